@@ -1,0 +1,140 @@
+/* The instruction stepper: one wave's registers, and a bus to everything outside them. */
+#pragma once
+
+#include "schema/base/memory.h"
+#include "schema/gpu/family.h"
+#include "schema/isa/instruction.h"
+
+/* Every 32-bit value carries a taint. A result has the union of the taints of the inputs that
+ * can affect it. The bus gives loads their taint, and may use the free bits to trace them. */
+typedef uint32_t taint_t;
+enum {
+	TAINT_UNKNOWN = 1 << 0, /* the value means nothing */
+	TAINT_CLOCK = 1 << 1,
+	/* Added to a result that has any other taint, unless the instruction only moves the value:
+	 * moves, selects, lane reads and writes, stores and loads. */
+	TAINT_COMPUTED = 1 << 2,
+	TAINT_FIRST_FREE_BIT = 3,
+};
+
+struct vector {
+	uint32_t values[MAX_LANES];
+	taint_t taints[MAX_LANES];
+};
+
+enum address_space { SPACE_GLOBAL, SPACE_LDS, SPACE_PRIVATE };
+enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
+
+enum atomic_op {
+	ATOMIC_SWAP,
+	ATOMIC_COMPARE_SWAP,
+	ATOMIC_ADD,
+	ATOMIC_SUB,
+	ATOMIC_SIGNED_MIN,
+	ATOMIC_UNSIGNED_MIN,
+	ATOMIC_SIGNED_MAX,
+	ATOMIC_UNSIGNED_MAX,
+	ATOMIC_AND,
+	ATOMIC_OR,
+	ATOMIC_XOR,
+	ATOMIC_INCREMENT,
+	ATOMIC_DECREMENT,
+	ATOMIC_FLOAT, /* leaves an unknown value */
+};
+
+/* What an atomic of SIZE bytes leaves in memory. */
+uint64_t atomic_apply(enum atomic_op op, unsigned size, uint64_t old, uint64_t operand,
+		      uint64_t expected);
+
+/* One access by some lanes to one space. An instruction may make several. */
+struct access {
+	enum access_kind kind;
+	enum address_space space;
+	enum atomic_op atomic;
+	bool coherent;	/* an atomic, or a load that bypasses the nearest cache */
+	bool scalar;	/* made for the whole wave, as lane 0 */
+	unsigned size;	/* bytes for each lane: 1, 2, or up to 16 words */
+	uint64_t lanes; /* never 0 */
+	/* An LDS offset, or a process address. In private space lanes are interleaved, so the word
+	 * after an address is 256 bytes on. Never unknown: that stops the step. */
+	uint64_t addresses[MAX_LANES];
+	taint_t address_taint;
+	/* A vector for each word. A store or an atomic reads its operand here. A load or an atomic
+	 * writes what memory held, zero-extended, for LANES only. */
+	struct vector *data;
+	const struct vector *expected; /* of a compare-and-swap */
+};
+
+/* An integer comparison with a tainted operand. */
+struct comparison {
+	unsigned size; /* 2, 4 or 8 bytes */
+	bool is_signed, is_equality;
+	uint64_t lanes; /* lane 0 alone if scalar */
+	bool scalar;
+	const struct vector *operands[2][2]; /* left and right; low word, then high if 8 bytes */
+};
+
+struct machine;
+
+/* Embedded in its implementation. */
+struct bus {
+	/* False means a memory fault. Bytes that are merely unknown load as TAINT_UNKNOWN. */
+	bool (*access)(struct bus *bus, struct machine *machine, struct access *access);
+	/* Fills a vector register on its first use. AGPRs are numbered from FIRST_AGPR. */
+	void (*fill_vector)(struct bus *bus, unsigned number, struct vector *vector);
+	uint64_t (*clock)(struct bus *bus);
+	/* May be NULL. */
+	void (*compared)(struct bus *bus, const struct machine *machine,
+			 const struct comparison *comparison);
+};
+
+/* Scalar registers are indexed as instructions number them. */
+enum {
+	SREG_FLAT_SCRATCH = 102,
+	SREG_VCC = 106,
+	SREG_M0 = 124,
+	SREG_EXEC = 126,
+	SREG_COUNT = 128,
+	FIRST_AGPR = 256,
+	VECTOR_COUNT = 512,
+};
+
+/* Copying this copies the wave, less its vectors. */
+struct machine {
+	enum gpu_isa isa;
+	uint64_t pc;
+	uint32_t sregs[SREG_COUNT];
+	taint_t sreg_taints[SREG_COUNT];
+	bool scc;
+	taint_t scc_taint;
+	uint32_t mode;
+	struct address_range lds_aperture, private_aperture;
+	/* After STEP_BRANCH: the taint of what chose the way, and the way that was not taken. */
+	taint_t branch_taint;
+	uint64_t other_way;
+	uint64_t vectors_filled[VECTOR_COUNT / 64];
+	struct vector
+		*vectors; /* VECTOR_COUNT of them, the caller's; only filled ones are touched */
+};
+
+enum step_result {
+	STEP_NEXT,
+	STEP_BRANCH, /* conditional, taken or not */
+	STEP_CALL,   /* the return address is the instruction after */
+	STEP_JUMP,   /* to an address in registers: a return, a tail call or a long branch */
+	STEP_SLEEP,
+	STEP_BARRIER, /* the PC has moved past it */
+	/* From here on, the PC stays on the instruction. */
+	STEP_END,
+	STEP_TRAP, /* or a halt */
+	STEP_FAULT,
+	STEP_UNSUPPORTED,
+	STEP_UNKNOWN_INPUT, /* a branch, an address or the exec mask depends on an unknown value */
+};
+
+/* Runs INSTRUCTION, which was decoded from the bytes at the machine's PC. */
+enum step_result machine_step(struct machine *machine, struct bus *bus,
+			      const struct instruction *instruction);
+
+/* The vector register, filled through the bus if this is its first use. */
+struct vector *machine_vector(struct machine *machine, struct bus *bus, unsigned number);

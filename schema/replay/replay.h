@@ -1,0 +1,52 @@
+/* Steps a copy of a wave forward over a snapshot, to learn whether it waits, and for what. */
+#pragma once
+
+#include "schema/gpu/wave.h"
+
+enum wave_state { WAVE_UNKNOWN, WAVE_WAITING, WAVE_BARRIER, WAVE_RUNNING, WAVE_STOPPED };
+enum wait_op { WAIT_INEXACT, WAIT_EQ, WAIT_NE, WAIT_LT, WAIT_LE, WAIT_GT, WAIT_GE };
+
+/* The wait on a word ends when `value op awaited` is true. */
+struct wait {
+	uint64_t address; /* an offset if in_lds */
+	uint64_t lanes;
+	uint64_t value, awaited; /* sign-extended if is_signed; awaited is 0 if the op is inexact */
+	enum wait_op op;
+	uint8_t size;
+	bool is_signed, in_lds;
+	bool is_lock; /* polled by an atomic that takes the word when it is free */
+};
+
+enum { REPLAY_CALL_LIMIT = 32 };
+
+/* Where a wave's group stands: the loop's deciding load, the barrier, or else the saved PC. Its
+ * stack is PC, then CALLS, then the saved stack's return addresses less the innermost RETURNS. */
+struct replay_site {
+	uint64_t pc;
+	unsigned returns, call_count;
+	uint64_t calls[REPLAY_CALL_LIMIT]; /* return addresses, innermost first */
+};
+
+struct replay_result {
+	enum wave_state state;
+	struct replay_site site;
+	/* Sorted by address. A running wave has waits only if it is in a wait loop whose condition
+	 * already holds. */
+	const struct wait *waits;
+	size_t wait_count;
+	bool has_deadline;  /* the loop also ends on the clock or on a count of turns */
+	const char *reason; /* why the state is unknown; otherwise NULL */
+};
+
+/* Serves one thread and one snapshot, whose memory it takes to hold still. All that it reads,
+ * code too, goes through MEMORY, so a dump that keeps those bytes replays the same. */
+struct replayer *replayer_create(struct memory *memory);
+void replayer_destroy(struct replayer *replayer);
+DEFINE_CLEANUP(struct replayer, replayer_destroy)
+
+/* The result lasts until the next call. */
+const struct replay_result *replay_wave(struct replayer *replayer, const struct wave *wave);
+
+const char *wave_state_name(enum wave_state state);
+/* NULL for WAIT_INEXACT. */
+const char *wait_op_name(enum wait_op op);

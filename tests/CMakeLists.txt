@@ -1,0 +1,58 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+set(libraries schema)
+foreach(library capture analyze fixtures)
+  if(TARGET ${library})
+    list(PREPEND libraries ${library})
+  endif()
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${sources})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC ${libraries} PkgConfig::CMOCKA)
+
+# Makes a program of each C file that PATTERN matches, and lists their names in `programs`.
+function(add_programs pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  set(names)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    list(APPEND names ${name})
+  endforeach()
+  set(programs ${names} PARENT_SCOPE)
+endfunction()
+
+add_programs(programs/*.c)
+add_programs(bench/*.c)
+
+add_programs(unit/test_*.c)
+foreach(name ${programs})
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+# Without libFuzzer, a fuzzer is a test that runs its stored inputs and seeded changes of them.
+add_programs(fuzz/fuzz_*.c)
+add_library(fuzz_rerun OBJECT fuzz/rerun.c)
+foreach(name ${programs})
+  if(SHMEM_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name} PRIVATE fuzz_rerun)
+    string(REPLACE fuzz_ "" parser ${name})
+    add_test(NAME fuzz/${parser} COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/${parser})
+  endif()
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS system/test_*.py)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME system/${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${name}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+  set_tests_properties(system/${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT SHMEM_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
