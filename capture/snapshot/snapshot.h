@@ -1,0 +1,62 @@
+/* Capturing one process: take a snapshot while it is stopped, then write it as a dump. */
+#pragma once
+
+#include "capture/snapshot/settings.h"
+#include "capture/target/identity.h"
+#include "capture/target/tracer.h"
+#include "schema/base/outfile.h"
+#include "schema/dump/facts.h"
+
+enum { DUMP_FILE_MODE = 0600 };
+
+/* Why a snapshot is taken, and which others belong with it. Plain data. */
+struct occasion {
+	uint64_t capture_id; /* shared by the dumps of one command on one host */
+	unsigned sample;     /* from 1 */
+	char trigger[16];    /* "request", "signal", "after" or "stall" */
+	int signal;	     /* or 0 */
+	pid_t signalled_tid; /* the thread that took it, or 0 */
+};
+
+/* The first sample of a new capture. */
+struct occasion occasion_new(const char *trigger);
+
+/* All that it points to must outlive the snapshot. */
+struct snapshot_request {
+	pid_t pid;
+	const struct capture_settings *settings;
+	struct occasion occasion;
+	struct tracer *tracer;
+	struct outfile *output; /* written to, but neither published nor closed */
+};
+
+/* Plain data, so that it can cross a pipe. */
+struct snapshot_summary {
+	struct identity identity;
+	int64_t pe; /* or UNKNOWN_RANK */
+	uint64_t size, pause_ns, thread_count, wave_count;
+	char failure[1024]; /* why a part that was asked for is missing: exit 1. Or empty */
+	char advice[256];   /* worth saying once, but no failure. Or empty */
+};
+
+struct snapshot;
+
+/* Loads symbols, has the tracer stop the process, copies, and has the tracer resume it. The calling
+ * thread must be the one that traces the main thread, since the GPU driver serves no other. With
+ * --memory=heap or all, the dump is also written here, and the process is resumed early if the
+ * output blocks. Fails only if there is nothing to write; the code is ESRCH if the process has
+ * gone. */
+MUST_CHECK struct error *snapshot_take(const struct snapshot_request *request,
+				       struct snapshot **snapshot);
+/* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
+MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot,
+					struct snapshot_summary *summary);
+/* After snapshot_write: the dump's facts, with the host frames among them. */
+const struct facts *snapshot_facts(const struct snapshot *snapshot);
+void snapshot_destroy(struct snapshot *snapshot);
+DEFINE_CLEANUP(struct snapshot, snapshot_destroy)
+
+/* "1.4 MB, 3 threads, 64 waves, paused for 2.1 ms" */
+char *snapshot_summary_text(const struct snapshot_summary *summary);
+/* "pe3_pid_4711_node07_1.zst" */
+char *snapshot_file_name(const struct snapshot_summary *summary, unsigned sample);

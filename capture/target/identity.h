@@ -1,0 +1,22 @@
+/* Who a process is, and its place in a job, from /proc. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "schema/base/error.h"
+
+enum { UNKNOWN_RANK = -1 };
+
+/* Plain data, so that it can cross a pipe. Unknown text is empty. */
+struct identity {
+	pid_t pid, inner_pid, parent_pid; /* inner_pid is the one that the process sees */
+	int64_t start_time_ms;		  /* since 1970 */
+	int64_t rank, rank_count;	  /* or UNKNOWN_RANK */
+	char launcher[16], job[128], program[NAME_MAX + 1], host[HOST_NAME_MAX + 1];
+};
+
+/* The code is ESRCH if there is no such process. */
+MUST_CHECK struct error *identity_read(pid_t pid, struct identity *identity);
