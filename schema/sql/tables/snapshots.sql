@@ -4,7 +4,7 @@ CREATE TABLE snapshots (
   pe            INTEGER, -- the rocSHMEM PE; NULL if nothing tells it
   pid           INTEGER, -- as the capturing machine numbers it; NULL if unknown
   host          TEXT,    -- the machine's name; NULL if unknown
-  pe_source     TEXT,    -- where `pe` came from, such as a variable or `file name`; NULL without one
+  pe_source     TEXT,    -- where `pe` came from: `rocshmem`, `launcher` or `file name`; NULL without one
   pe_count      INTEGER, -- how many PEs rocSHMEM has; NULL if unknown
   job           TEXT,    -- the launcher's job id; NULL if there is none
   launcher      TEXT,    -- the launcher that gave the rank; NULL if there is none
@@ -13,15 +13,17 @@ CREATE TABLE snapshots (
   inner_pid     INTEGER, -- the pid as the process sees it, in its container; NULL if unknown
   parent_pid    INTEGER, -- the parent's pid; NULL if unknown
   program       TEXT,    -- the executable; NULL if unknown
-  process_start INTEGER, -- when the process began, in clock ticks since boot; NULL if unknown
-  time_ns       INTEGER, -- when it was captured, in nanoseconds since 1970; NULL if unknown
-  capture_id    TEXT,    -- shared by the dumps of one run of shmemcap; NULL for other tools' cores
-  sample        INTEGER, -- its place in a series of samples; NULL outside one
+  start_time_ms INTEGER, -- when the process began, in milliseconds since 1970; NULL if unknown
+  time_ms       INTEGER, -- when it was captured, in milliseconds since 1970; NULL if unknown
+  capture_id    INTEGER, -- shared by the dumps of one shmemcap command on one host; NULL for other tools' cores
+  sample        INTEGER, -- its place in a series of samples, from 1; NULL for other tools' cores
   pause_ns      INTEGER, -- how long the process was stopped; NULL if unknown
   memory_level  TEXT,    -- `minimal`, `stacks`, `heap` or `all`; NULL for other tools' cores
-  trigger       TEXT,    -- what set off the capture; NULL if unknown
+  trigger       TEXT,    -- what set off the capture: `request`, `signal`, `after` or `stall`; NULL if unknown
   signal        INTEGER, -- the signal that the process was about to take; NULL if none
-  gpu_state     TEXT,    -- `captured`, `none` (it uses no GPU) or `failed`; NULL if unknown
+  signalled_tid INTEGER, -- the thread that was about to take it; NULL if none
+  gpu_status    TEXT,    -- `captured`, `partial`, `failed` or `none` (no GPU runtime); NULL if unknown
+  forked_after_gpu_init INTEGER, -- 1 if it was forked after the GPU runtime started; NULL if unknown
   missing_half  TEXT,    -- `host` or `gpu`, for one of a pair of cores given alone; otherwise NULL
   tool_version  TEXT,    -- the version of shmemcap; NULL for other tools' cores
   source        TEXT NOT NULL, -- the file that it was loaded from
