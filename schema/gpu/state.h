@@ -4,22 +4,49 @@
 #include "schema/base/error.h"
 #include "schema/base/memory.h"
 #include "schema/gpu/family.h"
+#include "schema/gpu/kfd.h"
+
+/* Each is for a whole process. What lies past one is left out, with a problem. */
+enum {
+	GPU_WAVE_LIMIT = 1 << 20,
+	GPU_PACKET_LIMIT = 1 << 18,
+	GPU_CODE_OBJECT_LIMIT = 1 << 16,
+	GPU_PROBLEM_LIMIT = 100,
+};
+
+enum packet_type {
+	PACKET_VENDOR,
+	PACKET_INVALID, /* not yet written, or already launched */
+	PACKET_DISPATCH,
+	PACKET_BARRIER_AND,
+	PACKET_AGENT_DISPATCH,
+	PACKET_BARRIER_OR,
+};
+
+enum { PACKET_SIZE = 64, PACKET_DEPENDENCIES = 5, SIGNAL_VALUE_OFFSET = 8 };
 
 struct gpu_device {
 	const struct gpu_family *family; /* NULL if unknown */
 	char target[16];		 /* such as "gfx942" */
 	uint32_t gpu_id, xcc_count, simd_count, max_waves_per_simd;
 	struct address_range lds_aperture, private_aperture;
-	bool records_identity; /* waves carry their coordinates and packet */
+	bool records_identity;		 /* waves carry their coordinates and packet */
+	uint32_t engine_count;		 /* shader engines in one XCC */
+	uint32_t device_id, location_id; /* on the PCI bus */
+	uint64_t exception_status;
 };
 
 struct gpu_queue {
 	const struct gpu_device *device;
-	uint32_t queue_id, type;
+	uint32_t queue_id, type; /* enum kfd_queue_type */
 	uint64_t exception_status;
 	struct address_range ring;
 	bool indices_known;
 	uint64_t read_index, write_index;
+	size_t first_dispatch, dispatch_count; /* in gpu_state.dispatches */
+	/* Set if only one packet can have waves; it serves waves that record no identity. */
+	const struct gpu_dispatch *sole_dispatch;
+	bool waves_known; /* every XCC was decoded, so a wave that is not listed is not resident */
 };
 
 /* A packet between a queue's read and write indices. */
@@ -31,6 +58,9 @@ struct gpu_dispatch {
 	uint32_t private_size, lds_size;
 	uint64_t kernel_descriptor, kernarg, completion_signal;
 	uint64_t kernel_entry; /* 0 if unknown */
+	uint32_t kernarg_size; /* 0 if unknown */
+	bool has_barrier_bit;  /* it starts only after the packets before it end */
+	uint64_t dependencies[PACKET_DEPENDENCIES]; /* a barrier packet's signals, or 0 */
 };
 
 struct gpu_workgroup {
@@ -54,7 +84,26 @@ struct gpu_code_object {
 	uint64_t load_bias;
 };
 
+enum gpu_range_kind {
+	GPU_RANGE_HOST,	   /* shares its page with the process's other data: keep exactly this */
+	GPU_RANGE_PADDING, /* AMD's reader overreads into it: store zeros, never its bytes */
+	GPU_RANGE_QUEUE,   /* queue fields, packets, kernel descriptors, arguments and signals */
+	GPU_RANGE_CONTROL, /* a save area's header or control stack */
+	GPU_RANGE_WAVES,   /* the used wave records of one XCC */
+	GPU_RANGE_SCRATCH, /* of one live wave */
+};
+
+struct gpu_range {
+	struct address_range range;
+	enum gpu_range_kind kind;
+};
+
 struct gpu_state {
+	struct kfd_version driver_version;
+	struct kfd_runtime_info runtime;
+	uint32_t runtime_version; /* r_debug's; 0 if unknown */
+	/* What a capture must keep, even of an unknown GPU. Unsorted; they may overlap. */
+	VEC(struct gpu_range) ranges;
 	VEC(struct gpu_device) devices;
 	VEC(struct gpu_queue) queues;
 	VEC(struct gpu_dispatch) dispatches;

@@ -3,7 +3,7 @@
 
 #include "schema/gpu/state.h"
 
-enum { MAX_SGPRS = 128 };
+enum { MAX_SGPRS = 128, HWREG_COUNT = 16, TTMP_COUNT = 16 };
 
 enum wave_stop {
 	WAVE_NOT_STOPPED,
@@ -29,8 +29,10 @@ struct wave {
 	enum wave_stop stop;
 	bool has_identity;
 	uint32_t workgroup[3], wave_in_group; /* only with has_identity */
-	uint64_t existing_lanes;	      /* all of them if the dispatch is unknown */
+	uint64_t existing_lanes;	      /* all of them without identity and dispatch */
 	uint32_t sgprs[MAX_SGPRS];	      /* the first slot->sgpr_count, as saved */
+	uint32_t hwregs[HWREG_COUNT], ttmps[TTMP_COUNT]; /* see registers.h */
+	bool scratch_conflict; /* the wave and its queue disagree on where its scratch is */
 };
 
 /* False if the wave's scalar state is not in MEMORY. */
