@@ -1,0 +1,16 @@
+/* Why a process cannot be traced or read, and what to do about it. */
+#pragma once
+
+#include "capture/target/proc.h"
+
+/* What decides whether one process may trace another. */
+struct trace_conditions {
+	struct proc_status target, self;
+	const char *tracer_program; /* if the target has a tracer */
+	int yama_scope;		    /* 0 without Yama */
+	bool in_container, is_dumpable;
+};
+
+struct error *obstacle_explain(const struct trace_conditions *conditions);
+/* For a thread that ptrace or /proc has just refused. */
+struct error *obstacle_find(pid_t tid);

@@ -1,0 +1,193 @@
+#include "capture/target/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "schema/base/text.h"
+
+enum { READ_SIZE = 16384 };
+
+DEFINE_CLEANUP(DIR, closedir)
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	VEC(char) text = { 0 };
+	ssize_t got;
+
+	if (fd < 0)
+		return NULL;
+	do {
+		got = read(fd, vec_extend(&text, READ_SIZE), READ_SIZE);
+		text.count -= READ_SIZE - (got > 0 ? (size_t)got : 0);
+	} while (got > 0);
+	if (got < 0) {
+		free(text.items);
+		return NULL;
+	}
+	if (size)
+		*size = text.count;
+	vec_push(&text, '\0');
+	return text.items;
+}
+
+char *proc_link(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+
+	return length < 0 ? NULL : xasprintf("%.*s", (int)length, target);
+}
+
+struct pids proc_numbers_in(const char *folder)
+{
+	CLEANUP(closedir_at) DIR *entries = opendir(folder);
+	struct pids pids = { 0 };
+	uint64_t number;
+
+	for (struct dirent *entry; entries && (entry = readdir(entries));)
+		if (text_to_u64(entry->d_name, &number))
+			vec_push(&pids.list, (pid_t)number);
+	return pids;
+}
+
+struct pids proc_threads(pid_t pid)
+{
+	AUTO_FREE char *folder = xasprintf("/proc/%d/task", pid);
+
+	return proc_numbers_in(folder);
+}
+
+bool pids_hold(const struct pids *pids, pid_t pid)
+{
+	vec_each(each, &pids->list)
+		if (*each == pid)
+			return true;
+	return false;
+}
+
+void pids_deinit(struct pids *pids)
+{
+	free(pids->list.items);
+}
+
+/* What follows "\nNAME:", or "" if there is no such line. */
+static const char *status_field(const char *text, const char *name)
+{
+	AUTO_FREE char *label = xasprintf("\n%s:\t", name);
+	const char *line = strstr(text, label);
+
+	return line ? line + strlen(label) : "";
+}
+
+static pid_t status_pid(const char *text, const char *name)
+{
+	return (pid_t)strtol(status_field(text, name), NULL, 10);
+}
+
+bool proc_read_status(pid_t tid, struct proc_status *status)
+{
+	AUTO_FREE char *text = proc_read(tid, "status", NULL);
+	char *next;
+
+	if (!text || !*text)
+		return false;
+	*status = (struct proc_status){
+		.state = *status_field(text, "State"),
+		.pid = status_pid(text, "Tgid"),
+		.inner_pid = status_pid(text, "Tgid"),
+		.parent_pid = status_pid(text, "PPid"),
+		.tracer_tid = status_pid(text, "TracerPid"),
+		.capabilities = strtoull(status_field(text, "CapEff"), NULL, 16),
+		.has_seccomp_filter = *status_field(text, "Seccomp") == '2',
+	};
+	status->real_uid = (uid_t)strtoul(status_field(text, "Uid"), &next, 10);
+	status->effective_uid = (uid_t)strtoul(next, NULL, 10);
+	for (const char *at = status_field(text, "NStgid"); *at && *at != '\n'; at = next) {
+		status->inner_pid = (pid_t)strtol(at, &next, 10);
+		if (next == at)
+			break;
+	}
+	return true;
+}
+
+bool proc_has_exited(pid_t tid)
+{
+	struct proc_status status;
+
+	return !proc_read_status(tid, &status) || status.state == 'Z' || status.state == 'X';
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	if (!proc_has_exited(pid))
+		return pid;
+
+	CLEANUP(pids_deinit) struct pids threads = proc_threads(pid);
+
+	vec_each(tid, &threads.list)
+		if (!proc_has_exited(*tid))
+			return *tid;
+	return 0;
+}
+
+bool proc_read_stat(pid_t pid, struct proc_stat *stat)
+{
+	/* Fields are numbered as in proc(5). The second is the name, which may hold anything. */
+	enum { AFTER_NAME = 3, START_TIME = 22, ARG_START = 48, ENV_END = 51 };
+	AUTO_FREE char *text = proc_read(pid, "stat", NULL);
+	char *rest = text ? strrchr(text, ')') : NULL;
+	uint64_t fields[ENV_END + 1] = { 0 };
+
+	if (!rest)
+		return false;
+	strsep(&rest, " ");
+	for (size_t i = AFTER_NAME; rest && i < COUNT_OF(fields); i++)
+		fields[i] = strtoull(strsep(&rest, " "), NULL, 10);
+	*stat = (struct proc_stat){ fields[START_TIME], fields[ARG_START], fields[ENV_END] };
+	return true;
+}
+
+char *proc_program(pid_t pid)
+{
+	static const char deleted[] = " (deleted)";
+	AUTO_FREE char *path = proc_link(pid, "exe");
+
+	if (!path) {
+		AUTO_FREE char *name = proc_read(pid, "comm", NULL);
+
+		return xasprintf("%.*s", name ? (int)strcspn(name, "\n") : 0, name ? name : "");
+	}
+	if (text_ends_with(path, deleted))
+		path[strlen(path) - strlen(deleted)] = '\0';
+	return xstrdup(basename(path));
+}
+
+bool proc_has_open(pid_t pid, const char *path)
+{
+	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", pid);
+	CLEANUP(pids_deinit) struct pids descriptors = proc_numbers_in(folder);
+
+	vec_each(fd, &descriptors.list) {
+		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
+		AUTO_FREE char *target = proc_link(pid, name);
+
+		if (target && strcmp(target, path) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct error *proc_gone(void)
+{
+	struct error *error = error_new("the process has exited, or is not on this host");
+
+	error->code = ESRCH;
+	return error;
+}

@@ -1,0 +1,53 @@
+/* Reading a process's files in /proc. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "schema/base/error.h"
+
+/* The whole file, with a terminator after it, or NULL with errno set. SIZE may be NULL. */
+char *proc_read(pid_t pid, const char *name, size_t *size);
+/* Where a link leads, or NULL. */
+char *proc_link(pid_t pid, const char *name);
+
+struct pids {
+	VEC(pid_t) list;
+};
+
+/* The entries of a folder that are numbers: processes, threads or descriptors. */
+struct pids proc_numbers_in(const char *folder);
+struct pids proc_threads(pid_t pid);
+bool pids_hold(const struct pids *pids, pid_t pid);
+void pids_deinit(struct pids *pids);
+
+/* PID, or another thread if the main one has exited and so lost its memory and files. 0 if none. */
+pid_t proc_live_thread(pid_t pid);
+
+struct proc_status {
+	char state; /* as ps shows it */
+	pid_t pid;  /* of the process, if a thread was asked about */
+	pid_t inner_pid, parent_pid, tracer_tid;
+	uid_t real_uid, effective_uid;
+	uint64_t capabilities;
+	bool has_seccomp_filter;
+};
+
+/* False if there is no such thread. */
+bool proc_read_status(pid_t tid, struct proc_status *status);
+bool proc_has_exited(pid_t tid);
+
+struct proc_stat {
+	uint64_t start_ticks; /* since boot */
+	uint64_t arguments_start, environment_end;
+};
+
+bool proc_read_stat(pid_t pid, struct proc_stat *stat);
+
+/* The last part of the executable's path, or else the main thread's name. Never NULL. */
+char *proc_program(pid_t pid);
+bool proc_has_open(pid_t pid, const char *path);
+
+/* The error for a process that is not there. Its code is ESRCH. */
+struct error *proc_gone(void);
