@@ -60,8 +60,8 @@ char *xasprintf(const char *format, ...)
 		*vec_extend(vec, 1) = pushed_;                   \
 		&(vec)->items[(vec)->count - 1];                 \
 	})
-#define vec_each(item, vec)                                \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_each(item, vec)                                  \
+	for (__typeof__(&*(vec)->items) item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 #define vec_sort(vec, compare)                                                                  \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
