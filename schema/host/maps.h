@@ -1,0 +1,53 @@
+/* A process's mappings, and which of them may be read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "schema/base/error.h"
+
+enum mapping_kind {
+	MAPPING_ANONYMOUS, /* the heap, stacks and save areas among them */
+	MAPPING_FILE,	   /* shared memory too */
+	MAPPING_VDSO,
+	MAPPING_GPU, /* a render node's buffer, readable whatever its permissions */
+	/* Never read the rest. */
+	MAPPING_RESERVED,    /* no access; it reads as zeros that are not the process's */
+	MAPPING_GPU_CONTROL, /* /dev/kfd */
+	MAPPING_DEVICE,	     /* a read could reach hardware */
+};
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* in the file */
+	uint64_t inode;
+	uint32_t flags; /* PF_R, PF_W and PF_X */
+	bool is_shared, is_deleted;
+	enum mapping_kind kind;
+	const char *path; /* less " (deleted)"; or a name such as "[stack]"; or "" */
+};
+
+struct host_maps {
+	VEC(struct mapping) list; /* sorted and disjoint */
+	char *text;		  /* holds the paths */
+};
+
+/* Works after the main thread has exited, too. The code is ESRCH if the process has gone. */
+MUST_CHECK struct error *host_maps_read(pid_t pid, struct host_maps *maps);
+/* TEXT is in the form of /proc/PID/maps. */
+MUST_CHECK struct error *host_maps_parse(const char *text, struct host_maps *maps);
+void host_maps_deinit(struct host_maps *maps);
+
+/* The mapping that holds ADDRESS, or NULL. */
+const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t address);
+/* The kind of an accessible mapping of PATH. */
+enum mapping_kind mapping_kind_of(const char *path);
+
+static inline bool mapping_is_readable(const struct mapping *mapping)
+{
+	return mapping->kind < MAPPING_RESERVED;
+}
+
+/* PID; or, if the main thread has exited and so lost its /proc/PID/mem, another of its threads. */
+pid_t host_live_thread(pid_t pid);

@@ -1,0 +1,33 @@
+/* The host side of a live process's snapshot. Call these in the order in which they are declared.
+ */
+#pragma once
+
+#include "schema/dump/writer.h"
+#include "schema/host/modules.h"
+
+struct host_process;
+
+/* Before the pause. Opens the modules' files, and has py-spy read a Python program's stacks. */
+MUST_CHECK struct error *host_process_open(pid_t pid, const struct host_maps *maps,
+					   struct memory *memory, struct host_process **process);
+struct host_modules *host_process_modules(struct host_process *process);
+
+/* In the pause, on the tracing thread. SIGNAL is the one that the thread is about to take, or 0.
+ * A thread that is not STOPPED is still unwound if it is blocked in the kernel. */
+void host_process_add_thread(struct host_process *process, pid_t tid, bool stopped, int signal);
+/* In the pause, with MAPS read in it. Copies the stacks, and what a debugger needs if
+ * KEEP_STACKS. Pointers to modules do not survive it. */
+void host_process_copy(struct host_process *process, const struct host_maps *maps,
+		       struct memory *memory, bool keep_stacks);
+
+/* After the pause, on any thread; the process may have gone. Unwinds, and adds the rows of
+ * tables/host.sql to FACTS. Sets the machine of CONTENTS and adds the core's notes, with INNER_PID
+ * for the main thread. With KEEP_STACKS it adds ranges too: the stacks, less the arguments and the
+ * environment, and the loader's list of libraries. CONTENTS borrows from PROCESS. */
+void host_process_finish(struct host_process *process, pid_t inner_pid, struct facts *facts,
+			 struct dump_contents *contents);
+/* Something to say once, such as that py-spy would help; or NULL. */
+const char *host_process_advice(const struct host_process *process);
+
+void host_process_destroy(struct host_process *process);
+DEFINE_CLEANUP(struct host_process, host_process_destroy)
