@@ -7,15 +7,64 @@
 
 #include "capture/target/obstacle.h"
 #include "schema/base/bits.h"
+#include "schema/base/text.h"
+
+static bool is_listed(const struct map *ends, const struct mapping *mapping)
+{
+	return map_get(ends, mapping->start) >= mapping->end;
+}
+
+enum owner live_mapping_owner(const struct live_memory *live, const struct mapping *mapping)
+{
+	if (mapping->kind == MAPPING_GPU)
+		return OWNER_GPU;
+	if (!mapping_is_readable(mapping) || is_listed(&live->devices, mapping))
+		return OWNER_NONE;
+	if (mapping->is_shared)
+		return OWNER_SHARED;
+	return !*mapping->path && is_listed(&live->pinned, mapping) ? OWNER_GPU : OWNER_HOST;
+}
+
+enum owner live_owner_at(const struct live_memory *live, uint64_t address)
+{
+	const struct mapping *mapping = host_maps_find(&live->maps, address);
+
+	return mapping ? live_mapping_owner(live, mapping) : OWNER_NONE;
+}
+
+void live_clip(const struct live_memory *live, struct address_range range, enum owner least,
+	       struct ranges *parts)
+{
+	const struct mapping *holder = host_maps_find(&live->maps, range.start);
+	size_t first = holder ? (size_t)(holder - live->maps.list.items) : 0;
+
+	for (size_t i = first; i < live->maps.list.count; i++) {
+		const struct mapping *mapping = &live->maps.list.items[i];
+		struct address_range whole = { mapping->start, mapping->end - mapping->start };
+
+		if (mapping->start >= range_end(range))
+			break;
+		if (mapping->end > range.start && live_mapping_owner(live, mapping) >= least)
+			ranges_add(parts, range_overlap(range, whole));
+	}
+}
+
+bool live_uses_gpu(const struct live_memory *live)
+{
+	vec_each(mapping, &live->maps.list)
+		if (mapping->kind == MAPPING_GPU || mapping->kind == MAPPING_GPU_CONTROL)
+			return true;
+	return false;
+}
 
 static size_t read_pages(struct live_memory *live, uint64_t address, void *out, size_t size)
 {
-	const struct mapping *mapping = mappings_find(&live->mappings, address);
+	const struct mapping *mapping = host_maps_find(&live->maps, address);
 
-	if (!mapping || mapping->kind == MAPPING_OFF_LIMITS)
+	if (!mapping || live_mapping_owner(live, mapping) == OWNER_NONE)
 		return 0;
 
-	size_t inside = MIN(size, range_end(mapping->range) - address);
+	size_t inside = MIN(size, mapping->end - address);
 	ssize_t got = TEMP_FAILURE_RETRY(pread(live->fd, out, inside, (off_t)address));
 
 	if (got == 0)
@@ -50,39 +99,56 @@ static size_t live_read(struct memory *memory, uint64_t address, void *out, size
 	return done;
 }
 
-struct error *live_memory_open(pid_t tid, bool detailed, struct live_memory *live)
+struct error *live_memory_refresh(struct live_memory *live)
 {
+	pid_t tid = host_live_thread(live->pid);
 	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct mappings mappings;
 
-	if (fd < 0 && errno != EACCES && errno != EPERM && errno != ENOENT && errno != ESRCH)
-		return error_errno("%s", path);
-	if (fd < 0)
-		return obstacle_find(tid);
-	if (!mappings_read(tid, detailed ? "smaps" : "maps", &mappings)) {
-		close(fd);
-		return obstacle_find(tid);
-	}
-	*live = (struct live_memory){ { live_read }, tid, fd, mappings, false };
-	return NULL;
+	close_at(&live->fd);
+	live->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (live->fd < 0)
+		return errno == EACCES || errno == EPERM || proc_has_exited(tid) ?
+			       obstacle_find(tid) :
+			       error_errno("%s", path);
+	host_maps_deinit(&live->maps);
+	live->maps = (struct host_maps){ 0 };
+	return host_maps_read(live->pid, &live->maps);
 }
 
-struct error *live_memory_refresh(struct live_memory *live, pid_t tid)
+struct error *live_memory_open(pid_t pid, struct live_memory *live)
 {
-	struct live_memory fresh = { 0 };
+	*live = (struct live_memory){ .memory = { live_read }, .pid = pid, .fd = -1 };
+	return live_memory_refresh(live);
+}
 
-	TRY(live_memory_open(tid, false, &fresh));
-	mappings_inherit(&fresh.mappings, &live->mappings);
-	live_memory_close(live);
-	*live = fresh;
-	return NULL;
+/* The runtime marks its pinned allocations as not to be copied by fork (dc); malloc does not. */
+void live_memory_read_flags(struct live_memory *live)
+{
+	AUTO_FREE char *text = proc_read(host_live_thread(live->pid), "smaps", NULL);
+	uint64_t start = 0, end = 0;
+
+	for (char *rest = text; rest;) {
+		char *line = strsep(&rest, "\n"), *after;
+		uint64_t number = strtoull(line, &after, 16);
+
+		if (*after == '-') {
+			start = number;
+			end = strtoull(after + 1, NULL, 16);
+		} else if (end && text_starts_with(line, "VmFlags:")) {
+			if (strstr(line, " io") || strstr(line, " pf"))
+				map_put(&live->devices, start, end);
+			else if (strstr(line, " dc"))
+				map_put(&live->pinned, start, end);
+		}
+	}
 }
 
 void live_memory_close(struct live_memory *live)
 {
 	if (live->memory.read)
-		close(live->fd);
-	mappings_deinit(&live->mappings);
-	live->memory.read = NULL;
+		close_at(&live->fd);
+	host_maps_deinit(&live->maps);
+	map_deinit(&live->pinned);
+	map_deinit(&live->devices);
+	*live = (struct live_memory){ 0 };
 }

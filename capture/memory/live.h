@@ -4,19 +4,39 @@
 
 #include <stdatomic.h>
 
-#include "capture/memory/mappings.h"
+#include "capture/memory/ranges.h"
+#include "schema/base/map.h"
+#include "schema/host/maps.h"
+
+/* Whose data lies at an address, which decides how much around it a default dump may keep. */
+enum owner {
+	OWNER_NONE,   /* never read */
+	OWNER_HOST,   /* may be the host's stack, heap or variables */
+	OWNER_SHARED, /* a shared file or segment */
+	OWNER_GPU,    /* the GPU runtime's, on the device or pinned on the host */
+};
 
 struct live_memory {
 	struct memory memory;
-	pid_t tid;
+	pid_t pid;
 	int fd;
-	struct mappings mappings;
-	atomic_bool has_gone; /* a read found that the process had exited */
+	struct host_maps maps;
+	struct map pinned, devices; /* the ends of such mappings, by their starts */
+	atomic_bool has_gone;	    /* a read found that the process had exited */
 };
 
-/* TID is any live thread. DETAILED reads smaps. */
-MUST_CHECK struct error *live_memory_open(pid_t tid, bool detailed, struct live_memory *live);
+MUST_CHECK struct error *live_memory_open(pid_t pid, struct live_memory *live);
+/* Learns which host memory is pinned, and which devices lie outside /dev. This takes time in
+ * proportion to the process's size, so it is not for the pause. */
+void live_memory_read_flags(struct live_memory *live);
 /* Catches up with new mappings, and with an exec. No read may be under way. */
-MUST_CHECK struct error *live_memory_refresh(struct live_memory *live, pid_t tid);
+MUST_CHECK struct error *live_memory_refresh(struct live_memory *live);
 /* Accepts all zeros. */
 void live_memory_close(struct live_memory *live);
+
+enum owner live_mapping_owner(const struct live_memory *live, const struct mapping *mapping);
+enum owner live_owner_at(const struct live_memory *live, uint64_t address);
+/* Adds the parts of RANGE whose owner is LEAST or above, in the order of the enumeration. */
+void live_clip(const struct live_memory *live, struct address_range range, enum owner least,
+	       struct ranges *parts);
+bool live_uses_gpu(const struct live_memory *live);

@@ -1,0 +1,299 @@
+#include "capture/memory/copies.h"
+
+#include <elf.h>
+#include <sys/mman.h>
+
+#include "schema/base/bits.h"
+#include "schema/base/parallel.h"
+
+enum { LINE_BYTES = 64, READ_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+
+struct page {
+	uint64_t address;
+	const uint8_t *data; /* NULL if it could not be read */
+	enum owner owner;
+	uint32_t flags;
+	atomic_uint_fast64_t kept_lines;
+};
+
+/* Storage for large reads. */
+struct block {
+	void *data;
+	size_t size;
+};
+
+void copies_init(struct copies *copies, struct live_memory *live)
+{
+	*copies = (struct copies){ .live = live, .lock = PTHREAD_MUTEX_INITIALIZER };
+}
+
+void copies_deinit(struct copies *copies)
+{
+	vec_each(block, &copies->blocks)
+		munmap(block->data, block->size);
+	vec_each(allocation, &copies->allocations)
+		free(*allocation);
+	free(copies->blocks.items);
+	free(copies->allocations.items);
+	map_deinit(&copies->pages);
+	ranges_deinit(&copies->kept);
+	*copies = (struct copies){ 0 };
+}
+
+static struct page *find_page(const struct copies *copies, uint64_t address)
+{
+	return map_get_pointer(&copies->pages, address / PAGE_BYTES);
+}
+
+static void describe_page(const struct copies *copies, uint64_t address, const uint8_t *data,
+			  struct page *page)
+{
+	const struct mapping *mapping = host_maps_find(&copies->live->maps, address);
+
+	*page = (struct page){ .address = address, .data = data };
+	if (mapping) {
+		page->owner = live_mapping_owner(copies->live, mapping);
+		page->flags = mapping->flags | PF_R;
+	}
+}
+
+/* Takes ALLOCATION, which holds COUNT pages. Of two copies of a page, the first counts. */
+static void add_pages(struct copies *copies, struct page *allocation, size_t count)
+{
+	pthread_mutex_lock(&copies->lock);
+	vec_push(&copies->allocations, allocation);
+	for (struct page *page = allocation; page < allocation + count; page++)
+		if (!find_page(copies, page->address))
+			map_put_pointer(&copies->pages, page->address / PAGE_BYTES, page);
+	pthread_mutex_unlock(&copies->lock);
+}
+
+struct large_read {
+	struct address_range range;
+	size_t offset;
+};
+
+struct large_reads {
+	struct copies *copies;
+	VEC(struct large_read) list;
+	uint8_t *data;
+	size_t size;
+};
+
+static void do_large_read(void *context, size_t index, unsigned worker)
+{
+	const struct large_reads *reads = context;
+	struct memory *memory = &reads->copies->live->memory;
+	struct address_range range = reads->list.items[index].range;
+	uint8_t *data = reads->data + reads->list.items[index].offset;
+	struct page *pages = xcalloc(range.size / PAGE_BYTES, sizeof(*pages));
+
+	(void)worker;
+	for (size_t at = 0, known_end = 0; at < range.size; at += PAGE_BYTES) {
+		if (at >= known_end)
+			known_end = at + memory->read(memory, range.start + at, data + at,
+						      range.size - at);
+		describe_page(reads->copies, range.start + at, at < known_end ? data + at : NULL,
+			      &pages[at / PAGE_BYTES]);
+	}
+	add_pages(reads->copies, pages, range.size / PAGE_BYTES);
+}
+
+static void plan_read(struct large_reads *reads, uint64_t address)
+{
+	struct large_read *last =
+		reads->list.count ? &reads->list.items[reads->list.count - 1] : NULL;
+
+	/* Reads end with huge pages, so that two threads never wait for the same one. */
+	if (last && range_end(last->range) == address && reads->size % HUGE_PAGE_BYTES)
+		last->range.size += PAGE_BYTES;
+	else
+		vec_push(&reads->list, { { address, PAGE_BYTES }, reads->size });
+	reads->size += PAGE_BYTES;
+}
+
+/* Page faults would otherwise take longer than the copying. */
+static uint8_t *allocate_block(struct copies *copies, size_t size)
+{
+	size_t slack = size >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+	void *data = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
+	must_exist(data == MAP_FAILED ? NULL : data);
+	vec_push(&copies->blocks, { data, size + slack });
+	if (!slack)
+		return data;
+	madvise(data, size + slack, MADV_HUGEPAGE);
+	return (uint8_t *)align_up((uintptr_t)data, HUGE_PAGE_BYTES);
+}
+
+void copies_keep_ranges(struct copies *copies, const struct ranges *ranges)
+{
+	CLEANUP(ranges_deinit) struct ranges pages = { 0 };
+	struct large_reads reads = { .copies = copies };
+
+	vec_each(range, &ranges->list) {
+		live_clip(copies->live, *range, OWNER_HOST, &copies->kept);
+		live_clip(copies->live, range_pages(*range), OWNER_HOST, &pages);
+	}
+	ranges_merge(&pages);
+	vec_each(range, &pages.list)
+		for (uint64_t at = range->start; at < range_end(*range); at += PAGE_BYTES)
+			if (!find_page(copies, at))
+				plan_read(&reads, at);
+	if (reads.size)
+		reads.data = allocate_block(copies, reads.size);
+	if (reads.size > READ_BYTES)
+		parallel_for(reads.list.count, do_large_read, &reads);
+	else
+		for (size_t i = 0; i < reads.list.count; i++)
+			do_large_read(&reads, i, 0);
+	free(reads.list.items);
+}
+
+static void keep_marked_lines(struct copies *copies)
+{
+	for (size_t i = 0; i < copies->pages.capacity; i++) {
+		const struct page *page = (void *)(uintptr_t)copies->pages.entries[i].value;
+
+		each_lane(line, page ? page->kept_lines : 0)
+			ranges_add(&copies->kept,
+				   (struct address_range){ page->address + line * LINE_BYTES,
+							   LINE_BYTES });
+	}
+}
+
+static bool continues(const struct dump_range *range, const struct dump_range *next)
+{
+	return range->data && range->start + range->size == next->start &&
+	       (const uint8_t *)range->data + range->size == next->data &&
+	       range->flags == next->flags;
+}
+
+void copies_list_kept(struct copies *copies, struct dump_contents *contents)
+{
+	struct dump_range *last = NULL;
+
+	keep_marked_lines(copies);
+	ranges_merge(&copies->kept);
+	vec_each(range, &copies->kept.list) {
+		for (uint64_t at = range->start, size; at < range_end(*range); at += size) {
+			const struct page *page = find_page(copies, at);
+
+			size = MIN(range_end(*range) - at, PAGE_BYTES - at % PAGE_BYTES);
+			if (!page || !page->data)
+				continue;
+
+			struct dump_range piece = { at, size, page->data + at % PAGE_BYTES,
+						    .flags = page->flags };
+
+			if (last && continues(last, &piece))
+				last->size += size;
+			else
+				last = vec_push(&contents->ranges, piece);
+		}
+	}
+}
+
+static struct page *look_up(struct copies *copies, uint64_t address)
+{
+	pthread_mutex_lock(&copies->lock);
+	struct page *page = find_page(copies, address);
+	pthread_mutex_unlock(&copies->lock);
+	return page;
+}
+
+static struct page *fetch_page(struct view *view, uint64_t address, enum owner least)
+{
+	struct live_memory *live = view->copies->live;
+
+	if (live_owner_at(live, address) < least)
+		return NULL;
+	if (view->budget && atomic_fetch_sub(view->budget, 1) <= 0) {
+		view->over_budget = true;
+		return NULL;
+	}
+
+	struct page *page = xmalloc(sizeof(*page) + PAGE_BYTES);
+	uint8_t *data = (uint8_t *)(page + 1);
+
+	describe_page(view->copies, address,
+		      memory_read(&live->memory, address, data, PAGE_BYTES) ? data : NULL, page);
+	add_pages(view->copies, page, 1);
+	return look_up(view->copies, address);
+}
+
+/* NULL unless the page can be read and its owner is LEAST or above. */
+static struct page *page_at(struct view *view, uint64_t address, enum owner least)
+{
+	struct page **cached = &view->cache[address / PAGE_BYTES % VIEW_CACHE_SIZE];
+	struct page *page = *cached;
+
+	address = align_down(address, PAGE_BYTES);
+	if (!page || page->address != address) {
+		page = look_up(view->copies, address);
+		if (!page)
+			page = fetch_page(view, address, least);
+		if (!page)
+			return NULL;
+		*cached = page;
+	}
+	return page->data && page->owner >= least ? page : NULL;
+}
+
+static size_t view_read(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	struct view *view = CONTAINER_OF(memory, struct view, memory);
+	size_t done = 0;
+
+	while (done < size) {
+		const struct page *page = page_at(view, address + done, OWNER_HOST);
+		size_t offset = (address + done) % PAGE_BYTES;
+		size_t part = MIN(size - done, PAGE_BYTES - offset);
+
+		if (!page)
+			break;
+		memcpy((uint8_t *)out + done, page->data + offset, part);
+		done += part;
+	}
+	return done;
+}
+
+void view_init(struct view *view, struct copies *copies)
+{
+	*view = (struct view){ .memory = { view_read }, .copies = copies };
+}
+
+void view_keep_lines(struct view *view, struct address_range range, enum owner least)
+{
+	for (uint64_t at = range.start, size; at < range_end(range); at += size) {
+		struct page *page = page_at(view, at, least);
+		unsigned offset = at % PAGE_BYTES;
+
+		size = MIN(range_end(range) - at, PAGE_BYTES - offset);
+
+		uint64_t lines = low_bits((offset + (unsigned)size - 1) / LINE_BYTES + 1) &
+				 ~low_bits(offset / LINE_BYTES);
+
+		if (page && (page->kept_lines & lines) != lines)
+			page->kept_lines |= lines;
+	}
+}
+
+void view_keep_exactly(struct view *view, struct address_range range)
+{
+	struct address_range pages = range_pages(range);
+
+	for (uint64_t at = pages.start; at < range_end(pages); at += PAGE_BYTES)
+		page_at(view, at, OWNER_HOST);
+	pthread_mutex_lock(&view->copies->lock);
+	ranges_add(&view->copies->kept, range);
+	pthread_mutex_unlock(&view->copies->lock);
+}
+
+enum owner view_owner_at(struct view *view, uint64_t address)
+{
+	const struct page *page = page_at(view, address, OWNER_HOST);
+
+	return page ? page->owner : OWNER_NONE;
+}
