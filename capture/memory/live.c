@@ -101,7 +101,7 @@ static size_t live_read(struct memory *memory, uint64_t address, void *out, size
 
 struct error *live_memory_refresh(struct live_memory *live)
 {
-	pid_t tid = host_live_thread(live->pid);
+	pid_t tid = proc_live_thread(live->pid);
 	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
 
 	close_at(&live->fd);
@@ -124,7 +124,7 @@ struct error *live_memory_open(pid_t pid, struct live_memory *live)
 /* The runtime marks its pinned allocations as not to be copied by fork (dc); malloc does not. */
 void live_memory_read_flags(struct live_memory *live)
 {
-	AUTO_FREE char *text = proc_read(host_live_thread(live->pid), "smaps", NULL);
+	AUTO_FREE char *text = proc_read(proc_live_thread(live->pid), "smaps", NULL);
 	uint64_t start = 0, end = 0;
 
 	for (char *rest = text; rest;) {

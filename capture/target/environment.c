@@ -1,7 +1,7 @@
 #include "capture/target/environment.h"
 
-#include "capture/target/proc.h"
 #include "schema/base/text.h"
+#include "schema/host/proc.h"
 
 struct launcher {
 	const char *name, *rank, *rank_count, *local_rank, *job;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "capture/target/environment.h"
-#include "capture/target/proc.h"
+#include "schema/host/proc.h"
 
 /* The kernel's own figure, in whole seconds, so that every capture of a process gets the same. */
 static int64_t boot_time_ms(void)

@@ -1,7 +1,7 @@
 /* Why a process cannot be traced or read, and what to do about it. */
 #pragma once
 
-#include "capture/target/proc.h"
+#include "schema/host/proc.h"
 
 /* What decides whether one process may trace another. */
 struct trace_conditions {

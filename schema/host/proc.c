@@ -1,4 +1,4 @@
-#include "capture/target/proc.h"
+#include "schema/host/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
