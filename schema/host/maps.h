@@ -37,6 +37,8 @@ struct host_maps {
 MUST_CHECK struct error *host_maps_read(pid_t pid, struct host_maps *maps);
 /* TEXT is in the form of /proc/PID/maps. */
 MUST_CHECK struct error *host_maps_parse(const char *text, struct host_maps *maps);
+/* Sorts the list. False, leaving it empty, if a mapping is empty or overlaps another. */
+bool host_maps_sort(struct host_maps *maps);
 void host_maps_deinit(struct host_maps *maps);
 
 /* The mapping that holds ADDRESS, or NULL. */
@@ -44,10 +46,10 @@ const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t addr
 /* The kind of an accessible mapping of PATH. */
 enum mapping_kind mapping_kind_of(const char *path);
 
+/* Sets the path, kind and is_deleted, given the flags. PATH may be cut short. */
+void mapping_set_path(struct mapping *mapping, char *path);
+
 static inline bool mapping_is_readable(const struct mapping *mapping)
 {
 	return mapping->kind < MAPPING_RESERVED;
 }
-
-/* PID; or, if the main thread has exited and so lost its /proc/PID/mem, another of its threads. */
-pid_t host_live_thread(pid_t pid);

@@ -33,6 +33,7 @@ struct host_module {
 
 struct host_modules {
 	VEC(struct host_module) list; /* by address */
+	struct file_places *places;
 };
 
 /* Adds the modules in MAPS that are not there yet, and drops those that have gone. It holds their

@@ -1,0 +1,168 @@
+#include "schema/host/modules.h"
+
+#include <string.h>
+
+#include "schema/base/bits.h"
+#include "schema/host/files.h"
+#include "schema/host/proc.h"
+
+/* Reading a mapped data file could mean a wait for its file server, so most are ruled out first. */
+static bool may_begin_module(const struct host_maps *maps, const struct mapping *first)
+{
+	const struct mapping *end = maps->list.items + maps->list.count;
+
+	if (first->kind == MAPPING_VDSO)
+		return true;
+	if (first->kind != MAPPING_FILE || first->offset || first->is_shared)
+		return false;
+	for (const struct mapping *next = first; next < end && next - first < 4; next++)
+		if (next->flags & PF_X)
+			return true;
+	return false;
+}
+
+/* Runtimes also map whole ELF files just to read them. Only the loader places the last segment. */
+static bool is_placed_by_loader(const struct host_maps *maps, const struct mapping *first,
+				const struct loaded_elf *loaded)
+{
+	const Elf64_Phdr *last = loaded_elf_segment(loaded, PT_LOAD);
+	uint64_t address = last ? loaded->proof.bias + last->p_vaddr : 0;
+	const struct mapping *mapping = host_maps_find(maps, address);
+
+	return first->kind == MAPPING_VDSO ||
+	       (last && mapping && strcmp(mapping->path, first->path) == 0 &&
+		mapping->offset + (address - mapping->start) == last->p_offset);
+}
+
+static bool read_module(const struct host_maps *maps, const struct mapping *first,
+			struct memory *memory, const struct file_places *places,
+			struct host_module *module)
+{
+	struct loaded_elf loaded;
+
+	if (!loaded_elf_read(memory, first->start, &loaded) ||
+	    !is_placed_by_loader(maps, first, &loaded))
+		return false;
+	*module = (struct host_module){
+		.path = xstrdup(first->path),
+		.start = loaded.start,
+		.end = loaded.end,
+		.bias = loaded.proof.bias,
+		.build_id = loaded.proof.build_id,
+		.files = module_files_create(places, &loaded.proof),
+	};
+	module->name = basename(module->path);
+	return true;
+}
+
+static bool take_known_module(struct host_modules *known, const struct mapping *first,
+			      struct host_module *module)
+{
+	struct host_module *same = host_module_at(known, first->start);
+
+	if (!same || same->start != first->start || strcmp(same->path, first->path) != 0)
+		return false;
+	*module = *same;
+	same->path = NULL;
+	same->files = NULL;
+	return true;
+}
+
+/* PID is 0 for a core. */
+static void list_modules(struct host_modules *modules, pid_t pid, const struct host_maps *maps,
+			 struct memory *memory)
+{
+	CLEANUP(host_modules_deinit) struct host_modules known = *modules;
+	uint64_t end = 0;
+
+	*modules = (struct host_modules){ .places = TAKE(known.places) };
+	vec_each(first, &maps->list) {
+		struct host_module module;
+
+		if (first->start < end || modules->list.count == HOST_MODULE_LIMIT ||
+		    !may_begin_module(maps, first))
+			continue;
+		if (!take_known_module(&known, first, &module)) {
+			if (!read_module(maps, first, memory, modules->places, &module))
+				continue;
+			if (pid)
+				host_module_hold(&module, pid, first, memory);
+		}
+		vec_push(&modules->list, module);
+		end = module.end;
+	}
+}
+
+void host_modules_update(struct host_modules *modules, pid_t pid, const struct host_maps *maps,
+			 struct memory *memory)
+{
+	pid_t tid = proc_live_thread(pid);
+
+	if (!modules->places)
+		modules->places = file_places_of_process(tid);
+	list_modules(modules, tid ? tid : pid, maps, memory);
+}
+
+void host_modules_from_core(struct host_modules *modules, const struct host_maps *maps,
+			    struct memory *memory, const struct file_search *search)
+{
+	*modules = (struct host_modules){ .places = file_places_of_core(search, memory) };
+	list_modules(modules, 0, maps, memory);
+}
+
+void host_modules_deinit(struct host_modules *modules)
+{
+	vec_each(module, &modules->list) {
+		module_files_destroy(module->files);
+		free(module->path);
+	}
+	free(modules->list.items);
+	file_places_destroy(modules->places);
+	*modules = (struct host_modules){ 0 };
+}
+
+static int compare_to_module(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct host_module *module = item;
+
+	return address < module->start ? -1 : address >= module->end;
+}
+
+struct host_module *host_module_at(const struct host_modules *modules, uint64_t address)
+{
+	if (!modules->list.count)
+		return NULL;
+	return bsearch(&address, modules->list.items, modules->list.count,
+		       sizeof(struct host_module), compare_to_module);
+}
+
+bool host_module_find_symbol(struct host_module *module, const char *name,
+			     struct host_symbol *symbol)
+{
+	size_t length = strlen(name);
+	struct host_symbol each;
+	bool found = false;
+
+	for (size_t position = 0; host_module_next_symbol(module, &position, &each);) {
+		if (each.name[0] != name[0] || strncmp(each.name, name, length) != 0 ||
+		    (each.name[length] && each.name[length] != '@'))
+			continue;
+		if (!found || each.binding != STB_LOCAL)
+			*symbol = each;
+		found = true;
+		if (each.binding != STB_LOCAL)
+			break;
+	}
+	return found;
+}
+
+/* The kernel loads the program below its libraries. */
+bool host_find_symbol(const struct host_modules *modules, const char *name,
+		      struct host_symbol *symbol)
+{
+	vec_each(module, &modules->list)
+		if (host_module_find_symbol(module, name, symbol))
+			return true;
+	return false;
+}

@@ -1,0 +1,362 @@
+#include "schema/host/search.h"
+
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "schema/base/bits.h"
+#include "schema/base/map.h"
+#include "schema/dump/format.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+static const struct file_search no_search;
+
+struct file_places *file_places_of_core(const struct file_search *search, struct memory *core)
+{
+	struct file_places places = { search ? search : &no_search, -1, NULL, core };
+
+	elf_version(EV_CURRENT);
+	if (places.search->sysroot)
+		places.root = xstrdup(places.search->sysroot);
+	return xmemdup(&places, sizeof(places));
+}
+
+struct file_places *file_places_of_process(pid_t pid)
+{
+	struct file_places *places = file_places_of_core(NULL, NULL);
+	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
+
+	places->root_fd = open(root, O_PATH | O_CLOEXEC);
+	if (places->root_fd >= 0)
+		places->root = xasprintf("/proc/self/fd/%d", places->root_fd);
+	return places;
+}
+
+void file_places_destroy(struct file_places *places)
+{
+	if (!places)
+		return;
+	close_at(&places->root_fd);
+	free(places->root);
+	free(places);
+}
+
+struct build_id build_id_from(const void *bytes, ssize_t size)
+{
+	struct build_id id = { 0 };
+
+	if (size >= 2 && size <= BUILD_ID_LIMIT) {
+		id.size = (size_t)size;
+		memcpy(id.bytes, bytes, id.size);
+	}
+	return id;
+}
+
+char *build_id_text(const struct build_id *id)
+{
+	char *text = id->size ? xmalloc(2 * id->size + 1) : NULL;
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+	return text;
+}
+
+static struct build_id build_id_of(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return build_id_from(bytes, size);
+}
+
+static uint32_t crc32_of(const uint8_t *bytes, size_t size)
+{
+	uint32_t table[256], crc = UINT32_MAX;
+
+	for (uint32_t i = 0; i < COUNT_OF(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < 8; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+	}
+	for (size_t i = 0; i < size; i++)
+		crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
+	return ~crc;
+}
+
+static bool core_agrees(struct memory *core, uint64_t address, const uint8_t *bytes, size_t size)
+{
+	uint8_t page[DUMP_PAGE_SIZE];
+
+	for (size_t done = 0; done < size; done += sizeof(page)) {
+		size_t known =
+			core->read(core, address + done, page, MIN(sizeof(page), size - done));
+
+		if (memcmp(page, bytes + done, known) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool content_matches(const struct file_places *places, Elf *elf, const uint8_t *bytes,
+			    size_t size, const struct file_proof *proof)
+{
+	uint8_t page[DUMP_PAGE_SIZE] = { 0 };
+	GElf_Phdr segment;
+
+	memcpy(page, bytes, MIN(size, sizeof(page)));
+	if (hash_bytes(0, page, sizeof(page)) != proof->first_page_hash)
+		return false;
+	for (int i = 0; places->core && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || segment.p_flags & PF_W)
+			continue;
+		if (segment.p_offset > size || segment.p_filesz > size - segment.p_offset ||
+		    !core_agrees(places->core, proof->bias + segment.p_vaddr,
+				 bytes + segment.p_offset, segment.p_filesz))
+			return false;
+	}
+	return true;
+}
+
+static bool is_proven(const struct file_places *places, Elf *elf, const struct file_proof *proof)
+{
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
+
+	if (!bytes || gelf_getclass(elf) != ELFCLASS64)
+		return false;
+	if (proof->build_id.size) {
+		struct build_id id = build_id_of(elf);
+
+		return id.size == proof->build_id.size &&
+		       memcmp(id.bytes, proof->build_id.bytes, id.size) == 0;
+	}
+	if (proof->has_crc)
+		return crc32_of(bytes, size) == proof->crc;
+	return content_matches(places, elf, bytes, size, proof);
+}
+
+/* O_PATH opens nothing, and so gives a look at the very file before it is opened. The kernel's
+ * own file systems call files regular whose reading blocks or reaches hardware. */
+static int open_regular(const char *path)
+{
+	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+	struct statfs system;
+	struct stat status;
+
+	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
+	    status.st_size < (off_t)sizeof(Elf64_Ehdr) || fstatfs(handle, &system) ||
+	    system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+	    system.f_type == DEBUGFS_MAGIC)
+		return -1;
+
+	AUTO_FREE char *same_file = xasprintf("/proc/self/fd/%d", handle);
+
+	return open(same_file, O_RDONLY | O_CLOEXEC);
+}
+
+void found_file_deinit(struct found_file *file)
+{
+	elf_end(file->elf);
+	free(file->path);
+	*file = (struct found_file){ 0 };
+}
+
+struct found_file search_at(const struct file_places *places, const char *path,
+			    const struct file_proof *proof)
+{
+	AUTO_CLOSE int fd = open_regular(path);
+	char magic[SELFMAG];
+
+	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return (struct found_file){ 0 };
+
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+
+	if (elf && is_proven(places, elf, proof) && elf_cntl(elf, ELF_C_FDREAD) == 0)
+		return (struct found_file){ elf, xstrdup(path) };
+	elf_end(elf);
+	return (struct found_file){ 0 };
+}
+
+struct quest {
+	const struct file_places *places;
+	const struct file_proof *proof;
+	bool wants_debug_info;
+	struct found_file found;
+};
+
+/* A stripped binary has the build id of its debug file, which in turn has no code. */
+static bool has_wanted_part(Elf *elf, bool wants_debug_info)
+{
+	GElf_Shdr header;
+	bool has_code = true, has_debug_info = false;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			return false;
+		if (header.sh_flags & SHF_EXECINSTR && header.sh_type == SHT_NOBITS)
+			has_code = false;
+		has_debug_info |= header.sh_type == SHT_SYMTAB;
+	}
+	has_debug_info |= elf_section_named(elf, ".debug_str") != NULL;
+	return wants_debug_info ? has_debug_info : has_code;
+}
+
+/* Takes PATH. */
+static void try_path(struct quest *quest, char *path)
+{
+	if (!quest->found.elf)
+		quest->found = search_at(quest->places, path, quest->proof);
+	if (quest->found.elf && !has_wanted_part(quest->found.elf, quest->wants_debug_info))
+		found_file_deinit(&quest->found);
+	free(path);
+}
+
+/* Takes PATH, and tries it as the process would see it and then as we do. */
+static void try_under_roots(struct quest *quest, char *path)
+{
+	if (quest->places->root)
+		try_path(quest, xasprintf("%s/%s", quest->places->root, path));
+	try_path(quest, path);
+}
+
+/* Takes PATH, which is relative to a folder of debug files. */
+static void try_under_debug_dirs(struct quest *quest, char *path)
+{
+	vec_each(folder, &quest->places->search->debug_dirs)
+		try_path(quest, xasprintf("%s/%s", *folder, path));
+	try_under_roots(quest, xasprintf(SYSTEM_DEBUG_DIR "/%s", path));
+	free(path);
+}
+
+static void try_build_id(struct quest *quest, const char *suffix)
+{
+	AUTO_FREE char *id = build_id_text(&quest->proof->build_id);
+
+	if (id)
+		try_under_debug_dirs(quest, xasprintf(".build-id/%.2s/%s%s", id, id + 2, suffix));
+}
+
+static void try_in_offered_folders(struct quest *quest, const char *name)
+{
+	const struct file_search *search = quest->places->search;
+
+	if (search->sysroot)
+		try_path(quest, xasprintf("%s/%s", search->sysroot, name));
+	vec_each(folder, &search->debug_dirs)
+		try_path(quest, xasprintf("%s/%s", *folder, name));
+}
+
+/* These two calls of libdwfl are the only ones that use the network. Given a build id and no
+ * names, they download the file to the client's cache. */
+static void try_debuginfod(struct quest *quest)
+{
+	static char *no_folders = "";
+	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &no_folders };
+	const struct build_id *id = &quest->proof->build_id;
+
+	if (quest->found.elf || !quest->places->search->use_debuginfod || !id->size)
+		return;
+
+	Dwfl *session = must_exist(dwfl_begin(&callbacks));
+	Dwfl_Module *module = must_exist(dwfl_report_module(session, "", 0, 1));
+	AUTO_FREE char *name = NULL;
+	void *unused = NULL;
+	Elf *elf = NULL;
+
+	dwfl_module_report_build_id(module, id->bytes, id->size, 0);
+
+	AUTO_CLOSE int fd =
+		quest->wants_debug_info ?
+			dwfl_standard_find_debuginfo(module, &unused, "", 0, NULL, NULL, 0, &name) :
+			dwfl_build_id_find_elf(module, &unused, "", 0, &name, &elf);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	char *path = fd >= 0 ? realpath(link, NULL) : NULL;
+
+	if (path)
+		try_path(quest, path);
+	elf_end(elf);
+	dwfl_end(session);
+}
+
+struct found_file search_binary(const struct file_places *places, const char *path,
+				const struct file_proof *proof)
+{
+	struct quest quest = { places, proof, .wants_debug_info = false };
+
+	try_under_roots(&quest, xstrdup(path));
+	try_in_offered_folders(&quest, basename(path));
+	try_build_id(&quest, "");
+	try_debuginfod(&quest);
+	return quest.found;
+}
+
+static char *folder_of(const char *path)
+{
+	return xasprintf("%.*s", (int)(basename(path) - path), path);
+}
+
+struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)
+{
+	struct file_proof proof = { .build_id = build_id_of(binary) };
+	struct quest quest = { places, &proof, .wants_debug_info = true };
+	const char *link = dwelf_elf_gnu_debuglink(binary, &proof.crc);
+	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
+	AUTO_FREE char *folder = folder_of(path);
+	const char *name = link ? link : usual_name;
+
+	proof.has_crc = link != NULL;
+	if (!proof.build_id.size && !proof.has_crc)
+		return quest.found;
+	try_build_id(&quest, ".debug");
+	try_in_offered_folders(&quest, name);
+	try_in_offered_folders(&quest, basename(path));
+	try_under_roots(&quest, xasprintf("%s%s", folder, name));
+	try_under_roots(&quest, xasprintf("%s.debug/%s", folder, name));
+	try_under_debug_dirs(&quest, xasprintf("%s%s", folder, name));
+	try_debuginfod(&quest);
+	return quest.found;
+}
+
+struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,
+					   const char *link, const struct build_id *id)
+{
+	const struct file_proof proof = { .build_id = *id };
+	struct quest quest = { places, &proof, .wants_debug_info = true };
+	AUTO_FREE char *real_owner = realpath(owner, NULL);
+	AUTO_FREE char *folder = folder_of(real_owner ? real_owner : owner);
+	const char *shared = strstr(link, ".dwz/");
+
+	if (!id->size)
+		return quest.found;
+	try_build_id(&quest, ".debug");
+	try_under_roots(&quest, xasprintf("%s%s", *link == '/' ? "" : folder, link));
+	try_under_debug_dirs(&quest, xstrdup(shared ? shared : basename(link)));
+	try_debuginfod(&quest);
+	return quest.found;
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *found = gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS ?
+					    elf_strptr(elf, names, header.sh_name) :
+					    NULL;
+
+		if (found && strcmp(found, name) == 0)
+			return section;
+	}
+	return NULL;
+}

@@ -1,0 +1,50 @@
+/* Finding the binary or debug file that belongs to a module. A name only says where to look: the
+ * build id or the content decides. Nothing but a regular file is ever opened. */
+#pragma once
+
+#include "schema/host/modules.h"
+
+struct file_places {
+	const struct file_search *search;
+	int root_fd;	     /* a live process's root folder, or -1 */
+	char *root;	     /* what the process's paths are relative to; NULL for this machine's */
+	struct memory *core; /* NULL for a live process */
+};
+
+struct file_places *file_places_of_process(pid_t pid);
+struct file_places *file_places_of_core(const struct file_search *search, struct memory *core);
+void file_places_destroy(struct file_places *places);
+
+/* What the right file must show. The first that is set decides. */
+struct file_proof {
+	struct build_id build_id;
+	bool has_crc;
+	uint32_t crc; /* of the whole file, as .gnu_debuglink gives it */
+	/* Otherwise, the first page; and all else that a core holds of its read-only segments. */
+	uint64_t first_page_hash, bias;
+};
+
+struct found_file {
+	Elf *elf; /* NULL if there is none. It is privately mapped and holds no descriptor */
+	char *path;
+};
+
+void found_file_deinit(struct found_file *file);
+
+struct found_file search_at(const struct file_places *places, const char *path,
+			    const struct file_proof *proof);
+struct found_file search_binary(const struct file_places *places, const char *path,
+				const struct file_proof *proof);
+/* The separate debug file of BINARY, whose path was PATH. */
+struct found_file search_debug_file(const struct file_places *places, const char *path,
+				    Elf *binary);
+/* The file that dwz made of what several debug files share. OWNER refers to it as LINK. */
+struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,
+					   const char *link, const struct build_id *id);
+
+/* Empty if SIZE is not that of a build id. */
+struct build_id build_id_from(const void *bytes, ssize_t size);
+/* In hex; NULL if it is empty. */
+char *build_id_text(const struct build_id *id);
+/* NULL unless the file holds the section's bytes. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
