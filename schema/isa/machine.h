@@ -25,23 +25,6 @@ struct vector {
 enum address_space { SPACE_GLOBAL, SPACE_LDS, SPACE_PRIVATE };
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
 
-enum atomic_op {
-	ATOMIC_SWAP,
-	ATOMIC_COMPARE_SWAP,
-	ATOMIC_ADD,
-	ATOMIC_SUB,
-	ATOMIC_SIGNED_MIN,
-	ATOMIC_UNSIGNED_MIN,
-	ATOMIC_SIGNED_MAX,
-	ATOMIC_UNSIGNED_MAX,
-	ATOMIC_AND,
-	ATOMIC_OR,
-	ATOMIC_XOR,
-	ATOMIC_INCREMENT,
-	ATOMIC_DECREMENT,
-	ATOMIC_FLOAT, /* leaves an unknown value */
-};
-
 /* What an atomic of SIZE bytes leaves in memory. */
 uint64_t atomic_apply(enum atomic_op op, unsigned size, uint64_t old, uint64_t operand,
 		      uint64_t expected);
@@ -51,7 +34,7 @@ struct access {
 	enum access_kind kind;
 	enum address_space space;
 	enum atomic_op atomic;
-	bool coherent;	/* an atomic, or a load that bypasses the nearest cache */
+	bool coherent;	/* an atomic, or an access that bypasses the nearest cache or has none */
 	bool scalar;	/* made for the whole wave, as lane 0 */
 	unsigned size;	/* bytes for each lane: 1, 2, or up to 16 words */
 	uint64_t lanes; /* never 0 */
@@ -65,18 +48,22 @@ struct access {
 	const struct vector *expected; /* of a compare-and-swap */
 };
 
-/* An integer comparison with a tainted operand. */
+/* A comparison with a tainted operand. */
 struct comparison {
-	unsigned size; /* 2, 4 or 8 bytes */
-	bool is_signed, is_equality;
-	uint64_t lanes; /* lane 0 alone if scalar */
+	unsigned size; /* 2, 4 or 8 bytes; of a 2-byte operand, only the low half counts */
+	bool is_signed, is_float;
+	unsigned relation; /* the ORDER_ bits, of left to right, that make it true */
+	uint64_t lanes;	   /* lane 0 alone if scalar */
 	bool scalar;
 	const struct vector *operands[2][2]; /* left and right; low word, then high if 8 bytes */
+	/* The bus may change these, and the instruction then writes them. */
+	uint64_t result;
+	taint_t taint;
 };
 
 struct machine;
 
-/* Embedded in its implementation. */
+/* Embedded in its implementation. During a call, the PC is on the instruction that makes it. */
 struct bus {
 	/* False means a memory fault. Bytes that are merely unknown load as TAINT_UNKNOWN. */
 	bool (*access)(struct bus *bus, struct machine *machine, struct access *access);
@@ -85,18 +72,7 @@ struct bus {
 	uint64_t (*clock)(struct bus *bus);
 	/* May be NULL. */
 	void (*compared)(struct bus *bus, const struct machine *machine,
-			 const struct comparison *comparison);
-};
-
-/* Scalar registers are indexed as instructions number them. */
-enum {
-	SREG_FLAT_SCRATCH = 102,
-	SREG_VCC = 106,
-	SREG_M0 = 124,
-	SREG_EXEC = 126,
-	SREG_COUNT = 128,
-	FIRST_AGPR = 256,
-	VECTOR_COUNT = 512,
+			 struct comparison *comparison);
 };
 
 /* Copying this copies the wave, less its vectors. */
@@ -113,8 +89,8 @@ struct machine {
 	taint_t branch_taint;
 	uint64_t other_way;
 	uint64_t vectors_filled[VECTOR_COUNT / 64];
-	struct vector
-		*vectors; /* VECTOR_COUNT of them, the caller's; only filled ones are touched */
+	/* VECTOR_COUNT of them, the caller's; only filled ones are touched. */
+	struct vector *vectors;
 };
 
 enum step_result {
@@ -129,7 +105,7 @@ enum step_result {
 	STEP_TRAP, /* or a halt */
 	STEP_FAULT,
 	STEP_UNSUPPORTED,
-	STEP_UNKNOWN_INPUT, /* a branch, an address or the exec mask depends on an unknown value */
+	STEP_UNKNOWN_INPUT, /* a branch, an address or a store's exec mask is unknown */
 };
 
 /* Runs INSTRUCTION, which was decoded from the bytes at the machine's PC. */

@@ -1,0 +1,297 @@
+/* Reading and writing registers, whole or in part. */
+#include <string.h>
+
+#include "schema/isa/step.h"
+
+const struct vector zero_vector;
+
+#define BITS_4(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
+#define BITS_32 \
+	BITS_4(0), BITS_4(4), BITS_4(8), BITS_4(12), BITS_4(16), BITS_4(20), BITS_4(24), BITS_4(28)
+
+/* Each lane's bit in its word of a mask. A table vectorises where a variable shift does not. */
+static const uint32_t lane_bits[MAX_LANES] = { BITS_32, BITS_32 };
+
+static const struct {
+	uint8_t shift, bits;
+} parts[] = {
+	[PART_WHOLE] = { 0, 32 },      [PART_BYTE_0] = { 0, 8 },  [PART_BYTE_1] = { 8, 8 },
+	[PART_BYTE_2] = { 16, 8 },     [PART_BYTE_3] = { 24, 8 }, [PART_LOW_HALF] = { 0, 16 },
+	[PART_HIGH_HALF] = { 16, 16 },
+};
+
+static struct scalar aperture_edge(struct address_range aperture, bool is_limit)
+{
+	taint_t taint = aperture.size ? 0 : TAINT_UNKNOWN;
+
+	return (struct scalar){ aperture.start + (is_limit ? aperture.size - 1 : 0),
+				{ taint, taint } };
+}
+
+static struct scalar read_special(const struct machine *machine, enum special_operand special)
+{
+	struct scalar mask;
+
+	switch (special) {
+	case SPECIAL_LDS_BASE:
+	case SPECIAL_LDS_LIMIT:
+		return aperture_edge(machine->lds_aperture, special == SPECIAL_LDS_LIMIT);
+	case SPECIAL_PRIVATE_BASE:
+	case SPECIAL_PRIVATE_LIMIT:
+		return aperture_edge(machine->private_aperture, special == SPECIAL_PRIVATE_LIMIT);
+	case SPECIAL_VCC_IS_ZERO:
+	case SPECIAL_EXEC_IS_ZERO:
+		mask = read_pair(machine, special == SPECIAL_VCC_IS_ZERO ? SREG_VCC : SREG_EXEC);
+		return (struct scalar){ !mask.value, { zero_test_taint(mask) } };
+	default:
+		return (struct scalar){ machine->scc, { machine->scc_taint } };
+	}
+}
+
+struct scalar read_scalar(const struct machine *machine, const struct operand *operand)
+{
+	unsigned number = operand->number;
+	struct scalar special;
+
+	switch (operand->kind) {
+	case OPERAND_SCALAR:
+		if (operand->words > 1)
+			return read_pair(machine, number);
+		return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
+	case OPERAND_SPECIAL:
+		special = read_special(machine, number);
+		if (operand->words > 1)
+			return special;
+		return (struct scalar){ (uint32_t)special.value, { special.taints[0] } };
+	default:
+		return (struct scalar){ .value = operand->constant };
+	}
+}
+
+void write_scalar(struct machine *machine, const struct operand *operand, struct scalar scalar)
+{
+	for (unsigned word = 0; word < MIN(operand->words, 2U); word++) {
+		machine->sregs[operand->number + word] = (uint32_t)(scalar.value >> 32 * word);
+		machine->sreg_taints[operand->number + word] = scalar.taints[word];
+	}
+}
+
+void write_exec(struct machine *machine, struct scalar scalar)
+{
+	static const struct operand exec = { .kind = OPERAND_SCALAR,
+					     .number = SREG_EXEC,
+					     .words = 2 };
+
+	write_scalar(machine, &exec, scalar);
+}
+
+struct vector *machine_vector(struct machine *machine, struct bus *bus, unsigned number)
+{
+	uint64_t bit = UINT64_C(1) << number % 64;
+
+	if (!(machine->vectors_filled[number / 64] & bit)) {
+		machine->vectors_filled[number / 64] |= bit;
+		bus->fill_vector(bus, number, &machine->vectors[number]);
+	}
+	return &machine->vectors[number];
+}
+
+struct vector *operand_vectors(const struct step *step, const struct operand *operand)
+{
+	for (unsigned word = 0; word < operand->words; word++)
+		machine_vector(step->machine, step->bus, operand->number + word);
+	return &step->machine->vectors[operand->number];
+}
+
+const struct vector *read_word(const struct step *step, const struct operand *operand,
+			       unsigned word, struct vector *space)
+{
+	if (word >= operand->words)
+		return &zero_vector;
+	if (operand->kind == OPERAND_VECTOR)
+		return machine_vector(step->machine, step->bus, operand->number + word);
+	struct scalar scalar = read_scalar(step->machine, operand);
+	uint32_t value = (uint32_t)(scalar.value >> 32 * (word & 1));
+	taint_t taint = scalar.taints[word & 1];
+	struct lanes lanes = step->lanes;
+
+	if (!value && !taint)
+		return &zero_vector;
+	each_in_run(lane, lanes) {
+		space->values[lane] = value;
+		space->taints[lane] = taint;
+	}
+	return space;
+}
+
+void extract_part(const struct vector *from, enum word_part part, bool is_signed,
+		  struct lanes lanes, struct vector *to)
+{
+	unsigned unused = 32U - parts[part].bits, above = unused - parts[part].shift;
+
+	each_in_run(lane, lanes) {
+		uint32_t top = from->values[lane] << above;
+
+		to->values[lane] = is_signed ? (uint32_t)((int32_t)top >> unused) : top >> unused;
+		to->taints[lane] = from->taints[lane];
+	}
+}
+
+static void mark_computed(struct vector *vector, struct lanes lanes)
+{
+	each_in_run(lane, lanes)
+		vector->taints[lane] = computed(vector->taints[lane]);
+}
+
+static void change_sign(const struct operand *operand, const struct vector *from,
+			struct lanes lanes, struct vector *to)
+{
+	uint32_t kept = operand->absolute ? INT32_MAX : UINT32_MAX;
+	uint32_t flipped = operand->negate ? 1U << 31 : 0;
+
+	each_in_run(lane, lanes) {
+		to->values[lane] = (from->values[lane] & kept) ^ flipped;
+		to->taints[lane] = computed(from->taints[lane]);
+	}
+}
+
+struct wide read_source(const struct step *step, unsigned index, struct vector space[2])
+{
+	const struct operand *operand = &step->instruction->sources[index];
+	struct wide source = { { &zero_vector, &zero_vector } };
+	unsigned top = operand->words > 1;
+
+	if (!operand->words)
+		return source;
+	for (unsigned word = 0; word <= top; word++) {
+		source.words[word] = read_word(step, operand, word, &space[word]);
+		if (index == 0 && step->instruction->dpp.enabled) {
+			dpp_gather(step, source.words[word], &space[word]);
+			source.words[word] = &space[word];
+		}
+	}
+	if (operand->part != PART_WHOLE) {
+		extract_part(source.words[0], operand->part, operand->fill == FILL_SIGN,
+			     step->lanes, &space[0]);
+		mark_computed(&space[0], step->lanes);
+		source.words[0] = &space[0];
+	}
+	if (operand->negate || operand->absolute) {
+		change_sign(operand, source.words[top], step->lanes, &space[top]);
+		source.words[top] = &space[top];
+	}
+	return source;
+}
+
+static bool is_whole_run(struct lanes lanes)
+{
+	return lanes.mask >> lanes.begin == low_bits(lanes.end - lanes.begin);
+}
+
+/* The part of the run that one word of a mask covers. */
+static struct lanes half_of(struct lanes lanes, unsigned half)
+{
+	return (struct lanes){ (uint32_t)(lanes.mask >> 32 * half), MAX(lanes.begin, 32 * half),
+			       MIN(lanes.end, 32 * half + 32) };
+}
+
+void copy_lanes(struct vector *restrict to, const struct vector *restrict from, struct lanes lanes)
+{
+	if (lanes.mask == UINT64_MAX) {
+		memcpy(to, from, sizeof(*to));
+		return;
+	}
+	for (unsigned half = 0; half < 2; half++) {
+		struct lanes run = half_of(lanes, half);
+
+		each_in_run(lane, run) {
+			uint32_t taken = (uint32_t)run.mask & lane_bits[lane] ? UINT32_MAX : 0;
+
+			to->values[lane] =
+				(from->values[lane] & taken) | (to->values[lane] & ~taken);
+			to->taints[lane] =
+				(from->taints[lane] & taken) | (to->taints[lane] & ~taken);
+		}
+	}
+}
+
+static void write_part(const struct operand *operand, const struct vector *result, uint64_t lanes,
+		       struct vector *to)
+{
+	unsigned shift = parts[operand->part].shift, bits = parts[operand->part].bits;
+	uint32_t mask = (uint32_t)low_bits(bits) << shift;
+
+	each_lane(lane, lanes) {
+		uint32_t value = (uint32_t)sign_extend(result->values[lane], bits) << shift;
+		taint_t taint = result->taints[lane];
+
+		if (operand->fill != FILL_SIGN)
+			value &= mask;
+		if (operand->fill == FILL_PRESERVE) {
+			value |= to->values[lane] & ~mask;
+			taint |= to->taints[lane];
+		}
+		to->values[lane] = value;
+		to->taints[lane] = computed(taint);
+	}
+}
+
+void write_word(const struct step *step, unsigned word, const struct vector *result)
+{
+	const struct operand *operand = &step->instruction->destination;
+	struct vector *to = machine_vector(step->machine, step->bus, operand->number + word);
+
+	if (operand->part != PART_WHOLE)
+		write_part(operand, result, step->lanes.mask, to);
+	else if (to != result)
+		copy_lanes(to, result, step->lanes);
+}
+
+taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes)
+{
+	taint_t all = 0;
+
+	if (is_whole_run(lanes)) {
+		each_in_run(lane, lanes)
+			all |= taints[lane];
+	} else {
+		each_lane(lane, lanes.mask)
+			all |= taints[lane];
+	}
+	return all;
+}
+
+struct scalar pack_mask(const struct vector *flags, struct lanes lanes)
+{
+	struct scalar mask = { 0 };
+
+	for (unsigned half = 0; half < 2; half++) {
+		struct lanes run = half_of(lanes, half);
+		uint32_t bits = 0;
+		taint_t taint = 0;
+
+		each_in_run(lane, run) {
+			uint32_t bit = (uint32_t)run.mask & lane_bits[lane];
+
+			bits |= -flags->values[lane] & bit;
+			taint |= flags->taints[lane] & (bit ? UINT32_MAX : 0);
+		}
+		mask.value |= (uint64_t)bits << 32 * half;
+		mask.taints[half] = computed(taint);
+	}
+	return mask;
+}
+
+void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags)
+{
+	for (unsigned half = 0; half < 2; half++) {
+		struct lanes run = half_of(lanes, half);
+		uint32_t bits = (uint32_t)(mask.value >> 32 * half);
+		taint_t taint = mask.taints[half];
+
+		each_in_run(lane, run) {
+			flags->values[lane] = (bits & lane_bits[lane]) != 0;
+			flags->taints[lane] = taint;
+		}
+	}
+}

@@ -1,0 +1,72 @@
+/* What the parts of the stepper share: one step's context, and access to its operands. */
+#pragma once
+
+#include "schema/isa/arithmetic.h"
+
+enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
+
+struct step {
+	struct machine *machine;
+	struct bus *bus;
+	const struct instruction *instruction;
+	const struct opcode *opcode;
+	struct lanes lanes; /* those that a vector instruction writes */
+	uint64_t next_pc;
+};
+
+extern const struct vector zero_vector;
+
+static inline struct scalar read_pair(const struct machine *machine, unsigned number)
+{
+	return (struct scalar){ (uint64_t)machine->sregs[number + 1] << 32 | machine->sregs[number],
+				{ machine->sreg_taints[number],
+				  machine->sreg_taints[number + 1] } };
+}
+
+static inline taint_t scalar_taint(struct scalar scalar)
+{
+	return scalar.taints[0] | scalar.taints[1];
+}
+
+/* Zero for an absent operand. Only the first two words of a longer one. */
+struct scalar read_scalar(const struct machine *machine, const struct operand *operand);
+void write_scalar(struct machine *machine, const struct operand *operand, struct scalar scalar);
+void write_exec(struct machine *machine, struct scalar scalar);
+
+/* The first of the operand's registers, which lie in a row, all filled. */
+struct vector *operand_vectors(const struct step *step, const struct operand *operand);
+/* One word of any operand, without its modifiers. SPACE is used unless it is a vector register. */
+const struct vector *read_word(const struct step *step, const struct operand *operand,
+			       unsigned word, struct vector *space);
+/* With its modifiers, and from the lanes that DPP names. */
+struct wide read_source(const struct step *step, unsigned index, struct vector space[2]);
+/* Writes the step's lanes of one word of the destination, or of the part that it names. */
+void write_word(const struct step *step, unsigned word, const struct vector *result);
+
+void copy_lanes(struct vector *restrict to, const struct vector *restrict from, struct lanes lanes);
+/* FROM may be TO. */
+void extract_part(const struct vector *from, enum word_part part, bool is_signed,
+		  struct lanes lanes, struct vector *to);
+/* The union over the lanes in the mask. */
+taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes);
+/* Between a lane mask and a vector of ones and zeros. Other lanes give clean zero bits. */
+struct scalar pack_mask(const struct vector *flags, struct lanes lanes);
+void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags);
+
+/* The lanes that DPP lets an instruction write. False if the control is not known. */
+bool dpp_written_lanes(struct dpp dpp, uint64_t exec, uint64_t *lanes);
+void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);
+
+/* Shows the bus a comparison whose RESULT is tainted, and returns what is to be written. */
+struct scalar review_comparison(const struct step *step, struct wide left, struct wide right,
+				struct scalar result);
+
+enum step_result step_scalar(const struct step *step);
+enum step_result step_control(struct step *step);
+enum step_result step_vector(struct step *step);
+enum step_result step_compare(const struct step *step);
+enum step_result step_lanes(const struct step *step);
+enum step_result step_scalar_memory(const struct step *step);
+enum step_result step_vector_memory(const struct step *step);
+/* Makes every result unknown in the step's lanes. */
+enum step_result step_unknown(const struct step *step);
