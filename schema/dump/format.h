@@ -16,6 +16,7 @@ enum dump_note_type {
 	DUMP_NOTE_IMAGE_LIST,
 	DUMP_NOTE_IMAGE_BYTES,
 	DUMP_NOTE_HOLES,
+	DUMP_NOTE_LATE_FACTS,
 };
 
 /* In p_flags: the segment's zeros are not the process's bytes. */
@@ -23,6 +24,7 @@ enum { DUMP_SEGMENT_PADDING = 0x00100000 };
 
 enum {
 	DUMP_PAGE_SIZE = 4096,
+	DUMP_LATE_FACTS_SIZE = 16384,
 	DUMP_SEGMENT_LIMIT = 1 << 22,
 	DUMP_NOTE_COUNT_LIMIT = 1 << 20,
 	DUMP_NOTE_BYTES_LIMIT = 1 << 28,
@@ -36,6 +38,7 @@ struct dump_header {
 	uint64_t notes_end; /* note segments from here on are read only on demand */
 	uint64_t stream_offset, stream_size;
 	uint64_t holes_offset; /* a bit for each page of the stream, set if it was unreadable */
+	uint64_t late_facts_offset; /* 0 if there are none */
 };
 
 struct dump_note {

@@ -5,14 +5,7 @@
 #include "schema/base/memory.h"
 #include "schema/dump/facts.h"
 #include "schema/dump/format.h"
-
-/* Bytes that the file holds. */
-struct dump_segment {
-	uint64_t start, size;
-	uint64_t offset; /* in the plain core */
-	uint32_t flags;
-	uint32_t file; /* 1 for a joined GPU half, otherwise 0 */
-};
+#include "schema/dump/segments.h"
 
 struct dump_image {
 	const char *uri;
@@ -29,10 +22,13 @@ struct dump {
 	uint32_t format_version; /* 0 for a core that another program wrote */
 	uint64_t file_size;
 	VEC(struct dump_note) notes;
-	VEC(struct dump_segment) segments; /* sorted and disjoint */
+	struct dump_segments segments; /* the bytes that it holds, sorted and disjoint */
+	struct dump_segments padding;  /* zeros that are there only for other readers */
 	VEC(struct dump_image) images;
 	struct cursor facts; /* copy it and call facts_next() */
-	struct core_file *files[DUMP_FILE_LIMIT];
+	struct core_file
+		*files[DUMP_FILE_LIMIT]; /* by the segments' layer; the second is a GPU half */
+	VEC(void *) buffers;
 };
 
 /* Whether a file's first bytes are those of a core or of zstd data. */

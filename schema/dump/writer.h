@@ -27,12 +27,16 @@ struct dump_image_source {
 struct dump_contents {
 	uint16_t machine;	     /* the host's EM_ value */
 	VEC(struct dump_note) notes; /* the host's and AMD's, in this order */
-	const struct facts *facts;   /* NULL, with no images or stream, omits the project's notes */
+	const struct facts *facts;   /* NULL omits all the project's notes */
 	VEC(struct dump_image_source) images;
 	VEC(struct dump_range) ranges;
 	/* Several threads read it at once. A page that it cannot give reads back as unknown. */
 	struct memory *source;
-	bool plain;		   /* leave the core uncompressed */
+	/* May be NULL. Called once all of the source has been read, to add the last facts: less
+	 * than DUMP_LATE_FACTS_SIZE bytes of them. */
+	void (*finish)(void *context, struct facts *late_facts);
+	void *context;
+	bool plain;		   /* leave the core uncompressed, and use one thread */
 	struct progress *progress; /* may be NULL; gets its total, then counts the core's bytes */
 };
 

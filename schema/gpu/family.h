@@ -17,6 +17,7 @@ struct gpu_family {
 	enum gpu_isa isa;
 	bool flat_scratch;	 /* the stack pointer counts lane bytes, not wave bytes */
 	uint16_t barrier_opcode; /* the top half of the instruction that waits at a barrier */
+	const struct save_layout *layout;
 };
 
 /* NULL for a GPU that this version cannot decode. */

@@ -117,4 +117,7 @@ struct gpu_state {
  * them once, from any thread. Reads exactly the bytes that it needs. */
 MUST_CHECK struct error *gpu_state_decode(const void *note, size_t note_size, struct memory *memory,
 					  struct gpu_state *state);
+/* Only the code objects and their ranges. Strings are read a byte at a time. */
+void gpu_state_decode_code_objects(uint64_t r_debug, struct memory *memory,
+				   struct gpu_state *state);
 void gpu_state_deinit(struct gpu_state *state);

@@ -1,0 +1,12 @@
+/* The inside of a dump_memory. Private to this folder. */
+#pragma once
+
+#include "schema/dump/core_cache.h"
+#include "schema/dump/reader.h"
+
+struct dump_memory {
+	struct memory memory;
+	const struct dump *dump;
+	const struct dump_segment *recent; /* or NULL */
+	struct core_cache caches[DUMP_FILE_LIMIT];
+};

@@ -1,0 +1,171 @@
+/* The ELF structure of a core. libelf needs the whole file at hand, and refuses cut ones. */
+#include "schema/dump/elf_core.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+#include "schema/base/bits.h"
+
+struct core_parser {
+	struct dump *dump;
+	struct core_cache *cache;
+	struct dump_header *header;
+	uint64_t note_bytes;
+	bool lost_notes;
+};
+
+static bool read_exactly(struct core_cache *cache, uint64_t offset, void *out, size_t size)
+{
+	return core_cache_read(cache, offset, out, size) == size;
+}
+
+static struct error *lost_headers(void)
+{
+	return error_new("it is cut short or damaged in its headers, so none of it can be read");
+}
+
+static struct error *read_file_header(struct core_cache *cache, Elf64_Ehdr *elf, uint64_t *count)
+{
+	size_t got = core_cache_read(cache, 0, elf, sizeof(*elf));
+	Elf64_Shdr section;
+
+	if (memcmp(elf, ELFMAG, MIN(got, SELFMAG)) != 0)
+		return error_new("not a dump or a core");
+	if (got < sizeof(*elf))
+		return lost_headers();
+	if (elf->e_ident[EI_CLASS] != ELFCLASS64 || elf->e_ident[EI_DATA] != ELFDATA2LSB)
+		return error_new("not a 64-bit little-endian core");
+	if (elf->e_type != ET_CORE)
+		return error_new("an ELF file, but not a core");
+	if (elf->e_phentsize != sizeof(Elf64_Phdr))
+		return lost_headers();
+	*count = elf->e_phnum;
+	if (*count == PN_XNUM) {
+		if (!read_exactly(cache, elf->e_shoff, &section, sizeof(section)))
+			return lost_headers();
+		*count = section.sh_info;
+	}
+	if (*count > DUMP_SEGMENT_LIMIT ||
+	    !core_file_justifies(cache->file, *count * sizeof(Elf64_Phdr)))
+		return error_new("it claims %" PRIu64 " segments, which is past the limit", *count);
+	return NULL;
+}
+
+/* False at damage. */
+static bool parse_note(struct cursor *cursor, struct dump_note *note)
+{
+	uint32_t owner_size = cursor_u32(cursor), size = cursor_u32(cursor);
+	uint32_t type = cursor_u32(cursor);
+	const char *owner = (const char *)cursor_take(cursor, align_up(owner_size, 4));
+	const void *data = cursor_take(cursor, size);
+
+	if (cursor->failed)
+		return false;
+	cursor_take(cursor, MIN(align_up(size, 4) - size, cursor_left(cursor)));
+	*note = (struct dump_note){ memchr(owner, 0, owner_size) ? owner : "", type, data, size };
+	return true;
+}
+
+static struct error *read_own_header(struct core_parser *parser, const struct dump_note *note)
+{
+	struct cursor cursor = cursor_over(note->data, note->size);
+	uint32_t version = cursor_u32(&cursor);
+
+	if (version > DUMP_FORMAT_VERSION)
+		return error_new("it has dump format %u, and this version reads up to %d; "
+				 "use a newer shmemanalyze",
+				 version, DUMP_FORMAT_VERSION);
+	if (!version || note->size < sizeof(*parser->header))
+		return lost_headers();
+	memcpy(parser->header, note->data, sizeof(*parser->header));
+	return NULL;
+}
+
+static struct error *parse_notes(struct core_parser *parser, struct cursor cursor)
+{
+	struct dump_note note;
+
+	while (cursor_left(&cursor) >= sizeof(Elf64_Nhdr)) {
+		if (parser->dump->notes.count == DUMP_NOTE_COUNT_LIMIT)
+			return error_new("it has more notes than the limit of %d",
+					 DUMP_NOTE_COUNT_LIMIT);
+		if (!parse_note(&cursor, &note)) {
+			parser->lost_notes = true;
+			break;
+		}
+		if (!note.type && !*note.owner)
+			continue;
+		if (note.type == DUMP_NOTE_HEADER && strcmp(note.owner, DUMP_NOTE_OWNER) == 0)
+			TRY(read_own_header(parser, &note));
+		vec_push(&parser->dump->notes, note);
+	}
+	return NULL;
+}
+
+/* SIZE is the part that the file holds. */
+static struct error *read_notes(struct core_parser *parser, const Elf64_Phdr *segment,
+				uint64_t size)
+{
+	if (parser->header->version && segment->p_offset >= parser->header->notes_end)
+		return NULL;
+	if (size > DUMP_NOTE_BYTES_LIMIT - parser->note_bytes ||
+	    !core_file_justifies(parser->cache->file, parser->note_bytes + size))
+		return error_new("its notes are larger than the limit");
+	/* Each costs a read that may decompress a frame, however small it is. */
+	parser->note_bytes = MIN(parser->note_bytes + MAX(size, FRAME_SIZE), DUMP_NOTE_BYTES_LIMIT);
+
+	void *bytes = *vec_push(&parser->dump->buffers, xmalloc(size));
+
+	size = core_cache_read(parser->cache, segment->p_offset, bytes, size);
+	parser->lost_notes |= size < segment->p_filesz;
+	return parse_notes(parser, cursor_over(bytes, size));
+}
+
+static struct error *add_segment(struct core_parser *parser, const Elf64_Phdr *segment)
+{
+	struct core_file *file = parser->cache->file;
+	uint64_t left = file->core_size - MIN(segment->p_offset, file->core_size);
+	uint64_t size = MIN(segment->p_filesz, left);
+	bool is_from_runtime = parser->dump->machine == EM_AMDGPU;
+	/* The GPU runtime writes section flags here. */
+	uint32_t flags = is_from_runtime ? PF_R | PF_W : segment->p_flags & (PF_R | PF_W | PF_X);
+
+	if (size < segment->p_filesz || (is_from_runtime && segment->p_type == PT_NULL))
+		core_file_add_damage(file, "it is cut short%s",
+				     is_from_runtime ? ", perhaps by the limit on core size" : "");
+	if (segment->p_type == PT_NOTE)
+		return read_notes(parser, segment, size);
+
+	struct dump_segments *list = segment->p_flags & DUMP_SEGMENT_PADDING ?
+					     &parser->dump->padding :
+					     &parser->dump->segments;
+
+	if (segment->p_type == PT_LOAD && size)
+		vec_push(list, { segment->p_vaddr, size, segment->p_offset, flags, 0 });
+	return NULL;
+}
+
+struct error *elf_core_read(struct dump *dump, struct core_cache *cache, struct dump_header *header)
+{
+	struct core_parser parser = { .dump = dump, .cache = cache, .header = header };
+	Elf64_Ehdr elf;
+	uint64_t count = 0;
+
+	TRY(read_file_header(cache, &elf, &count));
+	dump->machine = elf.e_machine;
+	for (uint64_t i = 0; i < count; i++) {
+		Elf64_Phdr segment;
+
+		if (!read_exactly(cache, elf.e_phoff + i * sizeof(segment), &segment,
+				  sizeof(segment)))
+			return lost_headers();
+		TRY(add_segment(&parser, &segment));
+	}
+	/* A dump's header is its first note, and says which of its zeros are real. */
+	if (parser.lost_notes && !dump->notes.count)
+		return lost_headers();
+	if (parser.lost_notes)
+		core_file_add_damage(cache->file, "some of its notes are lost");
+	segments_flatten(&dump->segments);
+	return NULL;
+}

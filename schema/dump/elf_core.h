@@ -1,0 +1,11 @@
+/* The steps of opening a dump. Private to this folder. */
+#pragma once
+
+#include "schema/dump/core_cache.h"
+#include "schema/dump/reader.h"
+
+/* Fills in the machine, the notes and the segments. HEADER stays zero in another's core. */
+MUST_CHECK struct error *elf_core_read(struct dump *dump, struct core_cache *cache,
+				       struct dump_header *header);
+/* Reads the facts and the list of images, and takes unreadable pages out of the segments. */
+void own_notes_read(struct dump *dump, struct core_cache *cache, const struct dump_header *header);

@@ -1,0 +1,364 @@
+#include "schema/dump/plan.h"
+
+#include <elf.h>
+
+#include "schema/base/bits.h"
+#include "schema/base/map.h"
+#include "schema/dump/segments.h"
+
+enum {
+	SMALL_SEGMENT_SIZE = 16384,
+	NOTE_ALIGNMENT = 4,
+	NOTE_SEGMENT_COUNT = 3,
+	OSABI_AMDGPU_HSA = 64
+};
+
+/* A segment's offset starts as the address of its data. */
+enum layer { LAYER_PADDING, LAYER_STREAMED, LAYER_COPIED, LAYER_IMAGE };
+
+struct planner {
+	const struct dump_contents *contents;
+	struct core_plan *plan;
+	uint64_t offset; /* of the next byte */
+	struct dump_segments segments;
+	uint64_t *hashes; /* by image */
+	/* The notes, the loads, and then the note segments that are read on demand. */
+	Elf64_Phdr *headers;
+	size_t next_late_header;
+	/* It holds offsets, so it is placed early and filled last. */
+	uint8_t *image_list;
+	uint64_t *image_offsets;
+};
+
+static void *allocate(struct planner *planner, size_t size)
+{
+	return *vec_push(&planner->plan->buffers, xcalloc(size, 1));
+}
+
+/* Returns the offset. */
+static uint64_t place(struct planner *planner, const void *data, uint64_t size)
+{
+	if (size)
+		vec_push(&planner->plan->pieces, { planner->offset, size, data, 0 });
+	planner->offset += size;
+	return planner->offset - size;
+}
+
+static void align_to(struct planner *planner, uint64_t alignment)
+{
+	planner->offset = align_up(planner->offset, alignment);
+}
+
+static void end_section(struct planner *planner, enum section section)
+{
+	planner->plan->section_ends[section] = planner->offset;
+}
+
+/* Returns the offset of its data. */
+static uint64_t place_note(struct planner *planner, struct dump_note note)
+{
+	size_t owner_size = strlen(note.owner) + 1;
+	Elf64_Nhdr *header = allocate(planner, sizeof(*header) + owner_size);
+
+	*header = (Elf64_Nhdr){ (uint32_t)owner_size, (uint32_t)note.size, note.type };
+	memcpy(header + 1, note.owner, owner_size);
+	place(planner, header, sizeof(*header) + owner_size);
+	align_to(planner, NOTE_ALIGNMENT);
+
+	uint64_t offset = place(planner, note.data, note.size);
+
+	align_to(planner, NOTE_ALIGNMENT);
+	return offset;
+}
+
+static uint64_t place_own_note(struct planner *planner, uint32_t type, const void *data,
+			       size_t size)
+{
+	return place_note(planner, (struct dump_note){ DUMP_NOTE_OWNER, type, data, size });
+}
+
+static Elf64_Phdr notes_since(const struct planner *planner, uint64_t start)
+{
+	return (Elf64_Phdr){ .p_type = PT_NOTE,
+			     .p_offset = start,
+			     .p_filesz = planner->offset - start,
+			     .p_align = NOTE_ALIGNMENT };
+}
+
+static void collect_segments(struct planner *planner)
+{
+	vec_each(range, &planner->contents->ranges) {
+		enum layer layer = range->is_padding ? LAYER_PADDING :
+				   range->data	     ? LAYER_COPIED :
+						       LAYER_STREAMED;
+
+		vec_push(&planner->segments, { range->start, range->size, (uintptr_t)range->data,
+					       range->flags ?: PF_R | PF_W, layer });
+	}
+	vec_each(image, &planner->contents->images)
+		if (image->address)
+			vec_push(&planner->segments, { image->address, image->size,
+						       (uintptr_t)image->data, PF_R, LAYER_IMAGE });
+	segments_flatten(&planner->segments);
+}
+
+static bool has_file_images(const struct dump_contents *contents)
+{
+	vec_each(image, &contents->images)
+		if (!image->address)
+			return contents->facts;
+	return false;
+}
+
+static bool has_stream(const struct planner *planner)
+{
+	vec_each(segment, &planner->segments)
+		if (segment->layer == LAYER_STREAMED)
+			return true;
+	return false;
+}
+
+static bool has_late_notes(const struct planner *planner)
+{
+	return planner->contents->facts && (planner->contents->finish || has_stream(planner));
+}
+
+static void place_headers(struct planner *planner)
+{
+	Elf64_Ehdr *elf = allocate(planner, sizeof(*elf));
+	size_t count = 1 + planner->segments.count;
+
+	planner->next_late_header = count;
+	count += (size_t)has_file_images(planner->contents) + has_late_notes(planner);
+	*elf = (Elf64_Ehdr){
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT,
+			     planner->contents->machine == EM_AMDGPU ? OSABI_AMDGPU_HSA : 0 },
+		.e_type = ET_CORE,
+		.e_machine = planner->contents->machine,
+		.e_version = EV_CURRENT,
+		.e_ehsize = sizeof(*elf),
+		.e_phentsize = sizeof(Elf64_Phdr),
+		.e_phnum = (uint16_t)MIN(count, PN_XNUM),
+	};
+	place(planner, elf, sizeof(*elf));
+	end_section(planner, SECTION_ELF_HEADER);
+	planner->headers = allocate(planner, count * sizeof(Elf64_Phdr));
+	elf->e_phoff = place(planner, planner->headers, count * sizeof(Elf64_Phdr));
+	if (count < PN_XNUM)
+		return;
+
+	Elf64_Shdr *section = allocate(planner, sizeof(*section));
+
+	section->sh_info = (uint32_t)count;
+	elf->e_shentsize = sizeof(*section);
+	elf->e_shnum = 1;
+	elf->e_shoff = place(planner, section, sizeof(*section));
+}
+
+static struct facts list_images(const struct planner *planner)
+{
+	struct facts list = { 0 };
+
+	for (size_t i = 0; i < planner->contents->images.count; i++) {
+		const struct dump_image_source *image = &planner->contents->images.items[i];
+
+		FACT(&list, "images", FACT_TEXT("uri", image->uri), FACT_INT("size", image->size),
+		     FACT_INT("hash", planner->hashes[i]), FACT_INT("address", image->address),
+		     FACT_INT("offset", planner->image_offsets[i]));
+	}
+	return list;
+}
+
+static void place_notes(struct planner *planner)
+{
+	const struct facts *facts = planner->contents->facts;
+	struct dump_header *header = &planner->plan->header;
+	uint64_t start = planner->offset;
+
+	if (facts)
+		place_own_note(planner, DUMP_NOTE_HEADER, header, sizeof(*header));
+	vec_each(note, &planner->contents->notes)
+		place_note(planner, *note);
+	if (facts) {
+		CLEANUP(facts_deinit) struct facts list = list_images(planner);
+
+		planner->image_list = allocate(planner, list.bytes.count);
+		place_own_note(planner, DUMP_NOTE_IMAGE_LIST, planner->image_list,
+			       list.bytes.count);
+		place_own_note(planner, DUMP_NOTE_FACTS, facts->bytes.items, facts->bytes.count);
+	}
+	planner->headers[0] = notes_since(planner, start);
+	header->notes_end = planner->offset;
+	end_section(planner, SECTION_NOTES);
+}
+
+static enum section section_of(const struct dump_segment *segment)
+{
+	if (segment->layer == LAYER_STREAMED)
+		return SECTION_STREAM;
+	if (segment->layer == LAYER_IMAGE)
+		return SECTION_IMAGES;
+	return segment->size <= SMALL_SEGMENT_SIZE ? SECTION_SMALL_SEGMENTS :
+						     SECTION_LARGE_SEGMENTS;
+}
+
+static uint64_t place_segment(struct planner *planner, const struct dump_segment *segment)
+{
+	uint64_t offset = planner->offset;
+
+	switch (segment->layer) {
+	case LAYER_PADDING:
+		planner->offset += segment->size;
+		return offset;
+	case LAYER_STREAMED:
+		/* Each page of memory gets a page of the stream, and so one bit among the holes. */
+		offset += segment->start % DUMP_PAGE_SIZE;
+		vec_push(&planner->plan->pieces, { offset, segment->size, NULL, segment->start });
+		planner->offset = align_up(offset + segment->size, DUMP_PAGE_SIZE);
+		return offset;
+	default:
+		return place(planner, (const void *)(uintptr_t)segment->offset, segment->size);
+	}
+}
+
+static void place_segments(struct planner *planner, enum section section)
+{
+	for (size_t i = 0; i < planner->segments.count; i++) {
+		const struct dump_segment *segment = &planner->segments.items[i];
+		uint32_t mark = segment->layer == LAYER_PADDING ? DUMP_SEGMENT_PADDING : 0;
+
+		if (section_of(segment) == section)
+			planner->headers[1 + i] =
+				(Elf64_Phdr){ .p_type = PT_LOAD,
+					      .p_flags = segment->flags | mark,
+					      .p_offset = place_segment(planner, segment),
+					      .p_vaddr = segment->start,
+					      .p_filesz = segment->size,
+					      .p_memsz = segment->size,
+					      .p_align = 1 };
+	}
+}
+
+static void place_file_images(struct planner *planner)
+{
+	CLEANUP(map_deinit) struct map offsets_by_hash = { 0 };
+
+	align_to(planner, NOTE_ALIGNMENT);
+
+	uint64_t start = planner->offset;
+
+	for (size_t i = 0; i < planner->contents->images.count; i++) {
+		const struct dump_image_source *image = &planner->contents->images.items[i];
+
+		if (image->address)
+			continue;
+		planner->image_offsets[i] = map_get(&offsets_by_hash, planner->hashes[i]) ?:
+						    place_own_note(planner, DUMP_NOTE_IMAGE_BYTES,
+								   image->data, image->size);
+		map_put(&offsets_by_hash, planner->hashes[i], planner->image_offsets[i]);
+	}
+	planner->headers[planner->next_late_header++] = notes_since(planner, start);
+}
+
+static void place_images(struct planner *planner)
+{
+	place_segments(planner, SECTION_IMAGES);
+	if (has_file_images(planner->contents))
+		place_file_images(planner);
+	end_section(planner, SECTION_IMAGES);
+
+	CLEANUP(facts_deinit) struct facts list = list_images(planner);
+
+	if (planner->image_list && list.bytes.count)
+		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
+}
+
+static void place_stream(struct planner *planner)
+{
+	struct dump_header *header = &planner->plan->header;
+
+	header->stream_offset = planner->offset;
+	place_segments(planner, SECTION_STREAM);
+	header->stream_size = planner->offset - header->stream_offset;
+	end_section(planner, SECTION_STREAM);
+}
+
+static void place_late_notes(struct planner *planner)
+{
+	struct core_plan *plan = planner->plan;
+	uint64_t start = planner->offset;
+	size_t size = align_up(plan->header.stream_size / DUMP_PAGE_SIZE, 8) / 8;
+
+	plan->holes = allocate(planner, size);
+	plan->header.holes_offset = place_own_note(planner, DUMP_NOTE_HOLES, plan->holes, size);
+	if (planner->contents->finish) {
+		plan->late_facts = allocate(planner, DUMP_LATE_FACTS_SIZE);
+		plan->header.late_facts_offset = place_own_note(
+			planner, DUMP_NOTE_LATE_FACTS, plan->late_facts, DUMP_LATE_FACTS_SIZE);
+	}
+	planner->headers[planner->next_late_header++] = notes_since(planner, start);
+}
+
+static void place_all(struct planner *planner)
+{
+	place_headers(planner);
+	place_notes(planner);
+	place_segments(planner, SECTION_SMALL_SEGMENTS);
+	end_section(planner, SECTION_SMALL_SEGMENTS);
+	place_images(planner);
+	place_segments(planner, SECTION_LARGE_SEGMENTS);
+	align_to(planner, has_stream(planner) ? DUMP_PAGE_SIZE : NOTE_ALIGNMENT);
+	end_section(planner, SECTION_LARGE_SEGMENTS);
+	place_stream(planner);
+	if (has_late_notes(planner))
+		place_late_notes(planner);
+	end_section(planner, SECTION_LATE_NOTES);
+}
+
+/* A dump that no reader would take is of no use. */
+static struct error *check_limits(const struct planner *planner)
+{
+	const struct dump_contents *contents = planner->contents;
+
+	if (planner->segments.count + NOTE_SEGMENT_COUNT > DUMP_SEGMENT_LIMIT)
+		return error_new("the dump would have more than %d segments", DUMP_SEGMENT_LIMIT);
+	if (contents->images.count > DUMP_IMAGE_COUNT_LIMIT)
+		return error_new("the dump would have more than %d code objects",
+				 DUMP_IMAGE_COUNT_LIMIT);
+	if (planner->headers[0].p_filesz > DUMP_NOTE_BYTES_LIMIT)
+		return error_new("the dump's notes would be larger than the limit");
+	vec_each(image, &contents->images)
+		if (image->size > DUMP_IMAGE_BYTES_LIMIT)
+			return error_new("%s is larger than the limit", image->uri);
+	return NULL;
+}
+
+struct error *core_plan_make(const struct dump_contents *contents, struct core_plan *plan)
+{
+	struct planner planner = { .contents = contents, .plan = plan };
+	size_t image_count = contents->images.count;
+
+	*plan = (struct core_plan){ .header.version = DUMP_FORMAT_VERSION };
+	planner.hashes = allocate(&planner, image_count * sizeof(uint64_t));
+	planner.image_offsets = allocate(&planner, image_count * sizeof(uint64_t));
+	for (size_t i = 0; i < image_count; i++)
+		planner.hashes[i] = hash_bytes(0, contents->images.items[i].data,
+					       contents->images.items[i].size);
+	collect_segments(&planner);
+	place_all(&planner);
+
+	struct error *error = check_limits(&planner);
+
+	free(planner.segments.items);
+	return error;
+}
+
+void core_plan_deinit(struct core_plan *plan)
+{
+	vec_each(buffer, &plan->buffers)
+		free(*buffer);
+	free(plan->buffers.items);
+	free(plan->pieces.items);
+	*plan = (struct core_plan){ 0 };
+}
