@@ -1,0 +1,79 @@
+#include "schema/dump/log_line.h"
+
+#include <string.h>
+
+#include "schema/base/map.h"
+
+enum {
+	MARKER_SIZE = sizeof(LOG_MARKER) - 1,
+	CHECKED_SIZE = MARKER_SIZE + sizeof(struct log_record) / 3 * 4,
+	CHECKSUM_BYTES = 6,
+	CHECKSUM_SIZE = CHECKSUM_BYTES / 3 * 4,
+};
+
+_Static_assert(CHECKED_SIZE + CHECKSUM_SIZE + 1 == LOG_LINE_SIZE, "the line is full");
+
+/* Base64's value of the character, or -1. */
+static int digit_value(char c)
+{
+	if (c >= 'A' && c <= 'Z')
+		return c - 'A';
+	if (c >= 'a' && c <= 'z')
+		return c - 'a' + 26;
+	if (c >= '0' && c <= '9')
+		return c - '0' + 52;
+	return c == '+' ? 62 : c == '/' ? 63 : -1;
+}
+
+bool log_is_inner_character(char character)
+{
+	return digit_value(character) >= 0;
+}
+
+/* SIZE is a multiple of 3. */
+static void encode_base64(const void *data, size_t size, char *text)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (const uint8_t *next = data; size; next += 3, size -= 3)
+		for (int shift = 18; shift >= 0; shift -= 6)
+			*text++ = digits[(next[0] << 16 | next[1] << 8 | next[2]) >> shift & 63];
+}
+
+static void decode_base64(const char *text, void *data, size_t size)
+{
+	for (uint8_t *next = data; size; size -= 3) {
+		uint32_t bits = 0;
+
+		for (int i = 0; i < 4; i++)
+			bits = bits << 6 | (digit_value(*text++) & 63);
+		for (int shift = 16; shift >= 0; shift -= 8)
+			*next++ = (uint8_t)(bits >> shift);
+	}
+}
+
+static void encode_checksum(const char *line, char text[CHECKSUM_SIZE])
+{
+	encode_base64(&(uint64_t){ hash_bytes(0, line, CHECKED_SIZE) }, CHECKSUM_BYTES, text);
+}
+
+void log_line_encode(const struct log_record *record, char line[LOG_LINE_SIZE])
+{
+	encode_base64(record, sizeof(*record), mempcpy(line, LOG_MARKER, MARKER_SIZE));
+	encode_checksum(line, line + CHECKED_SIZE);
+	line[LOG_LINE_SIZE - 1] = LOG_LINE_END;
+}
+
+bool log_line_decode(const char line[LOG_LINE_SIZE], struct log_record *record)
+{
+	char checksum[CHECKSUM_SIZE];
+
+	if (line[LOG_LINE_SIZE - 1] != LOG_LINE_END || memcmp(line, LOG_MARKER, MARKER_SIZE) != 0)
+		return false;
+	encode_checksum(line, checksum);
+	if (memcmp(line + CHECKED_SIZE, checksum, sizeof(checksum)) != 0)
+		return false;
+	decode_base64(line + MARKER_SIZE, record, sizeof(*record));
+	return record->kind <= LOG_END && record->size <= LOG_PAYLOAD_SIZE;
+}

@@ -1,0 +1,179 @@
+/* Puts the lines of a log together into dumps. */
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "schema/base/bits.h"
+#include "schema/base/map.h"
+#include "schema/dump/core_file.h"
+#include "schema/dump/log.h"
+#include "schema/dump/log_scan.h"
+
+/* Lost lines are filled with zeros, which fail their frames' checksums: up to this many, plus as
+ * many as arrived. */
+enum { FREE_GAP_LINES = 16 };
+
+struct arrival {
+	uint64_t id;
+	char *name;
+	bool has_end;
+	uint32_t line_count;
+	VEC(struct log_record) lines;
+};
+
+struct collector {
+	VEC(struct arrival) arrivals;
+	struct map numbers; /* from an id, counting from 1 */
+	bool is_past_limit;
+};
+
+static char *copy_name(const struct log_record *record)
+{
+	char *name = must_exist(strndup((const char *)record->payload, record->size));
+
+	for (char *slash = name; (slash = strchr(slash, '/'));)
+		*slash = '_';
+	return name;
+}
+
+static void collect(void *context, const struct log_record *record)
+{
+	struct collector *collector = context;
+	uint64_t number = map_get(&collector->numbers, record->dump_id);
+
+	if (!number && collector->arrivals.count == DUMP_LOG_DUMP_LIMIT) {
+		collector->is_past_limit = true;
+		return;
+	}
+	if (!number) {
+		vec_push(&collector->arrivals, { .id = record->dump_id });
+		number = collector->arrivals.count;
+		map_put(&collector->numbers, record->dump_id, number);
+	}
+
+	struct arrival *arrival = &collector->arrivals.items[number - 1];
+
+	if (record->kind == LOG_DATA) {
+		vec_push(&arrival->lines, *record);
+	} else if (record->kind == LOG_END) {
+		arrival->has_end = true;
+		arrival->line_count = record->index;
+	} else if (!arrival->name && record->size && record->payload[0]) {
+		arrival->name = copy_name(record);
+	}
+}
+
+static char *describe_losses(const struct arrival *arrival, size_t lines)
+{
+	if (!arrival->has_end)
+		return xstrdup("the log lacks its last lines");
+	if (lines != arrival->line_count)
+		return xasprintf("the log has only %zu of its %u lines", lines,
+				 arrival->line_count);
+	return arrival->name ? NULL : xstrdup("the log lacks its first line");
+}
+
+/* Lines may come twice or out of order. */
+static struct logged_dump assemble(struct arrival *arrival)
+{
+	size_t limit = 2 * arrival->lines.count + FREE_GAP_LINES, lines = 0, size = 0;
+	AUTO_FREE bool *is_present = xcalloc(limit, sizeof(bool));
+
+	vec_each(line, &arrival->lines)
+		if (line->index < limit)
+			size = MAX(size, (size_t)line->index * LOG_PAYLOAD_SIZE + line->size);
+
+	struct logged_dump dump = { .data = xcalloc(size, 1), .size = size };
+
+	vec_each(line, &arrival->lines) {
+		if (line->index >= limit || is_present[line->index])
+			continue;
+		is_present[line->index] = true;
+		lines++;
+		memcpy(dump.data + (size_t)line->index * LOG_PAYLOAD_SIZE, line->payload,
+		       line->size);
+	}
+	dump.damage = describe_losses(arrival, lines);
+	dump.name = arrival->name ?: xasprintf("dump_%016" PRIx64, arrival->id);
+	free(arrival->lines.items);
+	return dump;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strverscmp(((const struct logged_dump *)left)->name,
+			  ((const struct logged_dump *)right)->name);
+}
+
+struct error *dump_log_parse(const void *text, size_t size, struct dump_log *log)
+{
+	struct collector collector = { 0 };
+	struct dump_log parsed = { 0 };
+
+	log_scan(text, size, collect, &collector);
+	vec_each(arrival, &collector.arrivals)
+		vec_push(&parsed.dumps, assemble(arrival));
+	vec_sort(&parsed.dumps, compare_names);
+	free(collector.arrivals.items);
+	map_deinit(&collector.numbers);
+	if (collector.is_past_limit) {
+		dump_log_deinit(&parsed);
+		return error_new("it holds more than %d dumps", DUMP_LOG_DUMP_LIMIT);
+	}
+	*log = parsed;
+	return NULL;
+}
+
+static struct error *parse_file(const char *path, struct dump_log *log)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	TRY(open_regular_file(path, &fd, &status));
+
+	size_t size = (size_t)status.st_size;
+
+	if (!size)
+		return dump_log_parse("", 0, log);
+
+	void *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (text == MAP_FAILED)
+		return error_errno("cannot read it");
+
+	struct error *error = dump_log_parse(text, size, log);
+
+	munmap(text, size);
+	return error;
+}
+
+struct error *dump_log_read(const char *path, struct dump_log *log)
+{
+	return error_wrap(parse_file(path, log), "%s", path);
+}
+
+struct error *logged_dump_open(struct logged_dump *logged, struct dump **dump)
+{
+	struct error *error = dump_open_bytes(logged->name, TAKE(logged->data), logged->size, dump);
+
+	if (!logged->damage)
+		return error;
+	if (error) {
+		error_destroy(error);
+		return error_new("%s: %s, and the rest cannot be read", logged->name,
+				 logged->damage);
+	}
+	free(TAKE((*dump)->files[0]->damage));
+	core_file_add_damage((*dump)->files[0], "%s", logged->damage);
+	return NULL;
+}
+
+void dump_log_deinit(struct dump_log *log)
+{
+	vec_each(dump, &log->dumps) {
+		free(dump->name);
+		free(dump->data);
+		free(dump->damage);
+	}
+	free(log->dumps.items);
+	*log = (struct dump_log){ 0 };
+}
