@@ -272,7 +272,7 @@ static int hand_over_binary(UNUSED Dwfl_Module *symbols, void **module, UNUSED c
 			    UNUSED Dwarf_Addr base, UNUSED char **path, Elf **elf)
 {
 	/* This takes another reference to the same handle. */
-	*elf = elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, binary_of(*module));
+	*elf = elf_begin(-1, ELF_C_READ, binary_of(*module));
 	return -1;
 }
 

@@ -75,7 +75,8 @@ static void list_modules(struct host_modules *modules, pid_t pid, const struct h
 	CLEANUP(host_modules_deinit) struct host_modules known = *modules;
 	uint64_t end = 0;
 
-	*modules = (struct host_modules){ .places = TAKE(known.places) };
+	*modules = (struct host_modules){ .places = TAKE(known.places),
+					  .entry_point = known.entry_point };
 	vec_each(first, &maps->list) {
 		struct host_module module;
 
@@ -157,12 +158,15 @@ bool host_module_find_symbol(struct host_module *module, const char *name,
 	return found;
 }
 
-/* The kernel loads the program below its libraries. */
 bool host_find_symbol(const struct host_modules *modules, const char *name,
 		      struct host_symbol *symbol)
 {
+	struct host_module *program = host_module_at(modules, modules->entry_point);
+
+	if (program && host_module_find_symbol(program, name, symbol))
+		return true;
 	vec_each(module, &modules->list)
-		if (host_module_find_symbol(module, name, symbol))
+		if (module != program && host_module_find_symbol(module, name, symbol))
 			return true;
 	return false;
 }

@@ -34,6 +34,7 @@ struct host_module {
 struct host_modules {
 	VEC(struct host_module) list; /* by address */
 	struct file_places *places;
+	uint64_t entry_point; /* tells the program from its libraries; 0 if unknown */
 };
 
 /* Adds the modules in MAPS that are not there yet, and drops those that have gone. It holds their

@@ -1,0 +1,115 @@
+#include "schema/host/describe.h"
+
+#include "schema/host/places.h"
+#include "schema/host/search.h"
+#include "schema/host/unwind.h"
+
+/* Long names, deep inlining and many threads multiply. Past this, stacks have only one frame. */
+enum { FRAME_FACTS_SIZE_LIMIT = 128 << 20 };
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	return hash_bytes(hash, text, strlen(text));
+}
+
+/* Without a name, only the offset tells two functions apart. */
+static uint64_t hash_call(uint64_t hash, const struct host_place *place,
+			  const struct host_call *call)
+{
+	if (call->name.full)
+		return hash_text(hash, call->name.full);
+	if (!place->module)
+		return hash_mix(hash, 0);
+	return hash_mix(hash_text(hash, place->module->name), place->address - place->module->bias);
+}
+
+struct thread_rows {
+	const struct host_thread *thread;
+	unsigned depth;
+	uint64_t hash;
+};
+
+static void add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
+		      const struct host_place *place)
+{
+	const struct host_module *module = place->module;
+
+	vec_each(call, &place->calls) {
+		FACT(facts, "thread_frames", FACT_INT("tid", rows->thread->tid),
+		     FACT_INT("depth", rows->depth++), FACT_INT("pc", frame->pc),
+		     FACT_TEXT("function", call->name.full), FACT_TEXT("scope", call->name.scope),
+		     FACT_TEXT("base_name", call->name.base),
+		     FACT_TEXT("module", module ? module->name : NULL),
+		     FACT_INT_IF(module, "offset", module ? frame->pc - module->bias : 0),
+		     FACT_TEXT("file", call->file), FACT_INT_IF(call->line > 0, "line", call->line),
+		     FACT_INT("inlined", call + 1 < place->calls.items + place->calls.count),
+		     FACT_TEXT("found_by", frame->found_by));
+		rows->hash = hash_call(rows->hash, place, call);
+	}
+}
+
+static const char *unless_empty(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+static void add_thread(struct facts *facts, const struct host_thread *thread, bool is_main,
+		       const struct host_stack *stack, const struct host_places *places)
+{
+	struct thread_rows rows = { .thread = thread };
+	const char *end_reason = stack->end_reason;
+
+	vec_each(frame, &stack->frames) {
+		if (rows.depth && facts->bytes.count > FRAME_FACTS_SIZE_LIMIT) {
+			end_reason = "the process's frames reached their limit in size";
+			break;
+		}
+		add_frame(facts, &rows, frame, host_places_find(places, host_frame_address(frame)));
+	}
+	FACT(facts, "threads", FACT_INT("tid", thread->tid),
+	     FACT_TEXT("name", unless_empty(thread->name)), FACT_INT("is_main", is_main),
+	     FACT_INT("stopped", thread->stopped),
+	     FACT_TEXT("kernel_wait", unless_empty(thread->kernel_wait)),
+	     FACT_INT_IF(thread->signal, "signal", thread->signal),
+	     FACT_INT_IF(thread->signal_info.si_signo, "signal_code", thread->signal_info.si_code),
+	     FACT_INT_IF(host_thread_faulted(thread), "fault_address",
+			 (uintptr_t)thread->signal_info.si_addr),
+	     FACT_INT("frame_count", rows.depth), FACT_TEXT("end_reason", end_reason),
+	     FACT_INT("stack_hash", rows.hash));
+}
+
+static void add_module(struct facts *facts, const struct host_module *module)
+{
+	AUTO_FREE char *build_id = build_id_text(&module->build_id);
+
+	FACT(facts, "modules", FACT_INT("address", module->start),
+	     FACT_INT("size", module->end - module->start), FACT_INT("bias", module->bias),
+	     FACT_TEXT("name", module->name), FACT_TEXT("path", module->path),
+	     FACT_TEXT("build_id", build_id));
+}
+
+void host_describe(const struct host_threads *threads, const struct host_modules *modules,
+		   struct memory *memory, struct facts *facts)
+{
+	CLEANUP(host_unwinder_deinit)
+	struct host_unwinder unwinder = { .arch = threads->arch,
+					  .modules = modules,
+					  .memory = memory };
+	CLEANUP(host_places_deinit) struct host_places places = { 0 };
+	AUTO_FREE struct host_stack *stacks = xcalloc(threads->list.count + 1, sizeof(*stacks));
+
+	for (size_t i = 0; i < threads->list.count; i++) {
+		stacks[i] = host_unwind(&unwinder, &threads->list.items[i]);
+		vec_each(frame, &stacks[i].frames)
+			host_places_add(&places, host_frame_address(frame));
+	}
+	host_places_resolve(&places, modules);
+	vec_each(module, &modules->list)
+		add_module(facts, module);
+	for (size_t i = 0; i < threads->list.count; i++) {
+		const struct host_thread *thread = &threads->list.items[i];
+
+		add_thread(facts, thread, thread->tid == threads->pid, &stacks[i], &places);
+		host_stack_deinit(&stacks[i]);
+	}
+}

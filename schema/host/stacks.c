@@ -1,0 +1,153 @@
+#include "schema/host/stacks.h"
+
+#include <string.h>
+
+#include "schema/base/bits.h"
+
+/* How far a stack pointer can have run past the end of its stack. */
+enum { OVERFLOW_LIMIT = 16 << 20 };
+
+struct copier {
+	struct stack_copies *copies;
+	const struct host_maps *maps;
+	struct memory *memory;
+	uint64_t first_stack_end, red_zone, total_size;
+};
+
+/* Where two copies overlap, the later one serves. Both end at the same place or at their limit. */
+static size_t read_copies(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	struct stack_copies *copies = CONTAINER_OF(memory, struct stack_copies, memory);
+	size_t low = 0, high = copies->list.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (copies->list.items[middle].range.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || !range_holds(copies->list.items[low - 1].range, address))
+		return 0;
+
+	struct stack_copy *copy = &copies->list.items[low - 1];
+	uint64_t offset = address - copy->range.start;
+
+	size = MIN(size, copy->range.size - offset);
+	memcpy(out, copy->bytes + offset, size);
+	copy->stack_size = MAX(copy->stack_size, offset + size);
+	return size;
+}
+
+static const struct mapping *stack_mapping_at(const struct copier *copier, uint64_t address)
+{
+	const struct mapping *mapping = host_maps_find(copier->maps, address);
+
+	return mapping && mapping->kind <= MAPPING_FILE ? mapping : NULL;
+}
+
+/* From the start of the mapping that holds END. */
+static struct address_range stack_ending_at(const struct copier *copier, uint64_t end)
+{
+	const struct mapping *mapping = stack_mapping_at(copier, end - 1);
+
+	return mapping ? (struct address_range){ mapping->start, end - mapping->start } :
+			 (struct address_range){ 0 };
+}
+
+/* glibc keeps a thread's pthread_t at the top of the stack that it was born with. Empty if unknown.
+ */
+static struct address_range own_stack(const struct copier *copier,
+				      const struct host_threads *threads,
+				      const struct host_thread *thread)
+{
+	uint64_t pointer = host_thread_stack_pointer(threads->arch, thread);
+	uint64_t end = host_thread_pointer(threads->arch, thread);
+	struct address_range first = stack_ending_at(copier, copier->first_stack_end);
+
+	return thread->tid == threads->pid || range_holds(first, pointer) ?
+		       first :
+		       stack_ending_at(copier, end);
+}
+
+static const struct stack_copy *copy_from(struct copier *copier, uint64_t pointer,
+					  struct address_range stack, bool is_own)
+{
+	uint64_t start = MAX(pointer - MIN(pointer, copier->red_zone), stack.start);
+	uint64_t limit = is_own && copier->total_size < STACKS_TOTAL_LIMIT ? STACK_SIZE_LIMIT :
+									     SHORT_STACK_SIZE_LIMIT;
+	uint64_t size = MIN(stack.start + stack.size - start, limit);
+	uint8_t *bytes = xmalloc(size + 1);
+
+	size = copier->memory->read(copier->memory, start, bytes, size);
+	copier->total_size += size;
+	return vec_push(&copier->copies->list, { { start, size }, bytes, is_own ? size : 0 });
+}
+
+static bool overflows(const struct copier *copier, struct address_range stack, uint64_t pointer)
+{
+	return pointer < stack.start && stack.start - pointer < OVERFLOW_LIMIT &&
+	       !stack_mapping_at(copier, pointer);
+}
+
+/* A signal's frame holds the stack pointer that it interrupted. Unwinding would find it, but that
+ * reads files, which must wait until the pause is over. The lowest pointer covers it. */
+static uint64_t lowest_pointer_into(const struct copier *copier, const struct stack_copy *copy,
+				    struct address_range stack)
+{
+	uint64_t lowest = UINT64_MAX, word;
+
+	for (uint64_t at = -copy->range.start % sizeof(word); at + sizeof(word) <= copy->range.size;
+	     at += sizeof(word)) {
+		memcpy(&word, copy->bytes + at, sizeof(word));
+		if (word < lowest && (range_holds(stack, word) || overflows(copier, stack, word)))
+			lowest = word;
+	}
+	return lowest;
+}
+
+static void copy_thread(struct copier *copier, const struct host_threads *threads,
+			const struct host_thread *thread)
+{
+	struct address_range own = own_stack(copier, threads, thread);
+	uint64_t pointer = host_thread_stack_pointer(threads->arch, thread);
+	const struct mapping *mapping = stack_mapping_at(copier, pointer);
+
+	if (mapping && !range_holds(own, pointer)) {
+		struct address_range borrowed = { mapping->start, mapping->end - mapping->start };
+
+		pointer = lowest_pointer_into(copier, copy_from(copier, pointer, borrowed, false),
+					      own);
+	}
+	if (range_holds(own, pointer) || overflows(copier, own, pointer))
+		copy_from(copier, pointer, own, true);
+}
+
+static int compare_copies(const void *a, const void *b)
+{
+	return COMPARE(((const struct stack_copy *)a)->range.start,
+		       ((const struct stack_copy *)b)->range.start);
+}
+
+void stack_copies_take(struct stack_copies *copies, const struct host_threads *threads,
+		       uint64_t first_stack_end, const struct host_maps *maps,
+		       struct memory *memory)
+{
+	struct copier copier = {
+		copies, maps, memory, first_stack_end, threads->arch->red_zone, 0
+	};
+
+	copies->memory.read = read_copies;
+	vec_each(thread, &threads->list)
+		if (thread->known_slots)
+			copy_thread(&copier, threads, thread);
+	vec_sort(&copies->list, compare_copies);
+}
+
+void stack_copies_deinit(struct stack_copies *copies)
+{
+	vec_each(copy, &copies->list)
+		free(copy->bytes);
+	free(copies->list.items);
+}
