@@ -255,12 +255,12 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 	if (buffer.swizzled || buffer.adds_lane)
 		return STEP_UNSUPPORTED;
 	each_in_run(lane, lanes) {
-		uint32_t at = (uint32_t)access->addresses[lane];
+		uint64_t at = access->addresses[lane] + shared.value;
 
 		if (instruction->has_index && buffer.stride)
 			room[lane] = index->values[lane] < buffer.records ? UINT32_MAX : 0;
 		else
-			room[lane] = at < buffer.records ? buffer.records - at : 0;
+			room[lane] = at < buffer.records ? buffer.records - (uint32_t)at : 0;
 		access->addresses[lane] += base + (uint64_t)index->values[lane] * buffer.stride;
 	}
 	return access_checked(step, access, room);

@@ -56,5 +56,5 @@ void compute_wide(enum operation operation, const struct wide sources[3], struct
 /* Unknown wherever the wave's MODE or the hardware's handling of odd values could matter. */
 void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
 		    uint32_t mode, struct lanes lanes, struct vector *restrict result);
-/* An ORDER_ bit, or 0 if MODE may flush an operand to zero. */
+/* An ORDER_ bit. */
 unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode);

@@ -7,6 +7,7 @@
 enum {
 	MODE_SINGLE_ROUNDING = 3 << 0, /* 0 rounds to the nearest */
 	MODE_SINGLE_DENORMAL_INPUTS = 1 << 4,
+	MODE_SINGLE_DENORMAL_RESULTS = 1 << 5,
 	MODE_DOUBLE_DENORMAL_INPUTS = 1 << 6,
 };
 
@@ -26,56 +27,74 @@ static double double_of(uint64_t bits)
 	return value;
 }
 
-static bool is_ordinary(float value)
+/* A denormal input may be read as a zero of its sign. */
+static uint64_t flush_input(uint64_t bits, bool is_double, uint32_t mode)
 {
-	return !isnan(value) && (value == 0 || isinf(value) || isnormal(value));
+	uint64_t magnitude = bits & low_bits(is_double ? 63 : 31);
+	bool kept = mode & (is_double ? MODE_DOUBLE_DENORMAL_INPUTS : MODE_SINGLE_DENORMAL_INPUTS);
+
+	return kept || magnitude > low_bits(is_double ? 52 : 23) ? bits : bits ^ magnitude;
 }
 
-static bool store_float(float value, uint32_t *bits)
+static float float_input(uint32_t bits, uint32_t mode)
 {
-	memcpy(bits, &value, sizeof(value));
-	return is_ordinary(value);
+	return float_of((uint32_t)flush_input(bits, false, mode));
 }
 
-static bool float_result(const struct opcode *opcode, uint32_t bits, float b, float c,
-			 uint32_t *result)
+static bool is_denormal(float value)
 {
-	float a = float_of(bits);
+	return fpclassify(value) == FP_SUBNORMAL;
+}
+
+/* NaN stands for a result that is not known. */
+static float float_result(const struct opcode *opcode, uint32_t bits, float a, float b, float c)
+{
 	volatile float product = a * b; /* rounded, whatever the host's compiler would fuse */
+	bool has_denormal = is_denormal(a) || is_denormal(b) || is_denormal(c);
 
-	if (opcode->flags & FLOAT && !(is_ordinary(a) && is_ordinary(b) && is_ordinary(c)))
-		return false;
 	switch (opcode->operation) {
 	case OP_FLOAT_FROM_U:
-		return store_float((float)bits, result);
+		return (float)bits;
 	case OP_FLOAT_FROM_I:
-		return store_float((float)(int32_t)bits, result);
+		return (float)(int32_t)bits;
 	case OP_FLOAT_FROM_BYTE:
-		return store_float((float)(bits >> 8 * opcode->detail & 0xff), result);
-	case OP_FLOAT_TO_U:
-		*result = (uint32_t)fmin(fmax(a, 0), UINT32_MAX);
-		return true;
-	case OP_FLOAT_TO_I:
-		*result = (uint32_t)(int32_t)fmin(fmax(a, INT32_MIN), INT32_MAX);
-		return true;
-	case OP_FLOAT_TRUNCATE:
-		return store_float(truncf(a), result);
+		return (float)(bits >> 8 * opcode->detail & 0xff);
 	case OP_FLOAT_RECIPROCAL:
-		/* The hardware's may differ in the last place, which division corrects for. */
-		return store_float(a == 0 ? copysignf(INFINITY, a) : 1 / a, result);
+		/* The hardware's may differ in the last place, which integer division allows for.
+		 */
+		return has_denormal || is_denormal(1 / a) ? NAN : 1 / a;
 	case OP_FLOAT_ADD:
-		return store_float(a + b, result);
+		return a + b;
 	case OP_FLOAT_SUB:
-		return store_float(a - b, result);
+		return a - b;
 	case OP_FLOAT_MUL:
-		return store_float(product, result);
+		return product;
 	case OP_FLOAT_MUL_ADD:
-		return is_ordinary(product) && store_float(product + c, result);
+		return has_denormal || is_denormal(product) || is_denormal(product + c) ?
+			       NAN :
+			       product + c;
 	case OP_FLOAT_FUSED_MUL_ADD:
-		return store_float(fmaf(a, b, c), result);
+		return fmaf(a, b, c);
 	default:
-		return false;
+		return truncf(a);
 	}
+}
+
+/* False if the result is not known. */
+static bool lane_result(const struct opcode *opcode, const uint32_t inputs[3], uint32_t mode,
+			uint32_t *bits)
+{
+	float value = float_result(opcode, inputs[0], float_input(inputs[0], mode),
+				   float_input(inputs[1], mode), float_input(inputs[2], mode));
+
+	if (opcode->operation == OP_FLOAT_TO_U)
+		*bits = (uint32_t)fmin(fmax(value, 0), UINT32_MAX);
+	else if (opcode->operation == OP_FLOAT_TO_I)
+		*bits = (uint32_t)(int32_t)fmin(fmax(value, INT32_MIN), INT32_MAX);
+	else
+		memcpy(bits, &value, sizeof(value));
+	return !isnan(value) && !(mode & MODE_SINGLE_ROUNDING) &&
+	       (mode & MODE_SINGLE_DENORMAL_RESULTS || !is_denormal(value));
 }
 
 void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
@@ -84,31 +103,24 @@ void compute_floats(const struct opcode *opcode, const struct vector *const sour
 	const struct vector *a = sources[0], *b = sources[1], *c = sources[2];
 
 	each_in_run(lane, lanes) {
-		result->values[lane] = 0;
-		bool known = !(mode & MODE_SINGLE_ROUNDING) &&
-			     float_result(opcode, a->values[lane], float_of(b->values[lane]),
-					  float_of(c->values[lane]), &result->values[lane]);
+		uint32_t inputs[3] = { a->values[lane], b->values[lane], c->values[lane] };
+		bool known = lane_result(opcode, inputs, mode, &result->values[lane]);
 
 		result->taints[lane] = computed(a->taints[lane] | b->taints[lane] |
 						c->taints[lane] | (known ? 0 : TAINT_UNKNOWN));
 	}
 }
 
-static bool may_be_flushed(uint64_t bits, bool is_double, uint32_t mode)
+static double compared_value(uint64_t bits, bool is_double, uint32_t mode)
 {
-	if (mode & (is_double ? MODE_DOUBLE_DENORMAL_INPUTS : MODE_SINGLE_DENORMAL_INPUTS))
-		return false;
-	uint64_t magnitude = bits & low_bits(is_double ? 63 : 31);
-
-	return magnitude && magnitude <= low_bits(is_double ? 52 : 23);
+	return is_double ? double_of(flush_input(bits, true, mode)) :
+			   float_input((uint32_t)bits, mode);
 }
 
 unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode)
 {
-	double a = is_double ? double_of(left) : float_of((uint32_t)left);
-	double b = is_double ? double_of(right) : float_of((uint32_t)right);
+	double a = compared_value(left, is_double, mode),
+	       b = compared_value(right, is_double, mode);
 
-	if (may_be_flushed(left, is_double, mode) || may_be_flushed(right, is_double, mode))
-		return 0;
 	return a < b ? ORDER_LESS : a > b ? ORDER_GREATER : a == b ? ORDER_EQUAL : ORDER_UNORDERED;
 }

@@ -65,14 +65,13 @@ static void compare_integers(const struct step *step, struct wide left, struct w
 }
 
 static void compare_floats(const struct step *step, struct wide left, struct wide right,
-			   struct vector *holds)
+			   uint32_t *holds)
 {
 	each_in_run(lane, step->lanes) {
 		unsigned order = float_order(wide_value(left, lane), wide_value(right, lane),
 					     compared_size(step) == 8, step->machine->mode);
 
-		holds->values[lane] = (order & step->opcode->detail) != 0;
-		holds->taints[lane] |= order ? 0 : TAINT_UNKNOWN;
+		holds[lane] = (order & step->opcode->detail) != 0;
 	}
 }
 
@@ -88,7 +87,7 @@ enum step_result step_compare(const struct step *step)
 		holds.taints[lane] = left.words[0]->taints[lane] | left.words[1]->taints[lane] |
 				     right.words[0]->taints[lane] | right.words[1]->taints[lane];
 	if (is_float)
-		compare_floats(step, left, right, &holds);
+		compare_floats(step, left, right, holds.values);
 	else
 		compare_integers(step, left, right, holds.values);
 	struct scalar mask = pack_mask(&holds, lanes);

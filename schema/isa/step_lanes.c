@@ -39,9 +39,9 @@ static int dpp_source(unsigned control, int lane)
 	case 0x141: /* row_half_mirror */
 		return lane ^ 7;
 	case 0x142: /* row_bcast:15 */
-		return row ? row - 1 : NO_LANE;
+		return row ? row - 1 : lane;
 	case 0x143: /* row_bcast:31 */
-		return lane > 31 ? 31 : NO_LANE;
+		return MIN(lane, 31);
 	case 0x150 ... 0x15f: /* row_newbcast */
 		return row + amount;
 	default:

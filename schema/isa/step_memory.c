@@ -109,6 +109,17 @@ static void read_atomic_operands(const struct step *step, struct access *access)
 		extract_part(&operand[word], PART_WHOLE, false, step->lanes, &access->data[word]);
 }
 
+/* A load of half a register clears the other half if the GPU has ECC on, which is not recorded. */
+static void doubt_other_half(const struct step *step, struct vector *loaded)
+{
+	const struct operand *destination = &step->instruction->destination;
+	const struct vector *old = operand_vectors(step, destination);
+	uint32_t other = destination->part == PART_LOW_HALF ? 0xffff0000 : 0xffff;
+
+	each_in_run(lane, step->lanes)
+		loaded->taints[lane] |= old->values[lane] & other ? TAINT_UNKNOWN : 0;
+}
+
 /* Goes through a copy, because the destination may also hold the address or the operand. */
 static enum step_result load_or_update(const struct step *step, struct access *access)
 {
@@ -128,6 +139,8 @@ static enum step_result load_or_update(const struct step *step, struct access *a
 	if (step->opcode->flags & SIGNED)
 		extract_part(data, instruction->access_size == 1 ? PART_BYTE_0 : PART_LOW_HALF,
 			     true, step->lanes, data);
+	if (instruction->destination.part != PART_WHOLE)
+		doubt_other_half(step, data);
 	for (unsigned word = 0; word < instruction->destination.words; word++)
 		write_word(step, word, &data[word]);
 	return STEP_NEXT;
