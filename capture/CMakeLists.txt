@@ -2,3 +2,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(capture STATIC ${sources})
 target_link_libraries(capture PUBLIC schema)
+
+add_executable(shmemcap EXCLUDE_FROM_ALL command/main.c)
+target_link_libraries(shmemcap PRIVATE capture)

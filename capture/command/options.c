@@ -186,7 +186,7 @@ char *options_export(const struct option_parser *parser, const struct option_spe
 
 		if (!value)
 			fprintf(out, "%s\n", given->spec->name);
-		else if (strpbrk(value, " \t\"'"))
+		else if (strpbrk(value, " \t\v\f\r\"'"))
 			fprintf(out, "%s=\"%s\"\n", given->spec->name, value);
 		else
 			fprintf(out, "%s=%s\n", given->spec->name, value);

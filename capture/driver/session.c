@@ -333,19 +333,17 @@ static void answer_runtime_events(const struct driver *driver)
 	}
 }
 
-void driver_end(struct driver *driver)
+struct error *driver_end(struct driver *driver)
 {
 	struct kfd_debug_args args = { 0 };
 
 	if (!driver->in_session)
-		return;
+		return NULL;
 	driver->in_session = false;
 	resume_queues(driver);
 	answer_runtime_events(driver);
 	for (unsigned attempt = 0; attempt < DISABLE_ATTEMPTS; attempt++)
 		if (call(driver, KFD_OP_DISABLE, &args) >= 0 || errno == ESRCH)
-			return;
-	vec_push(&driver->problems,
-		 xasprintf("the GPU driver would not end the debug session (%m); it does so when "
-			   "shmemcap exits"));
+			return NULL;
+	return error_errno("ending the GPU debug session, which lasts until shmemcap exits");
 }

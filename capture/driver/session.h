@@ -13,7 +13,7 @@ struct driver {
 	bool is_open, in_session;
 	struct gpu_note note;
 	VEC(uint32_t) suspended;
-	VEC(char *) problems; /* queues that would not suspend or resume */
+	VEC(char *) problems; /* queues that would not suspend */
 };
 
 /* Opens the device and checks its version. Call driver_close even if this fails. */
@@ -32,4 +32,4 @@ MUST_CHECK struct error *driver_list_queues(struct driver *driver);
 /* Has the waves saved, and leaves in the note only the queues whose waves were. */
 MUST_CHECK struct error *driver_suspend(struct driver *driver);
 /* Resumes the queues and ends the session, if there is one. */
-void driver_end(struct driver *driver);
+struct error *driver_end(struct driver *driver);

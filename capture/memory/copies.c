@@ -127,18 +127,16 @@ static uint8_t *allocate_block(struct copies *copies, size_t size)
 	return (uint8_t *)align_up((uintptr_t)data, HUGE_PAGE_BYTES);
 }
 
-void copies_keep_ranges(struct copies *copies, const struct ranges *ranges)
+void copies_fetch(struct copies *copies, const struct ranges *ranges)
 {
 	CLEANUP(ranges_deinit) struct ranges pages = { 0 };
 	struct large_reads reads = { .copies = copies };
 
-	vec_each(range, &ranges->list) {
-		live_clip(copies->live, *range, OWNER_HOST, &copies->kept);
+	vec_each(range, &ranges->list)
 		live_clip(copies->live, range_pages(*range), OWNER_HOST, &pages);
-	}
 	ranges_merge(&pages);
 	vec_each(range, &pages.list)
-		for (uint64_t at = range->start; at < range_end(*range); at += PAGE_BYTES)
+		each_page(at, *range)
 			if (!find_page(copies, at))
 				plan_read(&reads, at);
 	if (reads.size)
@@ -151,12 +149,53 @@ void copies_keep_ranges(struct copies *copies, const struct ranges *ranges)
 	free(reads.list.items);
 }
 
+void copies_keep_ranges(struct copies *copies, const struct ranges *ranges)
+{
+	copies_fetch(copies, ranges);
+	vec_each(range, &ranges->list)
+		live_clip(copies->live, *range, OWNER_HOST, &copies->kept);
+}
+
+/* Marks the part of RANGE that lies in PAGE. */
+static void mark_lines(struct page *page, struct address_range range)
+{
+	struct address_range part =
+		range_overlap(range, (struct address_range){ page->address, PAGE_BYTES });
+	unsigned offset = part.start % PAGE_BYTES;
+	uint64_t lines = low_bits((offset + (unsigned)part.size - 1) / LINE_BYTES + 1) &
+			 ~low_bits(offset / LINE_BYTES);
+
+	if ((page->kept_lines & lines) != lines)
+		page->kept_lines |= lines;
+}
+
+void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges)
+{
+	copies_fetch(copies, ranges);
+	vec_each(range, &ranges->list) {
+		each_page(address, *range) {
+			struct page *page = find_page(copies, address);
+
+			if (page) {
+				page->owner = OWNER_GPU;
+				mark_lines(page, *range);
+			}
+		}
+	}
+}
+
 static void keep_marked_lines(struct copies *copies)
 {
 	for (size_t i = 0; i < copies->pages.capacity; i++) {
 		const struct page *page = (void *)(uintptr_t)copies->pages.entries[i].value;
+		uint64_t lines = page ? page->kept_lines : 0;
 
-		each_lane(line, page ? page->kept_lines : 0)
+		if (lines == UINT64_MAX) {
+			ranges_add(&copies->kept,
+				   (struct address_range){ page->address, PAGE_BYTES });
+			continue;
+		}
+		each_lane(line, lines)
 			ranges_add(&copies->kept,
 				   (struct address_range){ page->address + line * LINE_BYTES,
 							   LINE_BYTES });
@@ -247,13 +286,17 @@ static size_t view_read(struct memory *memory, uint64_t address, void *out, size
 	size_t done = 0;
 
 	while (done < size) {
-		const struct page *page = page_at(view, address + done, OWNER_HOST);
+		struct page *page = page_at(view, address + done, OWNER_HOST);
 		size_t offset = (address + done) % PAGE_BYTES;
 		size_t part = MIN(size - done, PAGE_BYTES - offset);
 
 		if (!page)
 			break;
 		memcpy((uint8_t *)out + done, page->data + offset, part);
+		if (view->other_reads && page->owner == OWNER_GPU)
+			mark_lines(page, (struct address_range){ address + done, part });
+		else if (view->other_reads)
+			vec_push(&view->other_reads->list, { address + done, part });
 		done += part;
 	}
 	return done;
@@ -266,34 +309,19 @@ void view_init(struct view *view, struct copies *copies)
 
 void view_keep_lines(struct view *view, struct address_range range, enum owner least)
 {
-	for (uint64_t at = range.start, size; at < range_end(range); at += size) {
-		struct page *page = page_at(view, at, least);
-		unsigned offset = at % PAGE_BYTES;
+	each_page(address, range) {
+		struct page *page = page_at(view, address, least);
 
-		size = MIN(range_end(range) - at, PAGE_BYTES - offset);
-
-		uint64_t lines = low_bits((offset + (unsigned)size - 1) / LINE_BYTES + 1) &
-				 ~low_bits(offset / LINE_BYTES);
-
-		if (page && (page->kept_lines & lines) != lines)
-			page->kept_lines |= lines;
+		if (page)
+			mark_lines(page, range);
 	}
 }
 
 void view_keep_exactly(struct view *view, struct address_range range)
 {
-	struct address_range pages = range_pages(range);
-
-	for (uint64_t at = pages.start; at < range_end(pages); at += PAGE_BYTES)
-		page_at(view, at, OWNER_HOST);
+	each_page(address, range)
+		page_at(view, address, OWNER_HOST);
 	pthread_mutex_lock(&view->copies->lock);
 	ranges_add(&view->copies->kept, range);
 	pthread_mutex_unlock(&view->copies->lock);
-}
-
-enum owner view_owner_at(struct view *view, uint64_t address)
-{
-	const struct page *page = page_at(view, address, OWNER_HOST);
-
-	return page ? page->owner : OWNER_NONE;
 }

@@ -22,20 +22,26 @@ void copies_init(struct copies *copies, struct live_memory *live);
 /* Accepts all zeros. */
 void copies_deinit(struct copies *copies);
 
-/* Copies RANGES in large reads, on every processor, and keeps exactly their bytes. */
+/* No view may be in use during these three. The first copies in large reads, on every processor. */
+void copies_fetch(struct copies *copies, const struct ranges *ranges);
+/* Fetches RANGES and keeps exactly their bytes. */
 void copies_keep_ranges(struct copies *copies, const struct ranges *ranges);
+/* The same for saved waves and scratch, which are the GPU's however they are mapped. */
+void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges);
 /* Adds all that is kept. CONTENTS borrows from COPIES. */
 void copies_list_kept(struct copies *copies, struct dump_contents *contents);
 
 enum { VIEW_CACHE_SIZE = 256 };
 
-/* One thread's way to the copies. Its memory fetches the pages that they lack, and keeps nothing.
+/* One thread's way to the copies. Its memory fetches the pages that they lack.
  */
 struct view {
 	struct memory memory;
 	struct copies *copies;
 	atomic_long *budget; /* how many more pages may be fetched; NULL for any number */
 	bool over_budget;    /* set when a read fails for that reason */
+	/* If this is set, reads of the GPU's memory are kept, and all others are listed here. */
+	struct ranges *other_reads;
 	struct page *cache[VIEW_CACHE_SIZE];
 };
 
@@ -44,5 +50,3 @@ void view_init(struct view *view, struct copies *copies);
 void view_keep_lines(struct view *view, struct address_range range, enum owner least);
 /* Keeps exactly RANGE, whoever owns it. */
 void view_keep_exactly(struct view *view, struct address_range range);
-/* The owner of a page that has been read. */
-enum owner view_owner_at(struct view *view, uint64_t address);

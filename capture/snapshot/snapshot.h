@@ -35,8 +35,9 @@ struct snapshot_summary {
 	struct identity identity;
 	int64_t pe; /* or UNKNOWN_RANK */
 	uint64_t size, pause_ns, thread_count, wave_count;
+	bool gpu_was_busy;  /* with another process's session, so that a later try may work */
 	char failure[1024]; /* why a part that was asked for is missing: exit 1. Or empty */
-	char advice[256];   /* worth saying once, but no failure. Or empty */
+	char advice[768];   /* worth saying once, but no failure. Or empty */
 };
 
 struct snapshot;
@@ -48,6 +49,10 @@ struct snapshot;
  * gone. */
 MUST_CHECK struct error *snapshot_take(const struct snapshot_request *request,
 				       struct snapshot **snapshot);
+/* The two halves of snapshot_take. Only the second touches the process, and needs that thread. */
+MUST_CHECK struct error *snapshot_prepare(const struct snapshot_request *request,
+					  struct snapshot **snapshot);
+MUST_CHECK struct error *snapshot_copy(struct snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot,
 					struct snapshot_summary *summary);

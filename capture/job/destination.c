@@ -1,0 +1,127 @@
+#include "capture/job/destination.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "schema/base/text.h"
+#include "schema/dump/log.h"
+#include "schema/dump/writer.h"
+
+enum { LOG_READ_BYTES = 1 << 16, NAME_ATTEMPTS = 100000 };
+
+struct error *destination_explain(struct error *error)
+{
+	const char *remedy = NULL;
+
+	if (!error)
+		return NULL;
+	if (error->code == ENOSPC || error->code == EDQUOT || error->code == EFBIG)
+		remedy = "free some space, choose another place with -o, or a lower --memory";
+	else if (error->code == EEXIST)
+		remedy = "choose another name with -o, or replace it with --force";
+	else if (error->code == EROFS)
+		remedy = "choose another place with -o";
+	if (remedy) {
+		AUTO_FREE char *cause = error->message;
+
+		error->message = xasprintf("%s; %s", cause, remedy);
+	}
+	return error;
+}
+
+/* Other hosts may be making the same folders. */
+struct error *destination_prepare(const struct destination *destination)
+{
+	const char *folder = destination->folder;
+	struct stat status;
+
+	for (size_t length = 1; folder && length <= strlen(folder); length++) {
+		if (folder[length] && folder[length] != '/')
+			continue;
+
+		AUTO_FREE char *path = xasprintf("%.*s", (int)length, folder);
+
+		if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+			return error_new("%s is not a folder, and these dumps need one", path);
+		if (access(path, F_OK) && mkdir(path, 0777) && errno != EEXIST)
+			return destination_explain(error_errno("making the folder %s", path));
+	}
+	return NULL;
+}
+
+static char *path_in(const char *folder, const char *name)
+{
+	return xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+}
+
+/* The PE, and so the name, is known only at the end. */
+struct error *destination_open(const struct destination *destination,
+			       const struct identity *identity, struct outfile *file)
+{
+	const char *temporary = getenv("TMPDIR");
+	const char *folder = destination->folder     ? destination->folder :
+			     temporary && *temporary ? temporary :
+						       P_tmpdir;
+	AUTO_FREE char *name = xasprintf("dump-of-%d", identity->pid);
+	AUTO_FREE char *path =
+		destination->file ? xstrdup(destination->file) : path_in(folder, name);
+
+	return destination_explain(outfile_open(path, DUMP_FILE_MODE, destination->replace, file));
+}
+
+static void rename_outfile(struct outfile *file, char *path)
+{
+	free(file->path);
+	file->path = path;
+}
+
+/* An earlier capture of the same process may hold the name, and then the number goes up. */
+static struct error *publish_in_folder(const char *folder, const struct snapshot_summary *summary,
+				       unsigned sample, struct outfile *file)
+{
+	for (unsigned number = sample;; number++) {
+		AUTO_FREE char *name = snapshot_file_name(summary, number);
+
+		rename_outfile(file, path_in(folder, name));
+
+		struct error *error = outfile_publish(file);
+
+		if (!error || error->code != EEXIST || number - sample == NAME_ATTEMPTS)
+			return error;
+		error_destroy(error);
+	}
+}
+
+static struct error *send_to_log(const struct outfile *dump)
+{
+	CLEANUP(outfile_close) struct outfile out = { 0 };
+
+	TRY(outfile_open("-", 0, false, &out));
+
+	struct file_sink lines = file_sink_over(&out);
+	CLEANUP(log_writer_destroy_at)
+	struct log_writer *writer = log_writer_create(&lines.sink, basename(dump->path));
+	struct sink *sink = log_writer_sink(writer);
+	AUTO_FREE void *buffer = xmalloc(LOG_READ_BYTES);
+	ssize_t got;
+
+	for (off_t offset = 0; (got = pread(dump->fd, buffer, LOG_READ_BYTES, offset)) > 0;
+	     offset += got)
+		TRY(sink->write(sink, buffer, (size_t)got));
+	return got < 0 ? error_errno("reading back %s", dump->path) : log_writer_finish(writer);
+}
+
+struct error *destination_publish(const struct destination *destination,
+				  const struct snapshot_summary *summary, unsigned sample,
+				  struct outfile *file)
+{
+	if (destination->file)
+		TRY(destination_explain(outfile_publish(file)));
+	else if (destination->folder)
+		TRY(destination_explain(
+			publish_in_folder(destination->folder, summary, sample, file)));
+	else
+		rename_outfile(file, snapshot_file_name(summary, sample));
+	return destination->to_log ? send_to_log(file) : NULL;
+}

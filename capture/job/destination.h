@@ -1,0 +1,20 @@
+/* Where dumps go: one file, a folder, or lines of text on stdout. */
+#pragma once
+
+#include "capture/snapshot/snapshot.h"
+
+struct destination {
+	const char *file, *folder; /* at most one; "-" is stdout */
+	bool to_log, replace;
+};
+
+/* Makes the folder, if there is one. */
+MUST_CHECK struct error *destination_prepare(const struct destination *destination);
+MUST_CHECK struct error *destination_open(const struct destination *destination,
+					  const struct identity *identity, struct outfile *file);
+/* Names a finished dump, and sends it on. The name is left in FILE's path. */
+MUST_CHECK struct error *destination_publish(const struct destination *destination,
+					     const struct snapshot_summary *summary,
+					     unsigned sample, struct outfile *file);
+/* Adds the remedy to an error from writing. Passes NULL through. */
+struct error *destination_explain(struct error *error);

@@ -1,0 +1,177 @@
+#include "capture/job/select.h"
+
+#include <regex.h>
+#include <unistd.h>
+
+#include "capture/target/environment.h"
+#include "schema/base/text.h"
+#include "schema/gpu/kfd.h"
+
+enum { ANCESTRY_LIMIT = 4096 };
+
+/* These carry a job's command line or variables, but are no rank of it. */
+static const char *const helpers[] = {
+	"shmemcap",   "shmemanalyze", "srun",	 "salloc",	  "sbatch",
+	"slurmstepd", "mpirun",	      "mpiexec", "mpiexec.hydra", "hydra_pmi_proxy",
+	"mpirun_rsh", "mpispawn",     "orterun", "orted",	  "prterun",
+	"prte",	      "prted",	      "palsd",	 "flux-shell",	  "ssh",
+	"pdsh",	      "sudo",	      "timeout", "time",	  "tee",
+	"sh",	      "bash",	      "dash",	 "zsh",		  "ksh",
+	"csh",	      "tcsh",	      "fish",
+};
+
+bool selection_is_set(const struct selection *selection)
+{
+	return selection->name || selection->pattern || selection->job || selection->ancestor;
+}
+
+static struct error *compile(const char *pattern, regex_t *compiled)
+{
+	int code = regcomp(compiled, pattern, REG_EXTENDED | REG_NOSUB);
+	char message[128];
+
+	if (!code)
+		return NULL;
+	regerror(code, compiled, message, sizeof(message));
+	return error_new("'%s': %s", pattern, message);
+}
+
+struct error *selection_check_pattern(const char *pattern)
+{
+	regex_t compiled;
+
+	TRY(compile(pattern, &compiled));
+	regfree(&compiled);
+	return NULL;
+}
+
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+	struct proc_status status;
+
+	for (unsigned depth = 0; depth < ANCESTRY_LIMIT && proc_read_status(pid, &status);
+	     depth++) {
+		pid = status.parent_pid;
+		if (pid == ancestor)
+			return true;
+	}
+	return false;
+}
+
+static bool is_helper(const char *program)
+{
+	for (size_t i = 0; i < COUNT_OF(helpers); i++)
+		if (strcmp(program, helpers[i]) == 0)
+			return true;
+	return false;
+}
+
+/* The script that Python runs, which is its first argument that is not an option; or NULL. */
+static const char *python_script(const char *arguments, size_t size)
+{
+	for (size_t at = strlen(arguments) + 1; at < size; at += strlen(arguments + at) + 1)
+		if (arguments[at] != '-')
+			return arguments + at;
+	return NULL;
+}
+
+static bool has_name(const char *name, const char *program, const char *arguments, size_t size)
+{
+	const char *script =
+		text_starts_with(program, "python") ? python_script(arguments, size) : NULL;
+
+	name = basename(name);
+	return strcmp(program, name) == 0 || strcmp(basename(arguments), name) == 0 ||
+	       (script && strcmp(basename(script), name) == 0);
+}
+
+static bool has_pattern(const regex_t *pattern, char *arguments, size_t size)
+{
+	for (size_t i = 0; i + 1 < size; i++)
+		if (!arguments[i])
+			arguments[i] = ' ';
+	return regexec(pattern, arguments, 0, NULL, 0) == 0;
+}
+
+static bool is_in_job(pid_t tid, const char *job)
+{
+	CLEANUP(environment_deinit) struct environment environment = environment_read(tid);
+
+	return environment_is_in_job(&environment, job);
+}
+
+static bool matches(const struct selection *selection, const regex_t *pattern, pid_t pid)
+{
+	pid_t tid = proc_live_thread(pid);
+	size_t size = 0;
+	AUTO_FREE char *arguments = tid ? proc_read(tid, "cmdline", &size) : NULL;
+	AUTO_FREE char *program = size ? proc_program(tid) : NULL;
+
+	if (!program || pid == getpid())
+		return false;
+	if (selection->name ? !has_name(selection->name, program, arguments, size) :
+			      is_helper(program))
+		return false;
+	if (selection->pattern && !has_pattern(pattern, arguments, size))
+		return false;
+	if (selection->ancestor && !descends_from(pid, selection->ancestor))
+		return false;
+	/* What started us has our pattern on its command line. */
+	if (selection->pattern && descends_from(getpid(), pid))
+		return false;
+	return !selection->job || is_in_job(tid, selection->job);
+}
+
+/* As torchrun does: it gives its descendants ranks that are not its own, and uses no GPU. */
+static bool launches(const struct identity *parent, const struct identity *child)
+{
+	return child->rank != UNKNOWN_RANK &&
+	       (child->rank != parent->rank || strcmp(child->launcher, parent->launcher) != 0) &&
+	       descends_from(child->pid, parent->pid);
+}
+
+static void add_ranks(const struct pids *matching, struct pids *found)
+{
+	VEC(struct identity) all = { 0 };
+
+	vec_each(pid, &matching->list) {
+		struct identity identity;
+		CLEANUP(error_destroy_at) struct error *gone = identity_read(*pid, &identity);
+
+		if (!gone)
+			vec_push(&all, identity);
+	}
+	vec_each(parent, &all) {
+		bool is_launcher = false;
+
+		vec_each(child, &all)
+			is_launcher = is_launcher || launches(parent, child);
+		if (!is_launcher || proc_has_open(parent->pid, KFD_DEVICE_PATH))
+			vec_push(&found->list, parent->pid);
+	}
+	free(all.items);
+}
+
+struct error *selection_find(const struct selection *selection, struct pids *found)
+{
+	CLEANUP(pids_deinit) struct pids all = proc_numbers_in("/proc");
+	CLEANUP(pids_deinit) struct pids matching = { 0 };
+	regex_t pattern;
+	char host[HOST_NAME_MAX + 1] = "";
+
+	TRY(compile(selection->pattern ? selection->pattern : "", &pattern));
+	vec_each(pid, &all.list) {
+		struct proc_status status;
+
+		if (proc_read_status(*pid, &status) && status.real_uid == getuid() &&
+		    matches(selection, &pattern, *pid))
+			vec_push(&matching.list, *pid);
+	}
+	regfree(&pattern);
+	add_ranks(&matching, found);
+	if (found->list.count)
+		return NULL;
+	gethostname(host, sizeof(host) - 1);
+	return error_new("no process of this user on %s matches%s", host,
+			 getuid() ? "" : "; give the pids of another user's processes");
+}

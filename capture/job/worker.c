@@ -1,0 +1,217 @@
+#include "capture/job/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/job/destination.h"
+#include "capture/run/remote.h"
+#include "capture/snapshot/check.h"
+#include "schema/base/bits.h"
+#include "schema/base/progress.h"
+#include "schema/host/proc.h"
+
+enum { GATE_WAIT_MS = 2000, ABANDON_AFTER_NS = 1000000000 };
+
+_Static_assert(sizeof(struct report) <= PIPE_BUF, "a report arrives whole or not at all");
+
+void report_failure(struct report *report, struct error *error)
+{
+	report->outcome = error->code == ESRCH	   ? OUTCOME_SKIP :
+			  error->code == ETIMEDOUT ? OUTCOME_TIMEOUT :
+						     OUTCOME_FAIL;
+	snprintf(report->summary.failure, sizeof(report->summary.failure), "%s", error->message);
+	error_destroy(error);
+}
+
+static void pass_gate(const struct assignment *assignment)
+{
+	const struct gate *gate = assignment->gate;
+	uint64_t timeout_ms = assignment->settings->timeout_ns / 1000000;
+
+	if (!gate)
+		return;
+	close(gate->ends[1]);
+	poll(&(struct pollfd){ .fd = gate->ends[0], .events = POLLIN }, 1,
+	     (int)(timeout_ms ? MIN(timeout_ms / 4, GATE_WAIT_MS) : GATE_WAIT_MS));
+}
+
+static void *copy_and_leave(void *snapshot)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	pthread_sigmask(SIG_SETMASK, &none, NULL);
+	return snapshot_copy(snapshot);
+}
+
+/* Only its tracer's exit frees a thread that never stopped, so the tracer is a thread of its own.
+ * It alone takes SIGTERM meanwhile, and so chooses when. */
+static struct error *copy_on_new_thread(struct snapshot *snapshot)
+{
+	sigset_t termination;
+	pthread_t thread;
+	void *error = NULL;
+
+	sigemptyset(&termination);
+	sigaddset(&termination, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &termination, NULL);
+	errno = pthread_create(&thread, NULL, copy_and_leave, snapshot);
+	if (errno)
+		error = error_errno("starting a thread");
+	else
+		pthread_join(thread, &error);
+	pthread_sigmask(SIG_UNBLOCK, &termination, NULL);
+	return error;
+}
+
+static struct error *capture_here(const struct assignment *assignment,
+				  struct snapshot_summary *summary)
+{
+	struct attachment attachment = attachment_to(assignment->target.pid);
+	const struct snapshot_request request = { assignment->target.pid, assignment->settings,
+						  assignment->occasion, &attachment.tracer,
+						  assignment->output };
+	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = NULL;
+
+	TRY(snapshot_prepare(&request, &snapshot));
+	pass_gate(assignment);
+	TRY(copy_on_new_thread(snapshot));
+	return destination_explain(snapshot_write(snapshot, summary));
+}
+
+static struct error *carry_out(const struct assignment *assignment,
+			       struct snapshot_summary *summary)
+{
+	pid_t pid = assignment->target.pid;
+	struct proc_status status;
+
+	if (!proc_read_status(proc_live_thread(pid), &status))
+		return proc_gone();
+
+	bool is_watched = status.tracer_tid && run_is_watcher(status.tracer_tid);
+
+	if (!assignment->output)
+		return capture_check(pid, is_watched, summary);
+	if (!is_watched)
+		return capture_here(assignment, summary);
+	pass_gate(assignment);
+	return destination_explain(run_ask_capture(status.tracer_tid, pid,
+						   assignment->settings_text, &assignment->occasion,
+						   assignment->output->fd, summary));
+}
+
+/* If the host runs out of memory, we go before the job does. */
+static void volunteer_for_oom_killer(void)
+{
+	AUTO_FCLOSE FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (score)
+		fputs("1000", score);
+}
+
+static void detach_from_parent(pid_t parent, uint64_t timeout_ns)
+{
+	uint64_t timeout_us = (timeout_ns + 999) / 1000;
+	struct itimerval limit = { .it_value = { (time_t)(timeout_us / 1000000),
+						 (suseconds_t)(timeout_us % 1000000) } };
+	sigset_t none;
+
+	signal(SIGTERM, SIG_DFL);
+	signal(SIGALRM, SIG_DFL);
+	signal(SIGTSTP, SIG_IGN);
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != parent)
+		_exit(EXIT_FAILURE);
+	setitimer(ITIMER_REAL, &limit, NULL);
+	volunteer_for_oom_killer();
+}
+
+static int work(const struct assignment *assignment, int out)
+{
+	struct report report = { .summary = { .identity = assignment->target,
+					      .pe = assignment->target.rank } };
+	struct error *error = carry_out(assignment, &report.summary);
+
+	if (error)
+		report_failure(&report, error);
+	else if (*report.summary.failure)
+		report.outcome = OUTCOME_PARTIAL;
+	return write(out, &report, sizeof(report)) < 0;
+}
+
+struct error *worker_start(const struct assignment *assignment, struct worker *worker)
+{
+	uint64_t timeout_ns = assignment->settings->timeout_ns;
+	pid_t parent = getpid();
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_errno("making a pipe");
+	fflush(NULL);
+
+	AUTO_CLOSE int write_end = ends[1];
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		detach_from_parent(parent, timeout_ns);
+		exit(work(assignment, write_end));
+	}
+	if (pid < 0) {
+		struct error *error = error_errno("starting a process");
+
+		close(ends[0]);
+		return error;
+	}
+	*worker = (struct worker){ pid, ends[0],
+				   timeout_ns ? monotonic_ns() + timeout_ns + ABANDON_AFTER_NS :
+						UINT64_MAX };
+	return NULL;
+}
+
+static struct error *out_of_time(void)
+{
+	struct error *error = error_new("the capture ran out of time, and the process was let go; "
+					"allow longer with --timeout");
+
+	error->code = ETIMEDOUT;
+	return error;
+}
+
+void worker_collect(struct worker *worker, struct report *report)
+{
+	ssize_t got = read(worker->fd, report, sizeof(*report));
+	int status = 0;
+
+	waitpid(worker->pid, &status, 0);
+	close(worker->fd);
+	*worker = (struct worker){ 0 };
+	if (WIFSIGNALED(status) && got != sizeof(*report))
+		report_failure(report, WTERMSIG(status) == SIGALRM ?
+					       out_of_time() :
+					       error_new("the capture ended early (%s), and the "
+							 "process was let go",
+							 strsignal(WTERMSIG(status))));
+	else if (got != sizeof(*report) || (WIFEXITED(status) && WEXITSTATUS(status)))
+		report_failure(report,
+			       error_new("the capture ended with status %d, and the process "
+					 "was let go",
+					 WEXITSTATUS(status)));
+}
+
+void worker_abandon(struct worker *worker, int signal, struct report *report)
+{
+	kill(worker->pid, signal);
+	close(worker->fd);
+	*worker = (struct worker){ 0 };
+	report_failure(report, out_of_time());
+}

@@ -1,0 +1,38 @@
+/* The GPU's part of a snapshot. Whatever goes wrong here is a problem, and the rest goes on. */
+#pragma once
+
+#include "capture/driver/session.h"
+#include "capture/memory/code.h"
+#include "capture/snapshot/problems.h"
+
+/* Of all live waves together. Past it, each keeps the bottom of its stack. */
+enum { SCRATCH_LIMIT = 512 << 20 };
+
+enum gpu_status { GPU_NONE, GPU_CAPTURED, GPU_PARTIAL, GPU_FAILED };
+
+struct gpu_part {
+	enum gpu_status status;
+	bool has_device_open;
+	bool looks_used;   /* the process has the device open or mapped */
+	bool driver_knows; /* whether the process has a context was established */
+	bool has_context;
+	struct driver driver;
+	struct error *driver_error; /* from opening it */
+	void *note;
+	size_t note_size;
+	struct gpu_state state;
+	struct used_codes code;
+};
+
+/* Before the pause. */
+void gpu_part_open(struct gpu_part *gpu, const struct live_memory *live);
+/* From the tracer of the main thread: asks the driver about the process, and changes nothing. */
+MUST_CHECK struct error *gpu_part_probe(struct gpu_part *gpu, const struct live_memory *live);
+/* In the pause: suspends the queues and copies their state. End its driver's session next. */
+void gpu_part_copy(struct gpu_part *gpu, struct copies *copies, const struct problems *problems);
+/* Adds the note, the images and the padding. CONTENTS borrows from GPU. */
+void gpu_part_list(const struct gpu_part *gpu, struct dump_contents *contents);
+/* Accepts all zeros. */
+void gpu_part_deinit(struct gpu_part *gpu);
+
+const char *gpu_status_name(enum gpu_status status);

@@ -1,0 +1,134 @@
+#include "capture/snapshot/symbols.h"
+
+#include "capture/memory/code_source.h"
+#include "capture/memory/copies.h"
+#include "schema/base/text.h"
+#include "schema/code/image.h"
+
+#define RUNTIME_LIBRARY "libhsa-runtime64"
+#define RUNTIME_LIST_SYMBOL "_amdgpu_r_debug"
+
+static void include(struct symbols *symbols, const struct inclusion *inclusion, uint64_t address,
+		    uint64_t own_size)
+{
+	ranges_add(&symbols->included[inclusion - symbols->settings->inclusions.items],
+		   (struct address_range){ address, inclusion->size ? inclusion->size : own_size });
+}
+
+void symbols_load(struct symbols *symbols, const struct capture_settings *settings,
+		  struct host_modules *modules)
+{
+	*symbols = (struct symbols){
+		.settings = settings,
+		.rocshmem = rocshmem_reader_create(modules),
+		.included = xcalloc(settings->inclusions.count + 1, sizeof(*symbols->included)),
+	};
+	vec_each(inclusion, &settings->inclusions) {
+		struct host_symbol symbol;
+
+		if (!inclusion->symbol)
+			include(symbols, inclusion, inclusion->address, 0);
+		else if (host_find_symbol(modules, inclusion->symbol, &symbol))
+			include(symbols, inclusion, symbol.address, symbol.size);
+	}
+}
+
+static bool find_runtime_list(struct host_modules *modules, struct host_symbol *symbol)
+{
+	vec_each(module, &modules->list)
+		if (text_starts_with(module->name, RUNTIME_LIBRARY) &&
+		    host_module_find_symbol(module, RUNTIME_LIST_SYMBOL, symbol))
+			return true;
+	return host_find_symbol(modules, RUNTIME_LIST_SYMBOL, symbol);
+}
+
+void symbols_preload_code(struct symbols *symbols, struct host_modules *modules,
+			  struct live_memory *live)
+{
+	struct host_symbol list;
+	struct gpu_state state;
+	struct copies copies;
+	struct view view;
+
+	if (!find_runtime_list(modules, &list))
+		return;
+	copies_init(&copies, live);
+	view_init(&view, &copies);
+	gpu_state_decode_code_objects(list.address, &view.memory, &state);
+	copies_deinit(&copies);
+	symbols->runtime_has_code = state.code_objects.count;
+	symbols_add_code(symbols, &state, live);
+	gpu_state_deinit(&state);
+}
+
+static bool includes_symbols(const struct capture_settings *settings)
+{
+	vec_each(inclusion, &settings->inclusions)
+		if (inclusion->symbol)
+			return true;
+	return false;
+}
+
+/* HIP gives a device variable a host twin of the same name, so every match is included. */
+static void include_device_symbols(struct symbols *symbols, const struct code_source *source,
+				   uint64_t bias)
+{
+	CLEANUP(code_image_destroy_at) struct code_image *image = NULL;
+	CLEANUP(error_destroy_at)
+	struct error *damage = code_image_borrow(source->data, source->size, &image);
+
+	vec_each(inclusion, &symbols->settings->inclusions) {
+		const struct code_symbol *symbol =
+			!damage && inclusion->symbol ?
+				code_image_symbol_named(image, inclusion->symbol) :
+				NULL;
+
+		if (symbol)
+			include(symbols, inclusion, bias + symbol->range.start, symbol->range.size);
+	}
+}
+
+static void add_rocshmem_code(struct symbols *symbols, const struct code_source *source,
+			      uint64_t bias)
+{
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_memory((char *)source->data, source->size);
+
+	if (elf)
+		rocshmem_reader_add_code(symbols->rocshmem, elf, bias);
+	elf_end(elf);
+}
+
+void symbols_add_code(struct symbols *symbols, const struct gpu_state *state,
+		      struct live_memory *live)
+{
+	bool for_rocshmem = !rocshmem_reader_has_host_types(symbols->rocshmem);
+	bool for_inclusions = includes_symbols(symbols->settings);
+
+	vec_each(object, &state->code_objects) {
+		uint64_t key = hash_bytes(object->load_bias, object->uri, strlen(object->uri));
+
+		if ((!for_rocshmem && !for_inclusions) || map_get(&symbols->seen_code, key))
+			continue;
+		map_put(&symbols->seen_code, key, true);
+
+		CLEANUP(code_source_close) struct code_source source = { 0 };
+		CLEANUP(error_destroy_at)
+		struct error *lost = code_source_open(object->uri, live, &source);
+
+		if (!lost && for_inclusions)
+			include_device_symbols(symbols, &source, object->load_bias);
+		if (!lost && for_rocshmem)
+			add_rocshmem_code(symbols, &source, object->load_bias);
+	}
+}
+
+void symbols_deinit(struct symbols *symbols)
+{
+	for (size_t i = 0; symbols->included && i < symbols->settings->inclusions.count; i++)
+		ranges_deinit(&symbols->included[i]);
+	free(symbols->included);
+	rocshmem_reader_destroy_at(&symbols->rocshmem);
+	map_deinit(&symbols->seen_code);
+}
