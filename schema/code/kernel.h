@@ -3,6 +3,8 @@
 
 #include "schema/code/image.h"
 
+#define KERNEL_SUFFIX ".kd"
+
 struct kernel_argument {
 	const char *name, *type; /* NULL unless the compiler recorded them */
 	const char *kind;	 /* such as "global_buffer" or "by_value" */

@@ -1,7 +1,7 @@
 /* C++ function names, for GPU and host frames alike. */
 #pragma once
 
-/* Longer symbols stay mangled, and so do those whose text would be longer than the second. */
+/* A symbol stays mangled if it or its text is longer than these. */
 enum { MANGLED_NAME_LIMIT = 1024, DEMANGLED_NAME_LIMIT = 1 << 16 };
 
 struct function_name {
