@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 #include <wchar.h>
 
 enum { TEXT_FILE_LIMIT = 16 << 20 };
@@ -86,8 +87,11 @@ bool text_to_u64(const char *text, uint64_t *value)
 
 struct error *text_read_file(const char *path, char **text)
 {
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	bool is_stdin = strcmp(path, "-") == 0;
+	AUTO_FCLOSE FILE *file = is_stdin ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
 
+	if (is_stdin)
+		path = "stdin";
 	if (!file)
 		return error_errno("%s", path);
 

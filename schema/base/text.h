@@ -16,7 +16,8 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Decimal, or hex after 0x. False unless all of TEXT is the number. */
 bool text_to_u64(const char *text, uint64_t *value);
 
-/* Reads a file that a person wrote, less its byte-order mark and carriage returns. */
+/* Reads a file that a person wrote, less its byte-order mark and carriage returns. "-" is
+ * stdin. */
 MUST_CHECK struct error *text_read_file(const char *path, char **text);
 
 /* Such as "1.4 MB". */

@@ -34,7 +34,7 @@ struct replay_result {
 	 * already holds. */
 	const struct wait *waits;
 	size_t wait_count;
-	bool has_deadline;  /* the loop also ends on the clock or on a count of turns */
+	bool has_deadline;  /* the loop also ends on the clock */
 	const char *reason; /* why the state is unknown; otherwise NULL */
 };
 
@@ -46,6 +46,9 @@ DEFINE_CLEANUP(struct replayer, replayer_destroy)
 
 /* The result lasts until the next call. */
 const struct replay_result *replay_wave(struct replayer *replayer, const struct wave *wave);
+
+/* False if the condition is inexact. */
+bool wait_ends_at(const struct wait *wait, uint64_t value);
 
 const char *wave_state_name(enum wave_state state);
 /* NULL for WAIT_INEXACT. */

@@ -1,0 +1,34 @@
+/* Finds which tests decide a loop's exit, by replaying it with their outcomes forced. */
+#pragma once
+
+#include "schema/replay/trace.h"
+
+enum { EXIT_LIMIT = 32 };
+
+/* A wave that was seen to loop, and the means to replay it differently. */
+struct loop {
+	const struct wave *wave;
+	const struct trace *trace;
+	const struct steering *steering; /* under which it looped */
+	struct sandbox *sandbox;
+	struct trace *probe;
+};
+
+struct exits {
+	size_t count;
+	struct exit {
+		struct force force; /* the outcome that helps to end the loop */
+		bool retested;	    /* the word is tested elsewhere on the way out */
+	} items[EXIT_LIMIT];
+	bool has_deadline;
+};
+
+/* Loops with equal shapes have equal exits. */
+uint64_t loop_shape(const struct loop *loop);
+void loop_find_exits(const struct loop *loop, struct exits *exits);
+
+/* The loop's steering, with only enough steps to go round a few times. */
+struct steering loop_steering(const struct loop *loop);
+/* Replays into loop->probe. True if the wave goes on making one of its tests: on the same values
+ * unless they are pretended. */
+bool loop_persists(const struct loop *loop, const struct steering *steering);

@@ -1,0 +1,283 @@
+#include "schema/replay/replay.h"
+
+#include <inttypes.h>
+
+#include "schema/base/bits.h"
+#include "schema/replay/waits.h"
+
+enum {
+	/* A wave this many steps short of a loop is still on its way there. */
+	APPROACH_LIMIT = 256,
+	/* How many of a running wave's tests are tried as the test of a satisfied wait. */
+	SATISFIED_TEST_LIMIT = 4,
+};
+
+struct replayer {
+	struct sandbox *sandbox;
+	struct trace natural, imagined, probe;
+	struct map exits_by_shape;
+	struct wait_list list;
+	struct replay_result result;
+	char reason[160];
+};
+
+struct replayer *replayer_create(struct memory *memory)
+{
+	struct replayer *replayer = xcalloc(1, sizeof(*replayer));
+
+	replayer->sandbox = sandbox_create(memory);
+	return replayer;
+}
+
+void replayer_destroy(struct replayer *replayer)
+{
+	if (!replayer)
+		return;
+	sandbox_destroy(replayer->sandbox);
+	trace_deinit(&replayer->natural);
+	trace_deinit(&replayer->imagined);
+	trace_deinit(&replayer->probe);
+	map_deinit_freeing(&replayer->exits_by_shape, free);
+	free(replayer->list.waits.items);
+	free(replayer);
+}
+
+static bool is_barrier(const struct replayer *replayer, const struct wave *wave, uint64_t pc)
+{
+	uint32_t word;
+
+	return memory_read(replayer->sandbox->memory, pc, &word, sizeof(word)) &&
+	       word >> 16 == wave->device->family->barrier_opcode;
+}
+
+static bool is_lost(const struct trace *trace)
+{
+	return trace->ending >= ENDED_AT_LIMIT;
+}
+
+static void run(struct replayer *replayer, const struct wave *wave, struct steering *steering)
+{
+	struct trace *trace = &replayer->natural;
+
+	trace_run(trace, replayer->sandbox, wave, steering);
+	if (trace->ending == ENDED_UNKNOWN_INPUT && trace->skipped_data) {
+		steering->read_everything = true;
+		trace_run(trace, replayer->sandbox, wave, steering);
+	}
+}
+
+/* Lower is better: a loop that holds the clock's test, then the nearest loop, then any doubt. */
+static size_t clock_penalty(const struct trace *trace)
+{
+	if (trace->ending != ENDED_LOOPING)
+		return is_lost(trace) ? STEP_LIMIT + 1 : STEP_LIMIT + 2;
+	return trace->last_clock_step > trace_loop_start(trace) ? 0 : 1 + trace_loop_start(trace);
+}
+
+static void set_clock_outcomes(struct steering *steering, unsigned outcomes)
+{
+	for (size_t i = 0; i < steering->force_count; i++)
+		steering->forces[i].outcome = outcomes >> i & 1;
+}
+
+/* Time stands still, so tests of the clock take whichever outcomes keep the wave in its loop. */
+static void run_with_still_clock(struct replayer *replayer, const struct wave *wave,
+				 struct steering *steering)
+{
+	const struct trace *trace = &replayer->natural;
+	size_t least = SIZE_MAX;
+	unsigned best = 0, outcomes;
+
+	for (outcomes = 0; least && outcomes < 1U << steering->force_count; outcomes++) {
+		set_clock_outcomes(steering, outcomes);
+		run(replayer, wave, steering);
+		for (size_t i = 0; i < trace->clock_test_count; i++)
+			if (steering->force_count < CLOCK_TEST_LIMIT &&
+			    !steering_find(steering, trace->clock_tests[i]))
+				steering_force(steering, trace->clock_tests[i], false);
+		if (clock_penalty(trace) < least) {
+			least = clock_penalty(trace);
+			best = outcomes;
+		}
+	}
+	set_clock_outcomes(steering, best);
+	if (best != outcomes - 1)
+		run(replayer, wave, steering);
+}
+
+static const char *explain_doubt(struct replayer *replayer)
+{
+	struct sandbox *sandbox = replayer->sandbox;
+	uint64_t pc = sandbox->machine.pc;
+	const struct instruction *instruction = sandbox_instruction(sandbox, pc);
+	const char *name =
+		(instruction ? instruction_name(instruction) : NULL) ?: "the instruction";
+	enum ending ending = replayer->natural.ending;
+	char *reason = replayer->reason;
+	size_t size = sizeof(replayer->reason);
+
+	if (ending == ENDED_NO_CODE)
+		snprintf(reason, size,
+			 "the code at %#" PRIx64 " was not saved or is no instruction", pc);
+	else if (ending == ENDED_UNSUPPORTED)
+		snprintf(reason, size, "replay cannot step %s at %#" PRIx64, name, pc);
+	else if (ending == ENDED_AT_LIMIT)
+		snprintf(reason, size,
+			 "it does not repeat itself within %d steps and %d nested calls",
+			 STEP_LIMIT, REPLAY_CALL_LIMIT);
+	else if (sandbox->missed)
+		snprintf(reason, size, "the memory at %#" PRIx64 " was not saved",
+			 sandbox->missed_address);
+	else
+		snprintf(reason, size,
+			 "%s at %#" PRIx64 " depends on a value that replay does not compute", name,
+			 pc);
+	return reason;
+}
+
+static bool loop_holds_pc(const struct trace *trace, uint64_t pc)
+{
+	for (size_t step = trace_loop_start(trace); step < trace->pcs.count; step++)
+		if (trace->pcs.items[step] == pc)
+			return true;
+	return false;
+}
+
+static const struct exits *find_exits(struct replayer *replayer, const struct loop *loop)
+{
+	uint64_t shape = loop_shape(loop);
+	struct exits *exits = map_get_pointer(&replayer->exits_by_shape, shape);
+
+	if (!exits) {
+		exits = xmalloc(sizeof(*exits));
+		loop_find_exits(loop, exits);
+		map_put_pointer(&replayer->exits_by_shape, shape, exits);
+	}
+	return exits;
+}
+
+/* Holds each early test the other way. If the wave then loops where it stands, it is in a wait
+ * whose condition is already met. */
+static void find_satisfied_waits(struct replayer *replayer, const struct loop *natural)
+{
+	const struct trace *trace = natural->trace;
+	bool looping = trace->ending == ENDED_LOOPING;
+	struct steering tried = { 0 };
+
+	for (size_t i = 0; i < (looping ? trace->turn_ends[0] : trace->tests.count); i++) {
+		const struct test *test = &trace->tests.items[i];
+
+		if (tried.force_count == SATISFIED_TEST_LIMIT)
+			break;
+		if (test->rank == RANK_PLAIN || test->is_atomic ||
+		    steering_find(&tried, test->site) ||
+		    (looping && trace_turn_has(trace, test->site)))
+			continue;
+		steering_force(&tried, test->site, false);
+		for (int outcome = 0; outcome < 2; outcome++) {
+			struct steering steering = loop_steering(natural);
+			struct loop loop = *natural;
+
+			steering_force(&steering, test->site, !outcome);
+			trace_run(&replayer->imagined, loop.sandbox, loop.wave, &steering);
+			loop.trace = &replayer->imagined;
+			loop.steering = &steering;
+			if (loop.trace->ending == ENDED_LOOPING &&
+			    loop_holds_pc(loop.trace, loop.wave->pc))
+				waits_add(&replayer->list, &loop,
+					  &(struct exit){ .force = { test->site, outcome } }, true);
+		}
+	}
+}
+
+static enum wave_state follow(struct replayer *replayer, const struct wave *wave)
+{
+	const struct trace *trace = &replayer->natural;
+	struct steering steering = { .step_limit = STEP_LIMIT };
+	struct loop loop = { wave, trace, &steering, replayer->sandbox, &replayer->probe };
+
+	run_with_still_clock(replayer, wave, &steering);
+
+	bool looping = trace->ending == ENDED_LOOPING;
+	bool progressed =
+		sandbox_changed_before(loop.sandbox, looping ? trace_loop_start(trace) : SIZE_MAX);
+	const char *doubt = is_lost(trace) && !progressed ? explain_doubt(replayer) : NULL;
+	bool inside = looping && loop_holds_pc(trace, wave->pc);
+
+	if (!inside || progressed)
+		find_satisfied_waits(replayer, &loop);
+	if (replayer->list.waits.count)
+		return WAVE_RUNNING;
+	if (doubt) {
+		replayer->result.reason = doubt;
+		return WAVE_UNKNOWN;
+	}
+	/* Outside the usual turn, it may be on a path that the loop takes now and then. */
+	if (!looping || progressed ||
+	    (!inside && trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2))
+		return WAVE_RUNNING;
+
+	const struct exits *exits = find_exits(replayer, &loop);
+
+	for (size_t i = 0; i < exits->count; i++)
+		waits_add(&replayer->list, &loop, &exits->items[i], false);
+	replayer->result.has_deadline = exits->count && exits->has_deadline;
+	return replayer->list.waits.count ? WAVE_WAITING : WAVE_RUNNING;
+}
+
+static enum wave_state find_state(struct replayer *replayer, const struct wave *wave)
+{
+	const struct gpu_family *family = wave->device->family;
+
+	if (wave->stop != WAVE_NOT_STOPPED)
+		return WAVE_STOPPED;
+	if (is_barrier(replayer, wave, wave->pc))
+		return WAVE_BARRIER;
+	/* Whether hardware saves the barrier's PC or the next one is unconfirmed. */
+	if (wave->in_barrier_bit && is_barrier(replayer, wave, wave->pc - 4)) {
+		replayer->result.site.pc -= 4;
+		return WAVE_BARRIER;
+	}
+	if (family->isa != ISA_NONE)
+		return follow(replayer, wave);
+	snprintf(replayer->reason, sizeof(replayer->reason), "replay does not cover %s",
+		 wave->device->target);
+	replayer->result.reason = replayer->reason;
+	return WAVE_UNKNOWN;
+}
+
+const struct replay_result *replay_wave(struct replayer *replayer, const struct wave *wave)
+{
+	struct replay_result *result = &replayer->result;
+
+	*result = (struct replay_result){ .site.pc = wave->pc };
+	replayer->list.waits.count = 0;
+	result->state = find_state(replayer, wave);
+	if (replayer->list.waits.count) {
+		waits_finish(&replayer->list);
+		result->site = replayer->list.site;
+		result->waits = replayer->list.waits.items;
+		result->wait_count = replayer->list.waits.count;
+	}
+	return result;
+}
+
+const char *wave_state_name(enum wave_state state)
+{
+	static const char *const names[] = {
+		[WAVE_UNKNOWN] = "unknown", [WAVE_WAITING] = "waiting", [WAVE_BARRIER] = "barrier",
+		[WAVE_RUNNING] = "running", [WAVE_STOPPED] = "stopped",
+	};
+
+	return names[state];
+}
+
+const char *wait_op_name(enum wait_op op)
+{
+	static const char *const names[] = {
+		[WAIT_EQ] = "==", [WAIT_NE] = "!=", [WAIT_LT] = "<",
+		[WAIT_LE] = "<=", [WAIT_GT] = ">",  [WAIT_GE] = ">=",
+	};
+
+	return names[op];
+}

@@ -1,0 +1,69 @@
+/* A copy of one wave that runs over a snapshot and keeps its writes to itself. */
+#pragma once
+
+#include "schema/base/map.h"
+#include "schema/gpu/wave.h"
+#include "schema/isa/machine.h"
+
+enum { CHANGED_WORD_LIMIT = 16, DECODED_COUNT = 512 };
+
+/* A word of global memory or LDS that the wave has overwritten. */
+struct changed_word {
+	enum address_space space;
+	uint64_t address;
+	uint32_t original, value;
+	taint_t original_taint, taint;
+	size_t written_at; /* a step */
+};
+
+struct sandbox {
+	struct memory *memory;
+	const struct wave *wave;
+	struct machine machine;
+	size_t steps;
+
+	/* Scratch, by rows that hold one word of every lane. */
+	VEC(struct vector) rows;
+	struct map row_numbers;
+
+	struct changed_word changed[CHANGED_WORD_LIMIT];
+	size_t changed_count, changing_writes;
+	bool changed_too_many;
+
+	/* The first bytes that the snapshot lacked. */
+	bool missed;
+	uint64_t missed_address;
+
+	struct {
+		uint64_t pc;
+		enum gpu_isa isa;
+		struct instruction instruction;
+	} decoded[DECODED_COUNT];
+};
+
+struct sandbox *sandbox_create(struct memory *memory);
+void sandbox_destroy(struct sandbox *sandbox);
+
+/* Goes back to WAVE as it was saved. */
+void sandbox_start(struct sandbox *sandbox, const struct wave *wave);
+
+/* NULL if the bytes are missing or are no instruction. Lasts until the next call. */
+const struct instruction *sandbox_instruction(struct sandbox *sandbox, uint64_t pc);
+void sandbox_fill_vector(struct sandbox *sandbox, unsigned number, struct vector *vector);
+void sandbox_access(struct sandbox *sandbox, struct access *access);
+/* Ignores what the wave has written. */
+bool sandbox_read_saved(struct sandbox *sandbox, enum address_space space, uint64_t address,
+			void *out, size_t size);
+
+bool access_is_uniform(const struct access *access);
+static inline unsigned access_words(const struct access *access)
+{
+	return (access->size + 3) / 4;
+}
+
+/* Equal for equal states of what other waves can see. A stored clock reading does not count. */
+uint64_t sandbox_shared_state(const struct sandbox *sandbox);
+/* Equal for equal registers and scratch. */
+uint64_t sandbox_private_state(const struct sandbox *sandbox);
+/* Whether it left a lasting change that it has not written again from STEP on. */
+bool sandbox_changed_before(const struct sandbox *sandbox, size_t step);

@@ -1,0 +1,149 @@
+/* One run of a sandbox: the shared words it loaded, how it tested them, and whether it settled
+ * into a loop. A "site" is an instruction under one chain of callers. */
+#pragma once
+
+#include "schema/replay/replay.h"
+#include "schema/replay/sandbox.h"
+
+enum { FORCE_LIMIT = 40, CLOCK_TEST_LIMIT = 4, SOURCE_COUNT = 24, STEP_LIMIT = 100000 };
+
+/* How likely a load is meant to see another's write. */
+enum poll_rank { RANK_PLAIN, RANK_LDS, RANK_COHERENT };
+
+struct call {
+	uint64_t return_address, hash;
+	uint32_t outer, depth;
+};
+
+struct callers {
+	uint32_t innermost; /* 1 + an index in trace.calls, or 0 */
+	uint32_t returns;   /* frames of the saved stack that have been left */
+};
+
+/* One load or atomic, of global memory or LDS. */
+struct poll {
+	uint64_t site, pc;
+	uint64_t key; /* of the site and the addresses */
+	struct callers callers;
+	enum address_space space;
+	enum poll_rank rank;
+	unsigned size;
+	bool is_atomic, is_lock, uniform, scalar;
+	uint64_t lanes;
+	/* In trace.numbers: one address if uniform, or one for each lane; then as many values of
+	 * each word in turn. */
+	size_t numbers;
+};
+
+/* Some bytes of a poll that reached an operand. */
+struct feed {
+	size_t poll;
+	unsigned offset, size, side;
+};
+
+/* One comparison of polled words, or one branch on them without a comparison. */
+struct test {
+	uint64_t site;
+	uint64_t place; /* of the site and the words */
+	uint64_t key;	/* of the place, the operands, and the wave's writes so far */
+	size_t step, polls_before, earlier; /* earlier: 1 + the last test with this key, or 0 */
+	size_t first_feed, feed_count;
+	enum poll_rank rank;
+	uint64_t lanes, result; /* the result before any forcing */
+	unsigned size, relation;
+	bool is_atomic, is_integer, is_signed, scalar, uniform, computed[2];
+	size_t numbers; /* left operands, then right: one each if uniform, or one for each lane */
+	taint_t mark;	/* what its result carries to branches */
+};
+
+/* Departures from what the wave would really do. */
+struct steering {
+	struct force {
+		uint64_t site; /* of a test, or the PC of a test of the clock */
+		bool outcome;
+	} forces[FORCE_LIMIT];
+	size_t force_count;
+	struct {
+		uint64_t site; /* of a poll; 0 for none */
+		unsigned offset, size;
+		uint64_t value;
+	} pretend;
+	uint64_t stop_at; /* the site of a test, or 0 */
+	/* Bulk data is otherwise left unread, so that a capture need not keep it. */
+	bool read_everything;
+	size_t step_limit;
+};
+
+enum ending {
+	ENDED_LOOPING, /* the last two turns made the same tests of the same words */
+	ENDED_MOVING,  /* it changed memory, reached a barrier, finished or trapped */
+	ENDED_IDLE,    /* it goes round without polling */
+	ENDED_AT_TEST, /* at steering.stop_at */
+	ENDED_AT_LIMIT,
+	ENDED_NO_CODE,
+	ENDED_UNSUPPORTED,
+	ENDED_UNKNOWN_INPUT,
+};
+
+struct trace {
+	struct bus bus;
+	struct sandbox *sandbox;
+	const struct steering *steering;
+
+	enum ending ending;
+	bool skipped_data;
+	/* When looping, the tests that close three turns in a row. */
+	size_t turn_ends[3];
+	VEC(struct poll) polls;
+	VEC(struct test) tests;
+	VEC(struct feed) feeds;
+	VEC(uint64_t) numbers;
+	VEC(uint64_t) pcs; /* of each step */
+	uint64_t clock_tests[CLOCK_TEST_LIMIT];
+	size_t clock_test_count, last_clock_step;
+	taint_t branched_on;
+
+	/* Working state. */
+	VEC(struct call) calls;
+	struct callers callers;
+	struct source {
+		uint64_t site;
+		unsigned word;
+		size_t latest_poll;
+	} sources[SOURCE_COUNT];
+	size_t source_count, idle_turns, unsteady_turns;
+	struct map latest_tests;
+	bool ended;
+};
+
+void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *wave,
+	       const struct steering *steering);
+void trace_deinit(struct trace *trace);
+
+/* The tests of a looping trace's last turn. */
+#define each_turn_test(item, trace)                                                      \
+	for (const struct test *item = &(trace)->tests.items[(trace)->turn_ends[1] + 1]; \
+	     item <= &(trace)->tests.items[(trace)->turn_ends[2]]; item++)
+
+/* The step at which a looping trace's first whole turn began. */
+size_t trace_loop_start(const struct trace *trace);
+/* Whether a test of the last turn was also made, on freshly loaded words, in the turn before. */
+bool trace_test_repeats(const struct trace *trace, const struct test *test);
+bool trace_turn_has(const struct trace *trace, uint64_t site);
+/* Whether the feed's word was loaded inside the loop. */
+bool trace_feed_is_fresh(const struct trace *trace, const struct feed *feed);
+
+uint64_t trace_address(const struct trace *trace, const struct poll *poll, uint64_t lane);
+uint64_t trace_value(const struct trace *trace, const struct feed *feed, uint64_t lane);
+uint64_t trace_operand(const struct trace *trace, const struct test *test, unsigned side,
+		       uint64_t lane);
+void trace_site(const struct trace *trace, const struct poll *poll, struct replay_site *site);
+
+/* NULL if the site is not forced. */
+const struct force *steering_find(const struct steering *steering, uint64_t site);
+
+static inline void steering_force(struct steering *steering, uint64_t site, bool outcome)
+{
+	if (steering->force_count < FORCE_LIMIT)
+		steering->forces[steering->force_count++] = (struct force){ site, outcome };
+}

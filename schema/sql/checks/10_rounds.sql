@@ -1,0 +1,91 @@
+-- Sorts snapshots into rounds, so that jobs, and captures of one job, are never mixed.
+
+-- A process with a rank but no sign of rocSHMEM or a GPU may have inherited that rank.
+CREATE TEMP TABLE processes AS
+SELECT s.snapshot_id, s.pe, s.time_ms, s.sample, s.parent_pid, s.host,
+  coalesce(s.job, '') AS job_key,
+  coalesce(s.capture_id, -s.snapshot_id) AS capture,
+  printf('%s/%s/%s', s.host, coalesce(s.pid, s.source), s.start_time_ms) AS process,
+  coalesce(s.pe_count, s.rank_count) AS pe_count,
+  CASE WHEN s.forked_after_gpu_init THEN 0 WHEN s.wave_count > 0 THEN 3
+    WHEN s.pe_source = 'rocshmem' THEN 2 ELSE 1 END AS claim
+FROM snapshots s;
+
+-- One capture may have caught two jobs that record no id. Their parents tell them apart.
+UPDATE processes SET job_key = job_key || '/' || parent_pid
+WHERE job_key IN (
+  SELECT job_key FROM processes WHERE claim > 1 AND pe IS NOT NULL
+  GROUP BY job_key, capture, sample, pe HAVING count(DISTINCT parent_pid) > 1)
+AND job_key IN (
+  SELECT job_key FROM processes GROUP BY job_key
+  HAVING count(DISTINCT host) = 1 AND count(parent_pid) = count(*));
+
+-- Each command's captures on one host, in order of time.
+CREATE TEMP TABLE captures (position INTEGER PRIMARY KEY, job_key, capture, gap, clash,
+  UNIQUE (job_key, capture));
+INSERT INTO captures (job_key, capture, gap)
+SELECT job_key, capture, time_ms - lag(time_ms) OVER (PARTITION BY job_key ORDER BY time_ms, first_id)
+FROM (SELECT job_key, capture, min(time_ms) AS time_ms, min(snapshot_id) AS first_id
+      FROM processes GROUP BY job_key, capture)
+ORDER BY job_key, time_ms, first_id;
+
+-- `clash` is the latest earlier capture that holds one of the same PEs or processes.
+INSERT INTO captures (position, clash)
+SELECT position, max(earlier) FROM (
+  SELECT position, lag(position) OVER (PARTITION BY job_key, who ORDER BY position) AS earlier
+  FROM (SELECT DISTINCT position, job_key, CASE WHEN claim THEN coalesce(pe, process) ELSE process END AS who
+        FROM processes JOIN captures USING (job_key, capture)))
+WHERE earlier IS NOT NULL GROUP BY position
+ON CONFLICT (position) DO UPDATE SET clash = excluded.clash;
+
+-- A sweep over the job ends at the longest pause between two captures that clash.
+CREATE TEMP TABLE sweeps (position INTEGER PRIMARY KEY);
+WITH RECURSIVE starts(position) AS (
+  SELECT min(position) FROM captures GROUP BY job_key
+  UNION
+  SELECT (SELECT c.position
+          FROM (SELECT position, clash FROM captures
+                WHERE position > starts.position AND clash >= starts.position
+                ORDER BY position LIMIT 1) next
+          JOIN captures c ON c.position > next.clash AND c.position <= next.position
+          ORDER BY c.gap DESC, c.position DESC LIMIT 1)
+  FROM starts WHERE position IS NOT NULL)
+INSERT INTO sweeps SELECT position FROM starts WHERE position IS NOT NULL;
+
+INSERT INTO round_members
+SELECT snapshot_id, round_id, own_pe,
+  coalesce('PE ' || own_pe, 'process ' || pid, 'the process'), earlier_id
+FROM (
+  SELECT *, CASE WHEN claim = max(claim) OVER (PARTITION BY round_id, pe) THEN pe END AS own_pe,
+    lag(snapshot_id) OVER (PARTITION BY process ORDER BY round_id, snapshot_id) AS earlier_id
+  FROM (
+    SELECT p.*, (SELECT pid FROM snapshots s WHERE s.snapshot_id = p.snapshot_id) AS pid,
+      dense_rank() OVER (
+        ORDER BY (SELECT max(position) FROM sweeps WHERE position <= c.position),
+          coalesce(p.sample, 1)) AS round_id
+    FROM processes p JOIN captures c USING (job_key, capture)));
+
+INSERT INTO rounds
+SELECT m.round_id, max(s.job), max(s.sample), min(s.time_ms), max(s.time_ms) - min(s.time_ms), count(*),
+  coalesce(max(s.pe_count), max(s.rank_count)), NULL, NULL,
+  max(m.snapshot_id NOT IN (SELECT earlier_id FROM round_members WHERE earlier_id IS NOT NULL))
+FROM round_members m JOIN snapshots s USING (snapshot_id)
+GROUP BY m.round_id;
+
+-- Every PE of the latest rounds, whether or not it has a dump. No real job exceeds the bound.
+CREATE TEMP TABLE job_pes (round_id, pe, snapshot_id, PRIMARY KEY (round_id, pe)) WITHOUT ROWID;
+WITH RECURSIVE counted(round_id, pe, pe_count) AS (
+  SELECT round_id, 0, coalesce(pe_count, (SELECT max(pe) + 1 FROM round_members m WHERE m.round_id = r.round_id))
+  FROM rounds r WHERE is_latest
+  UNION ALL
+  SELECT round_id, pe + 1, pe_count FROM counted WHERE pe + 1 < pe_count
+  LIMIT 1048576)
+INSERT INTO job_pes
+SELECT round_id, pe,
+  (SELECT min(snapshot_id) FROM round_members m WHERE m.round_id = c.round_id AND m.pe = c.pe)
+FROM counted c WHERE pe < pe_count;
+
+UPDATE rounds SET
+  missing_pes = (SELECT pe_list(pe) FROM job_pes p WHERE p.round_id = rounds.round_id AND snapshot_id IS NULL),
+  repeated_pes = (SELECT pe_list(pe) FROM (
+    SELECT pe FROM round_members m WHERE m.round_id = rounds.round_id GROUP BY pe HAVING count(*) > 1));

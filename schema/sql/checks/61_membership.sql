@@ -1,0 +1,156 @@
+-- Faults in who takes part in a collective, and with what.
+
+-- Pairs of collectives that each lack a PE that waits in the other.
+CREATE TEMP TABLE blocked_by AS
+SELECT x.collective_id, p.collective_id AS other_id, min(x.certainty = 'shown' AND NOT p.is_unnamed) AS is_shown
+FROM absent x CROSS JOIN present p ON p.snapshot_id = x.snapshot_id
+WHERE p.state IN ('waiting', 'unknown')
+GROUP BY 1, 2;
+
+INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
+SELECT
+  CASE WHEN most.side <> few.side THEN 'host_device_barrier'
+    WHEN most.operation = few.operation THEN 'team_mismatch' ELSE 'collective_mismatch' END,
+  few.round_id, p.snapshot_id, p.pe, p.group_id,
+  CASE WHEN one.is_shown AND back.is_shown THEN 'shown' ELSE 'suspected' END,
+  printf('%s against %s', min(most.side || ' ' || most.operation, few.side || ' ' || few.operation),
+    max(most.side || ' ' || most.operation, few.side || ' ' || few.operation)),
+  printf('%s %s in %s, while %s %s in %s; each side is waiting for the other.',
+    few.pes, CASE few.pe_count WHEN 1 THEN 'is' ELSE 'are' END, few.name,
+    most.pes, CASE most.pe_count WHEN 1 THEN 'is' ELSE 'are' END, most.name),
+  (SELECT group_concat(a.label || ' ' || CASE WHEN k.group_id IS NULL THEN 'is on the host, in ' || a.host_place || '.'
+     ELSE a.description END, ' ')
+   FROM present k JOIN activities a USING (snapshot_id)
+   WHERE k.collective_id IN (few.collective_id, most.collective_id)
+     AND k.pe = (SELECT min(pe) FROM present f WHERE f.collective_id = k.collective_id))
+FROM blocked_by one JOIN blocked_by back ON back.collective_id = one.other_id AND back.other_id = one.collective_id
+JOIN collectives most ON most.collective_id = one.collective_id
+JOIN collectives few ON few.collective_id = one.other_id
+JOIN present p ON p.collective_id = few.collective_id
+  AND p.pe = (SELECT min(pe) FROM present k WHERE k.collective_id = few.collective_id)
+WHERE most.collective_id < few.collective_id;
+
+-- A PE that is held up in another collective only follows that one's absentees, and one that is
+-- running may yet arrive.
+CREATE TEMP TABLE culprits AS
+SELECT x.*, a.group_id, a.description, coalesce(a.fault_key, 'no dump') AS fault_key, s.host
+FROM absent x LEFT JOIN activities a USING (snapshot_id) LEFT JOIN snapshots s USING (snapshot_id)
+WHERE NOT coalesce(a.is_moving, 0) AND a.state IS NOT 'satisfied' AND NOT EXISTS (
+  SELECT 1 FROM present p WHERE p.snapshot_id = x.snapshot_id AND p.state IN ('waiting', 'unknown'));
+
+INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence, headline)
+SELECT 'absent_pe', x.round_id, x.snapshot_id, x.pe, x.group_id, x.certainty,
+  printf('%s lacks %s', c.operation, x.fault_key),
+  printf(CASE WHEN x.snapshot_id IS NULL THEN 'The signal of PE %d has not reached %s; %s waiting for it.'
+    ELSE 'PE %d has not joined %s; %s waiting for it.' END, x.pe, c.name, waiters),
+  printf('PE %d %s', x.pe, coalesce(x.description, 'has no dump, so whether it sent one is unknown.'))
+    || coalesce(' ' || x.word || '.', '')
+    || CASE WHEN c.team = '' THEN ' The dumps do not show that it is in the same team or communicator.' ELSE '' END,
+  CASE WHEN every.count > 1 AND x.snapshot_id IS NOT NULL THEN
+    printf('%s%s have not joined %s; %s waiting for them.', every.pes, ', all on ' || every.host || ',', c.name, waiters) END
+FROM (SELECT *, min(collective_id) FROM culprits GROUP BY round_id, pe) x
+JOIN (SELECT *, pes || CASE pe_count WHEN 1 THEN ' is' ELSE ' are' END AS waiters FROM collectives) c USING (collective_id)
+LEFT JOIN (
+  SELECT collective_id, fault_key, count(*) AS count, pe_list(pe) AS pes,
+    CASE WHEN min(host) = max(host) AND min(host) NOT IN (
+      SELECT s.host FROM present p JOIN snapshots s USING (snapshot_id) WHERE p.collective_id = k.collective_id)
+    THEN min(host) END AS host
+  FROM culprits k GROUP BY collective_id, fault_key) every USING (collective_id, fault_key);
+
+-- A PE sends its signal before it polls. IPC lets the sender's dump show the root's slots too: a
+-- signal that is there came after the root's snapshot.
+CREATE TEMP TABLE lost AS
+SELECT c.round_id, s.*, r.snapshot_id, r.group_id
+FROM awaited_signals s JOIN collectives c USING (collective_id)
+CROSS JOIN present p ON p.collective_id = s.collective_id AND p.pe = s.sender
+CROSS JOIN present r ON r.collective_id = s.collective_id AND r.pe = s.receiver
+WHERE EXISTS (SELECT 1 FROM sync_waits w WHERE w.snapshot_id = p.snapshot_id AND w.group_id = p.group_id
+              AND substr(s.word, 1, length(w.name) + 1) = w.name || '[')
+  AND coalesce(p.alltoall_sequence >= r.alltoall_sequence, 1)
+  AND NOT EXISTS (
+    SELECT 1 FROM sync_arrays y JOIN sync_slots t USING (snapshot_id, array_id)
+    WHERE y.snapshot_id = p.snapshot_id AND y.is_peer AND y.owner_pe = s.receiver
+      AND substr(printf('%s[%d]', y.name, t.slot), -length(s.word)) = s.word);
+
+INSERT OR IGNORE INTO undelivered SELECT round_id, sender, receiver FROM lost WHERE sender <> receiver;
+
+INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
+SELECT 'lost_signal', l.round_id, NULL, NULL, min(l.group_id), 'suspected', c.operation || ' arrival',
+  printf('%s joined %s, but %s did not get the signal.', pe_list(l.sender), c.name, pe_list(l.receiver)),
+  (SELECT printf('PE %d is past its write and polls for the answer, yet %s on PE %d is not set.', k.sender, k.word, k.receiver)
+   FROM lost k WHERE k.collective_id = l.collective_id)
+FROM lost l JOIN collectives c USING (collective_id) GROUP BY l.collective_id
+UNION ALL
+SELECT 'lost_signal', c.round_id, NULL, NULL, NULL, 'suspected', c.operation || ' release',
+  printf('%s still %s in %s, but its root, PE %d, holds no arrival: a release or an arrival was lost.',
+    c.pes, CASE c.pe_count WHEN 1 THEN 'waits' ELSE 'wait' END, c.name, c.pe_start),
+  printf('Every slot of %s on PE %d is 0. PE %d %s', r.name, c.pe_start, c.pe_start, a.description)
+FROM released r JOIN collectives c USING (collective_id)
+JOIN activities a ON a.round_id = c.round_id AND a.pe = c.pe_start;
+
+-- Every undelivered write crosses between hosts, and one host has a part in them all.
+INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
+WITH crossings AS (
+  SELECT u.*, s.host AS from_host, r.host AS to_host FROM undelivered u
+  LEFT JOIN job_pes js ON js.round_id = u.round_id AND js.pe = u.sender LEFT JOIN snapshots s ON s.snapshot_id = js.snapshot_id
+  LEFT JOIN job_pes jr ON jr.round_id = u.round_id AND jr.pe = u.receiver LEFT JOIN snapshots r ON r.snapshot_id = jr.snapshot_id),
+totals AS (
+  SELECT round_id, count(*) AS total, pe_list(sender) AS senders, pe_list(receiver) AS receivers FROM crossings
+  GROUP BY round_id HAVING min(coalesce(from_host <> to_host, 0)) AND count(*) > 1),
+ends AS (
+  SELECT round_id, host, count(*) AS count, pe_list(pe) AS pes FROM (
+    SELECT round_id, from_host AS host, sender AS pe FROM crossings
+    UNION ALL SELECT round_id, to_host, receiver FROM crossings)
+  GROUP BY round_id, host)
+SELECT 'unreachable_host', round_id, 'suspected', '',
+  printf('Writes are not getting through between %s%s.', group_concat(printf('%s (%s)', host, pes), ' and '),
+    CASE count(*) WHEN 1 THEN ' and the other hosts' END),
+  printf('Writes from %s have not reached %s. All %d such paths cross between hosts; none within a host is affected.',
+    senders, receivers, total)
+FROM totals JOIN ends USING (round_id) WHERE count = total GROUP BY round_id;
+
+-- Pointers are compared as heap offsets, since each PE maps its heap at its own address.
+INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, argument, certainty, fault_key, message, evidence)
+WITH passed AS (
+  SELECT p.collective_id, p.pe, p.snapshot_id, p.group_id, k.function, k.name, k.level, v.is_entry_value,
+    CASE WHEN k.kind <> 'pointer' THEN word_text(v.value, k.kind = 'signed')
+      WHEN v.value - r.heap_address BETWEEN 0 AND r.heap_size - 1 THEN printf('heap+0x%x', v.value - r.heap_address) END AS value
+  FROM collectives c CROSS JOIN present p USING (collective_id) CROSS JOIN call_parameters k USING (group_id)
+  CROSS JOIN snapshot_groups sg ON sg.snapshot_id = p.snapshot_id AND sg.group_id = p.group_id
+  CROSS JOIN argument_values v ON v.argument_set_id = sg.shared_set_id AND v.level = k.level AND v.position = k.position
+  LEFT JOIN runtimes r ON r.snapshot_id = p.snapshot_id
+  WHERE c.team <> '' AND c.operation <> 'alltoallv' AND p.state = 'waiting'
+    AND k.kind IN ('signed', 'unsigned', 'pointer') AND k.name NOT GLOB '*team*' AND k.name NOT GLOB '*ctx*'
+    AND NOT EXISTS (SELECT 1 FROM present o WHERE c.operation = 'alltoall' AND o.collective_id = c.collective_id
+                    AND o.pe = c.pe_start AND o.alltoall_sequence <> p.alltoall_sequence)),
+camps AS (
+  SELECT collective_id, function, name, level, value, count(*) AS count, pe_list(pe) AS pes, min(pe) AS pe, snapshot_id, group_id,
+    sum(NOT is_entry_value) AS changeable
+  FROM passed WHERE value IS NOT NULL GROUP BY collective_id, function, name, value),
+splits AS (
+  SELECT *, min(count * 1048576 - pe), group_concat(printf('%s: %s=%s', pes, name, value), '; ') AS camps,
+    sum(changeable) = 0 AS at_entry
+  FROM camps GROUP BY collective_id, function, name HAVING count(*) > 1)
+SELECT 'collective_argument_mismatch', c.round_id, s.snapshot_id, s.pe, s.group_id, s.name,
+  CASE WHEN s.at_entry THEN 'shown' ELSE 'suspected' END,
+  printf('%s of %s', s.name, c.operation),
+  printf('The PEs in %s disagree on %s: %s %s %s.', c.name, s.name, s.pes, CASE s.count WHEN 1 THEN 'passes' ELSE 'pass' END, s.value),
+  substr(s.camps, 1, 400) || CASE WHEN s.at_entry THEN '.' ELSE '. These are its values now; the call may have changed them.' END
+FROM (SELECT *, min(level) FROM splits GROUP BY collective_id, name) s JOIN collectives c USING (collective_id);
+
+-- Only one caller in a grid may use the world's sync array at a time.
+INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
+SELECT 'concurrent_callers', a.round_id, a.snapshot_id, a.pe, x.group_id, 'shown', printf('%s in %s', g.name, g.kernel),
+  printf('In %s, several %ss are inside %s at once, and compete for its slots.', a.label,
+    CASE WHEN x.workgroups > 1 THEN 'workgroup' WHEN x.waves > 1 THEN 'wave' ELSE 'lane' END, g.place),
+  printf('The call holds %d wave(s) of at least %d workgroup(s). %s %s', x.waves, x.workgroups, a.label, a.description)
+FROM (
+  SELECT v.snapshot_id, min(v.group_id) AS group_id, max(v.scope) AS scope, sum(sg.wave_count) AS waves,
+    max(max(sg.workgroup_count), count(DISTINCT r.workgroup_id)) AS workgroups,
+    max(EXISTS (SELECT 1 FROM sync_waits w WHERE w.snapshot_id = v.snapshot_id AND w.group_id = v.group_id
+                AND w.lanes & (w.lanes - 1) <> 0 AND w.lanes <> 1 << 63)) AS many_lanes
+  FROM gpu_visits v JOIN snapshot_groups sg USING (snapshot_id, group_id)
+  JOIN wave_rows r ON r.wave_id = sg.first_wave_id
+  WHERE v.operation = 'barrier_all' GROUP BY v.snapshot_id HAVING max(v.state = 'waiting')) x
+JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = x.group_id
+WHERE x.workgroups > 1 OR x.scope IN ('wave', 'thread') AND x.waves > 1 OR x.scope = 'thread' AND x.many_lanes;

@@ -1,0 +1,99 @@
+-- The wait-for graph, its cycles, and its classes of PEs.
+
+INSERT OR IGNORE INTO wait_edges
+SELECT c.round_id, p.pe, -c.collective_id, CASE p.state WHEN 'waiting' THEN 'shown' ELSE 'suspected' END, 'waits in'
+FROM present p JOIN collectives c USING (collective_id) WHERE p.state IN ('waiting', 'unknown')
+UNION ALL
+SELECT round_id, -collective_id, pe, certainty, 'not joined' FROM absent
+UNION ALL
+SELECT a.round_id, a.pe, r.owner_pe, 'suspected', 'polls its memory'
+FROM (SELECT DISTINCT snapshot_id, region FROM notable_waits WHERE region_kind = 'peer_heap' AND NOT awaits_lock) n
+JOIN activities a USING (snapshot_id) CROSS JOIN regions r ON r.snapshot_id = n.snapshot_id AND r.name = n.region
+WHERE a.pe <> r.owner_pe
+UNION ALL
+SELECT round_id, receiver, sender, 'suspected', 'write not delivered' FROM undelivered
+UNION ALL
+SELECT a.round_id, a.pe, c.target_pe, 'suspected', 'command pending'
+FROM ro_commands c JOIN activities a USING (snapshot_id) WHERE c.stage = 'taken' AND a.pe <> c.target_pe;
+
+-- Only edges that stand for a PE's own progress can close a cycle; a broken link is a cause itself.
+CREATE TEMP TABLE holding_edges (round_id, waiter, awaited, PRIMARY KEY (round_id, awaited, waiter)) WITHOUT ROWID;
+INSERT INTO holding_edges
+SELECT round_id, waiter, awaited FROM wait_edges WHERE reason IN ('waits in', 'not joined', 'polls its memory');
+
+-- A node from which no chain leads to a free one is in a cycle or behind one.
+CREATE TEMP TABLE next_in_cycle (round_id, waiter, awaited, PRIMARY KEY (round_id, waiter)) WITHOUT ROWID;
+WITH RECURSIVE free(round_id, node) AS (
+  SELECT round_id, awaited FROM holding_edges EXCEPT SELECT round_id, waiter FROM holding_edges
+  UNION
+  SELECT e.round_id, e.waiter FROM free f CROSS JOIN holding_edges e ON e.round_id = f.round_id AND e.awaited = f.node)
+INSERT INTO next_in_cycle
+SELECT round_id, waiter, min(awaited) FROM holding_edges
+WHERE (round_id, waiter) NOT IN free GROUP BY round_id, waiter;
+
+INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
+WITH RECURSIVE
+walk(round_id, node, steps) AS (
+  SELECT round_id, max(waiter), count(*) FROM next_in_cycle GROUP BY round_id
+  UNION ALL
+  SELECT w.round_id, n.awaited, w.steps - 1
+  FROM walk w CROSS JOIN next_in_cycle n ON n.round_id = w.round_id AND n.waiter = w.node WHERE w.steps > 0),
+cycle(round_id, node) AS (
+  SELECT round_id, node FROM walk WHERE steps = 0
+  UNION
+  SELECT c.round_id, n.awaited FROM cycle c CROSS JOIN next_in_cycle n ON n.round_id = c.round_id AND n.waiter = c.node)
+SELECT 'wait_cycle', c.round_id, max(e.certainty), min(a.fault_key),
+  printf('%s wait for each other in a cycle.', pe_list(a.pe)),
+  substr(group_concat(printf('%s waits for %s', coalesce(a.label, k.name), coalesce(next.name, 'PE ' || e.awaited)), '; '), 1, 400) || '.'
+FROM cycle c CROSS JOIN next_in_cycle n ON n.round_id = c.round_id AND n.waiter = c.node
+CROSS JOIN wait_edges e ON e.round_id = n.round_id AND e.waiter = n.waiter AND e.awaited = n.awaited
+LEFT JOIN activities a ON a.round_id = c.round_id AND a.pe = c.node
+LEFT JOIN collectives k ON k.collective_id = -c.node LEFT JOIN collectives next ON next.collective_id = -e.awaited
+WHERE c.round_id NOT IN (
+  SELECT round_id FROM findings WHERE kind IN ('collective_mismatch', 'team_mismatch', 'host_device_barrier'))
+GROUP BY c.round_id;
+
+-- Nothing records who should write a word in a PE's own heap. But when every PE waits for one, each
+-- can only be waiting for another that waits.
+INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
+SELECT 'wait_cycle', r.round_id, 'suspected', min(a.fault_key),
+  printf('%s all wait for words that none of them is left to write.', pe_list(a.pe)),
+  (SELECT group_concat(label || ' ' || description, ' ')
+   FROM (SELECT * FROM activities k WHERE k.round_id = r.round_id AND pe IS NOT NULL ORDER BY pe LIMIT 2))
+FROM rounds r JOIN activities a USING (round_id) LEFT JOIN places p USING (snapshot_id, group_id)
+WHERE r.missing_pes IS NULL AND r.repeated_pes IS NULL AND a.pe IS NOT NULL
+  AND r.round_id NOT IN (SELECT round_id FROM wait_edges)
+GROUP BY r.round_id
+HAVING count(*) > 1 AND min(a.state = 'waiting' AND NOT p.is_lock AND coalesce(p.region_kind, '') NOT IN ('queue_pair', 'ring', 'lds'));
+
+-- Processes are in one class if they are in the same calls and have the same part in the graph.
+CREATE TEMP TABLE nodes AS
+SELECT a.round_id, a.pe AS node, a.snapshot_id, 'pes' AS kind, a.label,
+  printf('%s|%s|%s|%s|%s', a.state, a.is_moving, a.fault_key, a.pe IS NULL,
+    (SELECT group_concat(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id)) AS class
+FROM activities a
+UNION ALL
+SELECT round_id, -collective_id, NULL, 'collective', name, collective_id FROM collectives
+UNION ALL
+SELECT round_id, pe, NULL, 'no dump', 'PE ' || pe, '' FROM job_pes WHERE snapshot_id IS NULL;
+
+CREATE TEMP TABLE classed_nodes AS
+SELECT *, dense_rank() OVER (ORDER BY round_id, is_root DESC, kind DESC, class, is_awaited) AS node_id FROM (
+  SELECT *, is_awaited AND kind <> 'collective' AND NOT EXISTS (
+    SELECT 1 FROM wait_edges e WHERE e.round_id = n.round_id AND e.waiter = n.node) AS is_root
+  FROM (SELECT *, coalesce((round_id, node) IN (SELECT round_id, awaited FROM wait_edges), 0) AS is_awaited FROM nodes) n);
+CREATE INDEX temp.classed_nodes_by_node ON classed_nodes (round_id, node);
+
+INSERT INTO graph_nodes
+SELECT node_id, round_id, kind,
+  CASE WHEN count(*) = 1 THEN label ELSE coalesce(pe_list(node), count(*) || ' processes') END,
+  count(snapshot_id), min(snapshot_id), is_root
+FROM classed_nodes GROUP BY node_id;
+
+INSERT INTO graph_members SELECT snapshot_id, node_id FROM classed_nodes WHERE snapshot_id IS NOT NULL;
+
+INSERT INTO graph_edges
+SELECT w.node_id, a.node_id, max(e.certainty), e.reason
+FROM wait_edges e CROSS JOIN classed_nodes w ON w.round_id = e.round_id AND w.node = e.waiter
+CROSS JOIN classed_nodes a ON a.round_id = e.round_id AND a.node = e.awaited
+GROUP BY w.node_id, a.node_id;
