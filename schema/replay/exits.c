@@ -43,14 +43,22 @@ bool loop_persists(const struct loop *loop, const struct steering *steering)
 	trace_run(loop->probe, loop->sandbox, loop->wave, steering);
 	if (loop->probe->ending != ENDED_LOOPING)
 		return false;
+
+	bool any_new = false;
+
 	each_turn_test(now, loop->probe) {
+		bool is_new = true;
+
 		each_turn_test(before, loop->trace) {
-			if (steering->pretend.site ? now->place == before->place :
-						     now->key == before->key)
+			if (now->key == before->key)
 				return true;
+			is_new &= now->place != before->place;
 		}
+		if (!is_new && steering->pretend.site)
+			return true;
+		any_new |= is_new;
 	}
-	return false;
+	return !any_new;
 }
 
 static void add_candidate(struct candidates *candidates, const struct test *test, bool outcome)

@@ -29,6 +29,6 @@ void loop_find_exits(const struct loop *loop, struct exits *exits);
 
 /* The loop's steering, with only enough steps to go round a few times. */
 struct steering loop_steering(const struct loop *loop);
-/* Replays into loop->probe. True if the wave goes on making one of its tests: on the same values
- * unless they are pretended. */
+/* Replays into loop->probe. True if the wave goes on repeating one of its tests, or loops on none
+ * but the same words. */
 bool loop_persists(const struct loop *loop, const struct steering *steering);

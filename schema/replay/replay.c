@@ -122,9 +122,8 @@ static const char *explain_doubt(struct replayer *replayer)
 	else if (ending == ENDED_UNSUPPORTED)
 		snprintf(reason, size, "replay cannot step %s at %#" PRIx64, name, pc);
 	else if (ending == ENDED_AT_LIMIT)
-		snprintf(reason, size,
-			 "it does not repeat itself within %d steps and %d nested calls",
-			 STEP_LIMIT, REPLAY_CALL_LIMIT);
+		snprintf(reason, size, "it had not repeated itself after %zu steps",
+			 sandbox->steps);
 	else if (sandbox->missed)
 		snprintf(reason, size, "the memory at %#" PRIx64 " was not saved",
 			 sandbox->missed_address);

@@ -7,6 +7,12 @@
 enum {
 	/* Loop turns with no coherent load and no sleep, after which a wave is just computing. */
 	IDLE_TURN_LIMIT = 48,
+	/* Sleeps between two polls, as in a back-off. */
+	SLEEP_LIMIT = 2048,
+	/* Loads of the same words after which a loop that has not settled never will. */
+	REPOLL_LIMIT = 64,
+	/* Bounds the memory that one run reads: about 500 loads by 64 lanes, or 16,000 by one. */
+	NUMBER_LIMIT = 65536,
 	/* Turns that stream through plain data beside a test of the same words. */
 	UNSTEADY_TURN_LIMIT = 8,
 	/* Enough for a loop that takes and gives back some locks on each turn. */
@@ -135,6 +141,21 @@ static void leave_unread(struct trace *trace, struct access *access)
 	}
 }
 
+static void note_coherent_poll(struct trace *trace, const struct poll *poll)
+{
+	trace->idle_turns = trace->sleeps = 0;
+	if (trace->polls.count < REPOLL_LIMIT)
+		return;
+
+	uint64_t count = map_get(&trace->poll_counts, poll->key) + 1;
+
+	map_put(&trace->poll_counts, poll->key, count);
+	if (count > REPOLL_LIMIT)
+		end(trace, ENDED_MOVING);
+	if (trace->numbers.count > NUMBER_LIMIT)
+		end(trace, ENDED_AT_LIMIT);
+}
+
 static void poll_memory(struct trace *trace, const struct machine *machine, struct access *access)
 {
 	uint64_t exec = machine->sregs[SREG_EXEC] | (uint64_t)machine->sregs[SREG_EXEC + 1] << 32;
@@ -159,7 +180,7 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 	poll->key = hash_mix(poll->site + access->lanes,
 			     keep_numbers(trace, access->addresses, access->lanes, poll->uniform));
 	if (poll->rank == RANK_COHERENT)
-		trace->idle_turns = 0;
+		note_coherent_poll(trace, poll);
 	if (poll->rank == RANK_PLAIN && !poll->uniform && !trace->steering->read_everything) {
 		leave_unread(trace, access);
 		return;
@@ -455,7 +476,7 @@ static void step(struct trace *trace)
 		break;
 	case STEP_SLEEP:
 		/* A pause that only the clock ends would never finish. */
-		if (!trace->clock_test_count)
+		if (!trace->clock_test_count && ++trace->sleeps < SLEEP_LIMIT)
 			trace->idle_turns = 0;
 		break;
 	case STEP_UNSUPPORTED:
@@ -496,7 +517,9 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->idle_turns = trace->unsteady_turns = trace->branched_on = 0;
 	trace->callers = (struct callers){ 0 };
 	trace->skipped_data = trace->ended = false;
+	trace->sleeps = 0;
 	map_clear(&trace->latest_tests);
+	map_clear(&trace->poll_counts);
 	sandbox_start(sandbox, wave);
 	while (!trace->ended)
 		step(trace);
@@ -511,6 +534,7 @@ void trace_deinit(struct trace *trace)
 	free(trace->pcs.items);
 	free(trace->calls.items);
 	map_deinit(&trace->latest_tests);
+	map_deinit(&trace->poll_counts);
 }
 
 size_t trace_loop_start(const struct trace *trace)

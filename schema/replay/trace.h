@@ -111,8 +111,8 @@ struct trace {
 		unsigned word;
 		size_t latest_poll;
 	} sources[SOURCE_COUNT];
-	size_t source_count, idle_turns, unsteady_turns;
-	struct map latest_tests;
+	size_t source_count, idle_turns, sleeps, unsteady_turns;
+	struct map latest_tests, poll_counts;
 	bool ended;
 };
 

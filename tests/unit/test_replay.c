@@ -1,0 +1,400 @@
+/* Loops in gfx942 machine code, one for each way that replay could be misled. Each starts with
+ * v[0:1] and s[4:5] pointing at `words`, and v2 holding the lane's number. */
+#include <string.h>
+
+#include "schema/replay/replay.h"
+#include "tests/support/test.h"
+
+enum { CODE = 0x1000, WORDS = 0x20000, VGPRS = 0x50000, VGPR_COUNT = 8 };
+
+static const uint32_t both_words[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0xde508008, 0x047f0000, /* global_load_dword v4, v[0:1], off offset:8 sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xd0ca0008, 0x00020882, /* v_cmp_eq_u32 s[8:9], 2, v4 */
+	0x86ea086a,		/* s_and_b64 vcc, vcc, s[8:9] */
+	0xbf86fff7,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t one_then_other[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86fffc,		/* s_cbranch_vccz top */
+	0xde508008, 0x047f0000, /* global_load_dword v4, v[0:1], off offset:8 sc1 */
+	0x7d940882,		/* v_cmp_eq_u32 vcc, 2, v4 */
+	0xbf86fff8,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t either_word[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf870004,		/* s_cbranch_vccnz out */
+	0xde508008, 0x047f0000, /* global_load_dword v4, v[0:1], off offset:8 sc1 */
+	0x7d880880,		/* v_cmp_gt_i32 vcc, 0, v4 */
+	0xbf86fff8,		/* s_cbranch_vccz top */
+	0xbf810000,		/* out: s_endpgm */
+};
+
+static const uint32_t in_range[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d960685,		/* v_cmp_le_u32 vcc, 5, v3 */
+	0xbf86fffc,		/* s_cbranch_vccz top */
+	0x7d9c0689,		/* v_cmp_ge_u32 vcc, 9, v3 */
+	0xbf86fffa,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t masked[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x2606068c,		/* v_and_b32 v3, 12, v3 */
+	0x7d940684,		/* v_cmp_eq_u32 vcc, 4, v3 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t scalar_bit[] = {
+	0xc0030202, 0x00000000, /* top: s_load_dword s8, s[4:5], 0 glc */
+	0x86088108,		/* s_and_b32 s8, s8, 1 */
+	0xbf84fffc,		/* s_cbranch_scc0 top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t widened_byte[] = {
+	0xde408000, 0x037f0000, /* top: global_load_ubyte v3, v[0:1], off sc1 */
+	0xd1c90003, 0x02210103, /* v_bfe_i32 v3, v3, 0, 8 */
+	0x7d8806c3,		/* v_cmp_gt_i32 vcc, -3, v3 */
+	0xbf86fffa,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t own_ticket[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940503,		/* v_cmp_eq_u32 vcc, v3, v2 */
+	0x89fe6a7e,		/* s_andn2_b64 exec, exec, vcc */
+	0xbf89fffb,		/* s_cbranch_execnz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t all_lanes_agree[] = {
+	0xd1fd0000, 0x04010502, /* v_lshl_add_u32 v0, v2, 2, v0 */
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d9a0681,		/* v_cmp_ne_u32 vcc, 1, v3 */
+	0xbf87fffc,		/* s_cbranch_vccnz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t with_pause[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf870008,		/* s_cbranch_vccnz out */
+	0xc0940200, 0x00000000, /* s_memrealtime s[8:9] */
+	0xc0940280, 0x00000000, /* pause: s_memrealtime s[10:11] */
+	0x808a080a,		/* s_sub_u32 s10, s10, s8 */
+	0xbf0ac00a,		/* s_cmp_lt_u32 s10, 64 */
+	0xbf85fffb,		/* s_cbranch_scc1 pause */
+	0xbf82fff4,		/* s_branch top */
+	0xbf810000,		/* out: s_endpgm */
+};
+
+static const uint32_t with_time_left[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf870006,		/* s_cbranch_vccnz out */
+	0xc0940200, 0x00000000, /* s_memrealtime s[8:9] */
+	0x81880806,		/* s_sub_i32 s8, s6, s8 */
+	0xbf028008,		/* s_cmp_gt_i32 s8, 0 */
+	0xbf85fff7,		/* s_cbranch_scc1 top */
+	0xbf920002,		/* s_trap 2 */
+	0xbf810000,		/* out: s_endpgm */
+};
+
+static const uint32_t under_lock[] = {
+	0x7e0a0281,		/* top: v_mov_b32 v5, 1 */
+	0xdd018008, 0x047f0500, /* global_atomic_swap v4, v[0:1], v5, off offset:8 sc0 */
+	0x7d940880,		/* v_cmp_eq_u32 vcc, 0, v4 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xde508000, 0x037f0000, /* global_load_dword v3, v[0:1], off sc1 */
+	0x7e0a0280,		/* v_mov_b32 v5, 0 */
+	0xdc708008, 0x007f0500, /* global_store_dword v[0:1], v5, off offset:8 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86fff4,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t works_until_told[] = {
+	0x7e0a0281,		/* top: v_mov_b32 v5, 1 */
+	0xdd088008, 0x007f0500, /* global_atomic_add v[0:1], v5, off offset:8 */
+	0xde508000, 0x037f0000, /* global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86fff9,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t counts_to_word[] = {
+	0x80068106,		/* top: s_add_u32 s6, s6, 1 */
+	0xde508000, 0x037f0000, /* global_load_dword v3, v[0:1], off sc1 */
+	0x7d920606,		/* v_cmp_lt_u32 vcc, s6, v3 */
+	0xbf87fffb,		/* s_cbranch_vccnz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t ignores_word[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0x380a0a80,		/* v_addc_co_u32 v5, vcc, 0, v5, vcc */
+	0xbf82fffb,		/* s_branch top */
+};
+
+static const uint32_t only_computes[] = {
+	0x80068106, /* top: s_add_u32 s6, s6, 1 */
+	0xbf82fffe, /* s_branch top */
+};
+
+static const uint32_t plain_load[] = {
+	0xdc508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86fffc,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t plain_check_in_count[] = {
+	0xdc508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off */
+	0x80068106,		/* s_add_u32 s6, s6, 1 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t far_word[] = {
+	0xc0030202, 0x00010000, /* top: s_load_dword s8, s[4:5], 0x10000 glc */
+	0xbf068108,		/* s_cmp_eq_u32 s8, 1 */
+	0xbf84fffc,		/* s_cbranch_scc0 top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t after_barrier[] = {
+	0xbf8a0000, /* s_barrier */
+	0xbf810000, /* s_endpgm */
+};
+
+struct bench {
+	uint32_t words[MAX_LANES], vgprs[VGPR_COUNT][MAX_LANES];
+	struct test_memory memory;
+	struct gpu_device device;
+	struct wave_slot slot;
+	struct wave wave;
+	struct replayer *replayer;
+};
+
+static struct bench bench;
+
+static int set_up(__attribute__((unused)) void **state)
+{
+	bench = (struct bench){
+		.device = { .family = gpu_family_find(90402), .target = "gfx942" },
+		.slot = { .vgprs = VGPRS,
+			  .vgpr_count = VGPR_COUNT,
+			  .sgpr_count = 32,
+			  .lane_count = 64 },
+		.wave = { .slot = &bench.slot, .device = &bench.device, .pc = CODE, .exec = 1 },
+	};
+	bench.wave.sgprs[4] = WORDS;
+	for (unsigned lane = 0; lane < MAX_LANES; lane++) {
+		bench.vgprs[0][lane] = WORDS;
+		bench.vgprs[2][lane] = lane;
+	}
+	return 0;
+}
+
+static int tear_down(__attribute__((unused)) void **state)
+{
+	replayer_destroy(bench.replayer);
+	return 0;
+}
+
+static const struct replay_result *replay_code(const uint32_t *code, size_t size,
+					       enum wave_state state, size_t wait_count)
+{
+	bench.memory.count = 0;
+	test_memory_add(&bench.memory, CODE, code, size);
+	test_memory_add(&bench.memory, WORDS, bench.words, sizeof(bench.words));
+	test_memory_add(&bench.memory, VGPRS, bench.vgprs, sizeof(bench.vgprs));
+	replayer_destroy(bench.replayer);
+	bench.replayer = replayer_create(&bench.memory.memory);
+
+	const struct replay_result *result = replay_wave(bench.replayer, &bench.wave);
+
+	assert_string_equal(wave_state_name(result->state), wave_state_name(state));
+	assert_int_equal(result->wait_count, wait_count);
+	return result;
+}
+
+#define replay(code, state, wait_count) replay_code(code, sizeof(code), state, wait_count)
+
+static void assert_wait(const struct wait *wait, unsigned word, enum wait_op op, int64_t awaited)
+{
+	assert_int_equal(wait->address, WORDS + word * 4);
+	assert_int_equal(wait->op, op);
+	assert_int_equal(wait->awaited, awaited);
+}
+
+TEST(a_conjunction_lists_the_words_that_are_not_yet_set)
+{
+	const struct replay_result *result = replay(both_words, WAVE_WAITING, 2);
+
+	assert_wait(&result->waits[0], 0, WAIT_EQ, 1);
+	assert_wait(&result->waits[1], 2, WAIT_EQ, 2);
+	assert_wait(replay(one_then_other, WAVE_WAITING, 1)->waits, 0, WAIT_EQ, 1);
+	bench.words[0] = 1;
+	assert_wait(replay(both_words, WAVE_WAITING, 1)->waits, 2, WAIT_EQ, 2);
+	assert_wait(replay(one_then_other, WAVE_WAITING, 1)->waits, 2, WAIT_EQ, 2);
+}
+
+TEST(a_disjunction_lists_every_word)
+{
+	const struct replay_result *result = replay(either_word, WAVE_WAITING, 2);
+
+	assert_wait(&result->waits[0], 0, WAIT_EQ, 1);
+	assert_wait(&result->waits[1], 2, WAIT_LT, 0);
+	assert_true(result->waits[1].is_signed);
+	assert_int_equal(result->site.pc, CODE);
+}
+
+TEST(ranges_and_masks_have_no_operator)
+{
+	assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+	assert_wait(replay(masked, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+	assert_wait(replay(scalar_bit, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+	bench.words[0] = 12;
+	assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+}
+
+TEST(a_sign_extended_byte_is_exact)
+{
+	bench.words[0] = 0x77ff;
+
+	const struct wait *wait = replay(widened_byte, WAVE_WAITING, 1)->waits;
+
+	assert_wait(wait, 0, WAIT_LT, -3);
+	assert_int_equal(wait->size, 1);
+	assert_int_equal(wait->value, -1);
+}
+
+TEST(lanes_keep_their_own_awaited_values)
+{
+	bench.wave.exec = 0xc;
+
+	const struct replay_result *result = replay(own_ticket, WAVE_WAITING, 2);
+
+	assert_wait(&result->waits[0], 0, WAIT_EQ, 2);
+	assert_int_equal(result->waits[0].lanes, 0x4);
+	assert_wait(&result->waits[1], 0, WAIT_EQ, 3);
+	assert_int_equal(result->waits[1].lanes, 0x8);
+}
+
+TEST(lanes_whose_words_are_set_are_left_out)
+{
+	bench.wave.exec = UINT64_MAX;
+	for (unsigned lane = 0; lane < MAX_LANES; lane++)
+		bench.words[lane] = lane != 37;
+
+	const struct wait *wait = replay(all_lanes_agree, WAVE_WAITING, 1)->waits;
+
+	assert_wait(wait, 37, WAIT_EQ, 1);
+	assert_int_equal(wait->lanes, UINT64_C(1) << 37);
+}
+
+TEST(the_clock_never_ends_a_wait)
+{
+	assert_false(replay(with_pause, WAVE_WAITING, 1)->has_deadline);
+	assert_true(replay(with_time_left, WAVE_WAITING, 1)->has_deadline);
+}
+
+TEST(taking_and_releasing_a_lock_is_no_progress)
+{
+	const struct wait *wait = replay(under_lock, WAVE_WAITING, 1)->waits;
+
+	assert_wait(wait, 0, WAIT_EQ, 1);
+	assert_false(wait->is_lock);
+	bench.words[2] = 7;
+	wait = replay(under_lock, WAVE_WAITING, 1)->waits;
+	assert_wait(wait, 2, WAIT_EQ, 0);
+	assert_true(wait->is_lock);
+	assert_int_equal(wait->value, 7);
+}
+
+TEST(work_is_not_waiting)
+{
+	replay(works_until_told, WAVE_RUNNING, 0);
+	replay(ignores_word, WAVE_RUNNING, 0);
+	replay(only_computes, WAVE_RUNNING, 0);
+	replay(plain_check_in_count, WAVE_RUNNING, 0);
+	bench.words[0] = 1000000000;
+	replay(counts_to_word, WAVE_RUNNING, 0);
+}
+
+TEST(a_plain_load_is_a_wait_when_nothing_else_changes)
+{
+	assert_wait(replay(plain_load, WAVE_WAITING, 1)->waits, 0, WAIT_EQ, 1);
+}
+
+TEST(a_condition_that_holds_is_told_from_a_wait)
+{
+	bench.words[2] = UINT32_MAX;
+
+	const struct wait *wait = replay(either_word, WAVE_RUNNING, 1)->waits;
+
+	assert_wait(wait, 2, WAIT_LT, 0);
+	assert_true(wait_ends_at(wait, wait->value));
+}
+
+TEST(missing_memory_is_unknown_and_named)
+{
+	assert_non_null(strstr(replay(far_word, WAVE_UNKNOWN, 0)->reason, "0x30000 was not saved"));
+	bench.wave.pc = 0x9000;
+	assert_non_null(strstr(replay(far_word, WAVE_UNKNOWN, 0)->reason, "code at 0x9000"));
+}
+
+TEST(a_barrier_is_known_by_its_pc_or_its_bit)
+{
+	replay(after_barrier, WAVE_BARRIER, 0);
+	bench.wave.pc += 4;
+	replay(after_barrier, WAVE_RUNNING, 0);
+	bench.wave.in_barrier_bit = true;
+	assert_int_equal(replay(after_barrier, WAVE_BARRIER, 0)->site.pc, CODE);
+}
+
+TEST(stopped_waves_and_other_families_are_not_replayed)
+{
+	bench.device =
+		(struct gpu_device){ .family = gpu_family_find(110000), .target = "gfx1100" };
+	assert_non_null(strstr(replay(masked, WAVE_UNKNOWN, 0)->reason, "gfx1100"));
+	bench.wave.stop = WAVE_PAGE_FAULT;
+	replay(masked, WAVE_STOPPED, 0);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(a_conjunction_lists_the_words_that_are_not_yet_set),
+		CASE(a_disjunction_lists_every_word),
+		CASE(ranges_and_masks_have_no_operator),
+		CASE(a_sign_extended_byte_is_exact),
+		CASE(lanes_keep_their_own_awaited_values),
+		CASE(lanes_whose_words_are_set_are_left_out),
+		CASE(the_clock_never_ends_a_wait),
+		CASE(taking_and_releasing_a_lock_is_no_progress),
+		CASE(work_is_not_waiting),
+		CASE(a_plain_load_is_a_wait_when_nothing_else_changes),
+		CASE(a_condition_that_holds_is_told_from_a_wait),
+		CASE(missing_memory_is_unknown_and_named),
+		CASE(a_barrier_is_known_by_its_pc_or_its_bit),
+		CASE(stopped_waves_and_other_families_are_not_replayed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
