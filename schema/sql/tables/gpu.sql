@@ -22,7 +22,8 @@ CREATE TABLE queues (
   read_index       INTEGER,          -- the first packet that is not done with; NULL if unknown
   write_index      INTEGER,          -- the next packet to be written; NULL if unknown
   exception_status INTEGER NOT NULL, -- the driver's mask of exceptions
-  wave_count       INTEGER NOT NULL  -- its resident waves
+  wave_count       INTEGER NOT NULL, -- its resident waves
+  waves_known      INTEGER NOT NULL  -- 0 if it may have more, because its saved state is damaged or undecoded
 );
 CREATE INDEX queues_by_snapshot ON queues (snapshot_id);
 
@@ -82,7 +83,7 @@ CREATE TABLE code_objects (
   load_bias      INTEGER NOT NULL, -- an address in the process, less the address in the file
   code_hash      INTEGER,          -- equal for equal contents; NULL if the contents are not at hand
   size           INTEGER,          -- of the file, in bytes; NULL likewise
-  origin         TEXT,             -- `dump`, `memory` or the file that was read; NULL likewise
+  origin         TEXT,             -- `dump`, `memory`, `loaded segments` or the file that was read; NULL likewise
   has_debug_info INTEGER           -- 1 if it has DWARF; NULL likewise
 );
 CREATE INDEX code_objects_by_snapshot ON code_objects (snapshot_id);

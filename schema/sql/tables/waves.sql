@@ -32,7 +32,7 @@ CREATE TABLE wave_classes (
   group_id        INTEGER NOT NULL, -- where its waves are
   state           TEXT NOT NULL,    -- `waiting`, `barrier`, `running`, `stopped` or `unknown`
   reason          TEXT,             -- why they are stopped or unknown; otherwise NULL
-  has_deadline    INTEGER NOT NULL, -- 1 if their loop also ends on the clock or a count of turns
+  has_deadline    INTEGER NOT NULL, -- 1 if their loop also ends on the clock
   wait_set_id     INTEGER,          -- the words that each polls; NULL if none
   argument_set_id INTEGER,          -- known arguments, less the shared ones; NULL if none
   shared_set_id   INTEGER,          -- arguments that the group shares in this snapshot; NULL if none
@@ -131,5 +131,6 @@ CREATE TABLE argument_values (
   value           INTEGER NOT NULL, -- in `first_lane`; sign-extended if signed, the bits of a float
   step            INTEGER NOT NULL, -- what each further lane number adds
   in_group        INTEGER NOT NULL, -- 1 if the group's stack has the same call at this level
+  is_entry_value  INTEGER NOT NULL, -- 0 if the function may have changed it since it was called
   PRIMARY KEY (argument_set_id, level, position, first_lane)
 ) WITHOUT ROWID;

@@ -46,6 +46,7 @@ CREATE VIEW class_arguments AS SELECT
   p.name,        -- NULL if it has none
   p.kind,        -- how to read the value: `signed`, `unsigned`, `pointer`, `float` or `other`
   v.value,       -- in `first_lane`
+  v.is_entry_value, -- 0 if the function may have changed it since it was called
   v.lanes,       -- NULL if all known lanes agree; otherwise those of this row, which may be one of several
   v.first_lane,  -- the lowest of `lanes`; 0 if they all agree
   v.step         -- what each further lane number adds
@@ -62,7 +63,8 @@ CREATE VIEW snapshot_group_arguments AS SELECT
   v.position,     -- counts from 0
   p.name,         -- NULL if it has none
   p.kind,         -- how to read the value: `signed`, `unsigned`, `pointer`, `float` or `other`
-  v.value         -- the value
+  v.value,        -- the value
+  v.is_entry_value -- 0 if the function may have changed it since it was called
 FROM snapshot_groups sg
 JOIN groups g ON g.group_id = sg.group_id
 CROSS JOIN argument_values v ON v.argument_set_id = sg.shared_set_id

@@ -37,7 +37,7 @@ CREATE VIEW polled_words AS SELECT
   x.lanes,        -- the mask of lanes that poll it
   x.is_lock,      -- 1 if an atomic takes the word when it is free
   x.in_lds,       -- 1 if the word is in the workgroup's LDS
-  c.has_deadline, -- 1 if the loop also ends on the clock or a count of turns
+  c.has_deadline, -- 1 if the loop also ends on the clock
   x.name,         -- such as `heap+0x28` or `barrier_sync[2]`; NULL if nothing names the address
   x.region_kind,  -- `lds`, `variable`, `argument`, or a `kind` of `regions`; NULL if unnamed
   x.region,       -- the region's name, the same in every PE; NULL if unnamed

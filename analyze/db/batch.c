@@ -1,0 +1,107 @@
+#include "analyze/db/batch.h"
+
+#include <string.h>
+
+#include "schema/base/bits.h"
+
+enum {
+	PARAMETER_LIMIT = 999, /* SQLite's, before 3.32 */
+	BATCH_ROWS = 32,
+	/* A long statement is slow to prepare, so a table's first rows go singly. */
+	ROWS_BEFORE_BATCHING = 256,
+};
+
+struct batch {
+	const char *table;
+	size_t columns, capacity, rows, total_rows;
+	sqlite3_stmt *one, *many;
+	struct sql_value values[];
+};
+
+static struct batch *find_batch(struct db *db, const char *table, size_t columns)
+{
+	vec_each(batch, &db->batches)
+		if ((*batch)->table == table)
+			return *batch;
+
+	size_t capacity = MIN(BATCH_ROWS, PARAMETER_LIMIT / columns);
+	struct batch *batch =
+		xmalloc(sizeof(*batch) + capacity * columns * sizeof(struct sql_value));
+
+	*batch = (struct batch){ .table = table, .columns = columns, .capacity = capacity };
+	vec_push(&db->batches, batch);
+	return batch;
+}
+
+/* OR FAIL spares SQLite from keeping a way to undo each statement. */
+static void prepare_insert(struct db *db, const struct batch *batch, size_t rows,
+			   sqlite3_stmt **statement)
+{
+	sqlite3_str *text = sqlite3_str_new(db->handle);
+
+	sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s VALUES ", batch->table);
+	for (size_t row = 0; row < rows; row++) {
+		sqlite3_str_appendall(text, row ? ",(?" : "(?");
+		for (size_t column = 1; column < batch->columns; column++)
+			sqlite3_str_appendall(text, ",?");
+		sqlite3_str_appendall(text, ")");
+	}
+
+	char *sql = must_exist(sqlite3_str_finish(text));
+
+	if (sqlite3_prepare_v2(db->handle, sql, -1, statement, NULL))
+		db_fail(db);
+	sqlite3_free(sql);
+}
+
+static void insert_rows(struct db *db, struct batch *batch, size_t first, size_t rows)
+{
+	sqlite3_stmt **statement = rows == 1 ? &batch->one : &batch->many;
+
+	if (!*statement)
+		prepare_insert(db, batch, rows, statement);
+	if (db->failure)
+		return;
+	statement_bind(*statement, &batch->values[first * batch->columns], rows * batch->columns,
+		       false);
+	if (sqlite3_step(*statement) != SQLITE_DONE)
+		db_fail(db);
+	sqlite3_reset(*statement);
+}
+
+static void flush(struct db *db, struct batch *batch)
+{
+	if (batch->rows == batch->capacity && batch->total_rows > ROWS_BEFORE_BATCHING)
+		insert_rows(db, batch, 0, batch->rows);
+	else
+		for (size_t row = 0; row < batch->rows; row++)
+			insert_rows(db, batch, row, 1);
+	batch->rows = 0;
+}
+
+void db_insert_values(struct db *db, const char *table, const struct sql_value *values,
+		      size_t count)
+{
+	struct batch *batch = find_batch(db, table, count);
+
+	memcpy(&batch->values[batch->rows++ * count], values, count * sizeof(*values));
+	batch->total_rows++;
+	if (batch->rows == batch->capacity)
+		flush(db, batch);
+}
+
+void db_flush(struct db *db)
+{
+	vec_each(batch, &db->batches)
+		flush(db, *batch);
+}
+
+void db_drop_batches(struct db *db)
+{
+	vec_each(batch, &db->batches) {
+		sqlite3_finalize((*batch)->one);
+		sqlite3_finalize((*batch)->many);
+		free(*batch);
+	}
+	free(db->batches.items);
+}

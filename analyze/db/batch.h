@@ -1,0 +1,12 @@
+/* Inserts many rows with each statement, which is several times faster than one at a time. */
+#pragma once
+
+#include "analyze/db/database.h"
+
+/* Gives a value for each of the table's columns. The row may not be there before db_flush(), and
+ * its text must last until then. TABLE is a literal. */
+#define db_insert(db, table, ...) db_insert_values(db, table, SQL_VALUES(__VA_ARGS__))
+void db_insert_values(struct db *db, const char *table, const struct sql_value *values,
+		      size_t count);
+void db_flush(struct db *db);
+void db_drop_batches(struct db *db);

@@ -1,0 +1,248 @@
+#include "analyze/db/merge.h"
+
+#include <string.h>
+
+#include "analyze/db/saved.h"
+#include "schema/base/bits.h"
+
+enum { SMALLEST_ROW_SIZE = 4 };
+
+/* A snapshot, stack or group that is new to the database. */
+struct newcomer {
+	enum id_kind kind;
+	uint64_t hash;
+	int64_t id;
+};
+
+struct merge {
+	struct db *db, *saved;
+	const struct ids *before;
+	int64_t last[ID_KINDS];
+	struct map renumbered[ID_KINDS]; /* for stacks and groups */
+	VEC(struct newcomer) newcomers;
+	VEC(int64_t) repeated_snapshots;
+	/* Pages that point to each other would otherwise give rows for ever. */
+	int64_t rows_left;
+	const char *readable_table;
+};
+
+static void merge_deinit(struct merge *merge)
+{
+	for (size_t kind = 0; kind < ID_KINDS; kind++)
+		map_deinit(&merge->renumbered[kind]);
+	free(merge->newcomers.items);
+	free(merge->repeated_snapshots.items);
+	db_close(merge->saved);
+}
+
+static int allow_plain_reads(void *context, int action, const char *table, const char *column,
+			     const char *database, const char *view)
+{
+	const struct merge *merge = context;
+
+	(void)column, (void)database;
+	if (view || (action != SQLITE_SELECT && action != SQLITE_READ))
+		return SQLITE_DENY;
+	return action == SQLITE_READ && strcasecmp(table, merge->readable_table) != 0 ?
+		       SQLITE_DENY :
+		       SQLITE_OK;
+}
+
+/* A query for our columns, with NULL for those that the saved table lacks or computes. *SELECT
+ * stays NULL if there is no such table. */
+static struct error *plan_select(struct db *saved, const struct table *table, char **select)
+{
+	int64_t kinds = db_int(saved,
+			       "SELECT max(1 + (sql NOT LIKE 'CREATE TABLE %')) FROM sqlite_master "
+			       "WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')",
+			       SQL_TEXT(table->name));
+	AUTO_FREE char *pragma = xasprintf("PRAGMA table_xinfo(%s)", table->name);
+	AUTO_FREE bool *stored = xcalloc(table->columns.count, sizeof(bool));
+
+	if (kinds != 1)
+		return kinds ? error_new("%s is not a plain table", table->name) : db_check(saved);
+	each_row(row, saved, pragma) {
+		int column = table_column(table, row_text(&row, 1));
+
+		if (column >= 0 && row_int(&row, 6) == 0)
+			stored[column] = true;
+	}
+
+	sqlite3_str *text = sqlite3_str_new(saved->handle);
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		sqlite3_str_appendall(text, i ? ", " : "SELECT ");
+		sqlite3_str_appendf(text, stored[i] ? "\"%w\"" : "NULL", table->columns.items[i]);
+	}
+	sqlite3_str_appendf(text, " FROM %s NOT INDEXED", table->name);
+	*select = must_exist(sqlite3_str_finish(text));
+	return NULL;
+}
+
+static bool is_shared(enum id_kind kind)
+{
+	return kind == ID_STACK || kind == ID_GROUP;
+}
+
+/* 0 if the saved id makes no sense. */
+static int64_t new_id(struct merge *merge, enum id_kind kind, sqlite3_value *value)
+{
+	int64_t id = sqlite3_value_type(value) == SQLITE_INTEGER ? sqlite3_value_int64(value) : 0;
+
+	if (id < 1 || id > INT32_MAX)
+		return 0;
+	if (is_shared(kind))
+		return (int64_t)map_get(&merge->renumbered[kind], (uint64_t)id);
+	id += merge->before->last[kind];
+	merge->last[kind] = MAX(merge->last[kind], id);
+	return id;
+}
+
+/* For the row that declares a snapshot, stack or group. */
+static void recognise(struct merge *merge, enum id_kind kind, int64_t saved_id, uint64_t hash)
+{
+	int64_t id = (int64_t)map_get(&merge->before->by_hash[kind], hash);
+
+	if (kind == ID_SNAPSHOT) {
+		int64_t own_id = (saved_id & INT32_MAX) + merge->before->last[kind];
+
+		if (id)
+			vec_push(&merge->repeated_snapshots, own_id);
+		else if (own_id)
+			vec_push(&merge->newcomers, { kind, hash, own_id });
+		return;
+	}
+	if (!id) {
+		id = ++merge->last[kind];
+		vec_push(&merge->newcomers, { kind, hash, id });
+	}
+	map_put(&merge->renumbered[kind], (uint64_t)saved_id, (uint64_t)id);
+}
+
+static struct error *copy_row(struct merge *merge, const struct table *table,
+			      const enum id_kind *kinds, sqlite3_stmt *from)
+{
+	CLEANUP(row_end) struct row insert = row_begin(merge->db, table->insert, NULL, 0);
+
+	for (int i = 0; i < (int)table->columns.count; i++) {
+		sqlite3_value *value = sqlite3_column_value(from, i);
+
+		if (kinds[i] == ID_NONE || sqlite3_value_type(value) == SQLITE_NULL) {
+			sqlite3_bind_value(insert.statement, i + 1, value);
+			continue;
+		}
+
+		int64_t id = new_id(merge, kinds[i], value);
+
+		if (!id)
+			return error_new("a row has a bad %s", table->columns.items[i]);
+		/* The row is part of a stack or group that is there already. */
+		if (i == 0 && is_shared(kinds[i]) && id <= merge->before->last[kinds[i]])
+			return NULL;
+		sqlite3_bind_int64(insert.statement, i + 1, id);
+	}
+	row_next(&insert);
+	return db_check(merge->db);
+}
+
+static struct error *copy_rows(struct merge *merge, const struct table *table, const char *select,
+			       enum id_kind declared)
+{
+	AUTO_FREE enum id_kind *kinds = xcalloc(table->columns.count, sizeof(*kinds));
+	int hash = table_column(table, "hash");
+
+	for (size_t i = 0; i < table->columns.count; i++)
+		kinds[i] = id_kind_of(table->columns.items[i]);
+	each_row(row, merge->saved, select) {
+		if (--merge->rows_left < 0)
+			return error_new("more rows than the file can hold");
+		if (declared != ID_NONE)
+			recognise(merge, declared, row_int(&row, 0), (uint64_t)row_int(&row, hash));
+		TRY(copy_row(merge, table, kinds, row.statement));
+	}
+	return db_check(merge->saved);
+}
+
+static struct error *copy_table(struct merge *merge, const struct table *table,
+				enum id_kind declared)
+{
+	char *select = NULL;
+
+	TRY(plan_select(merge->saved, table, &select));
+	if (!select)
+		return declared == ID_NONE ? NULL : error_new("it has no table %s", table->name);
+	merge->readable_table = table->name;
+	sqlite3_set_authorizer(merge->saved->handle, allow_plain_reads, merge);
+
+	struct error *error = copy_rows(merge, table, select, declared);
+
+	sqlite3_set_authorizer(merge->saved->handle, NULL, NULL);
+	sqlite3_free(select);
+	return error_wrap(error, "table %s", table->name);
+}
+
+static void drop_repeated_snapshots(struct merge *merge, const struct schema *schema)
+{
+	/* A table with no snapshot_id and its key, then the column and table that own the key. */
+	static const char *const children[][4] = {
+		{ "wave_rows", "workgroup_id", "workgroup_id", "workgroups" },
+		{ "shape_members", "shape_id", "shape_id", "shapes" },
+		{ "neighbours", "wait_set_id", "wait_set_id", "wave_classes" },
+		{ "argument_values", "argument_set_id", "argument_set_id", "wave_classes" },
+		{ "argument_values", "argument_set_id", "shared_set_id", "wave_classes" },
+		{ "kernel_arguments", "dispatch_id", "dispatch_id", "dispatches" },
+		{ "dispatch_signals", "dispatch_id", "dispatch_id", "dispatches" },
+	};
+	static const char repeated[] = "snapshot_id IN (SELECT id FROM temp.repeated)";
+	struct db *db = merge->db;
+
+	db_exec(db, "CREATE TEMP TABLE repeated (id INTEGER)");
+	vec_each(id, &merge->repeated_snapshots)
+		db_int(db, "INSERT INTO temp.repeated VALUES (?)", SQL_INT(*id));
+	for (size_t i = 0; i < COUNT_OF(children); i++)
+		db_exec(db, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s WHERE %s)",
+			children[i][0], children[i][1], children[i][2], children[i][3], repeated);
+	vec_each(table, &schema->tables)
+		if (table_column(table, "snapshot_id") >= 0)
+			db_exec(db, "DELETE FROM %s WHERE %s", table->name, repeated);
+	db_exec(db, "DROP TABLE temp.repeated");
+}
+
+static struct error *copy_tables(struct merge *merge, const struct schema *schema)
+{
+	const struct table *snapshots = schema_find(schema, "snapshots");
+	const struct table *stacks = schema_find(schema, "stacks");
+	const struct table *groups = schema_find(schema, "groups");
+
+	merge->rows_left = db_int(merge->saved, "PRAGMA page_count") *
+			   db_int(merge->saved, "PRAGMA page_size") / SMALLEST_ROW_SIZE;
+	TRY(copy_table(merge, snapshots, ID_SNAPSHOT));
+	TRY(copy_table(merge, stacks, ID_STACK));
+	TRY(copy_table(merge, groups, ID_GROUP));
+	vec_each(table, &schema->tables)
+		if (table != snapshots && table != stacks && table != groups)
+			TRY(copy_table(merge, table, ID_NONE));
+	if (merge->repeated_snapshots.count)
+		drop_repeated_snapshots(merge, schema);
+	return db_check(merge->db);
+}
+
+struct error *merge_saved(struct db *db, const struct schema *schema, struct ids *ids,
+			  const char *path)
+{
+	CLEANUP(merge_deinit) struct merge merge = { .db = db, .before = ids };
+
+	TRY(saved_open(path, &merge.saved));
+	memcpy(merge.last, ids->last, sizeof(merge.last));
+	db_exec(db, "SAVEPOINT merge");
+
+	struct error *error = copy_tables(&merge, schema);
+
+	db_exec(db, "%s RELEASE merge", error ? "ROLLBACK TO merge;" : "");
+	if (error)
+		return error_wrap(error, "%s", path);
+	memcpy(ids->last, merge.last, sizeof(ids->last));
+	vec_each(newcomer, &merge.newcomers)
+		map_put(&ids->by_hash[newcomer->kind], newcomer->hash, (uint64_t)newcomer->id);
+	return NULL;
+}

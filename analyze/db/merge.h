@@ -1,0 +1,10 @@
+/* Adds a saved database to the one being built. */
+#pragma once
+
+#include "analyze/db/ids.h"
+#include "analyze/db/schema.h"
+
+/* Copies the tables that inputs fill, with new ids. Stacks, groups and snapshots that DB has
+ * already are not repeated. On failure DB is as it was. Errors name the file. */
+MUST_CHECK struct error *merge_saved(struct db *db, const struct schema *schema, struct ids *ids,
+				     const char *path);

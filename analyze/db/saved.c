@@ -1,0 +1,113 @@
+#include "analyze/db/saved.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyze/db/schema.h"
+
+enum { COPY_SIZE = 1 << 20 };
+
+bool saved_has_magic(const void *start, size_t size)
+{
+	static const char magic[] = "SQLite format 3";
+
+	return size >= sizeof(magic) && memcmp(start, magic, sizeof(magic)) == 0;
+}
+
+/* PATH loses its name as soon as SQLite has it open, so nothing is left behind. */
+static struct error *back_up(struct db *db, const char *path)
+{
+	sqlite3 *copy;
+	int status = sqlite3_open_v2(path, &copy, SQLITE_OPEN_READWRITE, NULL);
+
+	if (!status)
+		status = sqlite3_exec(copy, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
+				      NULL, NULL, NULL);
+	unlink(path);
+
+	sqlite3_backup *backup =
+		status ? NULL : sqlite3_backup_init(copy, "main", db->handle, "main");
+
+	if (backup) {
+		sqlite3_backup_step(backup, -1);
+		sqlite3_backup_finish(backup);
+	}
+
+	struct error *error =
+		sqlite3_errcode(copy) ? error_new("%s: %s", path, sqlite3_errmsg(copy)) : NULL;
+
+	sqlite3_close(copy);
+	return error;
+}
+
+/* SQLite writes only to a file that it opens by name, which FILE may lack. */
+struct error *saved_write(struct db *db, struct outfile *file)
+{
+	const char *folder = getenv("TMPDIR");
+	AUTO_FREE char *path =
+		xasprintf("%s/shmemanalyze-XXXXXX", folder && *folder ? folder : P_tmpdir);
+	AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+	AUTO_FREE char *buffer = xmalloc(COPY_SIZE);
+	ssize_t size;
+
+	if (fd < 0)
+		return error_errno("%s", path);
+	TRY(back_up(db, path));
+	while ((size = read(fd, buffer, COPY_SIZE)) > 0)
+		TRY(outfile_write(file, buffer, (size_t)size));
+	return size < 0 ? error_errno("%s", path) : outfile_publish(file);
+}
+
+static struct error *check_version(struct db *saved)
+{
+	int64_t application = db_int(saved, "PRAGMA application_id");
+	int64_t version = db_int(saved, "PRAGMA user_version");
+
+	TRY(db_check(saved));
+	if (application != DATABASE_APPLICATION_ID)
+		return error_new("not a database that shmemanalyze wrote");
+	if (version != DATABASE_VERSION)
+		return error_new("database version %lld, but this shmemanalyze reads version %d; "
+				 "load the dumps again",
+				 (long long)version, DATABASE_VERSION);
+	return NULL;
+}
+
+struct error *saved_open(const char *path, struct db **saved)
+{
+	CLEANUP(db_close_at) struct db *db = NULL;
+
+	TRY(error_wrap(db_open_file(path, &db), "%s", path));
+	TRY(error_wrap(check_version(db), "%s", path));
+	*saved = TAKE(db);
+	return NULL;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_definitions(struct db *ours, struct db *theirs)
+{
+	static const char definitions[] = "SELECT name, sql FROM sqlite_master ORDER BY rowid";
+	CLEANUP(row_end) struct row their = row_begin(theirs, definitions, NULL, 0);
+
+	each_row(our, ours, definitions)
+		if (!row_next(&their) || !same_text(row_text(&our, 0), row_text(&their, 0)) ||
+		    !same_text(row_text(&our, 1), row_text(&their, 1)))
+			return false;
+	return !row_next(&their);
+}
+
+bool saved_is_current(struct db *saved)
+{
+	CLEANUP(db_close_at) struct db *empty = db_create();
+	CLEANUP(schema_deinit) struct schema schema = { 0 };
+
+	schema_create(empty, &schema);
+	empty->failure = schema_derive(empty, &schema, NULL, 0);
+	return same_definitions(empty, saved) && !empty->failure &&
+	       db_int(saved, "SELECT schema_hash FROM database_info") == schema_hash();
+}

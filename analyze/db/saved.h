@@ -1,0 +1,17 @@
+/* Databases as files. One may come from a stranger, so nothing that it defines is ever run. */
+#pragma once
+
+#include "analyze/db/database.h"
+#include "schema/base/outfile.h"
+
+bool saved_has_magic(const void *start, size_t size);
+
+/* Writes DB to FILE, and publishes that. */
+MUST_CHECK struct error *saved_write(struct db *db, struct outfile *file);
+
+/* Refuses a database of another program or version. Errors name the file. */
+MUST_CHECK struct error *saved_open(const char *path, struct db **saved);
+
+/* Whether its tables and views are ours to the letter, and our checks filled it. Only then may it
+ * be queried in place. */
+bool saved_is_current(struct db *saved);

@@ -1,0 +1,39 @@
+/* Runs the SQL of schema/sql: tables and views before loading, hints and checks after it. */
+#pragma once
+
+#include "analyze/db/database.h"
+
+enum {
+	DATABASE_APPLICATION_ID = 0x53484d41, /* "SHMA" */
+	/* Raise it when stored rows change their meaning. New tables and columns need no change. */
+	DATABASE_VERSION = 1,
+};
+
+/* A table that inputs fill. The others are constant, or derived by hints and checks. */
+struct table {
+	char *name;
+	VEC(char *) columns;
+	bool takes_facts;
+	char *insert; /* a statement with a parameter for each column */
+};
+
+struct schema {
+	VEC(struct table) tables;
+};
+
+/* Creates the tables and views, in a transaction that schema_derive() ends. */
+void schema_create(struct db *db, struct schema *schema);
+void schema_deinit(struct schema *schema);
+
+/* NULL, and -1, if there is none. */
+const struct table *schema_find(const struct schema *schema, const char *name);
+int table_column(const struct table *table, const char *name);
+/* The same, but the search begins at the column START. */
+int table_column_from(const struct table *table, const char *name, size_t start);
+
+/* Runs the hints, a site's rules, and the checks. */
+MUST_CHECK struct error *schema_derive(struct db *db, const struct schema *schema,
+				       const char *const *rule_files, size_t rule_count);
+
+/* Changes whenever any of the SQL does. */
+int64_t schema_hash(void);

@@ -1,0 +1,141 @@
+#include "analyze/load/images.h"
+
+#include "analyze/load/image_files.h"
+#include "schema/base/bits.h"
+#include "schema/base/map.h"
+#include "schema/host/files.h"
+
+/* What the store needs if it has not seen the image. */
+struct request {
+	const struct file_search *search;
+	struct code_uri uri;
+	struct dump_memory *reader;
+	const struct dump_image *embedded;
+	struct code_image *image; /* unless it is embedded */
+};
+
+static void request_deinit(struct request *request)
+{
+	free(request->uri.path);
+	code_image_destroy(request->image);
+}
+
+static struct error *load_image(void *context, struct code_image **image)
+{
+	struct request *request = context;
+	void *bytes;
+
+	if (request->embedded) {
+		TRY(dump_read_image(request->reader, request->embedded, &bytes));
+		TRY(code_image_create(bytes, request->embedded->size, &request->image));
+	}
+	image_file_add_debug(request->search, &request->uri, request->image);
+	*image = TAKE(request->image);
+	return NULL;
+}
+
+static bool has_last_byte(struct memory *memory, uint64_t address, uint64_t size)
+{
+	uint8_t byte;
+
+	return memory_read(memory, address + size - 1, &byte, 1);
+}
+
+/* The image's owner may have freed it, so what is not an image is no error. */
+static struct code_image *image_in_memory(struct memory *memory, const struct code_uri *uri)
+{
+	struct code_image *image = NULL;
+
+	if (!uri->size || uri->size > DUMP_IMAGE_BYTES_LIMIT ||
+	    !has_last_byte(memory, uri->offset, uri->size))
+		return NULL;
+
+	AUTO_FREE void *bytes = xmalloc(uri->size);
+
+	if (memory_read(memory, uri->offset, bytes, uri->size))
+		error_destroy(code_image_create(TAKE(bytes), uri->size, &image));
+	return image;
+}
+
+/* Puts the loaded segments back at their places in a file that has no sections. */
+static struct code_image *image_of_segments(struct memory *memory, uint64_t bias)
+{
+	struct loaded_elf loaded;
+	struct code_image *image = NULL;
+	uint64_t size = sizeof(loaded.header);
+
+	if (!loaded_elf_read(memory, bias, &loaded))
+		return NULL;
+
+	const Elf64_Phdr *end = loaded.segments + loaded.header.e_phnum;
+
+	for (const Elf64_Phdr *segment = loaded.segments; segment < end; segment++) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (segment->p_offset > MEMORY_IMAGE_LIMIT ||
+		    segment->p_filesz > MEMORY_IMAGE_LIMIT)
+			return NULL;
+		size = MAX(size, segment->p_offset + segment->p_filesz);
+	}
+
+	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
+
+	/* Variables are left as zeros, so that every PE has the same image. */
+	for (const Elf64_Phdr *segment = loaded.segments; segment < end; segment++)
+		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
+		    !memory_read(memory, bias + segment->p_vaddr, bytes + segment->p_offset,
+				 segment->p_filesz))
+			return NULL;
+	loaded.header.e_shoff = loaded.header.e_shnum = loaded.header.e_shstrndx = 0;
+	memcpy(bytes, &loaded.header, sizeof(loaded.header));
+	error_destroy(code_image_create(TAKE(bytes), size, &image));
+	return image;
+}
+
+/* Sets the request's image, and returns its origin; or NULL. */
+static char *find_outside_notes(struct request *request, struct memory *memory, uint64_t bias)
+{
+	char *path = NULL;
+
+	if (request->uri.path)
+		request->image =
+			image_file_find(request->search, &request->uri, memory, bias, &path);
+	else
+		request->image = image_in_memory(memory, &request->uri);
+	if (request->image)
+		return path ? path : xstrdup("memory");
+	request->image = image_of_segments(memory, bias);
+	return request->image ? xstrdup("loaded segments") : NULL;
+}
+
+struct error *image_find(struct image_finder *finder, const struct dump *dump,
+			 struct dump_memory *reader, const struct gpu_code_object *object,
+			 struct found_image *found)
+{
+	CLEANUP(request_deinit)
+	struct request request = {
+		.search = finder->search,
+		.reader = reader,
+		.embedded = dump_find_image(dump, object->uri),
+	};
+	struct memory *memory = dump_memory_use(reader, dump);
+
+	/* Without a usable URI there are still the loaded segments. */
+	error_destroy(code_uri_parse(object->uri, &request.uri));
+
+	AUTO_FREE char *origin = request.embedded ?
+					 xstrdup("dump") :
+					 find_outside_notes(&request, memory, object->load_bias);
+	struct code_image *image;
+	size_t size = 0;
+
+	if (!origin)
+		return NULL;
+
+	const void *bytes = request.image ? code_image_file(request.image, &size) : NULL;
+	uint64_t hash = request.embedded ? request.embedded->hash : hash_bytes(0, bytes, size);
+
+	TRY(code_store_get(finder->store, hash, load_image, &request, &image));
+	*found = (struct found_image){ image, hash, TAKE(origin) };
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/* From the names on a command line to a list of snapshots and saved databases. */
+#pragma once
+
+#include "schema/dump/reader.h"
+
+enum { FOLDER_DEPTH_LIMIT = 8 };
+
+/* One snapshot's files. */
+struct input {
+	char *path;	   /* for a dump from a log: the log's path, a slash and the dump's name */
+	char *gpu_path;	   /* the GPU half, if PATH is the host half of a pair */
+	struct dump *dump; /* NULL until it is opened */
+	bool is_logged;	   /* so it cannot be opened again */
+};
+
+struct failed_input {
+	char *path;
+	struct error *error;
+};
+
+struct inputs {
+	VEC(struct input) dumps;
+	VEC(char *) databases;
+	VEC(struct failed_input) failures;
+};
+
+/* A folder gives its files in the order of their names, less those that are plainly not inputs.
+ * A file that is named twice is listed once. */
+void inputs_find(char *const *names, size_t count, struct inputs *inputs);
+/* Joins each GPU-only core to its host core. */
+void inputs_pair(struct inputs *inputs);
+/* Takes ERROR. */
+void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error);
+void inputs_deinit(struct inputs *inputs);
+
+MUST_CHECK struct error *input_open(struct input *input);
+/* Frees what can be opened again. */
+void input_release(struct input *input);

@@ -1,0 +1,44 @@
+#include <string.h>
+
+#include "analyze/command.h"
+
+/* The first one runs when none is named. */
+static const struct command *const commands[] = { &sql_command, &load_command };
+
+static void print_help(FILE *out)
+{
+	fprintf(out,
+		"Usage: shmemanalyze [COMMAND] [options] INPUT...\n"
+		"Explain a hung rocSHMEM job from the dumps that shmemcap wrote.\n\n"
+		"Commands (the default is %s):\n",
+		commands[0]->name);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n'shmemanalyze COMMAND --help' lists a command's options, and\n"
+	      "'shmemanalyze --version' shows the version.\n"
+	      "The exit status is 0, or 1 if any input failed, or 2 for bad usage.\n",
+	      out);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+		print_help(stdout);
+		return command_exit_status(NULL, NULL);
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("shmemanalyze " SHMEM_VERSION);
+		return command_exit_status(NULL, NULL);
+	}
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (strcmp(argv[1], commands[i]->name) == 0) {
+			argv[1] = argv[0];
+			return commands[i]->run(argc - 1, argv + 1);
+		}
+	}
+	return commands[0]->run(argc, argv);
+}
