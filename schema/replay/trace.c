@@ -11,7 +11,7 @@ enum {
 	SLEEP_LIMIT = 2048,
 	/* Loads of the same words after which a loop that has not settled never will. */
 	REPOLL_LIMIT = 64,
-	/* Bounds the memory that one run reads: about 500 loads by 64 lanes, or 16,000 by one. */
+	/* Bounds the memory that one run reads: about 250 polls by 64 lanes, or 16,000 by one. */
 	NUMBER_LIMIT = 65536,
 	/* Turns that stream through plain data beside a test of the same words. */
 	UNSTEADY_TURN_LIMIT = 8,
