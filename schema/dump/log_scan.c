@@ -7,6 +7,10 @@
 
 enum {
 	HEAD_LIMIT = 1024,
+	/* Lines start alike, so a join that used less of a head may have used another line's. */
+	DISTINCT_HEAD_SIZE = 24,
+	/* Likewise, lines end alike. */
+	DISTINCT_TAIL_SIZE = 8,
 	/* Trying a join costs a checksum. This many are free, and one more for each byte of log. */
 	FREE_TRIES = 1 << 16,
 };
@@ -20,6 +24,8 @@ struct head {
 struct scanner {
 	const char *text;
 	size_t size, tries_left;
+	void (*found)(void *context, const struct log_record *record);
+	void *context;
 	VEC(struct head) heads; /* the oldest first */
 };
 
@@ -43,28 +49,30 @@ static void add_head(struct scanner *scanner, size_t at)
 	vec_push(&scanner->heads, head);
 }
 
-/* END is just past the tail, whose first characters may belong to something else. */
-static bool try_joins(struct scanner *scanner, struct head head, const char *end, size_t tail_size,
-		      struct log_record *record)
+/* END is just past the tail, whose first characters may belong to something else. Returns how
+ * much of the head made a whole line, or 0. */
+static size_t try_joins(struct scanner *scanner, struct head head, const char *end,
+			size_t tail_size, struct log_record *record)
 {
 	char line[LOG_LINE_SIZE];
 	size_t shortest = LOG_LINE_SIZE - tail_size;
 
 	if (head.size < shortest)
-		return false;
+		return 0;
 	memcpy(line + shortest, end - tail_size, tail_size);
 	memcpy(line, head.text, shortest);
 	for (size_t size = shortest; size <= head.size && scanner->tries_left; size++) {
 		scanner->tries_left--;
 		line[size - 1] = head.text[size - 1];
 		if (log_line_decode(line, record))
-			return true;
+			return size;
 	}
-	return false;
+	return 0;
 }
 
-static bool join_tail(struct scanner *scanner, size_t at, struct log_record *record)
+static void join_tail(struct scanner *scanner, size_t at)
 {
+	struct log_record record;
 	size_t size = 1;
 
 	while (size < MIN(LOG_LINE_SIZE - 1, at + 1) &&
@@ -73,24 +81,33 @@ static bool join_tail(struct scanner *scanner, size_t at, struct log_record *rec
 	for (size_t i = scanner->heads.count; i-- && scanner->tries_left;) {
 		/* Passing over a head is much cheaper than a checksum, but not free. */
 		scanner->tries_left -= i % 64 == 63;
-		if (try_joins(scanner, scanner->heads.items[i], scanner->text + at + 1, size,
-			      record)) {
+
+		size_t used = try_joins(scanner, scanner->heads.items[i], scanner->text + at + 1,
+					size, &record);
+
+		if (!used)
+			continue;
+		scanner->found(scanner->context, &record);
+		if (used >= DISTINCT_HEAD_SIZE)
 			remove_head(scanner, i);
-			return true;
-		}
+		if (LOG_LINE_SIZE - used >= DISTINCT_TAIL_SIZE)
+			return;
 	}
-	return false;
 }
 
 void log_scan(const char *text, size_t size,
 	      void (*found)(void *context, const struct log_record *record), void *context)
 {
-	struct scanner scanner = { .text = text, .size = size, .tries_left = FREE_TRIES + size };
+	struct scanner scanner = { .text = text,
+				   .size = size,
+				   .tries_left = FREE_TRIES + size,
+				   .found = found,
+				   .context = context };
 	struct log_record record;
 
 	for (size_t at = 0; at < size; at++) {
-		if (text[at] == LOG_LINE_END && join_tail(&scanner, at, &record))
-			found(context, &record);
+		if (text[at] == LOG_LINE_END)
+			join_tail(&scanner, at);
 		if (text[at] != LOG_LINE_START)
 			continue;
 		if (size - at >= LOG_LINE_SIZE && log_line_decode(text + at, &record)) {
