@@ -2,6 +2,7 @@
  * them. Nothing here fails: what cannot be read is left out or unknown. */
 #pragma once
 
+#include "schema/code/image.h"
 #include "schema/dump/facts.h"
 #include "schema/host/modules.h"
 
@@ -20,10 +21,10 @@ struct rocshmem_state {
  * no memory and keeps no pointer into MODULES, which is NULL for a core without a host half. */
 struct rocshmem_reader *rocshmem_reader_create(struct host_modules *modules);
 /* The same for a GPU code object that is loaded at BIAS. It is cheap for one without rocSHMEM, and
- * keeps no pointer into ELF. */
-void rocshmem_reader_add_code(struct rocshmem_reader *reader, Elf *elf, uint64_t bias);
-/* False while no source of rocSHMEM's state has been found on the host. Code objects matter
- * little once it is true. */
+ * keeps no pointer into IMAGE. */
+void rocshmem_reader_add_code(struct rocshmem_reader *reader, struct code_image *image,
+			      uint64_t bias);
+/* Whether the host has the library with its debug info, so that code objects can add nothing. */
 bool rocshmem_reader_has_host_types(const struct rocshmem_reader *reader);
 void rocshmem_reader_destroy(struct rocshmem_reader *reader);
 DEFINE_CLEANUP(struct rocshmem_reader, rocshmem_reader_destroy)

@@ -35,7 +35,7 @@ CREATE TABLE teams (
   snapshot_id       INTEGER NOT NULL, -- the process
   team_id           INTEGER NOT NULL, -- within the snapshot; 0 is the world team
   name              TEXT NOT NULL,    -- `world`, `shared` or such as `team2`, after `pool_index`
-  address           INTEGER NOT NULL, -- its `rocshmem_team_t`
+  address           INTEGER, -- its `rocshmem_team_t`; NULL without debug info
   pe_start          INTEGER, -- NULL if unknown
   stride            INTEGER, -- NULL if unknown
   size              INTEGER, -- how many members; NULL if unknown
@@ -55,7 +55,7 @@ CREATE TABLE sync_arrays (
   owner_pe    INTEGER, -- the PE whose memory it is; NULL if unknown
   is_peer     INTEGER NOT NULL, -- 1 for the root's array, as IPC maps it into this process; else 0
   address     INTEGER NOT NULL, -- of slot 0
-  slot_count  INTEGER NOT NULL, -- how many slots
+  slot_count  INTEGER NOT NULL, -- how many slots; for `barrier_all`, at most one for each PE
   slot_size   INTEGER NOT NULL, -- in bytes
   readable    INTEGER NOT NULL, -- 1 if all of it was read, so that a slot with no row holds 0
   PRIMARY KEY (snapshot_id, array_id)
@@ -83,8 +83,8 @@ CREATE TABLE counters (
   PRIMARY KEY (snapshot_id, side, position)
 ) WITHOUT ROWID;
 
--- GDA's queue pairs, whether or not a wave polls them. Positions in a send queue are the NIC's own:
--- they wrap at 65,536 for mlx5, at `depth` for bnxt and at 2^24 for ionic.
+-- GDA's queue pairs, whether or not a wave polls them, less those that were never used. Positions in
+-- a send queue are the NIC's own: they wrap at 65,536 for mlx5, `depth` for bnxt and 2^24 for ionic.
 CREATE TABLE queue_pairs (
   snapshot_id    INTEGER NOT NULL, -- the process
   pair_id        INTEGER NOT NULL, -- within the snapshot; `qp[N]` in `regions`
@@ -95,7 +95,7 @@ CREATE TABLE queue_pairs (
   depth          INTEGER, -- the send queue's size; NULL if unknown
   posted         INTEGER, -- the position up to which work is queued; NULL if unknown
   doorbell       INTEGER, -- the position that the NIC was told of; NULL if no memory records it
-  completed      INTEGER, -- the position up to which it has finished; NULL if unknown
+  completed      INTEGER, -- the position up to which it has finished, well or not; NULL if unknown
   outstanding    INTEGER, -- operations posted and not finished; NULL if unknown
   lock_address   INTEGER, -- the send queue's lock; NULL if it has none
   locked         INTEGER, -- 1 if that is held; NULL if unknown
@@ -121,13 +121,14 @@ CREATE TABLE ro_rings (
   PRIMARY KEY (snapshot_id, ring_id)
 ) WITHOUT ROWID;
 
--- Commands in those rings that have not finished.
+-- Commands in those rings that may be unfinished. A caller clears its status byte when it has seen
+-- it set, so only a wave that still polls the byte shows that a `taken` one is: see `pending_commands`.
 CREATE TABLE ro_commands (
   snapshot_id    INTEGER NOT NULL, -- the process
   ring_id        INTEGER NOT NULL, -- the ring
   position       INTEGER NOT NULL, -- how many commands came before it in the ring
   stage          TEXT NOT NULL,    -- `queued` (the polling thread has not taken it), or `taken` (it
-                                   -- has, and the status byte is still 0)
+                                   -- has; it is the last to use its status byte, which is 0)
   command        TEXT,    -- the library's name less `RO_NET_`, such as `PUT`; NULL if unknown
   target_pe      INTEGER, -- NULL for a collective, a fence or a quiet
   destination    INTEGER, -- the address written; NULL if it has none
