@@ -1,7 +1,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/memory/copies.h"
+#include "capture/memory/host_reads.h"
+#include "capture/memory/windows.h"
 #include "tests/support/test.h"
 
 enum { HOST, PINNED, RESERVED, SHARED, PAGE_COUNT };
@@ -143,6 +144,71 @@ TEST(a_budget_counts_only_new_pages)
 	assert_true(fixture.view.over_budget);
 }
 
+static void set_pointer(struct wave *wave, unsigned sgpr, uint64_t address)
+{
+	memcpy(&wave->sgprs[sgpr], &address, sizeof(address));
+}
+
+TEST(host_bytes_are_kept_only_if_the_wait_depends_on_them)
+{
+	static const uint32_t code[] = {
+		0xc0060100, 0, /* s_load_dwordx2 s[4:5], s[0:1]: where the flag is */
+		0xbf8cc07f,    /* s_waitcnt */
+		0xc0030182, 0, /* s_load_dword s6, s[4:5] glc: the flag */
+		0xc00201c1, 0, /* s_load_dword s7, s[2:3]: never used */
+		0xbf8cc07f,    /* s_waitcnt */
+		0xbf068706,    /* s_cmp_eq_u32 s6, 7 */
+		0xbf84fff6,    /* s_cbranch_scc0 to the start */
+		0xbf810000,    /* s_endpgm */
+	};
+	FIXTURE(fixture);
+	const struct gpu_device device = { .family = gpu_family_find(90402) };
+	const struct wave_slot slot = { .sgpr_count = 32, .lane_count = 64 };
+	struct wave wave = { &slot, &device, .pc = page(&fixture, PINNED), .exec = 1 };
+	uint64_t flag = page(&fixture, HOST) + 200;
+	CLEANUP(ranges_deinit) struct ranges reads = { 0 };
+	CLEANUP(host_reads_deinit) struct host_reads trials = { .view = &fixture.view };
+	CLEANUP(replayer_destroy_at) struct replayer *replayer = replayer_create(&fixture.view.memory);
+
+	memcpy(fixture.pages + PINNED * PAGE_BYTES, code, sizeof(code));
+	memcpy(fixture.pages + 16, &flag, sizeof(flag));
+	set_pointer(&wave, 0, page(&fixture, HOST) + 16);
+	set_pointer(&wave, 2, page(&fixture, HOST) + 100);
+	fixture.view.other_reads = &reads;
+
+	const struct replay_result *result = replay_wave(replayer, &wave);
+
+	fixture.view.other_reads = NULL;
+	assert_int_equal(result->state, WAVE_WAITING);
+	ranges_merge(&reads);
+	assert_int_equal(reads.list.count, 3);
+	keep_needed_reads(&trials, &wave, result, &reads);
+	assert_kept(&fixture, "16+8 200+4 4096+64 ");
+}
+
+TEST(only_pointers_into_gpu_memory_get_windows)
+{
+	FIXTURE(fixture);
+	uint32_t vgprs[2][MAX_LANES] = { 0 };
+	const struct wave_slot slot = { .vgprs = (uintptr_t)vgprs,
+					.vgpr_count = 2,
+					.sgpr_count = 8,
+					.lane_count = 64 };
+	struct wave wave = { &slot, .exec = 0x30 };
+	struct windows windows = { { 0, UINT64_MAX }, .after = 64, .pages_left = 8 };
+
+	for (unsigned kind = 0; kind < PAGE_COUNT; kind++)
+		set_pointer(&wave, 2 * kind, page(&fixture, kind) + 128);
+	for (unsigned lane = 4; lane < 7; lane++) {
+		uint64_t pointer = page(&fixture, PINNED) + 512 * lane;
+
+		vgprs[0][lane] = (uint32_t)pointer;
+		vgprs[1][lane] = (uint32_t)(pointer >> 32);
+	}
+	keep_windows(&windows, &fixture.view, &wave);
+	assert_kept(&fixture, "4224+128 6144+128 6656+128 ");
+}
+
 TEST(merging_keeps_the_same_addresses)
 {
 	uint64_t seed = 1;
@@ -177,6 +243,8 @@ int main(void)
 		cmocka_unit_test(windows_stop_at_the_hosts_memory),
 		cmocka_unit_test(reads_outside_gpu_memory_are_only_listed),
 		cmocka_unit_test(a_budget_counts_only_new_pages),
+		cmocka_unit_test(host_bytes_are_kept_only_if_the_wait_depends_on_them),
+		cmocka_unit_test(only_pointers_into_gpu_memory_get_windows),
 		cmocka_unit_test(merging_keeps_the_same_addresses),
 	};
 
