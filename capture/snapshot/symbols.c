@@ -70,57 +70,43 @@ static bool includes_symbols(const struct capture_settings *settings)
 }
 
 /* HIP gives a device variable a host twin of the same name, so every match is included. */
-static void include_device_symbols(struct symbols *symbols, const struct code_source *source,
-				   uint64_t bias)
+static void include_device_symbols(struct symbols *symbols, struct code_image *image, uint64_t bias)
 {
-	CLEANUP(code_image_destroy_at) struct code_image *image = NULL;
-	CLEANUP(error_destroy_at)
-	struct error *damage = code_image_borrow(source->data, source->size, &image);
-
 	vec_each(inclusion, &symbols->settings->inclusions) {
 		const struct code_symbol *symbol =
-			!damage && inclusion->symbol ?
-				code_image_symbol_named(image, inclusion->symbol) :
-				NULL;
+			inclusion->symbol ? code_image_symbol_named(image, inclusion->symbol) : NULL;
 
 		if (symbol)
 			include(symbols, inclusion, bias + symbol->range.start, symbol->range.size);
 	}
 }
 
-static void add_rocshmem_code(struct symbols *symbols, const struct code_source *source,
-			      uint64_t bias)
+static struct error *look_in(struct symbols *symbols, const struct gpu_code_object *object,
+			     struct live_memory *live)
 {
-	elf_version(EV_CURRENT);
+	CLEANUP(code_source_close) struct code_source source = { 0 };
+	CLEANUP(code_image_destroy_at) struct code_image *image = NULL;
 
-	Elf *elf = elf_memory((char *)source->data, source->size);
-
-	if (elf)
-		rocshmem_reader_add_code(symbols->rocshmem, elf, bias);
-	elf_end(elf);
+	TRY(code_source_open(object->uri, live, &source));
+	TRY(code_image_borrow(source.data, source.size, &image));
+	include_device_symbols(symbols, image, object->load_bias);
+	if (!rocshmem_reader_has_host_types(symbols->rocshmem))
+		rocshmem_reader_add_code(symbols->rocshmem, image, object->load_bias);
+	return NULL;
 }
 
 void symbols_add_code(struct symbols *symbols, const struct gpu_state *state,
 		      struct live_memory *live)
 {
-	bool for_rocshmem = !rocshmem_reader_has_host_types(symbols->rocshmem);
-	bool for_inclusions = includes_symbols(symbols->settings);
-
+	if (rocshmem_reader_has_host_types(symbols->rocshmem) && !includes_symbols(symbols->settings))
+		return;
 	vec_each(object, &state->code_objects) {
 		uint64_t key = hash_bytes(object->load_bias, object->uri, strlen(object->uri));
 
-		if ((!for_rocshmem && !for_inclusions) || map_get(&symbols->seen_code, key))
-			continue;
+		/* The loss of an image matters only if it is in use, and is reported there. */
+		if (!map_get(&symbols->seen_code, key))
+			error_destroy(look_in(symbols, object, live));
 		map_put(&symbols->seen_code, key, true);
-
-		CLEANUP(code_source_close) struct code_source source = { 0 };
-		CLEANUP(error_destroy_at)
-		struct error *lost = code_source_open(object->uri, live, &source);
-
-		if (!lost && for_inclusions)
-			include_device_symbols(symbols, &source, object->load_bias);
-		if (!lost && for_rocshmem)
-			add_rocshmem_code(symbols, &source, object->load_bias);
 	}
 }
 
