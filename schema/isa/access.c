@@ -275,6 +275,8 @@ enum step_result access_lanes(const struct step *step, struct access *access)
 	if (encoding == ENCODING_MUBUF)
 		return access_buffer(step, access);
 	sum_addresses(step, access);
+	if (access->address_taint & TAINT_UNKNOWN)
+		return STEP_UNKNOWN_INPUT;
 	if (encoding == ENCODING_FLAT)
 		return access_flat(step, access);
 	return encoding == ENCODING_SCRATCH ? access_scratch(step, access) :

@@ -202,8 +202,10 @@ static void decode_sopk(struct decoder *decoder)
 	case OP_CALL:
 		instruction->immediate = branch_distance(decoder);
 		break;
-	case OP_GET_REGISTER:
 	case OP_SET_REGISTER:
+		decoder->unsupported |= bit_field(bits, 5, 0) != HARDWARE_MODE;
+		/* fall through */
+	case OP_GET_REGISTER:
 		instruction->immediate = (int32_t)bits;
 		break;
 	default:
@@ -214,9 +216,13 @@ static void decode_sopk(struct decoder *decoder)
 
 static void decode_sopp(struct decoder *decoder)
 {
+	enum { MESSAGE_INTERRUPT = 1 };
+
 	decode_opcode(decoder, ENCODING_SOPP, field(decoder, 22, 16));
 	enum operation operation = decoder->opcode->operation;
 
+	if (operation == OP_SEND_MESSAGE)
+		decoder->unsupported |= field(decoder, 15, 0) != MESSAGE_INTERRUPT;
 	decoder->instruction->immediate = operation == OP_BRANCH || operation == OP_BRANCH_IF ?
 						  branch_distance(decoder) :
 						  (int32_t)field(decoder, 15, 0);

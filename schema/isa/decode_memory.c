@@ -79,7 +79,7 @@ static void decode_flat_address(struct decoder *decoder)
 
 	instruction->immediate = (int32_t)sign_extend(field(decoder, 12, 0), 13);
 	if (instruction->encoding == ENCODING_FLAT) {
-		instruction->immediate = (int32_t)field(decoder, 11, 0);
+		decoder->unsupported |= instruction->immediate < 0;
 	} else if (instruction->encoding == ENCODING_GLOBAL) {
 		base_words = has_base ? 2 : 0;
 		address_words = has_base ? 1 : 2;

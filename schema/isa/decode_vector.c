@@ -113,6 +113,19 @@ static void decode_sdwa(struct decoder *decoder)
 		(instruction->destination.words > 1 && decoder->opcode->operation != OP_UNKNOWN);
 }
 
+static bool is_dpp_control(unsigned control, bool is_wide)
+{
+	unsigned group = control >> 4, amount = control & 15;
+
+	if (group == DPP_ROW_BROADCAST >> 4)
+		return true;
+	if (is_wide || control > DPP_BROADCAST_31)
+		return false;
+	if (group == DPP_WAVE_SHIFT_LEFT >> 4)
+		return amount % 4 == 0;
+	return control < DPP_ROW_SHIFT_LEFT || control >= DPP_MIRROR || amount;
+}
+
 static void decode_dpp(struct decoder *decoder)
 {
 	struct instruction *instruction = decoder->instruction;
@@ -130,7 +143,10 @@ static void decode_dpp(struct decoder *decoder)
 		instruction->sources[i].negate = flag(decoder, 52 + 2 * i);
 		instruction->sources[i].absolute = flag(decoder, 53 + 2 * i);
 	}
-	decoder->unsupported |= instruction->encoding == ENCODING_VOPC;
+	bool is_wide = decoder->opcode->words[0] > 1 || decoder->opcode->words[1] > 1;
+
+	decoder->unsupported |= instruction->encoding == ENCODING_VOPC ||
+				!is_dpp_control(instruction->dpp.control, is_wide);
 }
 
 static void decode_short_sources(struct decoder *decoder)
@@ -141,6 +157,8 @@ static void decode_short_sources(struct decoder *decoder)
 	unsigned first = field(decoder, 8, 0);
 	bool has_literal = opcode->flags & (LITERAL_SECOND | LITERAL_THIRD);
 
+	if (opcode->operation == OP_NOTHING)
+		return;
 	sources[1] = vector_operand(decoder, field(decoder, 16, 9), opcode->words[2], false);
 	if (first == CODE_SDWA || first == CODE_DPP) {
 		instruction->size = 8;
@@ -242,29 +260,33 @@ static void decode_long_modifiers(struct decoder *decoder)
 	}
 }
 
+static bool has_mixed_formats(unsigned code)
+{
+	return code == VOP3P_MIXED_FORMATS_16 || code == VOP3P_MIXED_FORMATS_32;
+}
+
+static unsigned matrix_source_words(const struct decoder *decoder, unsigned index)
+{
+	unsigned format = index ? field(decoder, 63, 61) : field(decoder, 10, 8);
+
+	if (index == 2 || !has_mixed_formats(decoder->opcode->code))
+		return decoder->opcode->words[index + 1];
+	/* A word for each bit of an element. */
+	return format < 2 ? 8 : format < 4 ? 6 : 4;
+}
+
 static void decode_matrix(struct decoder *decoder)
 {
 	struct instruction *instruction = decoder->instruction;
 	struct operand *sources = instruction->sources;
-	unsigned code = decoder->opcode->code;
 
-	for (unsigned i = 0; i < 2; i++) {
-		if (code == VOP3P_MIXED_FORMATS_16 || code == VOP3P_MIXED_FORMATS_32) {
-			/* Elements have 8, 6 or 4 bits. */
-			unsigned format = i ? field(decoder, 63, 61) : field(decoder, 10, 8);
-
-			sources[i] = source_operand(decoder, long_source_code(decoder, i),
-						    8 - MIN(format & ~1U, 4));
-		} else {
-			sources[i] = source_operand(decoder, long_source_code(decoder, i),
-						    decoder->opcode->words[i + 1]);
-		}
-		if (flag(decoder, 59 + i))
+	decode_destination(decoder, field(decoder, 7, 0));
+	for (unsigned i = 0; i < 3; i++) {
+		sources[i] = source_operand(decoder, long_source_code(decoder, i),
+					    matrix_source_words(decoder, i));
+		if (i < 2 && flag(decoder, 59 + i))
 			move_to_agprs(&sources[i]);
 	}
-	decode_destination(decoder, field(decoder, 7, 0));
-	sources[2] =
-		source_operand(decoder, long_source_code(decoder, 2), decoder->opcode->words[3]);
 	if (!flag(decoder, 15))
 		return;
 	move_to_agprs(&instruction->destination);
@@ -295,11 +317,19 @@ static void decode_packed(struct decoder *decoder)
 	}
 }
 
+/* Scales and the matrix product that follows them are one instruction. */
+static bool is_scaled_product(const struct decoder *decoder)
+{
+	return decoder->isa == ISA_GFX950 && field(decoder, 22, 16) == VOP3P_LOAD_SCALE &&
+	       bit_field(decoder->bits[1], 31, 23) == field(decoder, 31, 23) &&
+	       has_mixed_formats(bit_field(decoder->bits[1], 22, 16));
+}
+
 static void decode_vop3p(struct decoder *decoder)
 {
-	bool is_scaled = decoder->isa == ISA_GFX950 && field(decoder, 22, 16) == VOP3P_LOAD_SCALE;
+	bool is_scaled = is_scaled_product(decoder);
 
-	/* The scales come first, and matter only to a result that is not computed. */
+	/* The scales matter only to a result that is not computed. */
 	if (is_scaled)
 		decoder->bits[0] = decoder->bits[1];
 	decode_opcode(decoder, ENCODING_VOP3P, field(decoder, 22, 16));
@@ -307,10 +337,8 @@ static void decode_vop3p(struct decoder *decoder)
 		decode_matrix(decoder);
 	else
 		decode_packed(decoder);
-	if (is_scaled) {
+	if (is_scaled)
 		decoder->instruction->size = 16;
-		decoder->unsupported |= !(decoder->opcode->flags & MATRIX);
-	}
 }
 
 void decode_vector_long(struct decoder *decoder)

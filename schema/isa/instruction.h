@@ -70,6 +70,22 @@ enum {
 	SOURCE_SECOND_DATA = SOURCE_BASE, /* of an LDS instruction */
 };
 
+/* Below these, a control picks lanes in each group of four. Row controls add a count to these. */
+enum dpp_control {
+	DPP_ROW_SHIFT_LEFT = 0x100,
+	DPP_ROW_SHIFT_RIGHT = 0x110,
+	DPP_ROW_ROTATE_RIGHT = 0x120,
+	DPP_WAVE_SHIFT_LEFT = 0x130,
+	DPP_WAVE_ROTATE_LEFT = 0x134,
+	DPP_WAVE_SHIFT_RIGHT = 0x138,
+	DPP_WAVE_ROTATE_RIGHT = 0x13c,
+	DPP_MIRROR = 0x140,
+	DPP_HALF_MIRROR,
+	DPP_BROADCAST_15,
+	DPP_BROADCAST_31,
+	DPP_ROW_BROADCAST = 0x150,
+};
+
 /* Data-parallel primitives: each lane takes its first source from another. */
 struct dpp {
 	bool enabled;
@@ -77,6 +93,9 @@ struct dpp {
 	uint8_t row_mask, bank_mask;
 	uint16_t control;
 };
+
+/* The fields of s_getreg and s_setreg hold one of these in their low six bits. */
+enum { HARDWARE_MODE = 1, HARDWARE_APERTURES = 15 };
 
 /* Holds no address and no pointer to its bytes, so it can be cached. */
 struct instruction {

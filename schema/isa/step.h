@@ -53,8 +53,7 @@ taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes);
 struct scalar pack_mask(const struct vector *flags, struct lanes lanes);
 void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags);
 
-/* The lanes that DPP lets an instruction write. False if the control is not known. */
-bool dpp_written_lanes(struct dpp dpp, uint64_t exec, uint64_t *lanes);
+uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);
 
 /* Shows the bus a comparison whose RESULT is tainted, and returns what is to be written. */

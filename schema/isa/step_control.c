@@ -1,9 +1,6 @@
 /* Branches, calls, and the instructions that reach the wave's own hardware state. */
 #include "schema/isa/step.h"
 
-enum { HARDWARE_MODE = 1, HARDWARE_APERTURES = 15 };
-enum { MESSAGE_INTERRUPT = 1 };
-
 static uint64_t relative_target(const struct step *step)
 {
 	return step->next_pc + (uint64_t)(int64_t)step->instruction->immediate;
@@ -92,8 +89,6 @@ static enum step_result set_register(const struct step *step)
 	struct hardware_field field = hardware_field(step);
 	struct scalar source = read_scalar(machine, &step->instruction->sources[0]);
 
-	if (field.id != HARDWARE_MODE)
-		return STEP_UNSUPPORTED;
 	if (source.taints[0] & TAINT_UNKNOWN)
 		return STEP_UNKNOWN_INPUT;
 	machine->mode = (machine->mode & ~field.mask) |
@@ -114,11 +109,8 @@ static enum step_result set_indexing(const struct step *step)
 
 	machine->sregs[SREG_M0] = (machine->sregs[SREG_M0] & ~changed) | (bits & changed);
 	machine->sreg_taints[SREG_M0] = computed(machine->sreg_taints[SREG_M0] | index.taints[0]);
-	if (operation == OP_INDEXING_ON) {
-		/* The bits that stay are ones that indexing does not read. */
-		machine->sreg_taints[SREG_M0] = computed(index.taints[0]);
+	if (operation == OP_INDEXING_ON)
 		machine->mode |= MODE_INDEXING;
-	}
 	return STEP_NEXT;
 }
 
@@ -132,10 +124,9 @@ static enum step_result read_clock(const struct step *step)
 
 enum step_result step_control(struct step *step)
 {
-	int32_t immediate = step->instruction->immediate;
-
 	switch (step->instruction->operation) {
 	case OP_NOTHING:
+	case OP_SEND_MESSAGE:
 		return STEP_NEXT;
 	case OP_BRANCH:
 		step->next_pc = relative_target(step);
@@ -158,9 +149,7 @@ enum step_result step_control(struct step *step)
 	case OP_TRAP:
 		return STEP_TRAP;
 	case OP_SET_HALT:
-		return immediate & 1 ? STEP_TRAP : STEP_NEXT;
-	case OP_SEND_MESSAGE:
-		return (immediate & 15) == MESSAGE_INTERRUPT ? STEP_NEXT : STEP_UNSUPPORTED;
+		return step->instruction->immediate & 1 ? STEP_TRAP : STEP_NEXT;
 	case OP_CLOCK:
 		return read_clock(step);
 	case OP_GET_REGISTER:

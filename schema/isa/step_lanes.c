@@ -1,7 +1,7 @@
 /* Moving values between lanes. */
 #include "schema/isa/step.h"
 
-enum { NO_LANE = -1, BAD_CONTROL = -2, ROW = 16 };
+enum { NO_LANE = -1, ROW = 16 };
 
 static bool is_active(uint64_t exec, int lane)
 {
@@ -17,46 +17,45 @@ static int dpp_source(unsigned control, int lane)
 {
 	int row = lane & -ROW, column = lane % ROW, amount = (int)control % ROW;
 
-	switch (control) {
-	case 0x000 ... 0x0ff:
+	if (control < DPP_ROW_SHIFT_LEFT)
 		return quad_source(control, lane);
-	case 0x101 ... 0x10f: /* row_shl */
+	switch (control) {
+	case DPP_ROW_SHIFT_LEFT ... DPP_ROW_SHIFT_LEFT + 15:
 		return column + amount < ROW ? lane + amount : NO_LANE;
-	case 0x111 ... 0x11f: /* row_shr */
+	case DPP_ROW_SHIFT_RIGHT ... DPP_ROW_SHIFT_RIGHT + 15:
 		return column >= amount ? lane - amount : NO_LANE;
-	case 0x121 ... 0x12f: /* row_ror */
+	case DPP_ROW_ROTATE_RIGHT ... DPP_ROW_ROTATE_RIGHT + 15:
 		return row + (column + ROW - amount) % ROW;
-	case 0x130: /* wave_shl */
+	case DPP_WAVE_SHIFT_LEFT:
 		return lane + 1 < MAX_LANES ? lane + 1 : NO_LANE;
-	case 0x134: /* wave_rol */
+	case DPP_WAVE_ROTATE_LEFT:
 		return (lane + 1) % MAX_LANES;
-	case 0x138: /* wave_shr */
+	case DPP_WAVE_SHIFT_RIGHT:
 		return lane ? lane - 1 : NO_LANE;
-	case 0x13c: /* wave_ror */
+	case DPP_WAVE_ROTATE_RIGHT:
 		return (lane + MAX_LANES - 1) % MAX_LANES;
-	case 0x140: /* row_mirror */
+	case DPP_MIRROR:
 		return lane ^ 15;
-	case 0x141: /* row_half_mirror */
+	case DPP_HALF_MIRROR:
 		return lane ^ 7;
-	case 0x142: /* row_bcast:15 */
+	case DPP_BROADCAST_15:
 		return row ? row - 1 : lane;
-	case 0x143: /* row_bcast:31 */
+	case DPP_BROADCAST_31:
 		return MIN(lane, 31);
-	case 0x150 ... 0x15f: /* row_newbcast */
-		return row + amount;
 	default:
-		return BAD_CONTROL;
+		return row + amount;
 	}
 }
 
-bool dpp_written_lanes(struct dpp dpp, uint64_t exec, uint64_t *lanes)
+uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec)
 {
-	*lanes = 0;
+	uint64_t lanes = 0;
+
 	each_lane(lane, exec)
 		if (dpp.row_mask >> lane / ROW & dpp.bank_mask >> lane / 4 % 4 & 1 &&
 		    (dpp.zero_if_absent || is_active(exec, dpp_source(dpp.control, (int)lane))))
-			*lanes |= UINT64_C(1) << lane;
-	return dpp_source(dpp.control, 0) != BAD_CONTROL;
+			lanes |= UINT64_C(1) << lane;
+	return lanes;
 }
 
 /* A lane that is not active gives zero. */

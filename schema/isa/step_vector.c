@@ -219,13 +219,8 @@ enum step_result step_vector(struct step *step)
 	const struct instruction *instruction = step->instruction;
 	enum operation operation = instruction->operation;
 
-	if (instruction->dpp.enabled) {
-		uint64_t written;
-
-		if (!dpp_written_lanes(instruction->dpp, step->lanes.mask, &written))
-			return STEP_UNSUPPORTED;
-		step->lanes = lanes_of(written);
-	}
+	if (instruction->dpp.enabled)
+		step->lanes = lanes_of(dpp_written_lanes(instruction->dpp, step->lanes.mask));
 	if (operation == OP_UNKNOWN || has_unmodelled_modifier(step))
 		return step_unknown(step);
 	if (operation == OP_COMPARE)

@@ -139,25 +139,20 @@ def swizzle_pattern(text):
             sum({"0": 0, "1": 1 << i, "p": n & 1 << i, "i": ~n & 1 << i}[bits[i]] for i in range(5))
             for n in range(32)
         ]
+    if kind == "QUAD_PERM":
+        return [n & ~3 | int(fields[n & 3]) for n in range(32)]
     size = int(fields[0])
-    return [
-        n & ~3 | int(fields[n & 3])
-        if kind == "QUAD_PERM"
-        else {"SWAP": n ^ size, "REVERSE": n ^ size - 1, "BROADCAST": n & -size | int(fields[-1])}[
-            kind
-        ]
-        for n in range(32)
-    ]
+    if kind == "BROADCAST":
+        return [n & -size | int(fields[1]) for n in range(32)]
+    return [n ^ (size if kind == "SWAP" else size - 1) for n in range(32)]
 
 
 def compare_swizzle(ours, text):
+    if ours < 0x8000:
+        lanes = [((n & ours | ours >> 5) ^ ours >> 10) & 31 for n in range(32)]
+    else:
+        lanes = [n & ~3 | ours >> 2 * (n & 3) & 3 for n in range(32)]
     if ours < 0xC000:
-        lanes = [
-            n & ~3 | ours >> 2 * (n & 3) & 3
-            if ours >> 15
-            else ((n & ours | ours >> 5) ^ ours >> 10) & 31
-            for n in range(32)
-        ]
         expect(lanes, swizzle_pattern(text), "pattern")
 
 
@@ -326,9 +321,8 @@ def main():
     names = sorted({texts[words].split()[0] for words in unsupported})
     print(f"{sum(counts.values())} instructions, {len(counts)} distinct, {disagreements} disagree")
     print(f"{sum(counts[words] for words in unsupported)} cannot be stepped", *names)
-    print(
-        f"{sum(unsupported.isdisjoint(body) for body in loops)} of {len(loops)} wait loops can be stepped"
-    )
+    whole = sum(unsupported.isdisjoint(body) for body in loops)
+    print(f"{whole} of {len(loops)} wait loops can be stepped")
     return 1 if disagreements else 0
 
 

@@ -112,3 +112,35 @@ struct vector *test_vector(struct test_machine *wave, unsigned number)
 {
 	return machine_vector(&wave->machine, &wave->bus, number);
 }
+
+void test_set_vector(struct test_machine *wave, unsigned number, uint32_t first, uint32_t stride,
+		     taint_t taint)
+{
+	struct vector *vector = test_vector(wave, number);
+
+	for (uint32_t lane = 0; lane < MAX_LANES; lane++) {
+		vector->values[lane] = first + lane * stride;
+		vector->taints[lane] = taint;
+	}
+}
+
+enum step_result test_step(struct test_machine *wave, struct test_code code)
+{
+	struct instruction instruction;
+
+	assert_true(
+		instruction_decode(wave->machine.isa, &code.bits, sizeof(code.bits), &instruction));
+	const char *name = instruction_name(&instruction);
+
+	if (name && strncmp(code.text, name, strlen(name)) != 0)
+		fail_msg("%s decodes as %s", code.text, name);
+	return machine_step(&wave->machine, &wave->bus, &instruction);
+}
+
+void test_run(struct test_machine *wave, struct test_code code)
+{
+	enum step_result result = test_step(wave, code);
+
+	if (result != STEP_NEXT)
+		fail_msg("%s gave %d", code.text, result);
+}

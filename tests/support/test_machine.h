@@ -2,6 +2,9 @@
 #pragma once
 
 #include "schema/isa/machine.h"
+#include "tests/support/test.h"
+
+enum { TAINT_A = 1 << TAINT_FIRST_FREE_BIT, TAINT_B = TAINT_A << 1 };
 
 enum {
 	TEST_MEMORY_SIZE = 1 << 20,
@@ -31,3 +34,32 @@ struct test_machine *test_machine_create(enum gpu_isa isa);
 void test_set_pair(struct test_machine *wave, unsigned number, uint64_t value);
 uint64_t test_get_pair(const struct test_machine *wave, unsigned number);
 struct vector *test_vector(struct test_machine *wave, unsigned number);
+/* Gives lane N the value FIRST + N * STRIDE. */
+void test_set_vector(struct test_machine *wave, unsigned number, uint32_t first, uint32_t stride,
+		     taint_t taint);
+
+/* An instruction as a reader knows it, and as `llvm-mc -show-encoding` gives it. */
+struct test_code {
+	const char *text;
+	uint64_t bits;
+};
+
+#define ASM(text, bits) ((struct test_code){ text, bits })
+
+enum step_result test_step(struct test_machine *wave, struct test_code code);
+/* The step must give STEP_NEXT. */
+void test_run(struct test_machine *wave, struct test_code code);
+
+/* A test with a gfx950 `wave`. */
+#define WAVE_TEST(name)                                                                \
+	static void name##_body(struct test_machine *wave);                            \
+	TEST(name)                                                                     \
+	{                                                                              \
+		AUTO_FREE struct test_machine *wave = test_machine_create(ISA_GFX950); \
+		name##_body(wave);                                                     \
+	}                                                                              \
+	static void name##_body(struct test_machine *wave)
+
+#define assert_lane(wave, number, lane, value, taint)                                  \
+	(assert_int_equal(test_vector(wave, number)->values[lane], (uint32_t)(value)), \
+	 assert_int_equal(test_vector(wave, number)->taints[lane], taint))
