@@ -42,15 +42,8 @@ static void read_rocshmem(const struct snapshot *snapshot, struct host_modules *
 	struct rocshmem_reader *reader = rocshmem_reader_create(modules);
 	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state = { 0 };
 
-	vec_each(object, &snapshot->code.objects) {
-		size_t size;
-		const void *bytes = code_image_file(object->image, &size);
-		Elf *elf = elf_memory((char *)bytes, size);
-
-		if (elf)
-			rocshmem_reader_add_code(reader, elf, object->bias);
-		elf_end(elf);
-	}
+	vec_each(object, &snapshot->code.objects)
+		rocshmem_reader_add_code(reader, object->image, object->bias);
 	rocshmem_read(reader, memory, &state);
 	facts_append(facts, &state.facts);
 	FACT(facts, "snapshots", FACT_INT_IF(state.pe >= 0, "pe", state.pe),
