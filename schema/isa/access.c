@@ -39,6 +39,7 @@ static enum step_result access_private_byte(const struct step *step, const struc
 }
 
 /* ACCESS holds offsets in each lane's private memory. */
+LANE_LOOPS
 static enum step_result access_private(const struct step *step, struct access *access,
 				       uint64_t base)
 {
@@ -77,6 +78,7 @@ static enum step_result access_scratch(const struct step *step, struct access *a
 }
 
 /* Sets each address to the sum of the lane's own, the scalar base and the immediate offset. */
+LANE_LOOPS
 static void sum_addresses(const struct step *step, struct access *access)
 {
 	const struct operand *address = &step->instruction->sources[SOURCE_ADDRESS];
@@ -121,6 +123,7 @@ static enum step_result access_some_lanes(const struct step *step, const struct 
 }
 
 /* Whether every address in the run has the high word of the first. An aperture has only one. */
+LANE_LOOPS
 static bool share_high_word(const struct access *access, struct lanes lanes)
 {
 	uint64_t first = access->addresses[lanes.begin], differences = 0;
@@ -227,6 +230,18 @@ static enum step_result access_checked(const struct step *step, struct access *a
 	return result;
 }
 
+static bool describes_scratch(const struct machine *machine, const struct buffer *buffer)
+{
+	struct scalar scratch = read_pair(machine, SREG_FLAT_SCRATCH);
+
+	if (buffer->has_format)
+		return buffer->swizzled && buffer->adds_lane && buffer->index_stride == MAX_LANES;
+	/* The writer of a core may fill in only the base. */
+	return buffer->base && buffer->base == scratch.value &&
+	       !(scalar_taint(scratch) & TAINT_UNKNOWN);
+}
+
+LANE_LOOPS
 static enum step_result access_buffer(const struct step *step, struct access *access)
 {
 	const struct instruction *instruction = step->instruction;
@@ -249,8 +264,7 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 		return STEP_UNKNOWN_INPUT;
 	each_in_run(lane, lanes)
 		access->addresses[lane] = offset->values[lane] + immediate;
-	if (buffer.swizzled && buffer.adds_lane && buffer.index_stride == MAX_LANES &&
-	    !instruction->has_index)
+	if (!instruction->has_index && describes_scratch(step->machine, &buffer))
 		return access_private(step, access, base);
 	if (buffer.swizzled || buffer.adds_lane)
 		return STEP_UNSUPPORTED;

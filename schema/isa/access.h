@@ -6,7 +6,7 @@
 struct buffer {
 	uint64_t base;
 	uint32_t stride, records, index_stride;
-	bool swizzled, adds_lane;
+	bool swizzled, adds_lane, has_format;
 	taint_t taint;
 };
 
@@ -21,6 +21,7 @@ static inline struct buffer read_descriptor(const struct machine *machine, unsig
 		.records = (uint32_t)high.value,
 		.index_stride = 8U << bit_field(high.value, 54, 53),
 		.adds_lane = bit_field(high.value, 55, 55),
+		.has_format = high.value >> 32,
 		.taint = scalar_taint(low) | scalar_taint(high),
 	};
 }

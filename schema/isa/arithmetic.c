@@ -139,17 +139,19 @@ static inline struct deciders deciders_of(enum operation operation)
 	}
 }
 
+_Static_assert(TAINT_UNKNOWN == 1, "beside() uses it as a truth value");
+
 /* What is left of TAINT beside an input that may fix the result. If that input is itself tainted
  * it may change, and then this one would matter; so only an unknown one is dropped. */
-static inline taint_t beside(taint_t taint, bool other_decides, taint_t other)
+static inline taint_t beside(taint_t taint, uint32_t other_decides, taint_t other)
 {
-	bool dropped =
-		other_decides & !(other & TAINT_UNKNOWN) & ((other == 0) | (taint & TAINT_UNKNOWN));
+	/* Ones and zeros, not branches, so that lane loops vectorise. */
+	uint32_t dropped = other_decides & ~other & ((other == 0) | taint) & TAINT_UNKNOWN;
 
-	return dropped ? 0 : taint;
+	return taint & (dropped - 1);
 }
 
-static inline taint_t joint_taint(bool first_decides, taint_t first, bool second_decides,
+static inline taint_t joint_taint(uint32_t first_decides, taint_t first, uint32_t second_decides,
 				  taint_t second)
 {
 	return beside(first, second_decides, second) | beside(second, first_decides, first);
@@ -157,8 +159,8 @@ static inline taint_t joint_taint(bool first_decides, taint_t first, bool second
 
 taint_t zero_test_taint(struct scalar scalar)
 {
-	return computed(joint_taint((uint32_t)scalar.value, scalar.taints[0], scalar.value >> 32,
-				    scalar.taints[1]));
+	return computed(joint_taint((uint32_t)scalar.value != 0, scalar.taints[0],
+				    scalar.value >> 32 != 0, scalar.taints[1]));
 }
 
 /* Whole words that a shift only moves stay free of TAINT_COMPUTED. */
@@ -233,28 +235,33 @@ static struct scalar compute_wide_scalar(enum operation operation, const struct 
 	return result;
 }
 
+static inline struct scalar compute_scalar_word(enum operation operation,
+						const struct scalar sources[3], unsigned word)
+{
+	struct deciders deciders = deciders_of(operation);
+	uint32_t a = (uint32_t)(sources[0].value >> 32 * word);
+	uint32_t b = (uint32_t)(sources[1].value >> 32 * word);
+	uint32_t c = (uint32_t)(sources[2].value >> 32 * word);
+	taint_t taint =
+		joint_taint(deciders.exist && a == deciders.first, sources[0].taints[word],
+			    deciders.exist && b == deciders.second, sources[1].taints[word]);
+
+	return (struct scalar){ word_result(operation, a, b, c),
+				{ computed(taint | sources[2].taints[word]) } };
+}
+
 struct scalar compute_scalar(enum operation operation, unsigned words,
 			     const struct scalar sources[3])
 {
-	struct deciders deciders = deciders_of(operation);
-	struct scalar result = { 0 };
-
-	if (operation == OP_MOVE)
-		return sources[0];
 	if (is_wide_operation(operation))
 		return compute_wide_scalar(operation, sources);
-	for (unsigned word = 0; word < words; word++) {
-		uint32_t a = (uint32_t)(sources[0].value >> 32 * word);
-		uint32_t b = (uint32_t)(sources[1].value >> 32 * word);
-		uint32_t c = (uint32_t)(sources[2].value >> 32 * word);
-		taint_t taint = joint_taint(
-			deciders.exist && a == deciders.first, sources[0].taints[word],
-			deciders.exist && b == deciders.second, sources[1].taints[word]);
+	struct scalar low = compute_scalar_word(operation, sources, 0);
 
-		result.value |= (uint64_t)word_result(operation, a, b, c) << 32 * word;
-		result.taints[word] = computed(taint | sources[2].taints[word]);
-	}
-	return result;
+	if (words < 2)
+		return low;
+	struct scalar high = compute_scalar_word(operation, sources, 1);
+
+	return (struct scalar){ high.value << 32 | low.value, { low.taints[0], high.taints[0] } };
 }
 
 static void taint_words(enum operation operation, const struct vector *const sources[3],
@@ -262,12 +269,12 @@ static void taint_words(enum operation operation, const struct vector *const sou
 {
 	const struct vector *a = sources[0], *b = sources[1], *c = sources[2];
 	struct deciders deciders = deciders_of(operation);
-	taint_t added = operation == OP_MOVE ? 0 : TAINT_COMPUTED, any = 0;
+	taint_t any = 0;
 
 	each_in_run(lane, lanes) {
 		taint_t taint = a->taints[lane] | b->taints[lane] | c->taints[lane];
 
-		taints[lane] = taint ? taint | added : 0;
+		taints[lane] = computed(taint);
 		any |= taint;
 	}
 	if (!any || !deciders.exist)
@@ -288,6 +295,7 @@ static void taint_words(enum operation operation, const struct vector *const sou
 		}                                                                                  \
 		break;
 
+LANE_LOOPS
 void compute_words(enum operation operation, const struct vector *const sources[3],
 		   uint32_t immediate, struct lanes lanes, struct vector *restrict result)
 {
@@ -343,6 +351,7 @@ static void taint_wide(enum operation operation, struct wide a, struct wide b, s
 		}                                                                     \
 		break;
 
+LANE_LOOPS
 void compute_wide(enum operation operation, const struct wide sources[3], struct lanes lanes,
 		  struct vector result[restrict 2])
 {

@@ -21,6 +21,13 @@ static inline struct lanes lanes_of(uint64_t mask)
 
 #define each_in_run(lane, lanes) for (size_t lane = (lanes).begin; lane < (lanes).end; lane++)
 
+/* Compiles a function of lane loops for wider vectors too; the loader picks what the CPU has. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define LANE_LOOPS __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define LANE_LOOPS
+#endif
+
 /* One or two words. */
 struct scalar {
 	uint64_t value;

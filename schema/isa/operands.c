@@ -1,6 +1,4 @@
 /* Reading and writing registers, whole or in part. */
-#include <string.h>
-
 #include "schema/isa/step.h"
 
 const struct vector zero_vector;
@@ -28,7 +26,7 @@ static struct scalar aperture_edge(struct address_range aperture, bool is_limit)
 				{ taint, taint } };
 }
 
-static struct scalar read_special(const struct machine *machine, enum special_operand special)
+static struct scalar special_value(const struct machine *machine, enum special_operand special)
 {
 	struct scalar mask;
 
@@ -48,41 +46,13 @@ static struct scalar read_special(const struct machine *machine, enum special_op
 	}
 }
 
-struct scalar read_scalar(const struct machine *machine, const struct operand *operand)
+struct scalar read_special(const struct machine *machine, const struct operand *operand)
 {
-	unsigned number = operand->number;
-	struct scalar special;
+	struct scalar special = special_value(machine, operand->number);
 
-	switch (operand->kind) {
-	case OPERAND_SCALAR:
-		if (operand->words > 1)
-			return read_pair(machine, number);
-		return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
-	case OPERAND_SPECIAL:
-		special = read_special(machine, number);
-		if (operand->words > 1)
-			return special;
-		return (struct scalar){ (uint32_t)special.value, { special.taints[0] } };
-	default:
-		return (struct scalar){ .value = operand->constant };
-	}
-}
-
-void write_scalar(struct machine *machine, const struct operand *operand, struct scalar scalar)
-{
-	for (unsigned word = 0; word < MIN(operand->words, 2U); word++) {
-		machine->sregs[operand->number + word] = (uint32_t)(scalar.value >> 32 * word);
-		machine->sreg_taints[operand->number + word] = scalar.taints[word];
-	}
-}
-
-void write_exec(struct machine *machine, struct scalar scalar)
-{
-	static const struct operand exec = { .kind = OPERAND_SCALAR,
-					     .number = SREG_EXEC,
-					     .words = 2 };
-
-	write_scalar(machine, &exec, scalar);
+	if (operand->words > 1)
+		return special;
+	return (struct scalar){ (uint32_t)special.value, { special.taints[0] } };
 }
 
 struct vector *machine_vector(struct machine *machine, struct bus *bus, unsigned number)
@@ -103,6 +73,7 @@ struct vector *operand_vectors(const struct step *step, const struct operand *op
 	return &step->machine->vectors[operand->number];
 }
 
+LANE_LOOPS
 const struct vector *read_word(const struct step *step, const struct operand *operand,
 			       unsigned word, struct vector *space)
 {
@@ -124,6 +95,7 @@ const struct vector *read_word(const struct step *step, const struct operand *op
 	return space;
 }
 
+LANE_LOOPS
 void extract_part(const struct vector *from, enum word_part part, bool is_signed,
 		  struct lanes lanes, struct vector *to)
 {
@@ -195,10 +167,14 @@ static struct lanes half_of(struct lanes lanes, unsigned half)
 			       MIN(lanes.end, 32 * half + 32) };
 }
 
+LANE_LOOPS
 void copy_lanes(struct vector *restrict to, const struct vector *restrict from, struct lanes lanes)
 {
 	if (lanes.mask == UINT64_MAX) {
-		memcpy(to, from, sizeof(*to));
+		for (size_t lane = 0; lane < MAX_LANES; lane++) {
+			to->values[lane] = from->values[lane];
+			to->taints[lane] = from->taints[lane];
+		}
 		return;
 	}
 	for (unsigned half = 0; half < 2; half++) {
@@ -247,6 +223,7 @@ void write_word(const struct step *step, unsigned word, const struct vector *res
 		copy_lanes(to, result, step->lanes);
 }
 
+LANE_LOOPS
 taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes)
 {
 	taint_t all = 0;
@@ -261,6 +238,7 @@ taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes)
 	return all;
 }
 
+LANE_LOOPS
 struct scalar pack_mask(const struct vector *flags, struct lanes lanes)
 {
 	struct scalar mask = { 0 };
@@ -282,6 +260,7 @@ struct scalar pack_mask(const struct vector *flags, struct lanes lanes)
 	return mask;
 }
 
+LANE_LOOPS
 void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags)
 {
 	for (unsigned half = 0; half < 2; half++) {

@@ -47,7 +47,7 @@ enum step_result step_unknown(const struct step *step)
 			write_word(step, word, &result);
 	write_scalar(step->machine, &instruction->carry_out, mask);
 	if (step->opcode->flags & WRITES_EXEC)
-		write_exec(step->machine, mask);
+		write_pair(step->machine, SREG_EXEC, mask);
 	if (instruction->operation == OP_SWAP || instruction->operation == OP_SWAP_ROWS)
 		copy_lanes(operand_vectors(step, &instruction->sources[0]), &result, step->lanes);
 	return STEP_NEXT;

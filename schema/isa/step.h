@@ -1,6 +1,8 @@
 /* What the parts of the stepper share: one step's context, and access to its operands. */
 #pragma once
 
+#include <string.h>
+
 #include "schema/isa/arithmetic.h"
 
 enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
@@ -28,10 +30,40 @@ static inline taint_t scalar_taint(struct scalar scalar)
 	return scalar.taints[0] | scalar.taints[1];
 }
 
+struct scalar read_special(const struct machine *machine, const struct operand *operand);
+
 /* Zero for an absent operand. Only the first two words of a longer one. */
-struct scalar read_scalar(const struct machine *machine, const struct operand *operand);
-void write_scalar(struct machine *machine, const struct operand *operand, struct scalar scalar);
-void write_exec(struct machine *machine, struct scalar scalar);
+static inline struct scalar read_scalar(const struct machine *machine,
+					const struct operand *operand)
+{
+	unsigned number = operand->number;
+
+	if (operand->kind == OPERAND_SPECIAL)
+		return read_special(machine, operand);
+	if (operand->kind != OPERAND_SCALAR)
+		return (struct scalar){ .value = operand->constant };
+	if (operand->words > 1)
+		return read_pair(machine, number);
+	return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
+}
+
+static inline void write_pair(struct machine *machine, unsigned number, struct scalar scalar)
+{
+	memcpy(&machine->sregs[number], &scalar.value, sizeof(scalar.value));
+	machine->sreg_taints[number] = scalar.taints[0];
+	machine->sreg_taints[number + 1] = scalar.taints[1];
+}
+
+static inline void write_scalar(struct machine *machine, const struct operand *operand,
+				struct scalar scalar)
+{
+	if (operand->words > 1) {
+		write_pair(machine, operand->number, scalar);
+	} else if (operand->words) {
+		machine->sregs[operand->number] = (uint32_t)scalar.value;
+		machine->sreg_taints[operand->number] = scalar.taints[0];
+	}
+}
 
 /* The first of the operand's registers, which lie in a row, all filled. */
 struct vector *operand_vectors(const struct step *step, const struct operand *operand);

@@ -75,6 +75,7 @@ static void compare_floats(const struct step *step, struct wide left, struct wid
 	}
 }
 
+LANE_LOOPS
 enum step_result step_compare(const struct step *step)
 {
 	struct vector space[2][2], holds;
@@ -98,6 +99,6 @@ enum step_result step_compare(const struct step *step)
 		mask = review_comparison(step, left, right, mask);
 	write_scalar(step->machine, &step->instruction->destination, mask);
 	if (step->opcode->flags & WRITES_EXEC)
-		write_exec(step->machine, mask);
+		write_pair(step->machine, SREG_EXEC, mask);
 	return STEP_NEXT;
 }

@@ -110,7 +110,7 @@ static enum step_result calculate(const struct step *step, const struct scalar s
 	const struct operand *destination = &step->instruction->destination;
 	uint32_t flags = step->opcode->flags;
 	struct scalar result =
-		compute_scalar(step->instruction->operation, MAX(destination->words, 1U), sources);
+		compute_scalar(step->instruction->operation, destination->words, sources);
 
 	if (destination->words < 2)
 		result = (struct scalar){ (uint32_t)result.value, { result.taints[0] } };
@@ -118,13 +118,19 @@ static enum step_result calculate(const struct step *step, const struct scalar s
 	write_scalar(machine, destination,
 		     flags & SAVES_EXEC ? read_pair(machine, SREG_EXEC) : result);
 	if (flags & (SAVES_EXEC | WRITES_EXEC))
-		write_exec(machine, result);
+		write_pair(machine, SREG_EXEC, result);
 	return STEP_NEXT;
 }
 
 enum step_result step_scalar(const struct step *step)
 {
 	const struct instruction *instruction = step->instruction;
+
+	if (instruction->operation == OP_MOVE) {
+		write_scalar(step->machine, &instruction->destination,
+			     read_scalar(step->machine, &instruction->sources[0]));
+		return STEP_NEXT;
+	}
 	unsigned first = step->opcode->flags & REVERSED ? 1 : 0;
 	const struct scalar sources[3] = {
 		read_scalar(step->machine, &instruction->sources[first]),

@@ -26,6 +26,7 @@ static void read_inputs(const struct step *step, struct inputs *inputs)
 	}
 }
 
+LANE_LOOPS
 static void select_lanes(const struct vector *const sources[3], struct lanes lanes,
 			 struct vector *restrict result)
 {
@@ -40,6 +41,7 @@ static void select_lanes(const struct vector *const sources[3], struct lanes lan
 	}
 }
 
+LANE_LOOPS
 static void write_carries(const struct step *step, const struct vector *const sources[3],
 			  const struct vector *sum)
 {

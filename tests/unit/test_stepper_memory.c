@@ -120,6 +120,11 @@ WAVE_TEST(scratch_is_the_same_through_every_encoding)
 	assert_lane(wave, 1, 7, 507, 0);
 	test_run(wave, ASM("flat_load_dword v1, v[2:3] offset:7", 0x1000002dc500007));
 	assert_lane(wave, 1, 7, 507 << 8, 0);
+
+	test_set_pair(wave, 0, test_get_pair(wave, SREG_FLAT_SCRATCH));
+	test_set_pair(wave, 2, UINT32_MAX);
+	test_run(wave, ASM("buffer_load_dword v1, off, s[0:3], s5 offset:12", 0x5000100e050000c));
+	assert_lane(wave, 1, 7, 507, 0);
 }
 
 WAVE_TEST(loads_can_go_straight_to_lds)
