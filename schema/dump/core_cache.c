@@ -9,7 +9,7 @@
 
 enum {
 	/* A plain core is read in small blocks, since most of each wave is never looked at. */
-	PLAIN_BLOCK_SIZE = 8192,
+	PLAIN_BLOCK_SIZE = 4096,
 	PLAIN_BLOCK_COUNT = 32,
 	/* Few, so that reading in order stays in the processor's cache. It grows when a frame is
 	 * wanted again after it was dropped, as scratch is, up to a size that all threads share. */

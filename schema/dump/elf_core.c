@@ -10,7 +10,7 @@ struct core_parser {
 	struct dump *dump;
 	struct core_cache *cache;
 	struct dump_header *header;
-	uint64_t note_bytes;
+	uint64_t note_bytes, load_bytes;
 	bool lost_notes;
 };
 
@@ -135,13 +135,18 @@ static struct error *add_segment(struct core_parser *parser, const Elf64_Phdr *s
 				     is_from_runtime ? ", perhaps by the limit on core size" : "");
 	if (segment->p_type == PT_NOTE)
 		return read_notes(parser, segment, size);
+	if (segment->p_type != PT_LOAD || !size)
+		return NULL;
+	/* Segments that shared bytes could make a small file stand for any amount of memory. */
+	parser->load_bytes += size;
+	if (parser->load_bytes > file->core_size)
+		return error_new("its segments claim more bytes than it has");
 
 	struct dump_segments *list = segment->p_flags & DUMP_SEGMENT_PADDING ?
 					     &parser->dump->padding :
 					     &parser->dump->segments;
 
-	if (segment->p_type == PT_LOAD && size)
-		vec_push(list, { segment->p_vaddr, size, segment->p_offset, flags, 0 });
+	vec_push(list, { segment->p_vaddr, size, segment->p_offset, flags, 0 });
 	return NULL;
 }
 

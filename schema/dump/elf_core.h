@@ -1,6 +1,7 @@
 /* The steps of opening a dump. Private to this folder. */
 #pragma once
 
+#include "schema/base/map.h"
 #include "schema/dump/core_cache.h"
 #include "schema/dump/reader.h"
 
@@ -9,3 +10,7 @@ MUST_CHECK struct error *elf_core_read(struct dump *dump, struct core_cache *cac
 				       struct dump_header *header);
 /* Reads the facts and the list of images, and takes unreadable pages out of the segments. */
 void own_notes_read(struct dump *dump, struct core_cache *cache, const struct dump_header *header);
+
+/* Equal for two entries that name the same stored bytes. */
+uint64_t image_key(const struct dump_image *image);
+int compare_image_uris(const void *left, const void *right);

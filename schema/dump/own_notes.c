@@ -49,24 +49,43 @@ static uint64_t integer_or_zero(const struct fact *fact, const char *column)
 	return (uint64_t)value;
 }
 
+uint64_t image_key(const struct dump_image *image)
+{
+	return hash_mix(hash_mix(hash_mix(image->hash, image->size), image->address),
+			image->offset);
+}
+
+int compare_image_uris(const void *left, const void *right)
+{
+	return strcmp(((const struct dump_image *)left)->uri,
+		      ((const struct dump_image *)right)->uri);
+}
+
 static void read_images(struct dump *dump, struct core_file *file)
 {
 	struct cursor list = intact_facts(note_cursor(dump, DUMP_NOTE_IMAGE_LIST), file);
+	CLEANUP(map_deinit) struct map seen = { 0 };
+	uint64_t room = file->core_size;
 	struct fact fact;
 
 	while (facts_next_in(&list, "images", &fact)) {
-		const char *uri = fact_text(&fact, "uri");
+		struct dump_image image = { .uri = fact_text(&fact, "uri"),
+					    .size = integer_or_zero(&fact, "size"),
+					    .hash = integer_or_zero(&fact, "hash"),
+					    .address = integer_or_zero(&fact, "address"),
+					    .offset = integer_or_zero(&fact, "offset") };
+		uint64_t new_bytes = map_get(&seen, image_key(&image)) ? 0 : image.size;
 
-		if (!uri || dump->images.count == DUMP_IMAGE_COUNT_LIMIT) {
-			core_file_add_damage(file, "its list of code objects is damaged");
-			return;
+		if (!image.uri || new_bytes > room ||
+		    dump->images.count == DUMP_IMAGE_COUNT_LIMIT) {
+			core_file_add_damage(file, "some of its code objects are lost");
+			continue;
 		}
-		vec_push(&dump->images, { .uri = uri,
-					  .size = integer_or_zero(&fact, "size"),
-					  .hash = integer_or_zero(&fact, "hash"),
-					  .address = integer_or_zero(&fact, "address"),
-					  .offset = integer_or_zero(&fact, "offset") });
+		room -= new_bytes;
+		map_put(&seen, image_key(&image), 1);
+		vec_push(&dump->images, image);
 	}
+	vec_sort(&dump->images, compare_image_uris);
 }
 
 struct stream {

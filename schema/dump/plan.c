@@ -85,6 +85,21 @@ static Elf64_Phdr notes_since(const struct planner *planner, uint64_t start)
 			     .p_align = NOTE_ALIGNMENT };
 }
 
+static void hash_images(struct planner *planner)
+{
+	CLEANUP(map_deinit) struct map known = { 0 };
+
+	for (size_t i = 0; i < planner->contents->images.count; i++) {
+		const struct dump_image_source *image = &planner->contents->images.items[i];
+		uint64_t key = hash_mix(hash_mix(0, (uintptr_t)image->data), image->size);
+
+		planner->hashes[i] =
+			map_get(&known, key) ?: hash_bytes(0, image->data, image->size);
+		if (planner->hashes[i])
+			map_put(&known, key, planner->hashes[i]);
+	}
+}
+
 static void collect_segments(struct planner *planner)
 {
 	vec_each(range, &planner->contents->ranges) {
@@ -110,11 +125,12 @@ static bool has_file_images(const struct dump_contents *contents)
 	return false;
 }
 
+/* Whether there are pages that may turn out to be holes. */
 static bool has_stream(const struct planner *planner)
 {
 	vec_each(segment, &planner->segments)
 		if (segment->layer == LAYER_STREAMED)
-			return true;
+			return !planner->contents->source_is_whole;
 	return false;
 }
 
@@ -206,6 +222,7 @@ static enum section section_of(const struct dump_segment *segment)
 static uint64_t place_segment(struct planner *planner, const struct dump_segment *segment)
 {
 	uint64_t offset = planner->offset;
+	uint64_t page = planner->contents->source_is_whole ? 1 : DUMP_PAGE_SIZE;
 
 	switch (segment->layer) {
 	case LAYER_PADDING:
@@ -213,9 +230,9 @@ static uint64_t place_segment(struct planner *planner, const struct dump_segment
 		return offset;
 	case LAYER_STREAMED:
 		/* Each page of memory gets a page of the stream, and so one bit among the holes. */
-		offset += segment->start % DUMP_PAGE_SIZE;
+		offset += segment->start % page;
 		vec_push(&planner->plan->pieces, { offset, segment->size, NULL, segment->start });
-		planner->offset = align_up(offset + segment->size, DUMP_PAGE_SIZE);
+		planner->offset = align_up(offset + segment->size, page);
 		return offset;
 	default:
 		return place(planner, (const void *)(uintptr_t)segment->offset, segment->size);
@@ -280,7 +297,8 @@ static void place_stream(struct planner *planner)
 
 	header->stream_offset = planner->offset;
 	place_segments(planner, SECTION_STREAM);
-	header->stream_size = planner->offset - header->stream_offset;
+	header->stream_size = has_stream(planner) ? planner->offset - header->stream_offset : 0;
+	align_to(planner, NOTE_ALIGNMENT);
 	end_section(planner, SECTION_STREAM);
 }
 
@@ -290,7 +308,7 @@ static void place_late_notes(struct planner *planner)
 	uint64_t start = planner->offset;
 	size_t size = align_up(plan->header.stream_size / DUMP_PAGE_SIZE, 8) / 8;
 
-	plan->holes = allocate(planner, size);
+	plan->holes = size ? allocate(planner, size) : NULL;
 	plan->header.holes_offset = place_own_note(planner, DUMP_NOTE_HOLES, plan->holes, size);
 	if (planner->contents->finish) {
 		plan->late_facts = allocate(planner, DUMP_LATE_FACTS_SIZE);
@@ -308,7 +326,7 @@ static void place_all(struct planner *planner)
 	end_section(planner, SECTION_SMALL_SEGMENTS);
 	place_images(planner);
 	place_segments(planner, SECTION_LARGE_SEGMENTS);
-	align_to(planner, has_stream(planner) ? DUMP_PAGE_SIZE : NOTE_ALIGNMENT);
+	align_to(planner, has_stream(planner) ? DUMP_PAGE_SIZE : 1);
 	end_section(planner, SECTION_LARGE_SEGMENTS);
 	place_stream(planner);
 	if (has_late_notes(planner))
@@ -342,9 +360,7 @@ struct error *core_plan_make(const struct dump_contents *contents, struct core_p
 	*plan = (struct core_plan){ .header.version = DUMP_FORMAT_VERSION };
 	planner.hashes = allocate(&planner, image_count * sizeof(uint64_t));
 	planner.image_offsets = allocate(&planner, image_count * sizeof(uint64_t));
-	for (size_t i = 0; i < image_count; i++)
-		planner.hashes[i] = hash_bytes(0, contents->images.items[i].data,
-					       contents->images.items[i].size);
+	hash_images(&planner);
 	collect_segments(&planner);
 	place_all(&planner);
 

@@ -97,10 +97,10 @@ const struct dump_note *dump_find_note(const struct dump *dump, const char *owne
 
 const struct dump_image *dump_find_image(const struct dump *dump, const char *uri)
 {
-	vec_each(image, &dump->images)
-		if (strcmp(image->uri, uri) == 0)
-			return image;
-	return NULL;
+	return dump->images.count ?
+		       bsearch(&(struct dump_image){ .uri = uri }, dump->images.items,
+			       dump->images.count, sizeof(struct dump_image), compare_image_uris) :
+		       NULL;
 }
 
 static uint32_t word_in_note(const struct dump *dump, uint32_t type, size_t offset)

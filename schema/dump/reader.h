@@ -24,8 +24,8 @@ struct dump {
 	VEC(struct dump_note) notes;
 	struct dump_segments segments; /* the bytes that it holds, sorted and disjoint */
 	struct dump_segments padding;  /* zeros that are there only for other readers */
-	VEC(struct dump_image) images;
-	struct cursor facts; /* copy it and call facts_next() */
+	VEC(struct dump_image) images; /* by URI */
+	struct cursor facts;	       /* copy it and call facts_next() */
 	struct core_file
 		*files[DUMP_FILE_LIMIT]; /* by the segments' layer; the second is a GPU half */
 	VEC(void *) buffers;
@@ -45,7 +45,7 @@ MUST_CHECK struct error *dump_join(struct dump *host, struct dump *gpu);
 void dump_close(struct dump *dump);
 DEFINE_CLEANUP(struct dump, dump_close)
 
-/* The first such note or image, or NULL. */
+/* NULL if there is none. Of several such notes, the first. */
 const struct dump_note *dump_find_note(const struct dump *dump, const char *owner, uint32_t type);
 const struct dump_image *dump_find_image(const struct dump *dump, const char *uri);
 /* The process that the host's notes name, or 0. */

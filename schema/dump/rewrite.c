@@ -2,6 +2,7 @@
  * where zstd -d would leave zeros. */
 #include "schema/base/bits.h"
 #include "schema/dump/dump_memory.h"
+#include "schema/dump/elf_core.h"
 #include "schema/dump/writer.h"
 
 /* The size of the run at OFFSET whose frames are all damaged, or all intact. */
@@ -31,24 +32,30 @@ static void add_intact_parts(struct dump_contents *contents, const struct core_f
 	}
 }
 
-static void add_images(struct dump_contents *contents, struct dump_memory *memory)
+/* Damaged ones are left out. LOADED owns the others. */
+static struct error *add_images(struct dump_contents *contents, struct dump_memory *memory,
+				struct map *loaded)
 {
+	CLEANUP(map_deinit) struct map tried = { 0 };
 	uint64_t total = 0;
 
 	vec_each(image, &memory->dump->images) {
-		void *bytes;
+		uint64_t key = image_key(image);
+		void *bytes = map_get_pointer(loaded, key);
 
-		total += MIN(image->size, DUMP_IMAGE_BYTES_LIMIT);
-		if (!core_file_justifies(memory->dump->files[0], total))
-			return;
-
-		CLEANUP(error_destroy_at)
-		struct error *error = dump_read_image(memory, image, &bytes);
-
-		if (!error)
-			vec_push(&contents->images,
-				 { image->uri, bytes, image->size, image->address });
+		if (!map_get(&tried, key)) {
+			total += image->size;
+			if (!core_file_justifies(memory->dump->files[0], total))
+				return error_new("its code objects are larger than the limit");
+			error_destroy(dump_read_image(memory, image, &bytes));
+			map_put(&tried, key, 1);
+		}
+		if (!bytes)
+			continue;
+		map_put_pointer(loaded, key, bytes);
+		vec_push(&contents->images, { image->uri, bytes, image->size, image->address });
 	}
+	return NULL;
 }
 
 struct error *dump_write_core(struct dump_memory *memory, struct sink *sink)
@@ -59,6 +66,7 @@ struct error *dump_write_core(struct dump_memory *memory, struct sink *sink)
 	struct dump_contents contents = { .machine = dump->machine,
 					  .facts = dump->format_version ? &facts : NULL,
 					  .source = &memory->memory,
+					  .source_is_whole = true,
 					  .plain = true };
 
 	dump_verify(memory);
@@ -70,11 +78,11 @@ struct error *dump_write_core(struct dump_memory *memory, struct sink *sink)
 	vec_each(padding, &dump->padding)
 		vec_push(&contents.ranges,
 			 { .start = padding->start, .size = padding->size, .is_padding = true });
-	add_images(&contents, memory);
 
-	struct error *error = dump_write(&contents, sink, NULL);
+	struct map loaded = { 0 };
+	struct error *error =
+		add_images(&contents, memory, &loaded) ?: dump_write(&contents, sink, NULL);
 
-	vec_each(image, &contents.images)
-		free((void *)image->data);
+	map_deinit_freeing(&loaded, free);
 	return error;
 }

@@ -7,8 +7,10 @@
 #include "schema/dump/core_file.h"
 
 enum {
+	/* This much is kept as it is, plus this multiple of the file. */
 	PLAIN_LIMIT = 64 << 20,
-	/* The core may be this large, plus this multiple of the file. */
+	PLAIN_RATIO = 2,
+	/* Likewise for the size of the core. */
 	FREE_EXPANSION = 1 << 30,
 	EXPANSION_RATIO = 4096,
 	/* Likewise for what is kept. */
@@ -108,7 +110,7 @@ static struct error *keep_piece(struct unpacker *unpacker, size_t size)
 	    unpacker->kept.count > FREE_KEPT + file->file_size * KEPT_RATIO)
 		return error_new("it expands past the limit for a file of its size; "
 				 "if you trust it, decompress it with zstd -d first");
-	if (file->core_size < PLAIN_LIMIT) {
+	if (file->core_size < PLAIN_LIMIT + file->file_size * PLAIN_RATIO) {
 		memcpy(vec_extend(&unpacker->kept, size), unpacker->piece, size);
 		file->plain_size += size;
 	} else if (size) {

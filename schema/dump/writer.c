@@ -8,14 +8,24 @@
 #include "schema/dump/plan.h"
 #include "schema/dump/seek_table.h"
 
-/* A batch is what one thread compresses between its turns at the sink. Each covers whole bytes
- * of the list of holes, so no two threads share one. */
-enum { BATCH_FRAMES = 8, BATCH_SIZE = BATCH_FRAMES * FRAME_SIZE, COMPRESSION_LEVEL = 1 };
+/* A batch is what one thread compresses at a time. Each covers whole bytes of the list of holes,
+ * so no two threads share one. Spare batches keep the threads busy while one is at the sink. */
+enum {
+	BATCH_FRAMES = 8,
+	BATCH_SIZE = BATCH_FRAMES * FRAME_SIZE,
+	SPARE_BATCHES = 4,
+	COMPRESSION_LEVEL = 1,
+};
 
 struct worker {
 	ZSTD_CCtx *compressor;
-	uint8_t frame[FRAME_SIZE];
-	uint8_t stored[BATCH_FRAMES * STORED_FRAME_SIZE];
+	uint8_t *frame;
+};
+
+struct batch {
+	bool is_ready;
+	struct error *error;
+	uint8_t *stored;
 	size_t stored_size, entry_count;
 	struct seek_entry entries[BATCH_FRAMES];
 };
@@ -24,14 +34,17 @@ struct writer {
 	const struct dump_contents *contents;
 	struct sink *sink;
 	struct core_plan plan;
-	struct worker **workers;
+	struct worker *workers;
+	struct batch *ring;
+	size_t ring_size;
 	uint64_t start, end; /* of the section being written */
 	atomic_uint_fast64_t unreadable_bytes;
 	atomic_bool has_failed;
 	pthread_mutex_t lock;
-	pthread_cond_t turn_changed;
-	/* The rest belongs to the batch whose turn it is. */
-	size_t turn;
+	pthread_cond_t batch_emitted;
+	size_t next_batch; /* for the sink */
+	bool is_emitting;
+	/* The rest belongs to the thread that is emitting. */
 	struct error *error;
 	VEC(struct seek_entry) table;
 	uint64_t written_bytes;
@@ -103,20 +116,18 @@ static void gather(struct writer *writer, uint64_t offset, uint8_t *out, size_t 
 	memset(out + done, 0, size - done);
 }
 
-static struct worker *worker_create(void)
+static void worker_init(struct worker *worker)
 {
-	struct worker *worker = xcalloc(1, sizeof(*worker));
-
+	worker->frame = xmalloc(FRAME_SIZE);
 	worker->compressor = must_exist(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(worker->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(worker->compressor, ZSTD_c_checksumFlag, 1);
-	return worker;
 }
 
-static struct error *add_frame(struct writer *writer, struct worker *worker, uint64_t offset,
-			       size_t size)
+static struct error *add_frame(struct writer *writer, struct worker *worker, struct batch *batch,
+			       uint64_t offset, size_t size)
 {
-	uint8_t *out = worker->stored + worker->stored_size;
+	uint8_t *out = batch->stored + batch->stored_size;
 	size_t stored = size;
 
 	if (writer->contents->plain) {
@@ -128,12 +139,27 @@ static struct error *add_frame(struct writer *writer, struct worker *worker, uin
 		if (ZSTD_isError(stored))
 			return error_new("compressing: %s", ZSTD_getErrorName(stored));
 	}
-	worker->stored_size += stored;
-	worker->entries[worker->entry_count++] =
+	batch->stored_size += stored;
+	batch->entries[batch->entry_count++] =
 		(struct seek_entry){ (uint32_t)stored, (uint32_t)size };
 	if (writer->contents->progress)
 		progress_add(writer->contents->progress, size);
 	return NULL;
+}
+
+static void fill_batch(struct writer *writer, struct worker *worker, struct batch *batch,
+		       uint64_t offset)
+{
+	uint64_t end = MIN(offset + BATCH_SIZE, writer->end);
+
+	if (!worker->frame)
+		worker_init(worker);
+	if (!batch->stored)
+		batch->stored = xmalloc(BATCH_FRAMES * STORED_FRAME_SIZE);
+	batch->stored_size = batch->entry_count = 0;
+	for (; offset < end && !batch->error && !writer->has_failed; offset += FRAME_SIZE)
+		batch->error =
+			add_frame(writer, worker, batch, offset, MIN(FRAME_SIZE, end - offset));
 }
 
 static struct error *emit(struct writer *writer, const void *data, size_t size)
@@ -142,52 +168,64 @@ static struct error *emit(struct writer *writer, const void *data, size_t size)
 	return writer->sink->write(writer->sink, data, size);
 }
 
-/* Takes ERROR, which is the batch's own. */
-static void emit_in_turn(struct writer *writer, size_t batch, const struct worker *worker,
-			 struct error *error)
+static void emit_batch(struct writer *writer, struct batch *batch)
 {
-	pthread_mutex_lock(&writer->lock);
-	while (writer->turn != batch)
-		pthread_cond_wait(&writer->turn_changed, &writer->lock);
-	if (writer->error)
-		error_destroy(error);
-	else
-		writer->error = error ?: emit(writer, worker->stored, worker->stored_size);
+	if (!writer->error)
+		writer->error =
+			TAKE(batch->error) ?: emit(writer, batch->stored, batch->stored_size);
+	error_destroy(TAKE(batch->error));
 	writer->has_failed = writer->error != NULL;
-	for (size_t i = 0; i < worker->entry_count; i++)
-		vec_push(&writer->table, worker->entries[i]);
-	writer->turn++;
-	pthread_cond_broadcast(&writer->turn_changed);
-	pthread_mutex_unlock(&writer->lock);
+	for (size_t i = 0; i < batch->entry_count; i++)
+		vec_push(&writer->table, batch->entries[i]);
 }
 
-static void write_batch(void *context, size_t batch, unsigned worker_index)
+/* The lock is held, except while the sink is at work. */
+static void emit_ready_batches(struct writer *writer)
+{
+	struct batch *batch;
+
+	writer->is_emitting = true;
+	while ((batch = &writer->ring[writer->next_batch % writer->ring_size])->is_ready) {
+		pthread_mutex_unlock(&writer->lock);
+		emit_batch(writer, batch);
+		pthread_mutex_lock(&writer->lock);
+		batch->is_ready = false;
+		writer->next_batch++;
+		pthread_cond_broadcast(&writer->batch_emitted);
+	}
+	writer->is_emitting = false;
+}
+
+static void write_batch(void *context, size_t index, unsigned worker)
 {
 	struct writer *writer = context;
-	struct worker **worker = &writer->workers[worker_index];
-	uint64_t offset = writer->start + (uint64_t)batch * BATCH_SIZE;
-	uint64_t end = MIN(offset + BATCH_SIZE, writer->end);
-	struct error *error = NULL;
+	struct batch *batch = &writer->ring[index % writer->ring_size];
 
-	if (!*worker)
-		*worker = worker_create();
-	(*worker)->stored_size = (*worker)->entry_count = 0;
-	for (; offset < end && !error && !writer->has_failed; offset += FRAME_SIZE)
-		error = add_frame(writer, *worker, offset, MIN(FRAME_SIZE, end - offset));
-	emit_in_turn(writer, batch, *worker, error);
+	pthread_mutex_lock(&writer->lock);
+	while (index >= writer->next_batch + writer->ring_size)
+		pthread_cond_wait(&writer->batch_emitted, &writer->lock);
+	pthread_mutex_unlock(&writer->lock);
+
+	fill_batch(writer, &writer->workers[worker], batch, writer->start + index * BATCH_SIZE);
+
+	pthread_mutex_lock(&writer->lock);
+	batch->is_ready = true;
+	if (!writer->is_emitting)
+		emit_ready_batches(writer);
+	pthread_mutex_unlock(&writer->lock);
 }
 
 static struct error *write_section(struct writer *writer, enum section section)
 {
 	writer->start = writer->end;
 	writer->end = writer->plan.section_ends[section];
-	writer->turn = 0;
+	writer->next_batch = 0;
 
 	size_t batches = align_up(writer->end - writer->start, BATCH_SIZE) / BATCH_SIZE;
 
 	if (writer->contents->plain)
-		for (size_t batch = 0; batch < batches; batch++)
-			write_batch(writer, batch, 0);
+		for (size_t index = 0; index < batches; index++)
+			write_batch(writer, index, 0);
 	else
 		parallel_for(batches, write_batch, writer);
 	return TAKE(writer->error);
@@ -231,11 +269,13 @@ static struct error *write_seek_table(struct writer *writer)
 static void writer_deinit(struct writer *writer)
 {
 	for (unsigned i = 0; i < parallel_workers(); i++) {
-		if (writer->workers[i])
-			ZSTD_freeCCtx(writer->workers[i]->compressor);
-		free(writer->workers[i]);
+		ZSTD_freeCCtx(writer->workers[i].compressor);
+		free(writer->workers[i].frame);
 	}
+	for (size_t i = 0; i < writer->ring_size; i++)
+		free(writer->ring[i].stored);
 	free(writer->workers);
+	free(writer->ring);
 	free(writer->table.items);
 	core_plan_deinit(&writer->plan);
 }
@@ -243,12 +283,15 @@ static void writer_deinit(struct writer *writer)
 struct error *dump_write(const struct dump_contents *contents, struct sink *sink,
 			 struct dump_totals *totals)
 {
+	size_t ring_size = parallel_workers() + SPARE_BATCHES;
 	CLEANUP(writer_deinit)
 	struct writer writer = { .contents = contents,
 				 .sink = sink,
-				 .workers = xcalloc(parallel_workers(), sizeof(struct worker *)),
+				 .workers = xcalloc(parallel_workers(), sizeof(struct worker)),
+				 .ring = xcalloc(ring_size, sizeof(struct batch)),
+				 .ring_size = ring_size,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .turn_changed = PTHREAD_COND_INITIALIZER };
+				 .batch_emitted = PTHREAD_COND_INITIALIZER };
 
 	TRY(core_plan_make(contents, &writer.plan));
 	if (contents->progress)

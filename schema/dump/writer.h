@@ -32,6 +32,7 @@ struct dump_contents {
 	VEC(struct dump_range) ranges;
 	/* Several threads read it at once. A page that it cannot give reads back as unknown. */
 	struct memory *source;
+	bool source_is_whole; /* such a page is an error instead, and ranges are packed closely */
 	/* May be NULL. Called once all of the source has been read, to add the last facts: less
 	 * than DUMP_LATE_FACTS_SIZE bytes of them. */
 	void (*finish)(void *context, struct facts *late_facts);

@@ -266,6 +266,9 @@ TEST(other_files_are_refused_clearly)
 	file = sample_dump_write(true);
 	file.bytes.items[offsetof(Elf64_Ehdr, e_type)] = ET_DYN;
 	assert_refused(file, "but not a core");
+	file = sample_dump_write(true);
+	headers_of(&file)[1].p_filesz = headers_of(&file)[2].p_filesz = file.bytes.count;
+	assert_refused(file, "claim more bytes than it has");
 	assert_refused(compress_whole("some text", 9), "holds no core");
 	assert_refused(buffer_sink_empty(), "empty");
 	assert_fails_with(dump_open(SOURCE_DIR "/LICENSE", &dump), "LICENSE: not a dump");
