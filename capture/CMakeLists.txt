@@ -3,5 +3,5 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(capture STATIC ${sources})
 target_link_libraries(capture PUBLIC schema)
 
-add_executable(shmemcap EXCLUDE_FROM_ALL command/main.c)
+add_executable(shmemcap command/main.c)
 target_link_libraries(shmemcap PRIVATE capture)

@@ -7,6 +7,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
 #include "schema/base/map.h"
+#include "schema/base/text.h"
 #include "schema/dump/format.h"
 
 enum { NOTES_SIZE_LIMIT = 4096 };
@@ -244,6 +245,17 @@ Dwarf *host_module_dwarf(struct host_module *module, uint64_t *bias)
 	files->sought_dwarf = true;
 	*bias = module->bias;
 	return files->dwarf;
+}
+
+bool host_module_wants_lines(const struct host_module *module)
+{
+	static const char *const c_library[] = { "libc.so", "libc-2.", "libpthread", "ld-linux",
+						 "ld-2." };
+
+	for (size_t i = 0; i < COUNT_OF(c_library) && !module->files->places->core; i++)
+		if (text_starts_with(module->name, c_library[i]))
+			return false;
+	return true;
 }
 
 Dwarf_Frame *host_module_rules_at(struct host_module *module, uint64_t address)

@@ -5,6 +5,7 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
+#include "schema/host/files.h"
 
 enum { SCOPE_DEPTH_LIMIT = 256 };
 
@@ -86,8 +87,9 @@ static void scan_units(struct batch *batch, Dwarf *dwarf, uint64_t bias)
 
 static void find_units(struct batch *batch)
 {
+	struct host_module *module = batch->places->module;
 	uint64_t bias;
-	Dwarf *dwarf = host_module_dwarf(batch->places->module, &bias);
+	Dwarf *dwarf = host_module_wants_lines(module) ? host_module_dwarf(module, &bias) : NULL;
 
 	if (dwarf)
 		scan_units(batch, dwarf, bias);

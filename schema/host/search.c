@@ -3,14 +3,12 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
+#include "schema/base/regular_file.h"
 #include "schema/dump/format.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -139,25 +137,6 @@ static bool is_proven(const struct file_places *places, Elf *elf, const struct f
 	if (proof->has_crc)
 		return crc32_of(bytes, size) == proof->crc;
 	return content_matches(places, elf, bytes, size, proof);
-}
-
-/* O_PATH opens nothing, and so gives a look at the very file before it is opened. The kernel's
- * own file systems call files regular whose reading blocks or reaches hardware. */
-static int open_regular(const char *path)
-{
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	struct statfs system;
-	struct stat status;
-
-	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
-	    status.st_size < (off_t)sizeof(Elf64_Ehdr) || fstatfs(handle, &system) ||
-	    system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
-	    system.f_type == DEBUGFS_MAGIC)
-		return -1;
-
-	AUTO_FREE char *same_file = xasprintf("/proc/self/fd/%d", handle);
-
-	return open(same_file, O_RDONLY | O_CLOEXEC);
 }
 
 void found_file_deinit(struct found_file *file)

@@ -1,0 +1,15 @@
+/* Writes an incident's dumps, says what happened, and carries out --then. */
+#pragma once
+
+#include "capture/run/report.h"
+#include "capture/run/triggers.h"
+
+struct dumper {
+	const struct run_settings *settings;
+	struct tracees *tracees;
+	struct reporter *reporter;
+	uint64_t capture_id;
+	uint64_t last_advice; /* a hash, so that it is given once */
+};
+
+void dumper_handle(struct dumper *dumper, const struct incident *incident);

@@ -1,0 +1,189 @@
+#include "capture/run/output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "capture/job/destination.h"
+#include "schema/base/text.h"
+
+#define SUFFIX ".zst"
+enum { NAME_ATTEMPTS = 100000 };
+
+/* rocprof-sys's spellings. */
+static const struct {
+	const char *name;
+	char letter;
+} long_tokens[] = { { "pid%", 'p' },  { "rank%", 'r' },	    { "job%", 'j' },
+		    { "size%", 's' }, { "hostname%", 'h' }, { "launch_time%", 'L' } };
+
+static char *number_or_unknown(int64_t number)
+{
+	return number < 0 ? xstrdup("unknown") : xasprintf("%" PRId64, number);
+}
+
+/* NULL for an unknown letter. */
+static char *value_of(char letter, const struct identity *identity)
+{
+	switch (letter) {
+	case '%':
+		return xstrdup("%");
+	case 'p':
+		return number_or_unknown(identity->pid);
+	case 'h':
+		return xstrdup(identity->host);
+	case 'r':
+		return number_or_unknown(identity->rank);
+	case 's':
+		return number_or_unknown(identity->rank_count);
+	case 'j':
+		return xstrdup(*identity->job ? identity->job : "unknown");
+	case 't':
+		return number_or_unknown(time(NULL));
+	case 'L':
+		return number_or_unknown(identity->start_time_ms / 1000);
+	case 'e':
+		return xstrdup(identity->program);
+	case 'u':
+		return number_or_unknown(getuid());
+	case 'g':
+		return number_or_unknown(getgid());
+	default:
+		return NULL;
+	}
+}
+
+/* *TOKEN points after a percent sign, and moves past the token. NULL if it is unknown. */
+static char *take_token(const char **token, const struct identity *identity)
+{
+	const char *end = text_starts_with(*token, "env{") ? strstr(*token, "}%") : NULL;
+
+	if (end) {
+		const char *start = *token + strlen("env{");
+		AUTO_FREE char *name = xasprintf("%.*s", (int)(end - start), start);
+		const char *value = getenv(name);
+
+		*token = end + strlen("}%");
+		return xstrdup(value ? value : "");
+	}
+	for (size_t i = 0; i < COUNT_OF(long_tokens); i++) {
+		if (text_starts_with(*token, long_tokens[i].name)) {
+			*token += strlen(long_tokens[i].name);
+			return value_of(long_tokens[i].letter, identity);
+		}
+	}
+	return value_of(*(*token)++, identity);
+}
+
+/* A value never leads into another folder. NULL if a token is unknown. */
+static char *expand(const char *pattern, const struct identity *identity)
+{
+	AUTO_FREE char *path = xstrdup("");
+
+	while (*pattern) {
+		AUTO_FREE char *start = TAKE(path);
+		const char *text = pattern;
+		int length = (int)strcspn(pattern, "%");
+
+		pattern += length;
+
+		AUTO_FREE char *value =
+			*pattern ? (pattern++, take_token(&pattern, identity)) : xstrdup("");
+
+		if (!value)
+			return NULL;
+		for (char *letter = value; *letter; letter++)
+			if (*letter == '/' || (*letter == '.' && letter == value))
+				*letter = '_';
+		path = xasprintf("%s%.*s%s", start, length, text, value);
+	}
+	return TAKE(path);
+}
+
+struct error *output_check(const char *pattern)
+{
+	AUTO_FREE char *path = expand(pattern, &(struct identity){ 0 });
+
+	if (strcmp(pattern, "-") == 0)
+		return error_new("stdout belongs to the command; name a folder or a file");
+	if (!path)
+		return error_new(
+			"'%s' has an unknown token; use %%p %%h %%r %%j %%t %%e %%s %%u %%g or %%%%",
+			pattern);
+	return NULL;
+}
+
+static bool names_a_file(const char *pattern)
+{
+	return text_ends_with(pattern, SUFFIX) || strchr(basename(pattern), '%');
+}
+
+static char *folder_above(const char *path, size_t length)
+{
+	const char *slash = memrchr(path, '/', length);
+
+	return slash ? xasprintf("%.*s", (int)(slash + 1 - path), path) : xstrdup(".");
+}
+
+char *output_fixed_folder(const char *pattern)
+{
+	size_t fixed = strcspn(pattern, "%");
+
+	return pattern[fixed] || names_a_file(pattern) ? folder_above(pattern, fixed) :
+							 xstrdup(pattern);
+}
+
+struct error *output_open(const char *pattern, const struct identity *identity,
+			  struct output *output)
+{
+	AUTO_FREE char *path = must_exist(expand(pattern, identity));
+	bool is_file = names_a_file(pattern);
+	AUTO_FREE char *folder = is_file ? folder_above(path, strlen(path)) : xstrdup(path);
+	const struct destination destination = { .folder = folder };
+
+	TRY(destination_prepare(&destination));
+	TRY(destination_open(&destination, identity, &output->file));
+	if (is_file)
+		output->name = TAKE(path);
+	else
+		output->folder = TAKE(folder);
+	return NULL;
+}
+
+/* dump.zst, then dump.2.zst */
+static struct error *publish_by_name(struct output *output)
+{
+	const char *suffix = text_ends_with(output->name, SUFFIX) ? SUFFIX : "";
+	int stem = (int)(strlen(output->name) - strlen(suffix));
+
+	for (unsigned number = 1;; number++) {
+		free(output->file.path);
+		output->file.path =
+			number == 1 ? xstrdup(output->name) :
+				      xasprintf("%.*s.%u%s", stem, output->name, number, suffix);
+
+		struct error *error = outfile_publish(&output->file);
+
+		if (!error || error->code != EEXIST || number == NAME_ATTEMPTS)
+			return error;
+		error_destroy(error);
+	}
+}
+
+struct error *output_publish(struct output *output, const struct snapshot_summary *summary,
+			     unsigned sample)
+{
+	if (output->name)
+		return publish_by_name(output);
+	return destination_publish(&(struct destination){ .folder = output->folder }, summary,
+				   sample, &output->file);
+}
+
+void output_close(struct output *output)
+{
+	outfile_close(&output->file);
+	free(output->name);
+	free(output->folder);
+	*output = (struct output){ 0 };
+}

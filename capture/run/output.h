@@ -1,0 +1,22 @@
+/* Where a watcher's dumps go. A pattern is a folder or a file name, with tokens such as %p. */
+#pragma once
+
+#include "capture/snapshot/snapshot.h"
+
+/* Fails if PATTERN has an unknown token. */
+MUST_CHECK struct error *output_check(const char *pattern);
+/* The folder above everything that PATTERN can name. */
+char *output_fixed_folder(const char *pattern);
+
+struct output {
+	struct outfile file;
+	char *name, *folder; /* only one is set */
+};
+
+/* Makes the folders that it needs. */
+MUST_CHECK struct error *output_open(const char *pattern, const struct identity *identity,
+				     struct output *output);
+/* Replaces nothing: a name that is taken gets a number. The name is left in the file's path. */
+MUST_CHECK struct error *output_publish(struct output *output,
+					const struct snapshot_summary *summary, unsigned sample);
+void output_close(struct output *output);

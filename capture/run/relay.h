@@ -1,0 +1,48 @@
+/* Passes the watcher's signals on to the command, except those that reach the command anyway.
+ *
+ * Nothing in a signal says whether it was sent to us alone or to our whole process group, cgroup
+ * or terminal. So an idle child, the witness, stands beside us under ptrace. What it sees too, or
+ * the command is seen to take, is not passed on. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "schema/base/error.h"
+
+/* How long a sender may take to get from one process of a job to the next. */
+enum { GATHER_NS = 50000000 };
+
+/* The copies of one signal from one sender, over a moment. */
+struct tally {
+	int signal;
+	pid_t sender;
+	bool has_value;
+	union sigval value;
+	unsigned received, at_witness, at_root;
+	uint64_t due_ns;
+};
+
+struct relay {
+	int fd; /* readable when a signal or a child's event has come */
+	pid_t root, witness;
+	int stop_signal; /* job control's, which we take ourselves once the command has; or 0 */
+	VEC(struct tally) tallies;
+};
+
+/* Every signal must be blocked. ARGV is the program's own, which the witness wipes. */
+MUST_CHECK struct error *relay_open(struct relay *relay, pid_t root, char **argv);
+void relay_close(struct relay *relay);
+
+/* Collects what has come. RECEIVED gets the signals that were sent to us. */
+void relay_collect(struct relay *relay, sigset_t *received);
+void relay_note_at_root(struct relay *relay, const siginfo_t *info);
+/* When there will next be something to do, or UINT64_MAX. */
+uint64_t relay_next_due(const struct relay *relay);
+/* The next signal that only we received, with `received` as how many times. False if none is due.
+ */
+bool relay_take_due(struct relay *relay, struct tally *due);
+void relay_forward(const struct relay *relay, const struct tally *due);
+/* Stops this process, so that the shell sees its job stop. */
+void relay_stop_self(struct relay *relay);

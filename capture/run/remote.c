@@ -1,0 +1,120 @@
+#include "capture/run/remote.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "capture/run/protocol.h"
+#include "schema/base/text.h"
+#include "schema/host/proc.h"
+
+/* The watcher's descriptor for its socket, or -1. */
+static int find_socket(pid_t tracer)
+{
+	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", tracer);
+	CLEANUP(pids_deinit) struct pids descriptors = proc_numbers_in(folder);
+
+	vec_each(fd, &descriptors.list) {
+		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
+		AUTO_FREE char *target = proc_link(tracer, name);
+
+		if (target && text_ends_with(target, "/" SOCKET_NAME " (deleted)"))
+			return *fd;
+	}
+	return -1;
+}
+
+bool run_is_watcher(pid_t tracer)
+{
+	return find_socket(tracer) >= 0;
+}
+
+static struct error *connect_to(pid_t tracer, int connection)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = find_socket(tracer);
+	struct ucred peer;
+
+	if (fd < 0)
+		return error_new("its tracer, pid %d, is not a `shmemcap run` of this user",
+				 tracer);
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/%d/fd/%d", tracer, fd);
+	if (connect(connection, (struct sockaddr *)&address, sizeof(address)) ||
+	    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }))
+		return error_errno("reaching its watcher, pid %d", tracer);
+	return peer.pid == tracer ? NULL : error_new("pid %d does not own its socket", tracer);
+}
+
+/* OUTPUT is -1 if there is none. */
+static bool send_request(int connection, struct request *request, int output)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = { .bytes = { 0 } };
+	struct iovec body = { request, sizeof(*request) };
+	struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
+
+	if (output >= 0) {
+		control.header = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(&control.header), &output, sizeof(output));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	return sendmsg(connection, &message, MSG_NOSIGNAL) >= 0;
+}
+
+static struct error *ask(pid_t tracer, pid_t pid, struct request *request, int output,
+			 struct reply *reply)
+{
+	AUTO_CLOSE int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	struct proc_status watcher, target;
+
+	if (!proc_read_status(tracer, &watcher) || !proc_read_status(pid, &target))
+		return proc_gone();
+	request->pid = watcher.inner_pid == watcher.pid ? target.pid : target.inner_pid;
+	snprintf(request->version, sizeof(request->version), "%s", SHMEM_VERSION);
+	TRY(connect_to(tracer, connection));
+	if (!send_request(connection, request, output) ||
+	    TEMP_FAILURE_RETRY(recv(connection, reply, sizeof(*reply), MSG_TRUNC)) !=
+		    sizeof(*reply))
+		return error_new("its watcher, pid %d, did not answer; it has ended, or is another "
+				 "version of shmemcap",
+				 tracer);
+	TERMINATE(reply->summary.failure);
+	TERMINATE(reply->summary.advice);
+	if (!reply->failed)
+		return NULL;
+
+	struct error *error = error_new("%s", reply->summary.failure);
+
+	error->code = reply->code;
+	return error;
+}
+
+struct error *run_ask_capture(pid_t tracer, pid_t pid, const char *options,
+			      const struct occasion *occasion, int output,
+			      struct snapshot_summary *summary)
+{
+	struct request request = { .kind = REQUEST_CAPTURE, .occasion = *occasion };
+	struct reply reply = { 0 };
+	struct identity identity;
+
+	if (strlen(options) >= sizeof(request.options))
+		return error_new("the options are longer than a watcher's limit of %zu bytes",
+				 sizeof(request.options));
+	memcpy(request.options, options, strlen(options));
+	TRY(identity_read(pid, &identity));
+	TRY(ask(tracer, pid, &request, output, &reply));
+	*summary = reply.summary;
+	/* File names come from this, and a watcher in a container knows other pids. */
+	summary->identity = identity;
+	return NULL;
+}
+
+struct error *run_ask_release(pid_t tracer, pid_t pid)
+{
+	return ask(tracer, pid, &(struct request){ .kind = REQUEST_RELEASE }, -1,
+		   &(struct reply){ 0 });
+}

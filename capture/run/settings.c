@@ -1,0 +1,316 @@
+#include "capture/run/settings.h"
+
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+#include "capture/run/output.h"
+#include "schema/base/text.h"
+
+enum { DEFAULT_MAX_DUMPS = 16, MAX_DUMPS_LIMIT = 100000, PRESET_DEPTH_LIMIT = 8 };
+
+static const struct preset {
+	const char *name, *purpose, *options;
+} presets[] = {
+	{ "batch", "a batch job: dumps and a verdict, and the job's fate is unchanged",
+	  "output=shmemcap-%j/\nstall=10m\nreport\n" },
+	{ "watchdog", "free the nodes of a job whose GPUs have stalled",
+	  "output=shmemcap-%j/\nstall=10m\nreport\nthen=kill\n" },
+	{ "crash", "crashes only, with the host stacks for gdb", "signals=crash\nmemory=stacks\n" },
+	{ "debug", "stop at a crash or a stall, and wait for a debugger",
+	  "signals=crash,usr1\nstall=1m\nmemory=stacks\nthen=pause\n" },
+};
+
+static const char *const then_names[] = { "continue", "kill", "pause", NULL };
+
+static struct run_settings *of(void *context)
+{
+	return context;
+}
+
+static struct error *set_output(void *context, const char *value)
+{
+	of(context)->output = value;
+	return output_check(value);
+}
+
+static struct error *set_signals(void *context, const char *value)
+{
+	static const char *const names[] = { "none", "crash", "term", "usr1", NULL };
+	static const unsigned groups[] = { 0, ON_CRASH, ON_TERMINATION, ON_USR1 };
+	AUTO_FREE char *copy = xstrdup(value);
+	char *rest = NULL;
+	unsigned index;
+
+	of(context)->signals = 0;
+	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+		TRY(parse_choice(name, names, &index));
+		of(context)->signals |= groups[index];
+	}
+	return NULL;
+}
+
+static struct error *set_after(void *context, const char *value)
+{
+	return parse_duration(value, &of(context)->after_ns);
+}
+
+static struct error *set_stall(void *context, const char *value)
+{
+	return parse_duration(value, &of(context)->stall_ns);
+}
+
+static struct error *set_then(void *context, const char *value)
+{
+	unsigned index;
+
+	TRY(parse_choice(value, then_names, &index));
+	of(context)->then = index;
+	return NULL;
+}
+
+static struct error *set_max_dumps(void *context, const char *value)
+{
+	return parse_count(value, MAX_DUMPS_LIMIT, &of(context)->max_dumps);
+}
+
+static struct error *set_launcher(void *context, const char *value)
+{
+	of(context)->launcher = value;
+	return NULL;
+}
+
+static struct error *set_dump_list(void *context, const char *value)
+{
+	of(context)->dump_list = value;
+	return NULL;
+}
+
+static struct error *set_adopted(void *context, const char *value)
+{
+	unsigned pid;
+
+	TRY(parse_count(value, INT_MAX, &pid));
+	of(context)->adopted = (pid_t)pid;
+	return NULL;
+}
+
+#define SETTER(name, field, constant)                                                       \
+	static struct error *name(void *context, __attribute__((unused)) const char *value) \
+	{                                                                                   \
+		of(context)->field = constant;                                              \
+		return NULL;                                                                \
+	}
+
+SETTER(set_report, report, true)
+SETTER(clear_report, report, false)
+SETTER(set_verbose, verbose, true)
+SETTER(ask_help, action, RUN_HELP)
+SETTER(ask_version, action, RUN_VERSION)
+SETTER(ask_presets, action, RUN_LIST_PRESETS)
+SETTER(ask_explanation, action, RUN_EXPLAIN)
+SETTER(ask_export, action, RUN_EXPORT)
+SETTER(ask_release, action, RUN_RELEASE)
+
+static struct error *ignore(__attribute__((unused)) void *context,
+			    __attribute__((unused)) const char *value)
+{
+	return NULL;
+}
+
+static struct error *read_preset(const char *name, char **text)
+{
+	for (size_t i = 0; i < COUNT_OF(presets); i++) {
+		if (strcasecmp(name, presets[i].name) == 0) {
+			*text = xstrdup(presets[i].options);
+			return NULL;
+		}
+	}
+	return error_wrap(text_read_file(name, text),
+			  "neither a name in --list-presets nor a file");
+}
+
+static struct error *apply_preset(void *context, const char *name)
+{
+	struct run_settings *settings = context;
+	AUTO_FREE char *text = NULL;
+
+	if (settings->preset_depth == PRESET_DEPTH_LIMIT)
+		return error_new("presets name each other more than %d deep", PRESET_DEPTH_LIMIT);
+	TRY(read_preset(name, &text));
+	settings->preset_depth++;
+
+	struct error *error = options_parse_text(&settings->parser, text, name);
+
+	settings->preset_depth--;
+	return error;
+}
+
+static const struct option_spec watch_options[] = {
+	{ "output", 'o', "PATH", set_output,
+	  "a folder (.), or a file name; takes %p %h %r %j %t %e" },
+	{ "signals", 0, "LIST", set_signals,
+	  "which signals set off a dump (crash,term,usr1), or none" },
+	{ "after", 0, "DURATION", set_after, "dump the job once it has run this long" },
+	{ "wait", 'w', "DURATION", set_after, NULL },
+	{ "stall", 0, "DURATION", set_stall,
+	  "dump it when GPU queues have work and stand still this long" },
+	{ "then", 0, "ACTION", set_then, "after a dump: continue (the default), kill or pause" },
+	{ "max-dumps", 0, "N", set_max_dumps, "act on each trigger at most N times (16)" },
+	{ "report", 0, NULL, set_report, "run shmemanalyze on the dumps, to stderr" },
+	{ "no-report", 0, NULL, clear_report, NULL },
+	{ "launcher", 'l', "NAME", set_launcher,
+	  "watch each rank: NAME is the program that the launcher starts" },
+	{ "verbose", 'v', NULL, set_verbose,
+	  "print the changed environment and the final command" },
+	{ 0 },
+};
+
+static const struct option_spec command_options[] = {
+	{ "preset", 0, "NAME|FILE", apply_preset,
+	  "start from a preset, or a file of long options" },
+	{ "list-presets", 0, NULL, ask_presets, "list the presets" },
+	{ "explain", 0, NULL, ask_explanation, "say what these options would do, and exit" },
+	{ "export-config", 0, NULL, ask_export, "print these options as a file for --preset" },
+	{ "release", 0, NULL, ask_release, "have their watchers let go of the given PIDs" },
+	{ "help", 'h', NULL, ask_help, "print this help" },
+	{ "version", 0, NULL, ask_version, "print the version" },
+	{ "dump-list", 0, "FILE", set_dump_list, NULL },
+	{ "adopt", 0, "PID", set_adopted, NULL },
+	/* Nothing here has colour. rocprof-sys's users type these anyway. */
+	{ "monochrome", 0, NULL, ignore, NULL },
+	{ "color", 0, NULL, ignore, NULL },
+	{ "no-color", 0, NULL, ignore, NULL },
+	{ 0 },
+};
+
+static struct error *run_settings_init(struct run_settings *settings)
+{
+	*settings = (struct run_settings){ .output = ".",
+					   .signals = ON_CRASH | ON_TERMINATION | ON_USR1,
+					   .max_dumps = DEFAULT_MAX_DUMPS };
+	options_add_table(&settings->parser, watch_options, settings);
+	options_add_table(&settings->parser, capture_options, &settings->capture);
+	options_add_table(&settings->parser, command_options, settings);
+	return capture_settings_init(&settings->capture);
+}
+
+void run_settings_deinit(struct run_settings *settings)
+{
+	capture_settings_deinit(&settings->capture);
+	options_deinit(&settings->parser);
+}
+
+/* Stands in for a table while the command line is first read, so that nothing is applied yet. */
+static struct option_spec *inert_copy(const struct option_spec *specs)
+{
+	size_t count = 0;
+
+	while (specs[count].name)
+		count++;
+
+	struct option_spec *copy = xmemdup(specs, (count + 1) * sizeof(*specs));
+
+	for (size_t i = 0; i < count; i++)
+		copy[i].apply = ignore;
+	return copy;
+}
+
+static struct error *apply_given(struct run_settings *settings, const struct option_parser *line,
+				 bool presets_only)
+{
+	vec_each(given, &line->given) {
+		AUTO_FREE char *word = xasprintf("--%s", given->spec->name);
+		char *argv[] = { "", word, given->value, NULL };
+		int end;
+
+		if ((strcmp(given->spec->name, "preset") == 0) == presets_only)
+			TRY(options_parse_arguments(&settings->parser, given->value ? 3 : 2, argv,
+						    true, &end));
+	}
+	return NULL;
+}
+
+/* Presets come first wherever they were typed, so that the other options override them. */
+struct error *run_settings_parse(int argc, char **argv, struct run_settings *settings)
+{
+	AUTO_FREE struct option_spec *watch = inert_copy(watch_options);
+	AUTO_FREE struct option_spec *capture = inert_copy(capture_options);
+	AUTO_FREE struct option_spec *command = inert_copy(command_options);
+	CLEANUP(options_deinit) struct option_parser line = { 0 };
+	int first_operand;
+
+	TRY(run_settings_init(settings));
+	options_add_table(&line, watch, NULL);
+	options_add_table(&line, capture, NULL);
+	options_add_table(&line, command, NULL);
+	TRY(options_parse_arguments(&line, argc, argv, true, &first_operand));
+	settings->operands = argv + first_operand;
+	TRY(apply_given(settings, &line, true));
+	return apply_given(settings, &line, false);
+}
+
+char *run_settings_export(const struct run_settings *settings)
+{
+	AUTO_FREE char *watch = options_export(&settings->parser, watch_options);
+	AUTO_FREE char *capture = options_export(&settings->parser, capture_options);
+
+	return xasprintf("%s%s", watch, capture);
+}
+
+void run_print_help(void)
+{
+	puts("Usage: shmemcap run [OPTIONS] -- COMMAND...\n"
+	     "       shmemcap run --release PID...\n"
+	     "Run a command, and dump it on a crash, SIGINT, SIGTERM, SIGUSR1 or a stall.\n\n"
+	     "  shmemcap run -o hang/ -- ./app\n"
+	     "  shmemcap run -l app --stall=5m --report -- mpirun -n 8 ./app\n"
+	     "  srun shmemcap run --preset=batch -- ./app\n");
+	options_print_help(watch_options, stdout);
+	options_print_help(capture_options, stdout);
+	options_print_help(command_options, stdout);
+	puts("\nIt exits as the command did: 128 + N after signal N, and 127 if it cannot start.");
+}
+
+void run_print_presets(void)
+{
+	for (size_t i = 0; i < COUNT_OF(presets); i++) {
+		printf("%-10s%s\n%-9s", presets[i].name, presets[i].purpose, "");
+		for (const char *line = presets[i].options; *line; line = strchr(line, '\n') + 1)
+			printf(" --%.*s", (int)strcspn(line, "\n"), line);
+		putchar('\n');
+	}
+}
+
+void run_settings_explain(const struct run_settings *settings)
+{
+	static const char *const outcomes[] = {
+		[THEN_CONTINUE] = "the job goes on, and takes the signal if there was one",
+		[THEN_KILL] = "the job is killed",
+		[THEN_PAUSE] = "the dumped processes stay stopped, for a debugger",
+	};
+
+	puts("A dump is written:");
+	if (settings->signals & ON_CRASH)
+		puts("  when a process is about to die of a signal");
+	if (settings->signals & ON_TERMINATION)
+		puts("  on SIGINT or SIGTERM");
+	if (settings->signals & ON_USR1)
+		puts("  on SIGUSR1, after which the job always goes on");
+	if (settings->after_ns)
+		printf("  after %g s\n", (double)settings->after_ns / 1e9);
+	if (settings->stall_ns)
+		printf("  when GPU queues have work and stand still for %g s\n",
+		       (double)settings->stall_ns / 1e9);
+	printf("  when `shmemcap PID` asks\n"
+	       "Each trigger acts at most %u times.\n"
+	       "Dumps go to %s, with --memory=%s.\n"
+	       "Then %s.\n",
+	       settings->max_dumps, settings->output, memory_level_name(settings->capture.memory),
+	       outcomes[settings->then]);
+	if (settings->report)
+		puts("shmemanalyze reports on the dumps, to stderr.");
+	if (settings->launcher)
+		printf("Each %s that the launcher starts has its own watcher.\n",
+		       settings->launcher);
+}
