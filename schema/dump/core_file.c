@@ -17,17 +17,11 @@ struct error *open_regular_file(const char *path, int *fd, struct stat *status)
 	if (stat(path, status))
 		return error_errno("cannot open it");
 	if (S_ISREG(status->st_mode)) {
-		AUTO_CLOSE int opened = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-		if (opened < 0 || fstat(opened, status))
+		*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+		if (*fd < 0 || fstat(*fd, status))
 			return error_errno("cannot open it");
-		if (S_ISREG(status->st_mode)) {
-			*fd = opened;
-			opened = -1;
-			return NULL;
-		}
 	}
-	return error_new("not a regular file");
+	return S_ISREG(status->st_mode) ? NULL : error_new("not a regular file");
 }
 
 bool core_file_read_stored(struct core_file *file, int fd, uint64_t offset, void *out, size_t size)

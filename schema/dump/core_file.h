@@ -38,7 +38,7 @@ MUST_CHECK struct error *core_file_open_bytes(void *data, size_t size, struct co
 void core_file_close(struct core_file *file);
 DEFINE_CLEANUP(struct core_file, core_file_close)
 
-/* Opens a regular file, and nothing else. */
+/* Opens a regular file, and nothing else. FD starts as -1; close it even after a failure. */
 MUST_CHECK struct error *open_regular_file(const char *path, int *fd, struct stat *status);
 /* FD is the file's, if it has a path. False unless all of the bytes came. */
 bool core_file_read_stored(struct core_file *file, int fd, uint64_t offset, void *out, size_t size);

@@ -5,8 +5,7 @@
 #include "schema/base/map.h"
 
 enum {
-	MARKER_SIZE = sizeof(LOG_MARKER) - 1,
-	CHECKED_SIZE = MARKER_SIZE + sizeof(struct log_record) / 3 * 4,
+	CHECKED_SIZE = LOG_MARKER_SIZE + sizeof(struct log_record) / 3 * 4,
 	CHECKSUM_BYTES = 6,
 	CHECKSUM_SIZE = CHECKSUM_BYTES / 3 * 4,
 };
@@ -60,7 +59,7 @@ static void encode_checksum(const char *line, char text[CHECKSUM_SIZE])
 
 void log_line_encode(const struct log_record *record, char line[LOG_LINE_SIZE])
 {
-	encode_base64(record, sizeof(*record), mempcpy(line, LOG_MARKER, MARKER_SIZE));
+	encode_base64(record, sizeof(*record), mempcpy(line, LOG_MARKER, LOG_MARKER_SIZE));
 	encode_checksum(line, line + CHECKED_SIZE);
 	line[LOG_LINE_SIZE - 1] = LOG_LINE_END;
 }
@@ -69,11 +68,12 @@ bool log_line_decode(const char line[LOG_LINE_SIZE], struct log_record *record)
 {
 	char checksum[CHECKSUM_SIZE];
 
-	if (line[LOG_LINE_SIZE - 1] != LOG_LINE_END || memcmp(line, LOG_MARKER, MARKER_SIZE) != 0)
+	if (line[LOG_LINE_SIZE - 1] != LOG_LINE_END ||
+	    memcmp(line, LOG_MARKER, LOG_MARKER_SIZE) != 0)
 		return false;
 	encode_checksum(line, checksum);
 	if (memcmp(line + CHECKED_SIZE, checksum, sizeof(checksum)) != 0)
 		return false;
-	decode_base64(line + MARKER_SIZE, record, sizeof(*record));
+	decode_base64(line + LOG_MARKER_SIZE, record, sizeof(*record));
 	return record->kind <= LOG_END && record->size <= LOG_PAYLOAD_SIZE;
 }

@@ -9,6 +9,7 @@
 enum {
 	/* With its newline a line divides 4096, so that launchers seldom split one. */
 	LOG_LINE_SIZE = 255,
+	LOG_MARKER_SIZE = sizeof(LOG_MARKER) - 1,
 	LOG_LINE_START = '@',
 	LOG_LINE_END = ';',
 	LOG_PAYLOAD_SIZE = 160,

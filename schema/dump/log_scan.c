@@ -12,7 +12,7 @@ enum {
 	/* Likewise, lines end alike. */
 	DISTINCT_TAIL_SIZE = 8,
 	/* Trying a join costs a checksum. This many are free, and one more for each byte of log. */
-	FREE_TRIES = 1 << 16,
+	FREE_TRIES = 1 << 22,
 };
 
 /* The first part of a line. The characters at its end may belong to something else. */
@@ -39,7 +39,11 @@ static void remove_head(struct scanner *scanner, size_t index)
 
 static void add_head(struct scanner *scanner, size_t at)
 {
-	struct head head = { scanner->text + at, 1 };
+	struct head head = { scanner->text + at, LOG_MARKER_SIZE };
+
+	if (scanner->size - at < LOG_MARKER_SIZE ||
+	    memcmp(head.text, LOG_MARKER, LOG_MARKER_SIZE) != 0)
+		return;
 
 	while (head.size < MIN(LOG_LINE_SIZE - 1, scanner->size - at) &&
 	       log_is_inner_character(head.text[head.size]))
@@ -78,6 +82,12 @@ static void join_tail(struct scanner *scanner, size_t at)
 	while (size < MIN(LOG_LINE_SIZE - 1, at + 1) &&
 	       log_is_inner_character(scanner->text[at - size]))
 		size++;
+	/* A line that was split inside its marker needs no head. */
+	if (try_joins(scanner, (struct head){ LOG_MARKER, LOG_MARKER_SIZE }, scanner->text + at + 1,
+		      size, &record)) {
+		scanner->found(scanner->context, &record);
+		return;
+	}
 	for (size_t i = scanner->heads.count; i-- && scanner->tries_left;) {
 		/* Passing over a head is much cheaper than a checksum, but not free. */
 		scanner->tries_left -= i % 64 == 63;

@@ -73,7 +73,7 @@ static struct error *check_header(const struct note_header *header)
 struct error *gpu_note_parse(const void *data, size_t size, struct gpu_note *note)
 {
 	struct cursor cursor = cursor_over(data, size);
-	CLEANUP(gpu_note_deinit) struct gpu_note parsed = { 0 };
+	struct gpu_note parsed = { 0 };
 	struct note_header header;
 
 	take_entry(&cursor, sizeof(header), &header, sizeof(header));
@@ -87,12 +87,12 @@ struct error *gpu_note_parse(const void *data, size_t size, struct gpu_note *not
 	for (uint32_t i = 0; i < header.queue_count && !cursor.failed; i++)
 		take_entry(&cursor, header.queue_size, vec_extend(&parsed.queues, 1),
 			   sizeof(struct kfd_queue_entry));
-	if (cursor.failed)
-		return error_new("the GPU note is cut short");
-	if (cursor_left(&cursor))
-		return error_new("the GPU note is longer than its entries");
+	if (cursor.failed || cursor_left(&cursor)) {
+		gpu_note_deinit(&parsed);
+		return error_new("the GPU note is %s",
+				 cursor.failed ? "cut short" : "longer than its entries");
+	}
 	*note = parsed;
-	parsed = (struct gpu_note){ 0 };
 	return NULL;
 }
 

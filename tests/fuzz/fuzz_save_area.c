@@ -26,7 +26,7 @@ static size_t read_pieces(struct memory *memory, uint64_t address, void *out, si
 		uint64_t skip = address - cursor_u64(&cursor);
 		struct cursor piece = cursor_slice(&cursor, cursor_u16(&cursor));
 
-		if (skip < piece.size)
+		if (piece.data && skip < piece.size)
 			memcpy(out, piece.data + skip, MIN(size, piece.size - skip));
 	}
 	return size;

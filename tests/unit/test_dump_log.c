@@ -6,7 +6,7 @@
 
 #define LOG CLEANUP(dump_log_deinit) struct dump_log
 
-enum { LINE = 256, RANKS = 4, DATA_SIZE = 3000 };
+enum { LINE = 256, MARKER = 14, RANKS = 4, DATA_SIZE = 3000 };
 
 static char *log_of(const char *name, const void *data, size_t size)
 {
@@ -154,7 +154,10 @@ TEST(a_changed_character_costs_its_line_and_is_reported)
 	AUTO_FREE char *text = sample_log();
 	size_t opened = 0;
 
-	for (char *at = text; *at; at += at[1] == '\n' ? 2 : 1) {
+	for (char *at = text; *at; at++) {
+		/* The marker holds no data, so a line does without it. */
+		if (*at == '\n' || (at - text) % LINE < MARKER)
+			continue;
 		*at ^= 1;
 
 		LOG log = parse(text);
