@@ -6,8 +6,8 @@ CREATE TABLE hint_rules (
   name      TEXT, -- a short label that stays the same between versions; NULL if a site's rule gives none
   side      TEXT NOT NULL DEFAULT 'gpu' CHECK (side IN ('gpu', 'host')), -- the stacks that it is for
   scope     TEXT NOT NULL DEFAULT '*', -- matches the frame's namespaces and classes; '' is global
-  base_name TEXT NOT NULL, -- matches its name less scope and template arguments
-  caller    TEXT, -- matches the qualified name of some frame further out; NULL if any will do
+  base_name TEXT NOT NULL, -- matches its name less scope and template arguments; `PMPI_` is read as `MPI_`
+  caller    TEXT, -- matches `scope::base_name` of some frame further out; NULL if any will do
   priority  INTEGER NOT NULL DEFAULT 100, -- built-in rules have less than 100
   hint      TEXT NOT NULL -- what the stack is doing, and where to look next
 );
@@ -17,11 +17,27 @@ CREATE TABLE cull_patterns (
   pattern TEXT NOT NULL -- part of a qualified function name
 );
 
--- rocSHMEM's operations, as they are spelled inside the names of its functions.
+-- rocSHMEM's operations, as they are spelled in the names of its functions.
 CREATE TABLE operations (
-  pattern       TEXT NOT NULL, -- a GLOB for the name less prefix and scope, with `_` at each end
-  operation     TEXT NOT NULL, -- the first row that matches gives it
+  pattern       TEXT NOT NULL, -- a GLOB for the name less `rocshmem_` and the `name_modifiers`
+  operation     TEXT NOT NULL, -- the same for every spelling
   is_collective INTEGER NOT NULL -- 1 if every PE of a team must call it
+);
+
+-- The words in the names of rocSHMEM's functions that do not change the operation.
+CREATE TABLE name_modifiers (
+  word TEXT PRIMARY KEY -- such as `ctx`, `long`, `nbi` or `wg`
+) WITHOUT ROWID;
+
+-- The frames, other than rocSHMEM's API, that show what a host thread is doing. Patterns are GLOBs.
+-- The highest priority wins, then the outermost frame.
+CREATE TABLE host_activities (
+  scope         TEXT NOT NULL, -- matches the frame's namespaces and classes; '' is global
+  base_name     TEXT NOT NULL, -- matches its name; `PMPI_` is read as `MPI_`
+  activity      TEXT NOT NULL, -- as in `host_calls`; `hidden_sync` also needs a `gpu_wait` frame
+  operation     TEXT,          -- as in `host_calls`; NULL if it is none of rocSHMEM's
+  is_collective INTEGER NOT NULL, -- as in `host_calls`
+  priority      INTEGER NOT NULL  -- a known rocSHMEM call has 80, and its other frames have 40
 );
 
 -- The rocSHMEM call that each group's stack is in. Groups outside the library have no row.
