@@ -5,3 +5,4 @@ target_link_libraries(capture PUBLIC schema)
 
 add_executable(shmemcap command/main.c)
 target_link_libraries(shmemcap PRIVATE capture)
+install(TARGETS shmemcap)
