@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -86,6 +87,13 @@ class Job:
         pids = self.pids if pes is None else [self.pids[pe] for pe in pes]
         env = {**driver(*faults), **(env or {})}
         return run(SHMEMCAP, "-o", output, *options, *pids, env=env, status=status)
+
+    def finish(self):
+        """Asks the busy scenario to end, and gives its verdict on its own result."""
+        os.kill(self.pids[0], signal.SIGUSR2)
+        verdict = self.read_line()
+        self.process.wait()
+        return verdict
 
     def driver_state(self, pe=0):
         return driver_state(self.pids[pe])
