@@ -90,23 +90,23 @@ static void sum_addresses(const struct step *step, struct access *access)
 
 	each_in_run(lane, lanes)
 		access->addresses[lane] = wide_value(own, lane) + shared;
-	access->address_taint = scalar_taint(base);
-	for (unsigned word = 0; word < address->words; word++)
-		access->address_taint |= lanes_taint(own.words[word]->taints, lanes);
+	access->address_taint = scalar_taint(base) | lanes_taint(own.words[0]->taints, lanes) |
+				lanes_taint(own.words[1]->taints, lanes);
 }
 
 /* The lanes whose addresses lie in APERTURE. Those addresses become offsets. */
-static uint64_t claim_lanes(struct access *access, uint64_t lanes, struct address_range aperture)
+static uint64_t claim_lanes(struct access *access, struct lanes lanes,
+			    struct address_range aperture)
 {
 	uint64_t claimed = 0;
 
-	each_lane(lane, lanes) {
+	each_in_run(lane, lanes) {
 		if (range_holds(aperture, access->addresses[lane])) {
 			access->addresses[lane] = (uint32_t)access->addresses[lane];
 			claimed |= UINT64_C(1) << lane;
 		}
 	}
-	return claimed;
+	return claimed & lanes.mask;
 }
 
 static enum step_result access_some_lanes(const struct step *step, const struct access *all,
@@ -142,8 +142,8 @@ static enum step_result access_flat(const struct step *step, struct access *acce
 		return range_holds(machine->private_aperture, first) ?
 			       access_scratch(step, access) :
 			       send_access(step, access);
-	uint64_t lds = claim_lanes(access, all, machine->lds_aperture);
-	uint64_t private = claim_lanes(access, all & ~lds, machine->private_aperture);
+	uint64_t lds = claim_lanes(access, step->lanes, machine->lds_aperture);
+	uint64_t private = claim_lanes(access, step->lanes, machine->private_aperture) & ~lds;
 	enum step_result result = access_some_lanes(step, access, SPACE_PRIVATE, private);
 
 	if (result == STEP_NEXT)

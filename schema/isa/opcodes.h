@@ -84,6 +84,7 @@ enum {
 	ALL_ISAS = GFX90A | GFX942_UP,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order makes rows easy to read. */
 struct opcode {
 	uint16_t code;
 	uint8_t isas;

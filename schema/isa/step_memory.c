@@ -8,8 +8,8 @@ static void address_scalar_buffer(const struct step *step, uint64_t offset, stru
 {
 	struct buffer buffer =
 		read_descriptor(step->machine, step->instruction->sources[SOURCE_BASE].number);
-	uint64_t size = (uint64_t)MAX(buffer.stride, 1) * buffer.records;
-	uint64_t room = offset < size ? align_up(size - offset, 4) : 0;
+	uint64_t size = buffer.stride ? (uint64_t)buffer.stride * buffer.records : buffer.records;
+	uint64_t room = align_up(size - MIN(offset, size), 4);
 
 	access->addresses[0] = buffer.base + offset;
 	access->address_taint |= buffer.taint;
@@ -31,48 +31,55 @@ static void address_scalar(const struct step *step, struct access *access)
 	access->addresses[0] = align_down(access->addresses[0], 4);
 }
 
+/* Words past the end of a buffer are zeros. */
+static void write_loaded_scalars(const struct step *step, const struct access *access)
+{
+	const struct operand *to = &step->instruction->destination;
+	uint32_t *values = &step->machine->sregs[to->number];
+	taint_t *taints = &step->machine->sreg_taints[to->number];
+	size_t word = 0;
+
+	for (; word < MIN(to->words, access->size / 4); word++) {
+		values[word] = access->data[word].values[0];
+		taints[word] = access->data[word].taints[0];
+	}
+	for (; word < to->words; word++) {
+		values[word] = 0;
+		taints[word] = computed(access->address_taint);
+	}
+}
+
 enum step_result step_scalar_memory(const struct step *step)
 {
-	struct machine *machine = step->machine;
 	const struct operand *from = &step->instruction->sources[SOURCE_DATA];
-	const struct operand *to = &step->instruction->destination;
+	enum step_result result = STEP_NEXT;
 	struct vector data[MAX_SCALAR_WORDS];
 	struct access access;
 
 	begin_access(step, &access);
 	address_scalar(step, &access);
-	for (unsigned word = 0; word < from->words; word++) {
-		data[word].values[0] = machine->sregs[from->number + word];
-		data[word].taints[0] = machine->sreg_taints[from->number + word];
+	for (size_t word = 0; word < from->words; word++) {
+		data[word].values[0] = step->machine->sregs[from->number + word];
+		data[word].taints[0] = step->machine->sreg_taints[from->number + word];
 	}
 	access.data = data;
 	if (is_compare_swap(&access))
 		access.expected = &data[from->words / 2];
-	if (access.size || access.address_taint & TAINT_UNKNOWN) {
-		enum step_result result = send_access(step, &access);
-
-		if (result != STEP_NEXT)
-			return result;
-	}
-	for (unsigned word = 0; word < to->words; word++) {
-		bool loaded = word * 4 < access.size;
-
-		machine->sregs[to->number + word] = loaded ? data[word].values[0] : 0;
-		machine->sreg_taints[to->number + word] =
-			loaded ? data[word].taints[0] : computed(access.address_taint);
-	}
-	return STEP_NEXT;
+	if (access.size || access.address_taint & TAINT_UNKNOWN)
+		result = send_access(step, &access);
+	if (result == STEP_NEXT)
+		write_loaded_scalars(step, &access);
+	return result;
 }
 
-static enum step_result store(const struct step *step, struct access *access)
+static enum step_result store(const struct step *step, struct access *access, struct vector *half)
 {
 	const struct operand *source = &step->instruction->sources[SOURCE_DATA];
-	struct vector half;
 
 	access->data = operand_vectors(step, source);
 	if (source->part != PART_WHOLE) {
-		extract_part(access->data, source->part, false, step->lanes, &half);
-		access->data = &half;
+		extract_part(access->data, source->part, false, step->lanes, half);
+		access->data = half;
 	}
 	return access_lanes(step, access);
 }
@@ -120,11 +127,11 @@ static void doubt_other_half(const struct step *step, struct vector *loaded)
 		loaded->taints[lane] |= old->values[lane] & other ? TAINT_UNKNOWN : 0;
 }
 
-/* Goes through a copy, because the destination may also hold the address or the operand. */
-static enum step_result load_or_update(const struct step *step, struct access *access)
+/* Goes through DATA, because the destination may also hold the address or the operand. */
+static enum step_result load_or_update(const struct step *step, struct access *access,
+				       struct vector *data)
 {
 	const struct instruction *instruction = step->instruction;
-	struct vector data[MAX_VECTOR_WORDS];
 
 	access->data = data;
 	if (access->kind == ACCESS_ATOMIC)
@@ -148,8 +155,11 @@ static enum step_result load_or_update(const struct step *step, struct access *a
 
 enum step_result step_vector_memory(const struct step *step)
 {
+	struct vector data[MAX_VECTOR_WORDS];
 	struct access access;
 
 	begin_access(step, &access);
-	return access.kind == ACCESS_STORE ? store(step, &access) : load_or_update(step, &access);
+	if (access.kind == ACCESS_STORE)
+		return store(step, &access, data);
+	return load_or_update(step, &access, data);
 }
