@@ -17,7 +17,7 @@ struct wait {
 	bool is_lock; /* polled by an atomic that takes the word when it is free */
 };
 
-enum { REPLAY_CALL_LIMIT = 32 };
+enum { REPLAY_CALL_LIMIT = 64 };
 
 /* Where a wave's group stands: the loop's deciding load, the barrier, or else the saved PC. Its
  * stack is PC, then CALLS, then the saved stack's return addresses less the innermost RETURNS. */

@@ -421,7 +421,13 @@ static void on_call(struct trace *trace, uint64_t return_address)
 {
 	struct call outer = *innermost_call(trace, trace->callers.innermost);
 
-	if (outer.depth == REPLAY_CALL_LIMIT) {
+	/* Going back into the frame that the wave was saved in gives its sites the same names. */
+	if (!outer.depth && trace->callers.returns &&
+	    trace->returned_to[trace->callers.returns - 1] == return_address) {
+		trace->callers.returns--;
+		return;
+	}
+	if (outer.depth == CALL_LIMIT) {
 		end(trace, ENDED_AT_LIMIT);
 		return;
 	}
@@ -443,7 +449,14 @@ static void on_jump(struct trace *trace, uint64_t target)
 
 	const struct instruction *before = sandbox_instruction(trace->sandbox, target - 4);
 
-	trace->callers.returns += before && instruction_is_call(before);
+	if (!before || !instruction_is_call(before))
+		return;
+	if (trace->callers.returns == CALL_LIMIT) {
+		end(trace, ENDED_AT_LIMIT);
+		return;
+	}
+	trace->returned_to[trace->callers.returns++] = target;
+	trace->most_returns = MAX(trace->most_returns, trace->callers.returns);
 }
 
 static void step(struct trace *trace)
@@ -517,7 +530,7 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->idle_turns = trace->unsteady_turns = trace->branched_on = 0;
 	trace->callers = (struct callers){ 0 };
 	trace->skipped_data = trace->ended = false;
-	trace->sleeps = 0;
+	trace->sleeps = trace->most_returns = 0;
 	map_clear(&trace->latest_tests);
 	map_clear(&trace->poll_counts);
 	sandbox_start(sandbox, wave);
@@ -598,8 +611,10 @@ uint64_t trace_operand(const struct trace *trace, const struct test *test, unsig
 void trace_site(const struct trace *trace, const struct poll *poll, struct replay_site *site)
 {
 	site->pc = poll->pc;
-	site->returns = poll->callers.returns;
+	site->returns = trace->most_returns;
 	site->call_count = 0;
 	for (uint32_t at = poll->callers.innermost; at; at = innermost_call(trace, at)->outer)
 		site->calls[site->call_count++] = innermost_call(trace, at)->return_address;
+	for (uint32_t i = poll->callers.returns; i < trace->most_returns; i++)
+		site->calls[site->call_count++] = trace->returned_to[i];
 }

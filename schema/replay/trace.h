@@ -7,6 +7,9 @@
 
 enum { FORCE_LIMIT = 40, CLOCK_TEST_LIMIT = 4, SOURCE_COUNT = 24, STEP_LIMIT = 100000 };
 
+/* Of new calls, and of returns from saved ones. */
+enum { CALL_LIMIT = REPLAY_CALL_LIMIT / 2 };
+
 /* How likely a load is meant to see another's write. */
 enum poll_rank { RANK_PLAIN, RANK_LDS, RANK_COHERENT };
 
@@ -106,6 +109,8 @@ struct trace {
 	/* Working state. */
 	VEC(struct call) calls;
 	struct callers callers;
+	uint64_t returned_to[CALL_LIMIT];
+	uint32_t most_returns;
 	struct source {
 		uint64_t site;
 		unsigned word;
