@@ -16,16 +16,8 @@ from unittest import mock
 from demo import FLAG_OFFSET, STAND_IN, DemoTestCase, driver
 from support import BUILD, query, run, wait_for
 
-ENABLE, DISABLE, SEND_EVENT, SUSPEND, RESUME, QUERY_EVENT, QUEUES, DEVICES = (
-    0,
-    1,
-    2,
-    6,
-    7,
-    11,
-    13,
-    14,
-)
+ENABLE, DISABLE, SEND_EVENT, SUSPEND, RESUME = 0, 1, 2, 6, 7
+QUERY_EVENT, QUEUES, DEVICES = 11, 13, 14
 DEBUG_IOCTL, GET_VERSION = 0xC0204B26, 0x80084B01
 QUEUE_NEW, PROCESS_RUNTIME = 1 << 30, 1 << 47
 ID_ERROR, ID_INVALID = 1 << 30, 1 << 31
