@@ -13,7 +13,7 @@ enum { WAVE_LIMIT = 64, STEP_LIMIT = 5000, TURNS = 2 };
 /* Replay makes many small reads, and each would be a system call. */
 struct page_cache {
 	struct memory memory, *source;
-	uint64_t addresses[32];
+	uint64_t addresses[32]; /* plus 1; 0 is empty */
 	uint8_t pages[32][4096];
 };
 
@@ -23,12 +23,13 @@ static size_t read_cached(struct memory *memory, uint64_t address, void *out, si
 	uint64_t page = align_down(address, sizeof(cache->pages[0]));
 	size_t slot = hash_mix(0, page) % COUNT_OF(cache->pages);
 
-	if (address - page + size > sizeof(cache->pages[0]))
+	if (cache->addresses[slot] != page + 1)
+		cache->addresses[slot] = memory_read(cache->source, page, cache->pages[slot],
+						     sizeof(cache->pages[0])) ?
+						 page + 1 :
+						 0;
+	if (!cache->addresses[slot] || address - page + size > sizeof(cache->pages[0]))
 		return cache->source->read(cache->source, address, out, size);
-	if (cache->addresses[slot] != page)
-		assert_true(memory_read(cache->source, page, cache->pages[slot],
-					sizeof(cache->pages[0])));
-	cache->addresses[slot] = page;
 	memcpy(out, &cache->pages[slot][address - page], size);
 	return size;
 }
