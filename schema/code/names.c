@@ -147,9 +147,13 @@ struct function_name function_name_split(const char *name)
 
 struct function_name function_name_of_symbol(const char *symbol)
 {
-	AUTO_FREE char *name = name_demangle(symbol);
+	AUTO_FREE char *text = name_demangle(symbol);
+	struct function_name name = function_name_split(text);
 
-	return function_name_split(name);
+	/* Compilers add such endings as ".cold" to the copies that they make. */
+	if (*name.base)
+		name.base[1 + strcspn(name.base + 1, ".")] = '\0';
+	return name;
 }
 
 void function_name_deinit(struct function_name *name)

@@ -1,6 +1,7 @@
 /* The call stack of a saved wave, and the arguments of its frames. */
 #pragma once
 
+#include "schema/code/argument.h"
 #include "schema/code/code_map.h"
 #include "schema/code/source.h"
 #include "schema/gpu/wave.h"
@@ -40,17 +41,9 @@ DEFINE_CLEANUP(struct unwinder, unwinder_destroy)
 /* The result lasts until the next call. So must WAVE, if its arguments are read. */
 const struct gpu_stack *unwind_wave(struct unwinder *unwinder, const struct wave *wave);
 
-/* Signed values are sign-extended. */
-struct argument {
-	uint64_t lanes; /* known to have entered the call, and with a known value; never 0 */
-	bool is_uniform;
-	bool is_entry_value; /* false if the function may have changed it since it was called */
-	uint64_t value;	     /* in the lowest of the lanes */
-	uint64_t values[MAX_LANES]; /* set only for those lanes, and only unless is_uniform */
-};
-
 /* Reads a PARAMETER of the source place of real frame FRAME, in the wave that was unwound last.
- * False if no lane's value is known. */
+ * False if no lane is known both to have entered the call and to hold the value. Signed values
+ * are sign-extended. */
 bool unwinder_argument(struct unwinder *unwinder, size_t frame, const struct parameter *parameter,
 		       struct argument *argument);
 
