@@ -24,3 +24,7 @@ if(LIBEDIT_FOUND)
   target_compile_definitions(analyze PRIVATE HAVE_LIBEDIT)
   target_link_libraries(analyze PUBLIC PkgConfig::LIBEDIT)
 endif()
+
+add_executable(shmemanalyze main.c)
+target_link_libraries(shmemanalyze PRIVATE analyze)
+install(TARGETS shmemanalyze)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyze/db/schema.h"
+#include "schema/base/text.h"
 
 enum { COPY_SIZE = 1 << 20 };
 
@@ -84,30 +85,18 @@ struct error *saved_open(const char *path, struct db **saved)
 	return NULL;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static bool same_definitions(struct db *ours, struct db *theirs)
-{
-	static const char definitions[] = "SELECT name, sql FROM sqlite_master ORDER BY rowid";
-	CLEANUP(row_end) struct row their = row_begin(theirs, definitions, NULL, 0);
-
-	each_row(our, ours, definitions)
-		if (!row_next(&their) || !same_text(row_text(&our, 0), row_text(&their, 0)) ||
-		    !same_text(row_text(&our, 1), row_text(&their, 1)))
-			return false;
-	return !row_next(&their);
-}
-
 bool saved_is_current(struct db *saved)
 {
-	CLEANUP(db_close_at) struct db *empty = db_create();
-	CLEANUP(schema_deinit) struct schema schema = { 0 };
+	int64_t count = 0;
 
-	schema_create(empty, &schema);
-	empty->failure = schema_derive(empty, &schema, NULL, 0);
-	return same_definitions(empty, saved) && !empty->failure &&
-	       db_int(saved, "SELECT schema_hash FROM database_info") == schema_hash();
+	/* The indexes that SQLite makes for a table's keys have no text. */
+	each_row(row, saved, "SELECT sql FROM sqlite_master") {
+		const char *sql = row_text(&row, 0);
+
+		if (sql && (!text_starts_with(sql, "CREATE ") || !schema_declares(sql)))
+			return false;
+		count++;
+	}
+	return db_int(saved, "SELECT schema_hash = ? AND declarations = ? FROM database_info",
+		      SQL_INT(schema_hash()), SQL_INT(count));
 }

@@ -24,6 +24,15 @@ int64_t schema_hash(void)
 	return (int64_t)hash;
 }
 
+bool schema_declares(const char *sql)
+{
+	each_file(file, "")
+		for (const char *at = file->text; (at = strstr(at, sql)); at++)
+			if ((at == file->text || at[-1] == '\n') && at[strlen(sql)] == ';')
+				return true;
+	return false;
+}
+
 static void run_file(struct db *db, const struct embedded_file *file)
 {
 	if (db->failure)
@@ -125,7 +134,10 @@ void schema_create(struct db *db, struct schema *schema)
 		create_tables(db, file, schema);
 	each_file(file, "views/")
 		run_file(db, file);
-	db_int(db, "INSERT INTO database_info VALUES (?, ?)", SQL_TEXT(SHMEM_VERSION),
+	each_file(file, "hints/")
+		if (strcmp(file->path, FIRST_AFTER_RULES) < 0)
+			run_file(db, file);
+	db_int(db, "INSERT INTO database_info VALUES (?, ?, 0)", SQL_TEXT(SHMEM_VERSION),
 	       SQL_INT(schema_hash()));
 }
 
@@ -139,9 +151,6 @@ void schema_deinit(struct schema *schema)
 struct error *schema_derive(struct db *db, const struct schema *schema,
 			    const char *const *rule_files, size_t rule_count)
 {
-	each_file(file, "hints/")
-		if (strcmp(file->path, FIRST_AFTER_RULES) < 0)
-			run_file(db, file);
 	TRY(db_check(db));
 	for (size_t i = 0; i < rule_count; i++)
 		TRY(rules_apply(db, schema, rule_files[i]));
@@ -150,6 +159,7 @@ struct error *schema_derive(struct db *db, const struct schema *schema,
 			run_file(db, file);
 	each_file(file, "checks/")
 		run_file(db, file);
-	db_exec(db, "COMMIT");
+	db_exec(db, "UPDATE database_info SET declarations = (SELECT count(*) FROM sqlite_master);"
+		    "COMMIT");
 	return db_check(db);
 }

@@ -21,7 +21,7 @@ struct schema {
 	VEC(struct table) tables;
 };
 
-/* Creates the tables and views, in a transaction that schema_derive() ends. */
+/* Creates the tables, views and built-in rules, in a transaction that schema_derive() ends. */
 void schema_create(struct db *db, struct schema *schema);
 void schema_deinit(struct schema *schema);
 
@@ -31,9 +31,11 @@ int table_column(const struct table *table, const char *name);
 /* The same, but the search begins at the column START. */
 int table_column_from(const struct table *table, const char *name, size_t start);
 
-/* Runs the hints, a site's rules, and the checks. */
+/* Adds a site's rules, and runs the hints and checks. */
 MUST_CHECK struct error *schema_derive(struct db *db, const struct schema *schema,
 				       const char *const *rule_files, size_t rule_count);
 
+/* Whether SQL is one of our statements, to the letter and without its semicolon. */
+bool schema_declares(const char *sql);
 /* Changes whenever any of the SQL does. */
 int64_t schema_hash(void);

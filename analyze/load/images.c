@@ -3,7 +3,6 @@
 #include "analyze/load/image_files.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
-#include "schema/host/files.h"
 
 /* What the store needs if it has not seen the image. */
 struct request {
@@ -57,37 +56,50 @@ static struct code_image *image_in_memory(struct memory *memory, const struct co
 	return image;
 }
 
-/* Puts the loaded segments back at their places in a file that has no sections. */
+static bool is_read_only(const Elf64_Phdr *segment)
+{
+	return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && segment->p_filesz;
+}
+
+/* Puts the read-only segments back at their places in a file that has no sections. Variables are
+ * left out, so that every PE has the same image. */
 static struct code_image *image_of_segments(struct memory *memory, uint64_t bias)
 {
-	struct loaded_elf loaded;
+	enum { SEGMENT_LIMIT = 64, GAP_LIMIT = 1 << 16 };
+	Elf64_Ehdr header;
+	Elf64_Phdr segments[SEGMENT_LIMIT];
 	struct code_image *image = NULL;
-	uint64_t size = sizeof(loaded.header);
+	uint64_t size = sizeof(header);
 
-	if (!loaded_elf_read(memory, bias, &loaded))
+	if (!memory_read(memory, bias, &header, sizeof(header)) || header.e_machine != EM_AMDGPU ||
+	    header.e_phnum > SEGMENT_LIMIT ||
+	    !memory_read(memory, bias + header.e_phoff, segments,
+			 header.e_phnum * sizeof(*segments)))
 		return NULL;
 
-	const Elf64_Phdr *end = loaded.segments + loaded.header.e_phnum;
+	const Elf64_Phdr *end = segments + header.e_phnum;
 
-	for (const Elf64_Phdr *segment = loaded.segments; segment < end; segment++) {
-		if (segment->p_type != PT_LOAD)
+	for (const Elf64_Phdr *segment = segments; segment < end; segment++) {
+		if (!is_read_only(segment))
 			continue;
-		if (segment->p_offset > MEMORY_IMAGE_LIMIT ||
-		    segment->p_filesz > MEMORY_IMAGE_LIMIT)
+		if (segment->p_offset > size + GAP_LIMIT ||
+		    segment->p_filesz > DUMP_IMAGE_BYTES_LIMIT ||
+		    !has_last_byte(memory, bias + segment->p_vaddr, segment->p_filesz))
 			return NULL;
 		size = MAX(size, segment->p_offset + segment->p_filesz);
 	}
+	if (size > DUMP_IMAGE_BYTES_LIMIT)
+		return NULL;
 
 	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
 
-	/* Variables are left as zeros, so that every PE has the same image. */
-	for (const Elf64_Phdr *segment = loaded.segments; segment < end; segment++)
-		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
+	for (const Elf64_Phdr *segment = segments; segment < end; segment++)
+		if (is_read_only(segment) &&
 		    !memory_read(memory, bias + segment->p_vaddr, bytes + segment->p_offset,
 				 segment->p_filesz))
 			return NULL;
-	loaded.header.e_shoff = loaded.header.e_shnum = loaded.header.e_shstrndx = 0;
-	memcpy(bytes, &loaded.header, sizeof(loaded.header));
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	memcpy(bytes, &header, sizeof(header));
 	error_destroy(code_image_create(TAKE(bytes), size, &image));
 	return image;
 }

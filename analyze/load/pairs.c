@@ -26,7 +26,7 @@ static struct half half_of(const struct dump *dump)
 	CLEANUP(gpu_note_deinit) struct gpu_note parsed = { 0 };
 
 	if (dump->format_version)
-		return (struct half){ NO_HALF };
+		return (struct half){ .kind = NO_HALF };
 	if (dump->machine != EM_AMDGPU)
 		return (struct half){ note ? NO_HALF : HOST_HALF, .pid = dump_host_pid(dump) };
 

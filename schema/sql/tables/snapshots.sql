@@ -57,7 +57,8 @@ CREATE TABLE failed_inputs (
 -- What wrote this database. It has one row.
 CREATE TABLE database_info (
   tool_version TEXT NOT NULL,   -- the version of shmemanalyze
-  schema_hash  INTEGER NOT NULL -- identifies its tables, hints and checks
+  schema_hash  INTEGER NOT NULL, -- identifies its tables, hints and checks
+  declarations INTEGER NOT NULL -- how many tables, views and indexes it was written with
 );
 
 -- The numbers 0 to 63, for views that spread a row over lanes.

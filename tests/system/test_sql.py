@@ -1,0 +1,203 @@
+"""The sql command: its formats, its sources of queries, its functions, and --rules."""
+
+import csv
+import io
+import os
+import pty
+import select
+
+from support import PROGRAMS, SHMEMANALYZE, TestCase, query, run, wait_for
+
+HOSTILE = '=cmd|"x",\x1b[2J\n\u202e<b>\\é'
+
+
+class SqlTestCase(TestCase):
+    def setUp(self):
+        super().setUp()
+        run(PROGRAMS / "write_waiting_job", self.folder, 1, 2, "one", HOSTILE)
+        (self.dump,) = self.folder.iterdir()
+
+    def sql(self, *arguments, **options):
+        return run(SHMEMANALYZE, "sql", *arguments, self.dump, **options)
+
+    def value(self, expression):
+        return query(f"SELECT {expression} AS v", self.dump)[0]["v"]
+
+
+class Formats(SqlTestCase):
+    def test_table(self):
+        done = self.sql("-e", "SELECT wave_id, pc, state, reason FROM waves LIMIT 2")
+        self.assertEqual(
+            done.stdout,
+            "wave_id  pc              state    reason\n"
+            "-------  --------------  -------  ------\n"
+            "      1  0x7f0000001000  waiting  NULL\n"
+            "      2  0x7f000000101c  barrier  NULL\n",
+        )
+
+    def test_a_long_table_has_every_row(self):
+        done = self.sql("-e", "SELECT a.n * 64 + b.n FROM numbers a, numbers b ORDER BY 1")
+        self.assertEqual(done.stdout.split("\n", 2)[2].split(), [str(n) for n in range(4096)])
+
+    def test_json_types(self):
+        rows = query("SELECT -1 AS a, 0.5 AS b, NULL AS c, x'00ff' AS d, 9e999 AS e", self.dump)
+        self.assertEqual(rows, [{"a": -1, "b": 0.5, "c": None, "d": "00ff", "e": float("inf")}])
+        self.assertEqual(query("SELECT 1 WHERE 0", self.dump), [])
+
+    def test_csv_keeps_numbers_and_disarms_formulas(self):
+        done = self.sql(
+            "--format=CSV", "-e", "SELECT -1 AS \"@a\", '-1', ' +x', NULL, host FROM snapshots"
+        )
+        header, row = csv.reader(io.StringIO(done.stdout))
+        self.assertEqual(header[0], "'@a")
+        self.assertEqual(row[:4], ["-1", "'-1", "' +x", ""])
+        self.assertTrue(row[4].startswith('\'=cmd|"x",'))
+
+    def test_text_from_a_dump_cannot_steer_a_terminal(self):
+        for format_ in ("table", "csv", "json"):
+            text = self.sql("--format", format_, "-e", "SELECT host FROM snapshots").stdout
+            self.assertIn("é", text)
+            self.assertTrue(text.replace("\n", "").isprintable(), format_)
+        host = query("SELECT host FROM snapshots", self.dump)[0]["host"]
+        self.assertEqual(host, HOSTILE.replace("\u202e", r"\xe2\x80\xae"))
+
+
+class Scripts(SqlTestCase):
+    SCRIPT = "-- a comment\n\nSELECT ';\n' || 1 AS a;\n.format csv\nSELECT\n2 AS b"
+    OUTPUT = '[{"a":";\\u000a1"}]\nb\n2\n'
+
+    def test_file_stdin_and_argument_agree(self):
+        path = self.folder / "query.sql"
+        path.write_bytes(b"\xef\xbb\xbf" + self.SCRIPT.replace("\n", "\r\n").encode())
+        self.assertEqual(self.sql("--format=json", "-f", path).stdout, self.OUTPUT)
+        self.assertEqual(self.sql("--format=json", "-e", self.SCRIPT).stdout, self.OUTPUT)
+        self.assertEqual(self.sql("--format=json", input=self.SCRIPT).stdout, self.OUTPUT)
+
+    def test_an_error_stops_the_script_and_names_it(self):
+        path = self.folder / "query.sql"
+        path.write_text("SELECT 1 AS a; SELECT nothing_here; SELECT 3;")
+        done = self.sql("--format=csv", "-f", path, status=1)
+        self.assertEqual(done.stdout, "a\n1\n")
+        self.assertIn("query.sql: no such column: nothing_here", done.stderr)
+
+    def test_tables_and_schema(self):
+        self.assertLessEqual({"waves", "snapshots"}, set(self.sql("-e", ".tables").stdout.split()))
+        self.assertIn("-- the mask of active lanes", self.sql("-e", ".schema WAVES").stdout)
+        self.assertIn("no table or view", self.sql("-e", ".schema none", status=1).stderr)
+
+    def test_bad_usage(self):
+        self.assertIn("not xml", self.sql("--format=xml", status=2).stderr)
+        self.assertIn("sql --help", self.sql("--no-such-option", status=2).stderr)
+        self.assertIn("no INPUT", run(SHMEMANALYZE, "sql", status=2).stderr)
+        self.assertIn("-o FILE", run(SHMEMANALYZE, "load", self.dump, status=2).stderr)
+        self.assertIn("--debug-dir", run(SHMEMANALYZE, "sql", "--help").stdout)
+
+    def test_a_full_disk_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            self.assertIn("stdout", self.sql("-e", "SELECT 1", stdout=full, status=1).stderr)
+
+    def test_the_prompt_outlives_errors_and_keeps_history(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        environment = {"HOME": str(self.folder), "TERM": "dumb"}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        process = self.start(SHMEMANALYZE, "sql", self.dump, env=environment, **streams)
+
+        def expect(*texts):
+            seen = bytearray()
+
+            def has_come():
+                if select.select([ours], [], [], 0.1)[0]:
+                    seen.extend(os.read(ours, 4096))
+                return all(text.encode() in seen for text in texts)
+
+            wait_for(has_come, texts)
+
+        expect("shmem> ")
+        for line, answer in (
+            ("SELECT wrong;", ("no such column", "shmem> ")),
+            ("SELECT 1000 +", ("...> ",)),
+            ("234;", ("1234", "shmem> ")),
+        ):
+            os.write(ours, line.encode() + b"\n")
+            expect(*answer)
+        os.write(ours, b".quit\n")
+        self.assertEqual(process.wait(60), 0)
+        if b"libedit.so" in SHMEMANALYZE.read_bytes():
+            history = self.folder / ".shmemanalyze_history"
+            self.assertIn("wrong", history.read_text())
+            self.assertEqual(history.stat().st_mode & 0o077, 0)
+
+
+class Functions(SqlTestCase):
+    def test_lists_of_numbers(self):
+        some = "FROM (SELECT n FROM numbers WHERE n <> 3 UNION ALL SELECT NULL UNION ALL SELECT 1)"
+        self.assertEqual(self.value(f"(SELECT ranges(n) {some})"), "0-2,4-63")
+        self.assertEqual(self.value("(SELECT ranges(-2 * n + 126, 2) FROM numbers)"), "0,2,...")
+        self.assertEqual(self.value("(SELECT ranges(n) FROM numbers WHERE 0)"), None)
+        self.assertEqual(self.value("pe_list(2)"), "PE 2")
+        self.assertEqual(
+            self.value("(SELECT pe_list(2 * n) FROM numbers)"),
+            "PEs 0,2,4,6,8,10,12,14,... (64 in all)",
+        )
+
+    def test_words_as_text(self):
+        self.assertEqual(self.value("hex64(-1)"), "0xffffffffffffffff")
+        self.assertEqual(self.value("word_text(-1, 1) || word_text(7, 0)"), "-17")
+        self.assertEqual(self.value("word_text(1 << 32, 0)"), "0x100000000")
+        self.assertEqual(self.value("coalesce(hex64(NULL), word_text(NULL, 0))"), None)
+
+    def test_raw_state(self):
+        flag = 0x7F1000000028
+        for expression, wanted in {
+            "sgpr(5, 4)": 7,
+            "vgpr(5, 1, 63) << 32 | vgpr(5, 0, 63)": flag,
+            "system_register(2, 'PC')": 0x7F000000101C,
+            "lds(2, 12, 4)": 0xC0FFEE,
+            f"memory(1, {flag + 8}, 8)": 7,
+            f"memory(1, {flag + 7}, 9)": "000700000000000000",
+        }.items():
+            self.assertEqual(self.value(expression), wanted, expression)
+
+    def test_absent_is_not_zero(self):
+        absent = (
+            "memory(1, 8, 8), sgpr(1, 999), vgpr(1, 0, 64), agpr(1, 200, 0), lds(1, 1 << 20, 4)"
+        )
+        self.assertEqual(
+            self.value(f"coalesce({absent}, scratch(1, 0, 0, 4), sgpr(NULL, 0))"), None
+        )
+        self.assertIn("there is no wave 9", self.sql("-e", "SELECT sgpr(9, 0)", status=1).stderr)
+
+
+class Rules(SqlTestCase):
+    def with_rules(self, text, status=0):
+        path = self.folder / "site.sql"
+        path.write_bytes(text.encode())
+        mine = "SELECT hint FROM hint_rules WHERE base_name = 'spin'"
+        return self.sql("--rules", path, "--format=csv", "-e", mine, status=status)
+
+    def test_a_site_adds_rows(self):
+        insert = "INSERT INTO hint_rules (base_name, hint)\r\nVALUES ('spin', 'ours');"
+        self.assertEqual(self.with_rules("\ufeff" + insert).stdout, "hint\nours\n")
+        self.assertEqual(self.with_rules(f"BEGIN; {insert} COMMIT;").stdout, "hint\nours\n")
+
+    def test_rules_can_do_nothing_else(self):
+        target = self.folder / "written.db"
+        for text in (
+            f"ATTACH '{target}' AS other",
+            "DELETE FROM snapshots",
+            "DROP TABLE hint_rules",
+            "CREATE TEMP VIEW waves AS SELECT 1",
+            "PRAGMA writable_schema = ON",
+            "ROLLBACK",
+        ):
+            self.assertIn("site.sql: rules may only", self.with_rules(text, status=1).stderr, text)
+        self.with_rules(f"COMMIT; VACUUM INTO '{target}'", status=1)
+        self.assertFalse(target.exists())
+
+    def test_endless_rules_are_stopped(self):
+        endless = (
+            "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r"
+        )
+        self.assertIn("past the limit", self.with_rules(endless, status=1).stderr)
