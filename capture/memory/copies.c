@@ -6,10 +6,10 @@
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 
-enum { LINE_BYTES = 64, READ_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { LINE_BYTES = 64, GROUP_PAGES = 64, READ_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct page {
-	uint64_t address;
+	uint64_t address; /* 0 until it has been read */
 	const uint8_t *data; /* NULL if it could not be read */
 	enum owner owner;
 	uint32_t flags;
@@ -35,37 +35,37 @@ void copies_deinit(struct copies *copies)
 		free(*allocation);
 	free(copies->blocks.items);
 	free(copies->allocations.items);
-	map_deinit(&copies->pages);
+	map_deinit_freeing(&copies->page_groups, free);
 	ranges_deinit(&copies->kept);
 	*copies = (struct copies){ 0 };
 }
 
 static struct page *find_page(const struct copies *copies, uint64_t address)
 {
-	return map_get_pointer(&copies->pages, address / PAGE_BYTES);
+	uint64_t number = address / PAGE_BYTES;
+	struct page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
+
+	return group && group[number % GROUP_PAGES].address ? &group[number % GROUP_PAGES] : NULL;
 }
 
-static void describe_page(const struct copies *copies, uint64_t address, const uint8_t *data,
-			  struct page *page)
+/* With the lock held. Of two copies of a page, the first counts. */
+static struct page *add_page(struct copies *copies, uint64_t address, const uint8_t *data)
 {
 	const struct mapping *mapping = host_maps_find(&copies->live->maps, address);
+	uint64_t number = address / PAGE_BYTES;
+	struct page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
 
-	*page = (struct page){ .address = address, .data = data };
-	if (mapping) {
-		page->owner = live_mapping_owner(copies->live, mapping);
-		page->flags = mapping->flags | PF_R;
+	if (!group) {
+		group = xcalloc(GROUP_PAGES, sizeof(*group));
+		map_put_pointer(&copies->page_groups, number / GROUP_PAGES, group);
 	}
-}
 
-/* Takes ALLOCATION, which holds COUNT pages. Of two copies of a page, the first counts. */
-static void add_pages(struct copies *copies, struct page *allocation, size_t count)
-{
-	pthread_mutex_lock(&copies->lock);
-	vec_push(&copies->allocations, allocation);
-	for (struct page *page = allocation; page < allocation + count; page++)
-		if (!find_page(copies, page->address))
-			map_put_pointer(&copies->pages, page->address / PAGE_BYTES, page);
-	pthread_mutex_unlock(&copies->lock);
+	struct page *page = &group[number % GROUP_PAGES];
+
+	if (!page->address)
+		*page = (struct page){ address, data, live_mapping_owner(copies->live, mapping),
+				       mapping->flags | PF_R, 0 };
+	return page;
 }
 
 struct large_read {
@@ -83,20 +83,21 @@ struct large_reads {
 static void do_large_read(void *context, size_t index, unsigned worker)
 {
 	const struct large_reads *reads = context;
-	struct memory *memory = &reads->copies->live->memory;
+	struct copies *copies = reads->copies;
+	struct memory *memory = &copies->live->memory;
 	struct address_range range = reads->list.items[index].range;
 	uint8_t *data = reads->data + reads->list.items[index].offset;
-	struct page *pages = xcalloc(range.size / PAGE_BYTES, sizeof(*pages));
 
 	(void)worker;
-	for (size_t at = 0, known_end = 0; at < range.size; at += PAGE_BYTES) {
-		if (at >= known_end)
-			known_end = at + memory->read(memory, range.start + at, data + at,
-						      range.size - at);
-		describe_page(reads->copies, range.start + at, at < known_end ? data + at : NULL,
-			      &pages[at / PAGE_BYTES]);
+	for (size_t at = 0; at < range.size;) {
+		size_t known_end = at + memory->read(memory, range.start + at, data + at, range.size - at);
+
+		/* The page that ended the read is unreadable, but the next may not be. */
+		pthread_mutex_lock(&copies->lock);
+		for (; at <= known_end && at < range.size; at += PAGE_BYTES)
+			add_page(copies, range.start + at, at < known_end ? data + at : NULL);
+		pthread_mutex_unlock(&copies->lock);
 	}
-	add_pages(reads->copies, pages, range.size / PAGE_BYTES);
 }
 
 static void plan_read(struct large_reads *reads, uint64_t address)
@@ -184,22 +185,16 @@ void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges)
 	}
 }
 
-static void keep_marked_lines(struct copies *copies)
+static void keep_marked_lines(const struct page *page, struct ranges *kept)
 {
-	for (size_t i = 0; i < copies->pages.capacity; i++) {
-		const struct page *page = (void *)(uintptr_t)copies->pages.entries[i].value;
-		uint64_t lines = page ? page->kept_lines : 0;
+	uint64_t lines = page->kept_lines;
 
-		if (lines == UINT64_MAX) {
-			ranges_add(&copies->kept,
-				   (struct address_range){ page->address, PAGE_BYTES });
-			continue;
-		}
+	if (lines == UINT64_MAX)
+		ranges_add(kept, (struct address_range){ page->address, PAGE_BYTES });
+	else
 		each_lane(line, lines)
-			ranges_add(&copies->kept,
-				   (struct address_range){ page->address + line * LINE_BYTES,
-							   LINE_BYTES });
-	}
+			ranges_add(kept, (struct address_range){ page->address + line * LINE_BYTES,
+								 LINE_BYTES });
 }
 
 static bool continues(const struct dump_range *range, const struct dump_range *next)
@@ -213,7 +208,12 @@ void copies_list_kept(struct copies *copies, struct dump_contents *contents)
 {
 	struct dump_range *last = NULL;
 
-	keep_marked_lines(copies);
+	for (size_t i = 0; i < copies->page_groups.capacity; i++) {
+		const struct page *group = (void *)(uintptr_t)copies->page_groups.entries[i].value;
+
+		for (size_t number = 0; group && number < GROUP_PAGES; number++)
+			keep_marked_lines(&group[number], &copies->kept);
+	}
 	ranges_merge(&copies->kept);
 	vec_each(range, &copies->kept.list) {
 		for (uint64_t at = range->start, size; at < range_end(*range); at += size) {
@@ -244,22 +244,23 @@ static struct page *look_up(struct copies *copies, uint64_t address)
 
 static struct page *fetch_page(struct view *view, uint64_t address, enum owner least)
 {
-	struct live_memory *live = view->copies->live;
+	struct copies *copies = view->copies;
 
-	if (live_owner_at(live, address) < least)
+	if (live_owner_at(copies->live, address) < least)
 		return NULL;
 	if (view->budget && atomic_fetch_sub(view->budget, 1) <= 0) {
 		view->over_budget = true;
 		return NULL;
 	}
 
-	struct page *page = xmalloc(sizeof(*page) + PAGE_BYTES);
-	uint8_t *data = (uint8_t *)(page + 1);
+	uint8_t *data = xmalloc(PAGE_BYTES);
+	bool is_readable = memory_read(&copies->live->memory, address, data, PAGE_BYTES);
 
-	describe_page(view->copies, address,
-		      memory_read(&live->memory, address, data, PAGE_BYTES) ? data : NULL, page);
-	add_pages(view->copies, page, 1);
-	return look_up(view->copies, address);
+	pthread_mutex_lock(&copies->lock);
+	vec_push(&copies->allocations, data);
+	struct page *page = add_page(copies, address, is_readable ? data : NULL);
+	pthread_mutex_unlock(&copies->lock);
+	return page;
 }
 
 /* NULL unless the page can be read and its owner is LEAST or above. */

@@ -12,7 +12,7 @@ struct page;
 struct copies {
 	struct live_memory *live;
 	pthread_mutex_t lock; /* guards all that follows */
-	struct map pages;
+	struct map page_groups; /* arrays of neighbouring pages */
 	VEC(struct block) blocks;
 	VEC(void *) allocations;
 	struct ranges kept;

@@ -11,6 +11,8 @@ enum {
 	REPLAY_PAGE_LIMIT = 65536,
 	WINDOW_PAGE_LIMIT = 256,
 	UNEXPLAINED_WINDOW_PAGE_LIMIT = 8192,
+	/* Of the waves that replay explains, this many get windows too. */
+	WINDOW_WAVE_LIMIT = 1024,
 };
 
 struct wave_needs {

@@ -78,8 +78,9 @@ void keep_windows(struct windows *windows, struct view *view, const struct wave 
 {
 	struct scan scan = { windows, view, 0 };
 
-	if (windows->pages_left <= 0 || !windows->span.size)
+	if (windows->pages_left <= 0 || windows->waves_left <= 0 || !windows->span.size)
 		return;
+	windows->waves_left--;
 	view->budget = &windows->pages_left;
 	for (unsigned number = 0; number + 1 < wave->slot->sgpr_count; number += 2)
 		consider(&scan, join(wave->sgprs[number], wave->sgprs[number + 1]));

@@ -7,7 +7,7 @@
 struct windows {
 	struct address_range span; /* of all GPU memory, as a quick test */
 	uint64_t before, after;	   /* the bytes to keep around a pointer */
-	atomic_long pages_left;
+	atomic_long pages_left, waves_left;
 };
 
 struct address_range gpu_memory_span(const struct live_memory *live);

@@ -195,7 +195,7 @@ TEST(only_pointers_into_gpu_memory_get_windows)
 					.sgpr_count = 8,
 					.lane_count = 64 };
 	struct wave wave = { &slot, .exec = 0x30 };
-	struct windows windows = { { 0, UINT64_MAX }, .after = 64, .pages_left = 8 };
+	struct windows windows = { { 0, UINT64_MAX }, .after = 64, .pages_left = 8, .waves_left = 1 };
 
 	for (unsigned kind = 0; kind < PAGE_COUNT; kind++)
 		set_pointer(&wave, 2 * kind, page(&fixture, kind) + 128);
