@@ -6,8 +6,7 @@
 
 enum {
 	CHECKED_SIZE = LOG_MARKER_SIZE + sizeof(struct log_record) / 3 * 4,
-	CHECKSUM_BYTES = 6,
-	CHECKSUM_SIZE = CHECKSUM_BYTES / 3 * 4,
+	CHECKSUM_SIZE = LOG_SUM_BITS / 6,
 };
 
 _Static_assert(CHECKED_SIZE + CHECKSUM_SIZE + 1 == LOG_LINE_SIZE, "the line is full");
@@ -52,9 +51,28 @@ static void decode_base64(const char *text, void *data, size_t size)
 	}
 }
 
+static uint64_t hashed_weight(size_t position, char character)
+{
+	return hash_mix(0, position << 8 | (uint8_t)character);
+}
+
+uint64_t log_weight(size_t position, char character)
+{
+	if (position == LOG_LINE_SIZE - 1)
+		return 0;
+	if (position < CHECKED_SIZE || digit_value(character) < 0)
+		return hashed_weight(position, character);
+	return -((uint64_t)digit_value(character) << 6 * (LOG_LINE_SIZE - 2 - position));
+}
+
 static void encode_checksum(const char *line, char text[CHECKSUM_SIZE])
 {
-	encode_base64(&(uint64_t){ hash_bytes(0, line, CHECKED_SIZE) }, CHECKSUM_BYTES, text);
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < CHECKED_SIZE; i++)
+		sum += hashed_weight(i, line[i]);
+	encode_base64(&(uint64_t){ __builtin_bswap64(sum << (64 - LOG_SUM_BITS)) },
+		      LOG_SUM_BITS / 8, text);
 }
 
 void log_line_encode(const struct log_record *record, char line[LOG_LINE_SIZE])
@@ -64,15 +82,14 @@ void log_line_encode(const struct log_record *record, char line[LOG_LINE_SIZE])
 	line[LOG_LINE_SIZE - 1] = LOG_LINE_END;
 }
 
-bool log_line_decode(const char line[LOG_LINE_SIZE], struct log_record *record)
+bool log_line_decode(const char line[LOG_NEEDED_SIZE], struct log_record *record)
 {
 	char checksum[CHECKSUM_SIZE];
 
-	if (line[LOG_LINE_SIZE - 1] != LOG_LINE_END ||
-	    memcmp(line, LOG_MARKER, LOG_MARKER_SIZE) != 0)
+	if (memcmp(line, LOG_MARKER, LOG_MARKER_SIZE) != 0)
 		return false;
 	encode_checksum(line, checksum);
-	if (memcmp(line + CHECKED_SIZE, checksum, sizeof(checksum)) != 0)
+	if (memcmp(line + CHECKED_SIZE, checksum, LOG_NEEDED_SIZE - CHECKED_SIZE) != 0)
 		return false;
 	decode_base64(line + LOG_MARKER_SIZE, record, sizeof(*record));
 	return record->kind <= LOG_END && record->size <= LOG_PAYLOAD_SIZE;

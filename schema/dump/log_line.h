@@ -2,17 +2,22 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define LOG_MARKER "@shmemcap/log1"
 
 enum {
-	/* With its newline a line divides 4096, so that launchers seldom split one. */
+	/* With its newline, a line divides the 4,096 bytes that a pipe keeps in one piece. */
 	LOG_LINE_SIZE = 255,
+	/* The rest is too short to be matched to its line if it is split off, so it is not needed.
+	 */
+	LOG_NEEDED_SIZE = 251,
 	LOG_MARKER_SIZE = sizeof(LOG_MARKER) - 1,
 	LOG_LINE_START = '@',
 	LOG_LINE_END = ';',
 	LOG_PAYLOAD_SIZE = 160,
+	LOG_SUM_BITS = 48,
 };
 
 enum log_record_kind { LOG_NAME, LOG_DATA, LOG_END };
@@ -26,6 +31,8 @@ struct __attribute__((packed)) log_record {
 
 /* Whether it may lie between a line's start and its end. */
 bool log_is_inner_character(char character);
+/* A whole line's weights add up to zero in their low LOG_SUM_BITS. */
+uint64_t log_weight(size_t position, char character);
 void log_line_encode(const struct log_record *record, char line[LOG_LINE_SIZE]);
-/* False unless the line is whole. */
-bool log_line_decode(const char line[LOG_LINE_SIZE], struct log_record *record);
+/* False unless its checksum holds. */
+bool log_line_decode(const char line[LOG_NEEDED_SIZE], struct log_record *record);

@@ -1,118 +1,113 @@
+/* A launcher may split a line into a head and a tail, with other output between them and glued to
+ * both. A line's weights add up to zero, so the sum of each prefix of a head is indexed, and each
+ * suffix of a tail looks up the sum that it lacks. */
 #include "schema/dump/log_scan.h"
 
 #include <string.h>
 
-#include "schema/base/alloc.h"
 #include "schema/base/bits.h"
+#include "schema/base/map.h"
 
 enum {
-	HEAD_LIMIT = 1024,
-	/* Lines start alike, so a join that used less of a head may have used another line's. */
-	DISTINCT_HEAD_SIZE = 24,
-	/* Likewise, lines end alike. */
+	GENERATION_HEADS = 2048,
+	/* Lines start alike and end alike, so a shorter part may serve more than one. */
+	DISTINCT_HEAD_SIZE = 128,
 	DISTINCT_TAIL_SIZE = 8,
-	/* Trying a join costs a checksum. This many are free, and one more for each byte of log. */
-	FREE_TRIES = 1 << 22,
-};
-
-/* The first part of a line. The characters at its end may belong to something else. */
-struct head {
-	const char *text;
-	size_t size;
 };
 
 struct scanner {
 	const char *text;
-	size_t size, tries_left;
+	size_t size;
 	void (*found)(void *context, const struct log_record *record);
 	void *context;
-	VEC(struct head) heads; /* the oldest first */
+	/* From prefix_key() to the head's offset plus one: recent heads, and those before them. */
+	struct map generations[2];
+	size_t recent_heads;
+	struct map joined; /* by the same offset */
 };
 
-static void remove_head(struct scanner *scanner, size_t index)
+static uint64_t prefix_key(uint64_t sum, size_t size)
 {
-	struct head *heads = scanner->heads.items;
-
-	memmove(&heads[index], &heads[index + 1],
-		(--scanner->heads.count - index) * sizeof(*heads));
+	return (sum & low_bits(LOG_SUM_BITS)) << 8 | size;
 }
 
 static void add_head(struct scanner *scanner, size_t at)
 {
-	struct head head = { scanner->text + at, LOG_MARKER_SIZE };
+	const char *head = scanner->text + at;
+	size_t limit = MIN(LOG_NEEDED_SIZE - 1, scanner->size - at);
+	uint64_t sum = log_weight(0, head[0]);
 
-	if (scanner->size - at < LOG_MARKER_SIZE ||
-	    memcmp(head.text, LOG_MARKER, LOG_MARKER_SIZE) != 0)
+	if (limit < LOG_MARKER_SIZE || memcmp(head, LOG_MARKER, LOG_MARKER_SIZE) != 0)
 		return;
-
-	while (head.size < MIN(LOG_LINE_SIZE - 1, scanner->size - at) &&
-	       log_is_inner_character(head.text[head.size]))
-		head.size++;
-	if (scanner->heads.count == HEAD_LIMIT)
-		remove_head(scanner, 0);
-	vec_push(&scanner->heads, head);
+	if (++scanner->recent_heads == GENERATION_HEADS) {
+		map_deinit(&scanner->generations[1]);
+		scanner->generations[1] = scanner->generations[0];
+		scanner->generations[0] = (struct map){ 0 };
+		scanner->recent_heads = 0;
+	}
+	for (size_t i = 1; i < limit && log_is_inner_character(head[i]); i++) {
+		sum += log_weight(i, head[i]);
+		map_put(&scanner->generations[0], prefix_key(sum, i + 1), at + 1);
+	}
 }
 
-/* END is just past the tail, whose first characters may belong to something else. Returns how
- * much of the head made a whole line, or 0. */
-static size_t try_joins(struct scanner *scanner, struct head head, const char *end,
-			size_t tail_size, struct log_record *record)
+/* END is just past the tail. */
+static void join(struct scanner *scanner, const char *head, size_t head_size, const char *end)
 {
+	size_t tail_size = LOG_LINE_SIZE - head_size;
 	char line[LOG_LINE_SIZE];
-	size_t shortest = LOG_LINE_SIZE - tail_size;
+	struct log_record record;
 
-	if (head.size < shortest)
-		return 0;
-	memcpy(line + shortest, end - tail_size, tail_size);
-	memcpy(line, head.text, shortest);
-	for (size_t size = shortest; size <= head.size && scanner->tries_left; size++) {
-		scanner->tries_left--;
-		line[size - 1] = head.text[size - 1];
-		if (log_line_decode(line, record))
-			return size;
-	}
-	return 0;
+	memcpy(mempcpy(line, head, head_size), end - tail_size, tail_size);
+	if (log_line_decode(line, &record))
+		scanner->found(scanner->context, &record);
 }
 
 static void join_tail(struct scanner *scanner, size_t at)
 {
-	struct log_record record;
-	size_t size = 1;
+	const char *end = scanner->text + at + 1;
+	uint64_t sum = 0;
 
-	while (size < MIN(LOG_LINE_SIZE - 1, at + 1) &&
-	       log_is_inner_character(scanner->text[at - size]))
-		size++;
-	/* A line that was split inside its marker needs no head. */
-	if (try_joins(scanner, (struct head){ LOG_MARKER, LOG_MARKER_SIZE }, scanner->text + at + 1,
-		      size, &record)) {
-		scanner->found(scanner->context, &record);
-		return;
-	}
-	for (size_t i = scanner->heads.count; i-- && scanner->tries_left;) {
-		/* Passing over a head is much cheaper than a checksum, but not free. */
-		scanner->tries_left -= i % 64 == 63;
+	for (size_t size = 1; size <= at + 1; size++) {
+		size_t head_size = LOG_LINE_SIZE - size;
+		char first = *(end - size);
 
-		size_t used = try_joins(scanner, scanner->heads.items[i], scanner->text + at + 1,
-					size, &record);
+		if (size > 1 && !log_is_inner_character(first))
+			return;
+		/* A line that was split inside its marker needs no head. */
+		if (head_size == LOG_MARKER_SIZE) {
+			join(scanner, LOG_MARKER, head_size, end);
+			return;
+		}
+		sum += log_weight(head_size, first);
 
-		if (!used)
+		uint64_t key = prefix_key(-sum, head_size);
+		uint64_t head = map_get(&scanner->generations[0], key) ?:
+					map_get(&scanner->generations[1], key);
+
+		if (!head)
 			continue;
-		scanner->found(scanner->context, &record);
-		if (used >= DISTINCT_HEAD_SIZE)
-			remove_head(scanner, i);
-		if (LOG_LINE_SIZE - used >= DISTINCT_TAIL_SIZE)
+		if (head_size < DISTINCT_HEAD_SIZE || !map_get(&scanner->joined, head))
+			join(scanner, scanner->text + head - 1, head_size, end);
+		if (head_size >= DISTINCT_HEAD_SIZE)
+			map_put(&scanner->joined, head, 1);
+		if (size >= DISTINCT_TAIL_SIZE)
 			return;
 	}
+}
+
+/* How much of TEXT ends a line whose needed part came just before it. */
+static size_t rest_of_line(const char *text, size_t size)
+{
+	size_t rest = LOG_LINE_SIZE - LOG_NEEDED_SIZE;
+
+	return size >= rest && text[rest - 1] == LOG_LINE_END ? rest : 0;
 }
 
 void log_scan(const char *text, size_t size,
 	      void (*found)(void *context, const struct log_record *record), void *context)
 {
-	struct scanner scanner = { .text = text,
-				   .size = size,
-				   .tries_left = FREE_TRIES + size,
-				   .found = found,
-				   .context = context };
+	struct scanner scanner = { .text = text, .size = size, .found = found, .context = context };
 	struct log_record record;
 
 	for (size_t at = 0; at < size; at++) {
@@ -120,12 +115,15 @@ void log_scan(const char *text, size_t size,
 			join_tail(&scanner, at);
 		if (text[at] != LOG_LINE_START)
 			continue;
-		if (size - at >= LOG_LINE_SIZE && log_line_decode(text + at, &record)) {
+		if (size - at >= LOG_NEEDED_SIZE && log_line_decode(text + at, &record)) {
 			found(context, &record);
-			at += LOG_LINE_SIZE - 1;
+			at += LOG_NEEDED_SIZE - 1;
+			at += rest_of_line(text + at + 1, size - at - 1);
 		} else {
 			add_head(&scanner, at);
 		}
 	}
-	free(scanner.heads.items);
+	map_deinit(&scanner.generations[0]);
+	map_deinit(&scanner.generations[1]);
+	map_deinit(&scanner.joined);
 }

@@ -12,11 +12,11 @@ PT_LOAD, PT_NOTE = 1, 4
 HEADER_NOTE, IMAGE_LIST_NOTE = 0x53480001, 0x53480003
 
 
-def documented_hash():
+def documented(function):
     page = (ROOT / "docs/dump-format.md").read_text()
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
-    return names["hash_bytes"]
+    return names[function]
 
 
 def segments_of(core):
@@ -59,7 +59,7 @@ class DumpFormat(unittest.TestCase):
         for image in images:
             data = loads.get(image["address"]) or core[image["offset"] :][: image["size"]]
             self.assertEqual(data, b"image")
-            self.assertEqual(image["hash"], documented_hash()(data))
+            self.assertEqual(image["hash"], documented("hash_bytes")(data))
 
     def test_the_seek_table_adds_up(self):
         dump = (INPUTS / "container/dump").read_bytes()
@@ -74,9 +74,10 @@ class DumpFormat(unittest.TestCase):
 
     def test_the_log_holds_the_dump(self):
         text = (INPUTS / "log/split_line").read_bytes().replace(b"1: step 7;\r\n0: ", b"")
-        data = b""
+        data, mix = b"", documented("mix")
         for line in text.splitlines():
-            checksum = documented_hash()(line[:246]).to_bytes(8, "little")[:6]
+            total = sum(mix(0, 256 * i + line[i]) for i in range(246))
+            checksum = (total % 2**48).to_bytes(6, "big")
             self.assertEqual(line[246:], base64.b64encode(checksum) + b";")
             record = base64.b64decode(line[14:246])
             data += record[14 : 14 + record[13]] if record[12] == 1 else b""

@@ -6,7 +6,7 @@
 
 #define LOG CLEANUP(dump_log_deinit) struct dump_log
 
-enum { LINE = 256, MARKER = 14, RANKS = 4, DATA_SIZE = 3000 };
+enum { LINE = 256, MARKER = 14, NEEDED = 251, RANKS = 40, DATA_SIZE = 3000 };
 
 static char *log_of(const char *name, const void *data, size_t size)
 {
@@ -97,7 +97,7 @@ TEST(ranks_survive_their_launchers)
 		{ "[1,%zu]<stdout>:", "\n", true },
 		{ "[prterun-node-99@1,%zu]<stdout>: ", "\r\n", true },
 	};
-	static const char *const names[RANKS] = { "pe1", "pe2", "pe9", "pe10" };
+	char names[RANKS][8];
 	uint8_t data[RANKS][DATA_SIZE];
 	char *logs[RANKS];
 	uint64_t seed = 0;
@@ -105,9 +105,10 @@ TEST(ranks_survive_their_launchers)
 	for (size_t rank = 0; rank < RANKS; rank++) {
 		for (size_t i = 0; i < DATA_SIZE; i++)
 			data[rank][i] = (uint8_t)random_next(&seed);
+		snprintf(names[rank], sizeof(names[rank]), "pe%zu", rank);
 		logs[rank] = log_of(names[rank], data[rank], DATA_SIZE);
 	}
-	for (size_t round = 0; round < 20 * COUNT_OF(launchers); round++) {
+	for (size_t round = 0; round < 2 * COUNT_OF(launchers); round++) {
 		AUTO_FREE char *text =
 			interleave(launchers[round % COUNT_OF(launchers)], logs, round << 20);
 		LOG log = parse(text);
@@ -121,6 +122,27 @@ TEST(ranks_survive_their_launchers)
 	}
 	for (size_t rank = 0; rank < RANKS; rank++)
 		free(logs[rank]);
+}
+
+/* A terminal gives 4,095 bytes at a time, so many lines at once lack just their ends. */
+TEST(lines_that_are_split_at_the_same_place)
+{
+	uint8_t data[DATA_SIZE];
+
+	sample_source.read(&sample_source, 0, data, sizeof(data));
+
+	AUTO_FREE char *first = log_of("a", data, sizeof(data)),
+		       *second = log_of("b", data, sizeof(data));
+
+	for (int cut = LINE; cut < 2 * LINE; cut++) {
+		AUTO_FREE char *text = xasprintf("%.*s%.*s-%s%s", cut, first, cut, second,
+						 first + cut, second + cut);
+		LOG log = parse(text);
+
+		assert_int_equal(log.dumps.count, 2);
+		vec_each(logged, &log.dumps)
+			assert_null(logged->damage);
+	}
 }
 
 static char *sample_log(void)
@@ -155,8 +177,8 @@ TEST(a_changed_character_costs_its_line_and_is_reported)
 	size_t opened = 0;
 
 	for (char *at = text; *at; at++) {
-		/* The marker holds no data, so a line does without it. */
-		if (*at == '\n' || (at - text) % LINE < MARKER)
+		/* A line does without its marker and its last characters. */
+		if ((at - text) % LINE < MARKER || (at - text) % LINE >= NEEDED)
 			continue;
 		*at ^= 1;
 
@@ -181,6 +203,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_size_comes_back),
 		cmocka_unit_test(ranks_survive_their_launchers),
+		cmocka_unit_test(lines_that_are_split_at_the_same_place),
 		cmocka_unit_test(repeated_lines_and_two_captures_of_one_name),
 		cmocka_unit_test(a_changed_character_costs_its_line_and_is_reported),
 	};
