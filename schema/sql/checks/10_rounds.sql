@@ -21,10 +21,10 @@ AND job_key IN (
   HAVING count(DISTINCT host) = 1 AND count(parent_pid) = count(*));
 
 -- Each command's captures on one host, in order of time.
-CREATE TEMP TABLE captures (position INTEGER PRIMARY KEY, job_key, capture, gap, clash,
+CREATE TEMP TABLE captures (position INTEGER PRIMARY KEY, job_key, capture, time_ms, gap, clash,
   UNIQUE (job_key, capture));
-INSERT INTO captures (job_key, capture, gap)
-SELECT job_key, capture, time_ms - lag(time_ms) OVER (PARTITION BY job_key ORDER BY time_ms, first_id)
+INSERT INTO captures (job_key, capture, time_ms, gap)
+SELECT job_key, capture, time_ms, time_ms - lag(time_ms) OVER (PARTITION BY job_key ORDER BY time_ms, first_id)
 FROM (SELECT job_key, capture, min(time_ms) AS time_ms, min(snapshot_id) AS first_id
       FROM processes GROUP BY job_key, capture)
 ORDER BY job_key, time_ms, first_id;
@@ -38,17 +38,18 @@ SELECT position, max(earlier) FROM (
 WHERE earlier IS NOT NULL GROUP BY position
 ON CONFLICT (position) DO UPDATE SET clash = excluded.clash;
 
--- A sweep over the job ends at the longest pause between two captures that clash.
+-- A sweep over the job ends before a capture that clashes with it, or earlier at a clear pause.
 CREATE TEMP TABLE sweeps (position INTEGER PRIMARY KEY);
 WITH RECURSIVE starts(position) AS (
   SELECT min(position) FROM captures GROUP BY job_key
   UNION
   SELECT (SELECT c.position
-          FROM (SELECT position, clash FROM captures
+          FROM (SELECT position, clash, time_ms FROM captures
                 WHERE position > starts.position AND clash >= starts.position
                 ORDER BY position LIMIT 1) next
           JOIN captures c ON c.position > next.clash AND c.position <= next.position
-          ORDER BY c.gap DESC, c.position DESC LIMIT 1)
+          WHERE c.position = next.position OR c.gap > next.time_ms - c.time_ms + 5000
+          ORDER BY c.gap DESC LIMIT 1)
   FROM starts WHERE position IS NOT NULL)
 INSERT INTO sweeps SELECT position FROM starts WHERE position IS NOT NULL;
 

@@ -3,10 +3,10 @@
 INSERT INTO group_places
 SELECT group_id, name,
   name || coalesce(' (' || replace(file, rtrim(file, replace(file, '/', '')), '') || ':' || nullif(line, 0) || ')',
-    CASE WHEN name <> kernel THEN ' (in ' || kernel || ')' ELSE '' END),
+    CASE WHEN is_called AND kernel IS NOT NULL THEN ' (in ' || kernel || ')' ELSE '' END),
   kernel, call_key
 FROM (
-  SELECT g.group_id, f.file, f.line,
+  SELECT g.group_id, f.file, f.line, coalesce(c.level, f.level) > 0 AS is_called,
     coalesce(c.call, c.function, f.function, printf('unnamed code at 0x%x', f.code_offset)) AS name,
     (SELECT k.base_name FROM stack_frames k WHERE k.stack_id = g.stack_id AND k.level = 0) AS kernel,
     coalesce(c.call, c.function) || coalesce(

@@ -3,7 +3,7 @@
 -- The classes of each workgroup shape that has a wave held up inside a _wg call.
 CREATE TEMP TABLE siblings AS
 SELECT s.shape_id, s.snapshot_id, s.workgroup_count, s.first_workgroup_id, c.class_id, c.group_id, c.state,
-  c.argument_set_id, c.shared_set_id, k.scope, g.call_key, g.name, g.place, g.kernel,
+  c.argument_set_id, c.shared_set_id, m.wave_mask, m.wave_count, k.scope, g.call_key, g.name, g.place, g.kernel,
   CASE WHEN m.wave_mask IS NULL THEN m.wave_count || ' wave(s)'
     ELSE 'wave(s) ' || (SELECT ranges(n) FROM numbers WHERE n < 32 AND m.wave_mask >> n & 1) END AS waves
 FROM shapes s CROSS JOIN shape_members m USING (shape_id) CROSS JOIN wave_classes c ON c.class_id = m.class_id
@@ -59,20 +59,25 @@ SELECT 'wave_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, x.
     CASE WHEN x.workgroups > 1 THEN x.workgroups || ' workgroups'
       ELSE coalesce('workgroup (' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')', 'a workgroup') END,
     a.label, x.argument, x.place),
-  x.evidence || CASE WHEN x.at_entry THEN '' ELSE ' These are its values now; the call may have changed them.' END
+  'It is ' || x.evidence || CASE WHEN x.at_entry THEN '.' ELSE '. These are its values now; the call may have changed them.' END
 FROM (
   SELECT *, min(first_workgroup_id) AS first_id, sum(workgroup_count) AS workgroups FROM (
     SELECT *, min(level) FROM (
-      SELECT s.snapshot_id, s.shape_id, s.first_workgroup_id, s.workgroup_count, s.call_key, s.name, s.place, s.kernel,
-        min(s.group_id) AS group_id, min(v.is_entry_value) AS at_entry, p.level, p.name AS argument,
-        group_concat(printf('%s: %s=%s', s.waves, p.name,
-          CASE WHEN p.kind IN ('signed', 'unsigned') THEN word_text(v.value, p.kind = 'signed') ELSE hex64(v.value) END),
-          '; ') || '.' AS evidence
-      FROM siblings s CROSS JOIN call_parameters p USING (group_id)
-      CROSS JOIN argument_values v ON v.argument_set_id IN (s.argument_set_id, s.shared_set_id)
-        AND v.level = p.level AND v.position = p.position AND v.lanes IS NULL AND v.in_group
-      WHERE s.scope = 'wg'
-      GROUP BY s.shape_id, s.call_key, p.level, p.function, p.position HAVING min(v.value) <> max(v.value))
+      SELECT *, sum(changeable) = 0 AS at_entry,
+        group_concat(printf('%s in %s', value,
+          coalesce('wave(s) ' || (SELECT ranges(n) FROM numbers WHERE n < 32 AND mask >> n & 1), count || ' wave(s)')), '; ')
+          AS evidence
+      FROM (
+        SELECT s.snapshot_id, s.shape_id, s.first_workgroup_id, s.workgroup_count, s.call_key, s.name, s.place, s.kernel,
+          s.group_id, p.level, p.function, p.name AS argument, sum(NOT v.is_entry_value) AS changeable,
+          sum(s.wave_mask) AS mask, sum(s.wave_count) AS count,
+          CASE WHEN p.kind IN ('signed', 'unsigned') THEN word_text(v.value, p.kind = 'signed') ELSE hex64(v.value) END AS value
+        FROM siblings s CROSS JOIN call_parameters p USING (group_id)
+        CROSS JOIN argument_values v ON v.argument_set_id IN (s.argument_set_id, s.shared_set_id)
+          AND v.level = p.level AND v.position = p.position AND v.lanes IS NULL AND v.in_group
+        WHERE s.scope = 'wg'
+        GROUP BY s.shape_id, s.call_key, p.level, p.function, p.name, v.value)
+      GROUP BY shape_id, call_key, level, function, argument HAVING count(*) > 1)
     GROUP BY shape_id, call_key, argument)
   GROUP BY snapshot_id, call_key, argument) x
 JOIN activities a USING (snapshot_id) JOIN workgroups w ON w.workgroup_id = x.first_id;
@@ -82,11 +87,11 @@ SELECT 'lane_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, w.
   CASE WHEN x.is_entry_value THEN 'shown' ELSE 'suspected' END,
   printf('%s of %s in %s', x.argument, g.name, g.kernel),
   printf('In %s, the lanes of a wave pass different values of %s to %s.', a.label, x.argument, g.place),
-  printf('In %s, %s.',
+  printf('In %s, it is %s.',
     coalesce('wave ' || r.wave_in_group || ' of workgroup (' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')',
       'wave ' || r.wave_id),
-    (SELECT group_concat(printf('lane(s) %s: %s=%s', lanes, x.argument,
-       CASE WHEN x.kind IN ('signed', 'unsigned') THEN word_text(value, x.kind = 'signed') ELSE hex64(value) END), '; ')
+    (SELECT group_concat(printf('%s in lane(s) %s',
+       CASE WHEN x.kind IN ('signed', 'unsigned') THEN word_text(value, x.kind = 'signed') ELSE hex64(value) END, lanes), '; ')
      FROM (SELECT ranges(n) AS lanes, v.value + (n - v.first_lane) * v.step AS value
            FROM argument_values v CROSS JOIN numbers ON v.lanes >> n & 1
            WHERE v.argument_set_id = x.argument_set_id AND v.level = x.level AND v.position = x.position
@@ -106,7 +111,7 @@ JOIN wave_rows r ON r.wave_id = x.wave_id JOIN workgroups w USING (workgroup_id)
 
 INSERT INTO unmade_checks
 SELECT round_id, printf('The arguments of %s could not be compared between waves or lanes: %s.', name,
-  CASE WHEN declared THEN 'the build keeps no value of ' || group_concat(argument, ', ')
+  CASE WHEN declared THEN 'no value is known for ' || group_concat(argument, ', ')
     ELSE 'the build has no debug information for them' END)
 FROM (
   SELECT pl.round_id, g.name, p.name AS argument, p.name IS NOT NULL AS declared,
@@ -121,3 +126,11 @@ FROM (
   WHERE k.scope IN ('wg', 'wave') AND k.operation NOT IN ('barrier_all', 'sync_all')
   GROUP BY pl.round_id, g.name, p.position)
 WHERE NOT known GROUP BY round_id, name;
+
+INSERT INTO unmade_checks
+SELECT DISTINCT p.round_id,
+  'The use of _wg and _wave calls could not be checked where they are inlined: the GPU code has no debug information.'
+FROM places p JOIN runtimes USING (snapshot_id)
+WHERE p.group_id IN (
+  SELECT group_id FROM groups g
+  WHERE NOT EXISTS (SELECT 1 FROM stack_frames f WHERE f.stack_id = g.stack_id AND f.file IS NOT NULL));

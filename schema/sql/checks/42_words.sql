@@ -46,8 +46,8 @@ JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = n.grou
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'misplaced_write', p.round_id, p.snapshot_id, p.pe, p.group_id, 'suspected',
   printf('%s in %s', g.name, g.kernel),
-  printf('In %s, the write that %s waits for may have landed %d word(s) too %s.', p.label, g.place,
-    abs(n.distance), CASE WHEN n.distance < 0 THEN 'low' ELSE 'high' END),
+  printf('In %s, the write that %s waits for may have landed one word too %s.', p.label, g.place,
+    CASE WHEN n.distance < 0 THEN 'low' ELSE 'high' END),
   printf('It is %s The word at %s holds %s, and no other near it differs.', p.wait,
     coalesce(r.region || printf('+0x%x', r.offset + n.address - r.address), hex64(n.address)),
     word_text(n.value, r.is_signed))

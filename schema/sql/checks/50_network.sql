@@ -9,8 +9,8 @@ SELECT a.round_id, a.pe, a.label, q.*, coalesce('PE ' || q.peer, 'an unknown PE'
   CASE WHEN q.failed THEN 'queue_pair_error'
     WHEN q.doorbell <> q.posted AND q.doorbell = q.completed THEN 'doorbell_not_rung'
     ELSE 'silent_nic' END AS kind,
-  printf('qp[%d] (%s) has posted %s%s and completed %s.', q.pair_id, q.nic, coalesce(q.posted, '?'),
-    ', rung the doorbell for ' || q.doorbell, coalesce(q.completed, '?'))
+  printf('qp[%d] (%s) has posted %s%s%s.', q.pair_id, q.nic, coalesce(q.posted, 'work'),
+    ', rung the doorbell for ' || q.doorbell, ', and completed ' || q.completed)
   || coalesce(CASE WHEN q.failed THEN ' The failed operation is a ' ELSE ' The oldest unfinished operation is a ' END
        || q.operation
        || CASE WHEN q.remote_offset IS NOT NULL THEN printf(' to heap+0x%x', q.remote_offset)
@@ -34,14 +34,20 @@ FROM (
 INSERT OR IGNORE INTO undelivered
 SELECT round_id, pe, peer FROM troubled_pairs WHERE kind <> 'doorbell_not_rung' AND pe <> peer;
 
+-- A caller clears its status byte once it has seen it, so only one that is polled shows a wait.
+CREATE TEMP TABLE pending_commands AS
+SELECT * FROM ro_commands c WHERE stage = 'queued' OR EXISTS (
+  SELECT 1 FROM notable_waits n WHERE n.snapshot_id = c.snapshot_id
+    AND c.status_address BETWEEN n.address AND n.address + (n.word_count - 1) * n.stride);
+
 -- A collective's command is pending for as long as a PE is absent, which the stacks show better.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)
 SELECT 'pending_command', a.round_id, a.snapshot_id, a.pe, 'suspected', printf('%s %s', c.command, c.stage),
   printf('%s has a %s command%s that its host has not %s.', a.label, coalesce(c.command, 'network'),
     ' for PE ' || c.target_pe, CASE c.stage WHEN 'queued' THEN 'taken from the ring' ELSE 'finished' END),
-  printf('It is command %d of ring %d, and %d are pending. %s %s', c.position, c.ring_id, c.pending, a.label, a.description)
+  printf('It is command %d of ring %d, with %d pending in all. %s %s', c.position, c.ring_id, c.pending, a.label, a.description)
 FROM (
-  SELECT *, min(position), count(*) AS pending FROM ro_commands
+  SELECT *, min(position), count(*) AS pending FROM pending_commands
   WHERE stage = 'queued' OR target_pe IS NOT NULL OR command IN ('QUIET', 'FENCE')
   GROUP BY snapshot_id) c
 JOIN activities a USING (snapshot_id);

@@ -54,7 +54,9 @@ WHERE team = '' AND (round_id, side, operation) IN (
 INSERT INTO collectives (round_id, side, operation, team, name, pe_start, stride, size, pes, pe_count)
 SELECT round_id, side, operation, team,
   min(call) || CASE WHEN side = 'host' THEN ' on the host' WHEN operation = 'barrier_all' OR min(is_unnamed) THEN ''
-    ELSE coalesce(' on ' || CASE team WHEN 'world' THEN 'the world team' ELSE max(team_name) END, '') END,
+    ELSE coalesce(' on ' || CASE team WHEN 'world' THEN 'the world team'
+      ELSE max(team_name) || printf(CASE max(stride) WHEN 1 THEN ' (PEs %d-%d)' ELSE ' (PEs %d to %d in steps of %d)' END,
+        max(pe_start), max(pe_start + (size - 1) * stride), max(stride)) END, '') END,
   max(pe_start), max(stride), max(size), pe_list(pe), count(DISTINCT pe)
 FROM visits GROUP BY round_id, side, operation, team
 HAVING max(state IN ('waiting', 'unknown'))

@@ -1,9 +1,12 @@
 -- Faults in who takes part in a collective, and with what.
 
--- Pairs of collectives that each lack a PE that waits in the other.
+-- Collectives that lack a PE that waits in another. A team barrier that no frame names may be the
+-- last step of the very same reduction.
 CREATE TEMP TABLE blocked_by AS
-SELECT x.collective_id, p.collective_id AS other_id, min(x.certainty = 'shown' AND NOT p.is_unnamed) AS is_shown
+SELECT x.collective_id, p.collective_id AS other_id, 
+  min(x.certainty = 'shown' AND NOT (p.is_unnamed AND other.operation = 'barrier' AND c.operation = 'reduce')) AS is_shown
 FROM absent x CROSS JOIN present p ON p.snapshot_id = x.snapshot_id
+JOIN collectives c ON c.collective_id = x.collective_id JOIN collectives other ON other.collective_id = p.collective_id
 WHERE p.state IN ('waiting', 'unknown')
 GROUP BY 1, 2;
 
@@ -154,3 +157,7 @@ FROM (
   WHERE v.operation = 'barrier_all' GROUP BY v.snapshot_id HAVING max(v.state = 'waiting')) x
 JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = x.group_id
 WHERE x.workgroups > 1 OR x.scope IN ('wave', 'thread') AND x.waves > 1 OR x.scope = 'thread' AND x.many_lanes;
+
+-- Competing callers take each other's signals, which is no fault of the network.
+DELETE FROM findings
+WHERE kind = 'lost_signal' AND round_id IN (SELECT round_id FROM findings WHERE kind = 'concurrent_callers');

@@ -14,7 +14,7 @@ UNION ALL
 SELECT round_id, receiver, sender, 'suspected', 'write not delivered' FROM undelivered
 UNION ALL
 SELECT a.round_id, a.pe, c.target_pe, 'suspected', 'command pending'
-FROM ro_commands c JOIN activities a USING (snapshot_id) WHERE c.stage = 'taken' AND a.pe <> c.target_pe;
+FROM pending_commands c JOIN activities a USING (snapshot_id) WHERE c.stage = 'taken' AND a.pe <> c.target_pe;
 
 -- Only edges that stand for a PE's own progress can close a cycle; a broken link is a cause itself.
 CREATE TEMP TABLE holding_edges (round_id, waiter, awaited, PRIMARY KEY (round_id, awaited, waiter)) WITHOUT ROWID;
@@ -44,11 +44,13 @@ cycle(round_id, node) AS (
   SELECT c.round_id, n.awaited FROM cycle c CROSS JOIN next_in_cycle n ON n.round_id = c.round_id AND n.waiter = c.node)
 SELECT 'wait_cycle', c.round_id, max(e.certainty), min(a.fault_key),
   printf('%s wait for each other in a cycle.', pe_list(a.pe)),
-  substr(group_concat(printf('%s waits for %s', coalesce(a.label, k.name), coalesce(next.name, 'PE ' || e.awaited)), '; '), 1, 400) || '.'
+  substr(group_concat(a.label || CASE WHEN k.name IS NULL THEN ' polls the memory of PE ' || e.awaited
+    ELSE printf(' waits for PE %d in %s', next.awaited, k.name) END, '; '), 1, 400) || '.'
 FROM cycle c CROSS JOIN next_in_cycle n ON n.round_id = c.round_id AND n.waiter = c.node
 CROSS JOIN wait_edges e ON e.round_id = n.round_id AND e.waiter = n.waiter AND e.awaited = n.awaited
 LEFT JOIN activities a ON a.round_id = c.round_id AND a.pe = c.node
-LEFT JOIN collectives k ON k.collective_id = -c.node LEFT JOIN collectives next ON next.collective_id = -e.awaited
+LEFT JOIN collectives k ON k.collective_id = -e.awaited
+LEFT JOIN next_in_cycle next ON next.round_id = c.round_id AND next.waiter = e.awaited
 WHERE c.round_id NOT IN (
   SELECT round_id FROM findings WHERE kind IN ('collective_mismatch', 'team_mismatch', 'host_device_barrier'))
 GROUP BY c.round_id;

@@ -6,12 +6,14 @@ SELECT r.*,
   min(a.is_still) AS is_still,
   max(a.state = 'satisfied' AND NOT a.is_still) AS may_be_moving,
   max(a.state IN ('waiting', 'satisfied', 'unknown', 'barrier'))
+    OR max(a.snapshot_id IN (SELECT snapshot_id FROM dispatches WHERE type <> 'invalid'))
     OR r.round_id IN (SELECT round_id FROM collectives) AS has_waits,
   coalesce(pe_list(CASE WHEN a.is_moving THEN a.pe END), min(CASE WHEN a.is_moving THEN a.label END)) AS movers,
   coalesce(pe_list(CASE WHEN a.state = 'unseen' THEN a.pe END), min(CASE WHEN a.state = 'unseen' THEN a.label END)) AS unseen,
   (SELECT k.snapshot_id FROM activities k JOIN graph_members USING (snapshot_id) JOIN graph_nodes n USING (node_id)
    WHERE k.round_id = r.round_id
-   ORDER BY k.is_moving DESC, k.state = 'satisfied' DESC, n.is_root DESC, k.group_id IS NULL, k.pe IS NULL, k.pe LIMIT 1) AS telling_id
+   ORDER BY k.is_moving DESC, k.state = 'satisfied' DESC, n.is_root DESC, k.group_id IS NULL,
+     k.snapshot_id NOT IN (SELECT snapshot_id FROM dispatches), k.pe IS NULL, k.pe LIMIT 1) AS telling_id
 FROM rounds r JOIN activities a USING (round_id) GROUP BY r.round_id;
 
 -- While any part of a job moves, the rest may only be waiting its turn, and its snapshots are not of
@@ -26,7 +28,7 @@ UPDATE findings SET certainty = 'suspected' WHERE finding_id IN (SELECT finding_
 
 INSERT INTO finding_summaries (round_id, finding_id, kind, certainty, count, message, evidence)
 SELECT f.round_id, f.finding_id, f.kind, f.certainty, x.count,
-  coalesce(f.headline, f.message || coalesce(' The same holds for ' || (
+  coalesce(f.headline, f.message || coalesce(' Likewise ' || (
     SELECT pe_list(o.pe) FROM findings o
     WHERE x.count > 1 AND o.round_id = f.round_id AND o.kind = f.kind AND o.fault_key = f.fault_key
       AND o.certainty = f.certainty AND o.pe <> f.pe) || '.', '')),
@@ -35,19 +37,23 @@ FROM (SELECT finding_id, count(*) AS count, min(coalesce(pe, -1)) FROM findings 
 JOIN findings f USING (finding_id) JOIN finding_kinds k USING (kind)
 ORDER BY f.round_id, k.rank, f.certainty, f.group_id IS NULL, x.count, f.pe, f.fault_key;
 
--- Misused arguments explain a hang only if there is one. Two snapshots turn a condition that holds
--- into a suspicion of its own.
+-- Misused arguments may explain a hang, if there is one. So may a condition that holds in two
+-- snapshots, and a forked process that waits for the GPU.
 INSERT INTO verdicts (round_id, outcome, kind, finding_id, summary, detail, signed)
-SELECT r.round_id, CASE WHEN s.kind GLOB '[wl]a?e_argument_mismatch' THEN 'suspected' ELSE s.certainty END,
+SELECT r.round_id, CASE WHEN f.argument IS NOT NULL THEN 'suspected' ELSE s.certainty END,
   s.kind, s.finding_id, s.message,
   s.evidence || coalesce((
-    SELECT ' ' || o.message FROM finding_summaries o JOIN findings f2 USING (finding_id) JOIN finding_kinds USING (kind)
-    WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind <> s.kind AND f2.snapshot_id = f.snapshot_id
+    SELECT CASE o.certainty WHEN 'shown' THEN ' Also: ' ELSE ' Also suspected: ' END || o.message
+    FROM finding_summaries o JOIN findings f2 USING (finding_id) JOIN finding_kinds USING (kind)
+    WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind <> s.kind 
+      AND (f2.snapshot_id = f.snapshot_id OR f2.argument IS NOT NULL)
     ORDER BY o.position LIMIT 1), ''),
   s.kind || ': ' || f.fault_key
 FROM round_states r JOIN finding_summaries s ON s.position = (
   SELECT min(o.position) FROM finding_summaries o JOIN finding_kinds k USING (kind) JOIN findings USING (finding_id)
-  WHERE o.round_id = r.round_id AND (k.explains_hang OR o.kind = 'condition_holds' AND r.is_still)
+  WHERE o.round_id = r.round_id AND (k.explains_hang OR o.kind = 'condition_holds' AND r.is_still
+    OR o.kind = 'forked_after_gpu_init' AND snapshot_id IN (
+      SELECT snapshot_id FROM activities WHERE host_activity IN ('gpu_wait', 'hidden_sync')))
     AND (NOT r.is_moving OR k.while_moving AND argument IS NULL))
 JOIN findings f USING (finding_id);
 
@@ -65,6 +71,7 @@ SELECT r.round_id,
       WHEN a.state = 'unknown' THEN 'replay could not follow the waves.'
       WHEN a.state = 'barrier' THEN 'every wave is at a workgroup barrier, which may be about to open. Take two samples.'
       WHEN c.name IS NOT NULL THEN printf('every PE has joined %s, and nothing shows a lost signal.', c.name)
+      WHEN a.state = 'host' THEN 'work is queued but no wave runs, and nothing records what should start it.'
       ELSE 'nothing records who should write the awaited word.' END END,
   printf('%s %s', a.label, a.description)
     || coalesce((SELECT ' Since the earlier snapshot, ' || v.detail || '.' FROM movements v
