@@ -101,21 +101,27 @@ static struct stack *name_stack(const struct raw_stack *raw)
 	return stack;
 }
 
-static const struct stack *intern_stack(struct stack_store *store, const struct raw_stack *raw)
+/* Stores FRESH under KEY, unless it is NULL or another thread came first. */
+static const struct stack *exchange(struct stack_store *store, uint64_t key, struct stack *fresh)
 {
-	struct stack *fresh = name_stack(raw);
-
 	pthread_mutex_lock(&store->lock);
 
-	const struct stack *stack = map_get_pointer(&store->stacks, fresh->hash);
+	const struct stack *stack = map_get_pointer(&store->stacks, key);
 
-	if (!stack)
-		map_put_pointer(&store->stacks, fresh->hash, fresh);
+	if (!stack && fresh)
+		map_put_pointer(&store->stacks, key, fresh);
 	pthread_mutex_unlock(&store->lock);
-	if (!stack)
-		return fresh;
-	stack_destroy(fresh);
-	return stack;
+	if (stack && fresh)
+		stack_destroy(fresh);
+	return stack ? stack : fresh;
+}
+
+static const struct stack *intern_stack(struct stack_store *store, const struct raw_stack *raw)
+{
+	uint64_t key = hash_raw_stack(raw);
+	const struct stack *known = exchange(store, key, NULL);
+
+	return known ? known : exchange(store, key, name_stack(raw));
 }
 
 static struct gpu_frame frame_at(const struct code_map *code, uint64_t pc, bool is_outer)

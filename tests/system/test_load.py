@@ -44,7 +44,8 @@ class Rows(JobTestCase):
                 "SELECT state, wave_count FROM wave_classes WHERE snapshot_id = 2 ORDER BY state",
                 "SELECT workgroup_count, m.wave_count, wave_mask FROM shapes "
                 "JOIN shape_members m USING (shape_id) WHERE snapshot_id = 3 ORDER BY wave_mask",
-                "SELECT name, value, op, awaited, lanes, count(*) FROM waits GROUP BY 1, 2, 3, 4, 5",
+                "SELECT name, value, op, awaited, lanes, count(*) FROM waits "
+                "GROUP BY 1, 2, 3, 4, 5",
                 "SELECT distance, value FROM neighbours WHERE wait_set_id = 1",
             ],
             job,
