@@ -1,4 +1,4 @@
-"""The verdict on whole jobs: with dumps missing, with several captures, and when nothing is wrong."""
+"""The verdict on whole jobs: with dumps missing, over several captures, and when all is well."""
 
 import shutil
 import sqlite3
@@ -172,8 +172,9 @@ class VerdictTest(DemoTestCase):
 
     def test_a_root_that_has_left_is_not_called_absent(self):
         root_has_left = """
-            DELETE FROM snapshot_groups WHERE snapshot_id IN (SELECT snapshot_id FROM snapshots WHERE pe = 0);
-            DELETE FROM wave_classes WHERE snapshot_id IN (SELECT snapshot_id FROM snapshots WHERE pe = 0);
+            CREATE TEMP TABLE root AS SELECT snapshot_id FROM snapshots WHERE pe = 0;
+            DELETE FROM snapshot_groups WHERE snapshot_id IN root;
+            DELETE FROM wave_classes WHERE snapshot_id IN root;
         """
         dumps = self.dumps_of("never-launched")
         verdict = self.verdict(*self.edited(dumps, root_has_left + "DELETE FROM sync_slots"))
