@@ -41,7 +41,7 @@ static struct error *start_witness(struct relay *relay, char **argv)
 	if (pipe2(ready, O_CLOEXEC))
 		return error_errno("making a pipe");
 
-	AUTO_CLOSE int read_end = ready[0];
+	AUTO_CLOSE __attribute__((unused)) int read_end = ready[0];
 	AUTO_CLOSE int write_end = ready[1];
 	pid_t pid = fork();
 
@@ -204,6 +204,13 @@ void relay_forward(const struct relay *relay, const struct tally *due)
 	}
 }
 
+static bool is_in_foreground(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return tcgetpgrp(terminal) == getpgrp();
+}
+
 void relay_stop_self(struct relay *relay)
 {
 	sigset_t stop, pending;
@@ -211,7 +218,11 @@ void relay_stop_self(struct relay *relay)
 	sigemptyset(&stop);
 	sigaddset(&stop, relay->stop_signal);
 	sigpending(&pending);
-	if (!sigismember(&pending, SIGCONT)) {
+	if (relay->stop_signal != SIGTSTP && is_in_foreground()) {
+		/* The shell gave us the terminal before it knew that we had stopped for lack of it.
+		 */
+		kill(0, SIGCONT);
+	} else if (!sigismember(&pending, SIGCONT)) {
 		raise(relay->stop_signal);
 		pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
 		pthread_sigmask(SIG_BLOCK, &stop, NULL);

@@ -1,11 +1,6 @@
 #include "schema/host/describe.h"
 
-#include "schema/host/places.h"
 #include "schema/host/search.h"
-#include "schema/host/unwind.h"
-
-/* Long names, deep inlining and many threads multiply. Past this, stacks have only one frame. */
-enum { FRAME_FACTS_SIZE_LIMIT = 128 << 20 };
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
@@ -23,19 +18,13 @@ static uint64_t hash_call(uint64_t hash, const struct host_place *place,
 	return hash_mix(hash_text(hash, place->module->name), place->address - place->module->bias);
 }
 
-struct thread_rows {
-	const struct host_thread *thread;
-	unsigned depth;
-	uint64_t hash;
-};
-
-static void add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
-		      const struct host_place *place)
+void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
+		    const struct host_place *place)
 {
 	const struct host_module *module = place->module;
 
 	vec_each(call, &place->calls) {
-		FACT(facts, "thread_frames", FACT_INT("tid", rows->thread->tid),
+		FACT(facts, "thread_frames", FACT_INT("tid", rows->tid),
 		     FACT_INT("depth", rows->depth++), FACT_INT("pc", frame->pc),
 		     FACT_TEXT("function", call->name.full), FACT_TEXT("scope", call->name.scope),
 		     FACT_TEXT("base_name", call->name.base),
@@ -56,7 +45,7 @@ static const char *unless_empty(const char *text)
 static void add_thread(struct facts *facts, const struct host_thread *thread, bool is_main,
 		       const struct host_stack *stack, const struct host_places *places)
 {
-	struct thread_rows rows = { .thread = thread };
+	struct thread_rows rows = { .tid = thread->tid };
 	const char *end_reason = stack->end_reason;
 
 	vec_each(frame, &stack->frames) {
@@ -64,7 +53,8 @@ static void add_thread(struct facts *facts, const struct host_thread *thread, bo
 			end_reason = "the process's frames reached their limit in size";
 			break;
 		}
-		add_frame(facts, &rows, frame, host_places_find(places, host_frame_address(frame)));
+		host_add_frame(facts, &rows, frame,
+			       host_places_find(places, host_frame_address(frame)));
 	}
 	FACT(facts, "threads", FACT_INT("tid", thread->tid),
 	     FACT_TEXT("name", unless_empty(thread->name)), FACT_INT("is_main", is_main),

@@ -2,9 +2,23 @@
 #pragma once
 
 #include "schema/dump/facts.h"
-#include "schema/host/modules.h"
-#include "schema/host/thread.h"
+#include "schema/host/places.h"
+#include "schema/host/unwind.h"
+
+/* Long names, deep inlining and many threads multiply. Past this, stacks have only one frame. */
+enum { FRAME_FACTS_SIZE_LIMIT = 128 << 20 };
 
 /* MEMORY holds the stacks. */
 void host_describe(const struct host_threads *threads, const struct host_modules *modules,
 		   struct memory *memory, struct facts *facts);
+
+/* What a thread's frames add up to so far. */
+struct thread_rows {
+	pid_t tid;
+	unsigned depth;
+	uint64_t hash;
+};
+
+/* Adds a row for each of PLACE's calls. */
+void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
+		    const struct host_place *place);

@@ -15,7 +15,7 @@ enum { NOTES_SIZE_LIMIT = 4096 };
 struct module_files {
 	const struct file_places *places;
 	struct file_proof proof;
-	bool sought_binary, sought_debug, sought_dwarf, sought_symbols;
+	bool is_for_names, sought_binary, sought_debug, sought_dwarf, sought_symbols;
 	struct found_file binary, debug, shared_debug;
 	void *image; /* the binary's bytes, if they came from memory */
 	Dwarf_CFI *cfi;
@@ -149,6 +149,17 @@ struct module_files *module_files_create(const struct file_places *places,
 		       sizeof(struct module_files));
 }
 
+struct module_files *module_files_for_names(const struct file_places *places,
+					    const struct build_id *id)
+{
+	struct module_files *files =
+		module_files_create(places, &(struct file_proof){ .build_id = *id });
+
+	files->is_for_names = true;
+	files->sought_binary = !id->size;
+	return files;
+}
+
 void module_files_destroy(struct module_files *files)
 {
 	if (!files)
@@ -171,6 +182,9 @@ static void seek_binary(struct host_module *module, struct memory *memory)
 	files->sought_binary = true;
 	if (!files->binary.elf && module->path[0] == '/')
 		files->binary = search_binary(files->places, module->path, &files->proof);
+	if (!files->binary.elf && files->is_for_names)
+		files->binary =
+			search_debug_file_by_id(files->places, module->path, &module->build_id);
 	if (!files->binary.elf && memory)
 		rebuild_from_memory(module, memory);
 }
@@ -252,7 +266,7 @@ bool host_module_wants_lines(const struct host_module *module)
 	static const char *const c_library[] = { "libc.so", "libc-2.", "libpthread", "ld-linux",
 						 "ld-2." };
 
-	for (size_t i = 0; i < COUNT_OF(c_library) && !module->files->places->core; i++)
+	for (size_t i = 0; i < COUNT_OF(c_library) && module->files->places->is_live; i++)
 		if (text_starts_with(module->name, c_library[i]))
 			return false;
 	return true;

@@ -22,6 +22,9 @@ const Elf64_Phdr *loaded_elf_segment(const struct loaded_elf *loaded, uint32_t t
 
 struct module_files *module_files_create(const struct file_places *places,
 					 const struct file_proof *proof);
+/* For names and lines only, which a debug file gives without its binary. */
+struct module_files *module_files_for_names(const struct file_places *places,
+					    const struct build_id *id);
 void module_files_destroy(struct module_files *files);
 
 /* Opens the binary now, while the process and its memory are there. */

@@ -17,7 +17,7 @@ static const struct file_search no_search;
 
 struct file_places *file_places_of_core(const struct file_search *search, struct memory *core)
 {
-	struct file_places places = { search ? search : &no_search, -1, NULL, core };
+	struct file_places places = { search ? search : &no_search, -1, NULL, core, false };
 
 	elf_version(EV_CURRENT);
 	if (places.search->sysroot)
@@ -30,6 +30,7 @@ struct file_places *file_places_of_process(pid_t pid)
 	struct file_places *places = file_places_of_core(NULL, NULL);
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
 
+	places->is_live = true;
 	places->root_fd = open(root, O_PATH | O_CLOEXEC);
 	if (places->root_fd >= 0)
 		places->root = xasprintf("/proc/self/fd/%d", places->root_fd);
@@ -53,6 +54,19 @@ struct build_id build_id_from(const void *bytes, ssize_t size)
 		id.size = (size_t)size;
 		memcpy(id.bytes, bytes, id.size);
 	}
+	return id;
+}
+
+struct build_id build_id_parse(const char *text)
+{
+	size_t digits = text ? strspn(text, "0123456789abcdef") : 0;
+	struct build_id id = { 0 };
+
+	if (digits < 4 || digits > 2 * BUILD_ID_LIMIT || digits % 2 || text[digits])
+		return id;
+	for (; *text; text += 2)
+		id.bytes[id.size++] =
+			(uint8_t)strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
 	return id;
 }
 
@@ -282,17 +296,16 @@ static char *folder_of(const char *path)
 	return xasprintf("%.*s", (int)(basename(path) - path), path);
 }
 
-struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)
+/* LINK is the name that the binary gives it, or NULL. */
+static struct found_file search_debug_file_named(const struct file_places *places, const char *path,
+						 const char *link, const struct file_proof *proof)
 {
-	struct file_proof proof = { .build_id = build_id_of(binary) };
-	struct quest quest = { places, &proof, .wants_debug_info = true };
-	const char *link = dwelf_elf_gnu_debuglink(binary, &proof.crc);
+	struct quest quest = { places, proof, .wants_debug_info = true };
 	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
 	AUTO_FREE char *folder = folder_of(path);
 	const char *name = link ? link : usual_name;
 
-	proof.has_crc = link != NULL;
-	if (!proof.build_id.size && !proof.has_crc)
+	if (!proof->build_id.size && !proof->has_crc)
 		return quest.found;
 	try_build_id(&quest, ".debug");
 	try_in_offered_folders(&quest, name);
@@ -302,6 +315,21 @@ struct found_file search_debug_file(const struct file_places *places, const char
 	try_under_debug_dirs(&quest, xasprintf("%s%s", folder, name));
 	try_debuginfod(&quest);
 	return quest.found;
+}
+
+struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)
+{
+	struct file_proof proof = { .build_id = build_id_of(binary) };
+	const char *link = dwelf_elf_gnu_debuglink(binary, &proof.crc);
+
+	proof.has_crc = link != NULL;
+	return search_debug_file_named(places, path, link, &proof);
+}
+
+struct found_file search_debug_file_by_id(const struct file_places *places, const char *path,
+					  const struct build_id *id)
+{
+	return search_debug_file_named(places, path, NULL, &(struct file_proof){ .build_id = *id });
 }
 
 struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,

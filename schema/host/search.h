@@ -8,7 +8,8 @@ struct file_places {
 	const struct file_search *search;
 	int root_fd;	     /* a live process's root folder, or -1 */
 	char *root;	     /* what the process's paths are relative to; NULL for this machine's */
-	struct memory *core; /* NULL for a live process */
+	struct memory *core; /* or NULL */
+	bool is_live;
 };
 
 struct file_places *file_places_of_process(pid_t pid);
@@ -38,12 +39,16 @@ struct found_file search_binary(const struct file_places *places, const char *pa
 /* The separate debug file of BINARY, whose path was PATH. */
 struct found_file search_debug_file(const struct file_places *places, const char *path,
 				    Elf *binary);
+struct found_file search_debug_file_by_id(const struct file_places *places, const char *path,
+					  const struct build_id *id);
 /* The file that dwz made of what several debug files share. OWNER refers to it as LINK. */
 struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,
 					   const char *link, const struct build_id *id);
 
 /* Empty if SIZE is not that of a build id. */
 struct build_id build_id_from(const void *bytes, ssize_t size);
+/* Empty unless TEXT, which may be NULL, is one in hex. */
+struct build_id build_id_parse(const char *text);
 /* In hex; NULL if it is empty. */
 char *build_id_text(const struct build_id *id);
 /* NULL unless the file holds the section's bytes. */

@@ -1,0 +1,221 @@
+"""The command under `shmemcap run` behaves as it would alone, and other tools can reach it."""
+
+import os
+import pty
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from host_frames import functions, our_stacks
+from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
+from watching import WatchTestCase, end_group, status_field
+
+QUIET = "--signals=none"
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Transparency(WatchTestCase):
+    def test_exit_status_and_streams(self):
+        script = 'cat; echo "$HSA_ENABLE_DEBUG" "$@" >&2; exit 42'
+        done = self.watch("sh", "-c", script, "sh", "-v", "a b", input="in", status=42)
+        self.assertEqual((done.stdout, done.stderr), ("in", "1 -v a b\n"))
+        self.watch("sh", "-c", "kill -9 $$", status=128 + signal.SIGKILL)
+        for program in ("/no/such/program", self.folder):
+            self.assertIn(f"cannot start {program}", self.watch(program, status=127).stderr)
+
+    def test_the_command_inherits_what_it_would_have(self):
+        def prepare():
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+
+        for command in (("grep", "^Sig[BI]", "/proc/self/status"), ("ls", "/proc/self/fd")):
+            alone = run(*command, preexec_fn=prepare).stdout
+            self.assertEqual(self.watch(*command, preexec_fn=prepare).stdout, alone)
+
+    def test_a_closed_output_is_seen_to_close(self):
+        watcher = self.start_watched("sh", "-c", "exec >&-; read line; exit 0")
+        self.assertEqual(watcher.stdout.read(), "")
+        self.finish(watcher)
+
+    def test_each_signal_arrives_once(self):
+        """Real-time signals queue, so a doubled one cannot merge with its twin."""
+        for way in ("handle", "sigwait"):
+            with self.subTest(way=way):
+                watcher, pid = self.start_target(way, QUIET)
+                targets = [
+                    [watcher.pid],
+                    [pid],
+                    [-watcher.pid],
+                    [watcher.pid, *children(watcher.pid)],
+                ]
+                for number, pids in enumerate(targets, 1):
+                    run("sh", "-c", f'kill -{signal.SIGRTMIN:d} "$@"', "sh", *pids)
+                    wait_for(lambda n=number: self.counts(watcher)["rt"] >= n, "the signal")
+                watcher.send_signal(signal.SIGHUP)
+                wait_for(lambda: self.counts(watcher)["hup"], "a later signal")
+                self.assertEqual(self.counts(watcher)["rt"], len(targets))
+
+    @needs("setsid")
+    def test_a_command_outside_the_group_gets_the_groups_signals(self):
+        watcher = self.start_watched("setsid", self.target, "handle", options=[QUIET])
+        self.read_pid(watcher)
+        os.killpg(watcher.pid, signal.SIGTERM)
+        wait_for(lambda: self.counts(watcher)["term"] == 1, "the signal")
+        self.finish(watcher)
+
+    def test_ignored_signals_interrupt_no_call(self):
+        watcher, pid = self.start_target("wait")
+        for number in (signal.SIGWINCH, signal.SIGCHLD, signal.SIGURG):
+            os.kill(pid, number)
+            self.assertEqual(self.counts(watcher)["eintr"], 0)
+
+    def test_a_busy_job_is_undisturbed_by_dumps_and_by_the_watchers_death(self):
+        program = PROGRAMS / "host_target"
+        undisturbed = run(program, "busy").stdout.splitlines()[-1]
+        watcher = self.start_watched(program, "busy")
+        watcher.stdout.readline()
+        pid, witness = children(watcher.pid)
+        for number in range(10):
+            run(SHMEMCAP, "-o", self.folder / f"{number}.zst", pid)
+        watcher.kill()
+        watcher.wait()
+        wait_for(lambda: status_field(witness, "State") in (None, "Z"), "the witness's end")
+        watcher.stdin.close()
+        self.assertEqual(watcher.stdout.read().splitlines(), [undisturbed])
+
+    def test_a_signal_outlives_the_watcher(self):
+        watcher, pid = self.start_target("handle")
+        watcher.send_signal(signal.SIGSTOP)
+        wait_for(lambda: status_field(watcher.pid, "State") == "T", "the watcher's stop")
+        os.kill(pid, signal.SIGTERM)
+        wait_for(lambda: status_field(pid, "State") == "t", "the signal's arrival")
+        watcher.kill()
+        self.assertEqual(self.counts(watcher)["term"], 1)
+
+    def test_a_capture_that_runs_out_of_time_lets_the_job_go(self):
+        """This py-spy never answers, and does not outlive the test."""
+        stuck = self.folder / "py-spy"
+        stuck.write_text("#!/bin/sh\nexec sleep 60\n")
+        stuck.chmod(0o755)
+        watcher = self.start_watched(
+            *(sys.executable, "-c", "print('ready', flush=True); input()"),
+            options=["--timeout=200ms"],
+            env={"PATH": f"{self.folder}:{os.environ['PATH']}"},
+        )
+        watcher.stdout.readline()
+        os.kill(children(watcher.pid)[0], signal.SIGTERM)
+        self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
+        self.assertIn("ran out of time", self.log.read_text())
+
+    def test_what_outlives_the_command_runs_on(self):
+        watcher = self.start_watched("sh", "-c", "sleep 600 & echo ready $!")
+        pid = self.read_pid(watcher)
+        self.finish(watcher)
+        wait_for(lambda: status_field(pid, "State") == "S", "its sleep")
+        self.assertEqual(status_field(pid, "TracerPid"), "0")
+
+
+class Terminal(WatchTestCase):
+    def expect(self, text):
+        while text not in self.screen:
+            self.assertTrue(select.select([self.terminal], [], [], 60)[0], self.screen)
+            self.screen += os.read(self.terminal, 4096).decode()
+        seen, _, self.screen = self.screen.partition(text)
+        return seen
+
+    def type(self, keys, reply):
+        os.write(self.terminal, keys.encode())
+        return self.expect(reply)
+
+    @needs("bash")
+    def test_job_control(self):
+        shell, self.terminal = pty.fork()
+        if shell == 0:
+            os.execvpe(
+                "bash", ["bash", "--norc", "-ib"], {**os.environ, "PS1": "% ", "HISTFILE": ""}
+            )
+        self.addCleanup(os.waitpid, shell, 0)
+        self.addCleanup(os.close, self.terminal)
+        self.screen = ""
+        self.type(f"{SHMEMCAP} run -o {self.out} -- {self.target} handle\n", "ready ")
+        pid = int(self.expect("\n"))
+        self.addCleanup(end_group, os.getpgid(pid))
+        for _ in range(2):
+            self.type("\x1a", "Stopped")
+            self.assertIn(status_field(pid, "State"), "tT")
+            self.type("fg\n", "handle")
+            wait_for(lambda: os.tcgetpgrp(self.terminal) == os.getpgid(pid), "the foreground")
+            self.type("\n", "int=0 ")
+        self.type("\x03", "wrote ")
+        self.type("\n", "int=1 ")
+        self.type("\x04", "% ")
+        self.type("echo status=$?\n", "status=0")
+        self.type(f"{SHMEMCAP} run -- sed s/in/out/ &\n", "Stopped")
+        self.expect("s/in/out/")
+        self.type("fg\n", "s/in/out/")
+        self.type("input\n", "output")
+
+
+class Serving(WatchTestCase):
+    def test_shmemcap_works_on_a_watched_process(self):
+        watcher, pid = self.start_target("wait")
+        dump = self.folder / "asked.zst"
+        run(SHMEMCAP, "--check", pid)
+        run(SHMEMCAP, "--memory=stacks", "-o", dump, pid)
+        self.assertIn("answer", functions(our_stacks(dump)[pid]))
+        self.assertEqual(
+            query("SELECT trigger, memory_level FROM snapshots", dump),
+            [{"trigger": "request", "memory_level": "stacks"}],
+        )
+        self.assertEqual(self.counts(watcher)["eintr"], 0)
+        self.assertEqual(status_field(pid, "TracerPid"), str(watcher.pid))
+
+    def test_a_stopped_process_stays_stopped(self):
+        watcher, pid = self.start_target("wait")
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: status_field(pid, "State") == "t", "the stop")
+        run(SHMEMCAP, "-o", self.folder / "asked.zst", pid)
+        run(SHMEMCAP, "run", "--release", pid)
+        wait_for(lambda: status_field(pid, "State") == "T", "the stop to last")
+        os.kill(pid, signal.SIGCONT)
+        self.finish(watcher)
+
+    def test_a_client_that_blocks_holds_nothing_up(self):
+        watcher, pid = self.start_target("handle")
+        client = self.start(SHMEMCAP, "--memory=all", "-o", "-", pid, stdout=subprocess.PIPE)
+        client.stdout.read(1)
+        os.kill(pid, signal.SIGHUP)
+        wait_for(lambda: self.counts(watcher)["hup"] == 1, "the signal")
+
+    def test_release(self):
+        watcher, pid = self.start_target("wait")
+        run(SHMEMCAP, "run", "--release", pid)
+        self.assertEqual(status_field(pid, "TracerPid"), "0")
+        self.assertIn(
+            "nothing is watching", run(SHMEMCAP, "run", "--release", pid, status=1).stderr
+        )
+        watcher.send_signal(signal.SIGUSR1)
+        watcher.send_signal(signal.SIGTERM)
+        self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
+
+    @unittest.skipUnless(os.getuid() == 0, "needs two users")
+    def test_only_its_own_user_is_served(self):
+        def as_user(uid):
+            return {"preexec_fn": lambda: os.setuid(uid), "cwd": self.folder}
+
+        self.folder.chmod(0o777)
+        tool = shutil.copy(SHMEMCAP, self.folder)
+        watcher, pid = self.start_target("wait", tool=tool, **as_user(65534))
+        run(tool, "-o", "other.zst", pid, status=1, **as_user(65533))
+        run(tool, "run", "--release", pid, status=1, **as_user(65533))
+        run(tool, "-o", "own.zst", pid, **as_user(65534))
+        self.assertEqual([path.name for path in self.folder.glob("*.zst")], ["own.zst"])
+        self.assertEqual(status_field(pid, "TracerPid"), str(watcher.pid))
