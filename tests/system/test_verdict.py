@@ -180,3 +180,15 @@ class VerdictTest(DemoTestCase):
         verdict = self.verdict(*self.edited(dumps, root_has_left + "DELETE FROM sync_slots"))
         self.assertEqual(verdict["kind"], "lost_signal")
         self.assertEqual(self.verdict(*self.edited(dumps, root_has_left))["kind"], "absent_pe")
+
+    def test_a_barrier_with_no_names_is_recognised_by_its_pattern(self):
+        no_names = """
+            DELETE FROM sync_arrays;
+            UPDATE wait_runs SET region_kind = NULL, region = NULL WHERE region_kind = 'sync';
+        """
+        dumps = self.dumps_of("absent-pe", "--build", "stripped")
+        verdict = self.verdict(*self.edited(dumps, no_names))
+        self.assertEqual(verdict["outcome"], "suspected")
+        self.assertIn("PE 2 has not joined what looks like a rocSHMEM barrier", verdict["summary"])
+        shifted = no_names + "UPDATE wait_runs SET address = address + 8 * snapshot_id"
+        self.assertNotEqual(self.verdict(*self.edited(dumps, shifted))["kind"], "absent_pe")

@@ -42,7 +42,8 @@ FROM (
   GROUP BY snapshot_id, group_id) n
 JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = n.group_id;
 
--- Among flags that several senders set, many neighbours hold the awaited value. A lone one stands out.
+-- Among flags that several senders set, many neighbours hold the awaited value. A lone one stands out,
+-- unless a sender may still be on its way.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'misplaced_write', p.round_id, p.snapshot_id, p.pe, p.group_id, 'suspected',
   printf('%s in %s', g.name, g.kernel),
@@ -55,7 +56,10 @@ FROM places p JOIN group_places g USING (group_id)
 CROSS JOIN wait_runs r ON r.wait_set_id = p.wait_set_id AND r.run = 0
 CROSS JOIN neighbours n ON n.wait_set_id = r.wait_set_id AND n.run = 0
 WHERE p.state = 'waiting' AND NOT r.is_lock AND r.op IN ('==', '>=', '>') AND abs(n.distance) = 1
-  AND coalesce(r.region_kind, '') NOT IN ('sync', 'queue_pair', 'ring', 'lock')
+  AND r.region_kind NOT IN ('sync', 'queue_pair', 'ring', 'lock')
+  AND NOT EXISTS (
+    SELECT 1 FROM activities o WHERE o.round_id = p.round_id AND o.group_id <> p.group_id AND o.snapshot_id <> p.snapshot_id
+      AND o.group_id NOT IN (SELECT group_id FROM group_calls WHERE is_collective))
   AND n.value <> 0 AND n.value - (r.op = '>') = r.awaited
   AND (SELECT count(*) FROM neighbours k WHERE k.wait_set_id = r.wait_set_id AND k.run = 0 AND k.value <> r.value) = 1;
 

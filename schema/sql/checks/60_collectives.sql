@@ -6,6 +6,23 @@ SELECT n.snapshot_id, n.group_id, n.offset / y.slot_size AS slot, n.word_count, 
   n.awaited, n.lanes, y.array_id, y.kind, y.team_id, y.name, y.readable
 FROM notable_waits n CROSS JOIN sync_arrays y ON y.snapshot_id = n.snapshot_id AND y.name = n.region AND NOT y.is_peer
 WHERE n.region_kind = 'sync';
+
+-- With no debug information the arrays have no names, but a direct barrier has a pattern: members
+-- await 1 at one place in a page, and PE 0 awaits it as many slots on as the number of a PE that is
+-- not among them. Such a barrier gets the team -1, which is never more than suspected.
+INSERT INTO sync_waits
+WITH flags AS (
+  SELECT p.round_id, p.snapshot_id, p.group_id, p.pe, r.address & 4095 AS offset, r.lanes
+  FROM runtimes CROSS JOIN places p USING (snapshot_id)
+  CROSS JOIN wait_runs r ON r.wait_set_id = p.wait_set_id AND r.run = 0
+  WHERE p.state = 'waiting' AND r.region IS NULL AND r.size = 8 AND r.word_count = 1 AND r.op = '==' AND r.awaited = 1),
+barriers AS (
+  SELECT round_id, min(offset) AS start FROM flags WHERE pe > 0 GROUP BY round_id HAVING min(offset) = max(offset))
+SELECT f.snapshot_id, f.group_id, (f.offset - b.start) / 8, 1, 0, 1, f.lanes, NULL, 'barrier', -1, 'pSync', 0
+FROM barriers b JOIN rounds USING (round_id) JOIN flags root ON root.round_id = b.round_id AND root.pe = 0
+JOIN flags f ON f.round_id = b.round_id
+WHERE (root.offset - b.start) / 8 BETWEEN 1 AND pe_count - 1
+  AND (root.offset - b.start) / 8 NOT IN (SELECT pe FROM flags k WHERE k.round_id = b.round_id);
 CREATE INDEX temp.sync_waits_by_snapshot ON sync_waits (snapshot_id, group_id);
 
 CREATE TEMP TABLE gpu_visits AS
@@ -23,13 +40,14 @@ CREATE INDEX temp.gpu_visits_by_snapshot ON gpu_visits (snapshot_id, operation);
 -- Waves at a workgroup barrier follow the ones that poll, which alone tell the team.
 CREATE TEMP TABLE visits AS
 SELECT v.round_id, v.snapshot_id, v.pe, 'gpu' AS side, v.operation, v.group_id, v.state, v.algorithm,
-  coalesce(v.call, 'the ' || v.operation || ' on ' || v.array_name) AS call, v.call IS NULL AS is_unnamed,
+  coalesce(v.call, CASE v.team_id WHEN -1 THEN 'what looks like a rocSHMEM barrier'
+    ELSE 'the ' || v.operation || ' on ' || v.array_name END) AS call, v.call IS NULL AS is_unnamed,
   CASE WHEN v.team_id = 0 THEN 'world' WHEN t.size IS NULL THEN ''
     ELSE printf('%s %d+%dk<%d', t.name, t.pe_start, t.stride, t.size) END AS team,
   t.name AS team_name, t.alltoall_sequence,
-  CASE WHEN v.team_id = 0 THEN 0 ELSE t.pe_start END AS pe_start,
-  CASE WHEN v.team_id = 0 THEN 1 ELSE nullif(t.stride, 0) END AS stride,
-  CASE WHEN v.team_id = 0 THEN r.pe_count ELSE t.size END AS size
+  CASE WHEN v.team_id <= 0 THEN 0 ELSE t.pe_start END AS pe_start,
+  CASE WHEN v.team_id <= 0 THEN 1 ELSE nullif(t.stride, 0) END AS stride,
+  CASE WHEN v.team_id <= 0 THEN r.pe_count ELSE t.size END AS size
 FROM gpu_visits v JOIN rounds r USING (round_id)
 LEFT JOIN teams t ON t.snapshot_id = v.snapshot_id AND t.team_id = v.team_id
 WHERE v.pe IS NOT NULL AND r.repeated_pes IS NULL AND (v.state <> 'barrier' OR NOT EXISTS (

@@ -48,7 +48,7 @@ SELECT 'absent_pe', x.round_id, x.snapshot_id, x.pe, x.group_id, x.certainty,
     ELSE 'PE %d has not joined %s; %s waiting for it.' END, x.pe, c.name, waiters),
   printf('PE %d %s', x.pe, coalesce(x.description, 'has no dump, so whether it sent one is unknown.'))
     || coalesce(' ' || x.word || '.', '')
-    || CASE WHEN c.team = '' THEN ' The dumps do not show that it is in the same team or communicator.' ELSE '' END,
+    || CASE WHEN c.team = '' THEN ' The dumps do not show which PEs the call is for.' ELSE '' END,
   CASE WHEN every.count > 1 AND x.snapshot_id IS NOT NULL THEN
     printf('%s%s have not joined %s; %s waiting for them.', every.pes, ', all on ' || every.host || ',', c.name, waiters) END
 FROM (SELECT *, min(collective_id) FROM culprits GROUP BY round_id, pe) x
