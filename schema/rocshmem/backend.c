@@ -3,7 +3,7 @@
 
 #include "schema/rocshmem/library.h"
 
-enum { NODE_SIZE_LIMIT = 1024, TEAM_POOL_LIMIT = 1 << 12 };
+enum { NODE_SIZE_LIMIT = 1024 };
 
 /* The numbers changed between versions, so go by "IPC_BACKEND" and the like. */
 static enum backend_kind backend_named(const char *enumerator)
@@ -63,20 +63,22 @@ static void read_own_heap(struct library *library)
 	library->heap = read_range(library, memory, "ptr_", "size_");
 }
 
-static void read_sync_pools(struct library *library)
+static void find_teams(struct library *library)
 {
 	static const char *const members[SYNC_KINDS] = { "barrier_pSync_pool", "reduce_pSync_pool",
 							 "bcast_pSync_pool",
 							 "alltoall_pSync_pool" };
 	struct walk *walk = &library->walk;
 	struct object backend = library->backend;
+	struct object list = object_member(backend, "team_tracker.teams_");
 	struct number team_count = walk_member(walk, backend, "team_tracker.max_num_teams_");
 
 	library->sync.barrier_all = walk_member(walk, backend, "barrier_sync").value;
 	for (size_t i = 0; i < SYNC_KINDS; i++)
 		library->sync.pools[i] = walk_member(walk, backend, members[i]).value;
 	library->sync.work = walk_member(walk, backend, "pWrk_pool").value;
-	library->sync.team_count = number_within(team_count, 1, TEAM_POOL_LIMIT).value;
+	library->sync.team_count = number_within(team_count, 1, TEAM_LIMIT).value;
+	library->team_list_count = walk_vector(walk, list, &library->team_list).value;
 }
 
 static void find_contexts(struct library *library)
@@ -116,7 +118,7 @@ void read_backend(struct library *library)
 	read_identity(library, library->backend, library->source);
 	library->nic = read_provider(library, library->types, library->backend);
 	read_own_heap(library);
-	read_sync_pools(library);
+	find_teams(library);
 	find_contexts(library);
 }
 

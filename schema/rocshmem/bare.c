@@ -6,8 +6,8 @@
 
 /* Every backend fits in this many words, counters included. */
 enum { BACKEND_WORDS = 2048 };
-enum { HEAP_ALIGNMENT = 4096, ADDRESS_BITS = 48, POOL_TEAM_LIMIT = 1 << 12 };
-enum { SYNC_ARRAY_SIZE = SYNC_SLOTS * SYNC_SLOT_SIZE };
+enum { HEAP_ALIGNMENT = 4096, ADDRESS_BITS = 48 };
+enum { SYNC_ARRAY_SIZE = SYNC_SLOTS * SYNC_SLOT_SIZE, POOL_DISTANCE_LIMIT = 4 << 20 };
 
 /* Every constmem of 48 bytes or more starts so. The heap's members came later, and not always. */
 struct constmem {
@@ -18,6 +18,22 @@ struct constmem {
 };
 
 enum { SMALLEST_CONSTMEM = 48 };
+
+enum { TEAM_WORDS = 12 };
+
+/* How every version's Team and TeamInfo start. */
+struct team_start {
+	uint64_t vtable;
+	uint32_t world_size, my_pe_in_world;
+	uint64_t tinfo_wrt_world, tinfo_wrt_parent;
+	uint32_t num_pes, my_pe;
+	uint64_t rest[TEAM_WORDS];
+};
+
+struct team_info {
+	uint64_t parent_team;
+	int32_t pe_start, stride;
+};
 
 struct backend_words {
 	uint64_t address, words[BACKEND_WORDS];
@@ -97,15 +113,26 @@ static void find_identity(struct library *library, const struct backend_words *b
 	}
 }
 
-/* barrier_sync, and then the four pools, which follow it in memory and are of one size. */
+/* barrier_sync, and then the four pools, which soon follow it in memory. The first three are of one
+ * size. The last may be too, so a run that starts with a pool has to be told apart. */
 static bool are_sync_pools(struct library *library, const uint64_t *words)
 {
-	uint64_t pool_size = words[2] - words[1];
+	uint64_t distance = words[1] - words[0], pool_size = words[2] - words[1];
 
 	(void)library;
-	return words[0] && words[1] == words[0] + SYNC_ARRAY_SIZE && pool_size &&
-	       pool_size % SYNC_ARRAY_SIZE == 0 && pool_size / SYNC_ARRAY_SIZE <= POOL_TEAM_LIMIT &&
-	       words[3] == words[2] + pool_size && words[4] == words[3] + pool_size;
+	return words[0] && distance >= SYNC_ARRAY_SIZE && distance <= POOL_DISTANCE_LIMIT &&
+	       distance != pool_size && pool_size && pool_size % SYNC_ARRAY_SIZE == 0 &&
+	       pool_size / SYNC_ARRAY_SIZE <= TEAM_LIMIT && words[3] == words[2] + pool_size &&
+	       words[4] == words[3] + pool_size;
+}
+
+/* A std::vector of pointers, and then as many teams as the pools have room for. */
+static bool is_team_tracker(struct library *library, const uint64_t *words)
+{
+	uint64_t limit = library->sync.team_count;
+
+	return (uint32_t)words[3] == limit && words[0] < words[1] && words[1] <= words[2] &&
+	       (words[1] - words[0]) % 8 == 0 && words[2] - words[0] <= 2 * limit * 8;
 }
 
 /* An owning pointer, the size, and a plain copy of the pointer. */
@@ -148,9 +175,52 @@ void read_bare_backend(struct library *library)
 		find_identity(library, backend);
 	if (!library->heap.size && (words = find_words(library, backend, 3, are_heap_members)))
 		library->heap = (struct address_range){ words[0], words[1] };
-	if ((words = find_words(library, backend, 1 + SYNC_KINDS, are_sync_pools))) {
-		library->sync.barrier_all = words[0];
-		memcpy(library->sync.pools, &words[1], sizeof(library->sync.pools));
-		library->sync.team_count = (words[2] - words[1]) / SYNC_ARRAY_SIZE;
+	if (!(words = find_words(library, backend, 1 + SYNC_KINDS, are_sync_pools)))
+		return;
+	library->sync.barrier_all = words[0];
+	memcpy(library->sync.pools, &words[1], sizeof(library->sync.pools));
+	library->sync.team_count = (words[2] - words[1]) / SYNC_ARRAY_SIZE;
+	if ((words = find_words(library, backend, 4, is_team_tracker))) {
+		library->team_list = words[0];
+		library->team_list_count = (words[1] - words[0]) / 8;
 	}
+}
+
+/* A team's four arrays lie side by side, each at the same place in its pool. */
+static const uint64_t *find_team_arrays(const struct sync_pools *sync,
+					const struct team_start *team)
+{
+	for (const uint64_t *at = team->rest; at + SYNC_KINDS <= team->rest + TEAM_WORDS; at++) {
+		uint64_t offset = at[0] - sync->pools[0];
+
+		if (offset % SYNC_ARRAY_SIZE == 0 && offset / SYNC_ARRAY_SIZE < sync->team_count &&
+		    at[1] == sync->pools[1] + offset && at[2] == sync->pools[2] + offset)
+			return at;
+	}
+	return NULL;
+}
+
+bool read_bare_team(struct library *library, uint64_t address, struct team *team)
+{
+	struct walk *walk = &library->walk;
+	struct team_start start = { 0 };
+	struct team_info info;
+
+	walk_peek(walk, address, &start, sizeof(start));
+
+	const uint64_t *arrays = find_team_arrays(&library->sync, &start);
+
+	if (!arrays || start.world_size != library->pe_count.value ||
+	    start.my_pe_in_world != library->pe.value ||
+	    !walk_bytes(walk, start.tinfo_wrt_world, &info, sizeof(info)) ||
+	    info.pe_start + (int64_t)start.my_pe * info.stride != start.my_pe_in_world)
+		return false;
+	walk_keep(walk, address, (size_t)((const char *)(arrays + SYNC_KINDS) - (char *)&start));
+	team->start = number_of((uint64_t)info.pe_start);
+	team->stride = number_of((uint64_t)info.stride);
+	team->size = number_of(start.num_pes);
+	team->member = number_of(start.my_pe);
+	team->pool_index = number_of((arrays[0] - library->sync.pools[0]) / SYNC_ARRAY_SIZE);
+	memcpy(team->arrays, arrays, sizeof(team->arrays));
+	return true;
 }

@@ -3,7 +3,7 @@
 
 #include "schema/rocshmem/walk.h"
 
-enum { PE_LIMIT = 1 << 20, CONTEXT_LIMIT = 1 << 16 };
+enum { PE_LIMIT = 1 << 20, CONTEXT_LIMIT = 1 << 16, TEAM_LIMIT = 1 << 12 };
 
 /* Where a host module or a code object has the library's variables; 0 for one that it lacks. */
 struct library_symbols {
@@ -30,6 +30,13 @@ struct sync_pools {
 	uint64_t team_count;			 /* the arrays in each pool; 0 if unknown */
 };
 
+struct team {
+	char name[32];
+	uint64_t address; /* 0 if unknown */
+	struct number start, stride, size, member, pool_index, alltoall_sequence;
+	uint64_t arrays[SYNC_KINDS];
+};
+
 struct library {
 	struct walk walk;
 	struct facts *facts;
@@ -43,6 +50,7 @@ struct library {
 	enum nic_kind nic;
 	struct address_range heap;
 	struct sync_pools sync;
+	uint64_t team_list, team_list_count; /* pointers to the teams that the user made */
 
 	struct object default_context, context_pool;
 	struct number context_pool_size;
@@ -84,6 +92,8 @@ void read_rings(struct library *library);
 
 /* The backend's class, from its run-time type information; false if that cannot be read. */
 bool bare_backend_kind(struct library *library, enum backend_kind *kind);
+/* False unless the memory at ADDRESS proves to be a team of this PE. */
+bool read_bare_team(struct library *library, uint64_t address, struct team *team);
 void read_bare_constmem(struct library *library, struct address_range symbol);
 /* Takes these as the PE and the PE count, unless they make no sense or another PE is known. */
 bool library_adopt_identity(struct library *library, uint64_t pe, uint64_t pe_count,

@@ -2,7 +2,7 @@
 #include "schema/base/bits.h"
 #include "schema/rocshmem/library.h"
 
-enum { TEAM_LIMIT = 1 << 12, SYNC_SLOT_LIMIT = 1 << 12, SYNC_ROW_LIMIT = 1 << 16 };
+enum { SYNC_SLOT_LIMIT = 1 << 12, SYNC_ROW_LIMIT = 1 << 16 };
 
 static const struct {
 	const char *member, *kind;
@@ -12,13 +12,6 @@ static const struct {
 	[SYNC_REDUCE] = { "reduce_pSync", "reduce", false },
 	[SYNC_BROADCAST] = { "bcast_pSync", "broadcast", true },
 	[SYNC_ALLTOALL] = { "alltoall_pSync", "alltoall", false },
-};
-
-struct team {
-	char name[32];
-	uint64_t address; /* 0 if unknown */
-	struct number start, stride, size, member, pool_index, alltoall_sequence;
-	uint64_t arrays[SYNC_KINDS];
 };
 
 struct sync_array {
@@ -139,6 +132,8 @@ static struct team read_team(struct library *library, uint64_t address)
 	struct object object = library_object(library, "Team", address);
 	struct team team = { .address = address };
 
+	if (!object_member(object, "pool_index_").type && read_bare_team(library, address, &team))
+		return team;
 	walk_load(walk, object, 1);
 
 	struct object info = walk_follow(walk, object_member(object, "tinfo_wrt_world"));
@@ -193,15 +188,14 @@ static void add_other_team(struct team_reader *reader, uint64_t address, const c
 
 static void add_other_teams(struct team_reader *reader)
 {
-	struct walk *walk = &reader->library->walk;
-	struct object tracker = object_member(reader->library->backend, "team_tracker");
-	uint64_t start = 0;
-	uint64_t count = walk_vector(walk, object_member(tracker, "teams_"), &start).value;
+	struct library *library = reader->library;
+	struct walk *walk = &library->walk;
+	struct number shared = walk_member(walk, library->backend, "team_tracker.team_shared_");
+	uint64_t count = walk_bounded(walk, library->team_list_count, TEAM_LIMIT, "teams");
 
-	add_other_team(reader, walk_member(walk, tracker, "team_shared_").value, "shared");
-	count = walk_bounded(walk, count, TEAM_LIMIT, "teams");
+	add_other_team(reader, shared.value, "shared");
 	for (uint64_t i = 0; i < count; i++)
-		add_other_team(reader, walk_word(walk, start + 8 * i, 8).value, NULL);
+		add_other_team(reader, walk_word(walk, library->team_list + 8 * i, 8).value, NULL);
 }
 
 /* Each pool ends where the next begins, which gives the size of its arrays. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "schema/base/map.h"
+#include "schema/code/scopes.h"
 
 enum { IMPORT_DEPTH_LIMIT = 128, NAMESPACE_DEPTH_LIMIT = 8, BASE_CLASS_LIMIT = 64 };
 /* Entries visited while copying, so that damaged DWARF cannot take long. */
@@ -28,10 +29,6 @@ struct importer {
 	unsigned depth;
 };
 
-#define each_child(child, parent)                                                          \
-	for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? NULL : &child; more_; \
-	     more_ = dwarf_siblingof(&child, &child) ? NULL : more_)
-
 static const char *name_of(Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
@@ -48,10 +45,8 @@ static bool constant_of(Dwarf_Die *die, unsigned name, uint64_t *value)
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
-	Dwarf_Attribute attribute;
-
-	return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
-	       dwarf_peel_type(type, type) == 0;
+	*type = *die;
+	return die_follow(type, DW_AT_type) && dwarf_peel_type(type, type) == 0;
 }
 
 static bool is_record(Dwarf_Die *die)
@@ -79,16 +74,16 @@ static void add_named(struct types *types, const char *name, Dwarf_Die *die)
 static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth)
 {
 	each_child(child, namespace) {
-		int tag = dwarf_tag(&child);
+		int tag = dwarf_tag(child);
 		Dwarf_Die type;
 
 		if (tag == DW_TAG_namespace && depth < NAMESPACE_DEPTH_LIMIT)
-			index_namespace(types, &child, depth + 1);
-		else if (tag == DW_TAG_variable && type_of(&child, &type) && is_record(&type))
-			add_named(types, name_of(&child), &type);
-		else if ((is_record(&child) || tag == DW_TAG_enumeration_type) &&
-			 !dwarf_hasattr(&child, DW_AT_declaration))
-			add_named(types, name_of(&child), &child);
+			index_namespace(types, child, depth + 1);
+		else if (tag == DW_TAG_variable && type_of(child, &type) && is_record(&type))
+			add_named(types, name_of(child), &type);
+		else if ((is_record(child) || tag == DW_TAG_enumeration_type) &&
+			 !dwarf_hasattr(child, DW_AT_declaration))
+			add_named(types, name_of(child), child);
 	}
 }
 
@@ -129,9 +124,9 @@ static void index_units(struct types *types, Dwarf *dwarf, const uint64_t *funct
 		if (!unit.addr || !may_be_library_unit(&unit, functions, count))
 			continue;
 		each_child(child, &unit)
-			if (dwarf_tag(&child) == DW_TAG_namespace &&
-			    strcmp(name_of(&child), "rocshmem") == 0)
-				index_namespace(types, &child, 0);
+			if (dwarf_tag(child) == DW_TAG_namespace &&
+			    strcmp(name_of(child), "rocshmem") == 0)
+				index_namespace(types, child, 0);
 	}
 }
 
@@ -165,16 +160,16 @@ static void import_member(struct importer *importer, struct type *record, Dwarf_
 static void import_children(struct importer *importer, struct type *type, Dwarf_Die *die)
 {
 	each_child(child, die) {
-		int tag = dwarf_tag(&child);
+		int tag = dwarf_tag(child);
 		uint64_t value;
 
 		if (importer->member_count >= TYPE_MEMBER_LIMIT ||
 		    importer->step_count++ >= IMPORT_STEP_LIMIT)
 			return;
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
-			import_member(importer, type, &child);
-		else if (tag == DW_TAG_enumerator && constant_of(&child, DW_AT_const_value, &value))
-			add_member(importer, type, name_of(&child), value, NULL);
+			import_member(importer, type, child);
+		else if (tag == DW_TAG_enumerator && constant_of(child, DW_AT_const_value, &value))
+			add_member(importer, type, name_of(child), value, NULL);
 	}
 }
 

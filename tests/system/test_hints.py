@@ -151,15 +151,33 @@ HOST_HINTS = {
 # The call, operation, scope and whether it is collective.
 GPU_CALLS = {
     f"{CONTEXT}barrier_all {API}ctx_barrier_all_wg *{API}barrier_all_wg": (
-        "rocshmem_barrier_all_wg", "barrier_all", "wg", 1),
+        "rocshmem_barrier_all_wg",
+        "barrier_all",
+        "wg",
+        1,
+    ),
     f"*{API}wg_barrier_all": ("rocshmem_wg_barrier_all", "barrier_all", "wg", 1),
     f"*{API}ctx_int_sum_wg_reduce": ("rocshmem_ctx_int_sum_wg_reduce", "reduce", "wg", 1),
     f"*{API}ctx_float_max_reduce_scatter_wave": (
-        "rocshmem_ctx_float_max_reduce_scatter_wave", "reduce_scatter", "wave", 1),
+        "rocshmem_ctx_float_max_reduce_scatter_wave",
+        "reduce_scatter",
+        "wave",
+        1,
+    ),
     f"*{API}wg_team_sync": ("rocshmem_wg_team_sync", "sync", "wg", 1),
-    f"{API}wait_until *{API}long_wait_until": ("rocshmem_long_wait_until", "wait_until", "thread", 0),
+    f"{API}wait_until *{API}long_wait_until": (
+        "rocshmem_long_wait_until",
+        "wait_until",
+        "thread",
+        0,
+    ),
     f"*{API}putmem_signal_nbi_wave": ("rocshmem_putmem_signal_nbi_wave", "put_signal", "wave", 0),
-    f"*{API}ctx_uint64_atomic_fetch_or": ("rocshmem_ctx_uint64_atomic_fetch_or", "atomic", "thread", 0),
+    f"*{API}ctx_uint64_atomic_fetch_or": (
+        "rocshmem_ctx_uint64_atomic_fetch_or",
+        "atomic",
+        "thread",
+        0,
+    ),
     f"*{API}int_g": ("rocshmem_int_g", "get", "thread", 0),
     f"*{API}wg_team_create_ctx": ("rocshmem_wg_team_create_ctx", "ctx_create", "wg", 0),
     f"*{API}wg_finalize": ("rocshmem_wg_finalize", "finalize", "wg", 0),
@@ -169,7 +187,12 @@ GPU_CALLS = {
     f"*{DIRECT}barrier_all_wave": ("rocshmem_barrier_all_wave", "barrier_all", "wave", 1),
     # The user's own functions, whatever they are called.
     f"*{API}quiet rocshmem_halo_exchange_wg": ("rocshmem_quiet", "quiet", "thread", 0),
-    f"*{API}int_wait_until rocshmem_barrier": ("rocshmem_int_wait_until", "wait_until", "thread", 0),
+    f"*{API}int_wait_until rocshmem_barrier": (
+        "rocshmem_int_wait_until",
+        "wait_until",
+        "thread",
+        0,
+    ),
     # Only methods are left of a build without debug info.
     f"{CONTEXT}sync_all *{CONTEXT}barrier_all": (None, "barrier_all", None, 1),
     f"*{CONTEXT}broadcast_wg rocshmem::helper": (None, "broadcast", "wg", 1),
@@ -177,7 +200,7 @@ GPU_CALLS = {
     f"*{CONTEXT}internal_putmem_wg": (None, None, None, None),
     f"*{CONTEXT}sync_wg": (None, None, None, None),
     f"*{MLX5}quiet_single": (None, None, None, None),
-}  # fmt: skip
+}
 
 # The activity, call and whether it is collective.
 HOST_CALLS = {
@@ -199,9 +222,13 @@ HOST_CALLS = {
     f"{SIGNAL} *hipDeviceSynchronize": ("gpu_wait", "hipDeviceSynchronize", 0),
     f"{SIGNAL} *hipFree": ("hidden_sync", "hipFree", 0),
     "clock_nanosleep *sleep": ("sleep", "sleep", 0),
-    "PMPI_Test *rocshmem::MPITransport::threadProgressEngine": ("background", "threadProgressEngine", 0),
+    "PMPI_Test *rocshmem::MPITransport::threadProgressEngine": (
+        "background",
+        "threadProgressEngine",
+        0,
+    ),
     f"{SIGNAL} *rocr::core::Runtime::AsyncEventsLoop": ("background", "AsyncEventsLoop", 0),
-}  # fmt: skip
+}
 
 
 def marked(stack):
@@ -222,7 +249,8 @@ def add_group(db, number, stack):
     )
     db.executemany(
         """INSERT INTO stack_frames (stack_id, level, depth, function, scope, base_name, file,
-        inlined, found_by, pc_delta) VALUES (?, ?, ?, ?, ?, ?, 'wait_until/acquire_lock.h', 0, 'cfi', 0)""",
+        inlined, found_by, pc_delta)
+        VALUES (?, ?, ?, ?, ?, ?, 'wait_until/acquire_lock.h', 0, 'cfi', 0)""",
         [(number, count - 1 - frame[0], *frame) for frame in frames(stack)],
     )
 
