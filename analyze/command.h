@@ -11,7 +11,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command load_command, sql_command;
+extern const struct command load_command, report_command, sql_command;
 
 /* For what getopt_long() returned, if it is not the command's own. Exits after -h, and on a bad
  * option. */

@@ -3,7 +3,7 @@
 #include "analyze/command.h"
 
 /* The first one runs when none is named. */
-static const struct command *const commands[] = { &sql_command, &load_command };
+static const struct command *const commands[] = { &report_command, &sql_command, &load_command };
 
 static void print_help(FILE *out)
 {

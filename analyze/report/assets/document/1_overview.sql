@@ -1,0 +1,75 @@
+-- One report for each job, and what goes on its first screen. gather.h explains the directives.
+
+-- @list reports
+SELECT r.round_id AS _round, r.job, r.sample,
+  strftime('%Y-%m-%dT%H:%M:%SZ', r.time_ms / 1000, 'unixepoch') AS time, r.spread_ms,
+  r.process_count, r.pe_count, r.missing_pes, r.repeated_pes,
+  ranges(s.pid, 16) AS pids, count(DISTINCT s.host) AS host_count,
+  max(sum(a.pe IS NOT NULL OR s.wave_count > 0), 1) AS _peers,
+  sum(s.wave_count) AS wave_count, sum(a.state = 'unseen') AS unseen_count,
+  max(m.earlier_id IS NOT NULL) AS _has_earlier,
+  EXISTS (SELECT 1 FROM queue_pairs) AS _has_pairs, EXISTS (SELECT 1 FROM ro_commands) AS _has_commands,
+  EXISTS (SELECT 1 FROM problems) AS _has_problems, EXISTS (SELECT 1 FROM python_frames) AS _has_python
+FROM rounds r CROSS JOIN activities a USING (round_id) CROSS JOIN snapshots s USING (snapshot_id)
+CROSS JOIN round_members m USING (snapshot_id)
+GROUP BY r.round_id
+ORDER BY (SELECT CASE outcome WHEN 'shown' THEN 0 WHEN 'suspected' THEN 1 WHEN 'cannot tell' THEN 2 ELSE 3 END
+          FROM verdicts v WHERE v.round_id = r.round_id), r.round_id;
+
+-- @one reports.verdict
+SELECT v.outcome, v.kind, v.summary, v.detail, k.advice, v.signature, v.signed
+FROM verdicts v LEFT JOIN finding_kinds k USING (kind) WHERE v.round_id = :_round;
+
+-- @one reports.totals
+SELECT coalesce(sum(NOT is_culled), 0) AS groups, coalesce(sum(is_culled), 0) AS culled_groups,
+  coalesce(sum(is_culled * wave_count), 0) AS culled_waves,
+  coalesce(sum(in_library * wave_count), 0) AS library_waves,
+  coalesce(sum((NOT in_library) * wave_count), 0) AS other_waves,
+  EXISTS (SELECT 1 FROM report_patterns WHERE NOT spares_library) AS has_custom_cull
+FROM report_groups WHERE round_id = :_round;
+
+-- @list reports.findings
+SELECT s.kind, k.area, s.certainty, s.count, s.message, s.evidence, k.advice,
+  s.finding_id IN (SELECT finding_id FROM verdicts WHERE finding_id IS NOT NULL) AS is_verdict,
+  f.pe, f.group_id, f.argument, '(' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')' AS workgroup,
+  (SELECT name FROM group_places p WHERE p.group_id = f.group_id) AS call
+FROM finding_summaries s CROSS JOIN findings f USING (finding_id) CROSS JOIN finding_kinds k ON k.kind = s.kind
+LEFT JOIN workgroups w ON w.workgroup_id = f.workgroup_id
+WHERE s.round_id = :_round ORDER BY s.position;
+
+-- @list reports.unmade_checks
+SELECT DISTINCT message FROM unmade_checks WHERE round_id = :_round ORDER BY 1;
+
+-- A class's `example` and `place` are those of its first process.
+-- @list reports.nodes
+SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count,
+  CASE n.process_count WHEN 1 THEN (SELECT pid FROM snapshots s WHERE s.snapshot_id = n.snapshot_id) END AS pid,
+  a.state, a.is_moving, a.group_id,
+  CASE WHEN a.group_id IS NULL THEN a.host_place ELSE p.name END AS place,
+  a.label || ' ' || a.description AS example,
+  CASE WHEN a.state IN ('waiting', 'barrier', 'unknown') AND NOT a.is_moving
+    THEN (SELECT hint FROM group_hints h WHERE h.group_id = a.group_id) END AS hint,
+  coalesce(t.group_count, 0) AS group_count, coalesce(t.wave_count, 0) AS wave_count,
+  coalesce(t.place_waves, 0) AS place_waves
+FROM graph_nodes n LEFT JOIN activities a ON a.snapshot_id = n.snapshot_id
+LEFT JOIN group_places p ON p.group_id = a.group_id
+LEFT JOIN (
+  SELECT m.node_id, count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count) AS wave_count,
+    sum(sg.wave_count * (here.name = telling.name)) AS place_waves
+  FROM activities k CROSS JOIN graph_members m USING (snapshot_id) CROSS JOIN snapshot_groups sg USING (snapshot_id)
+  CROSS JOIN group_places here ON here.group_id = sg.group_id CROSS JOIN group_places telling ON telling.group_id = k.group_id
+  WHERE k.round_id = :_round GROUP BY m.node_id) t ON t.node_id = n.node_id
+WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, n.process_count, n.node_id;
+
+-- @list reports.edges
+SELECT e.waiter, e.awaited, w.label AS waiter_label, a.label AS awaited_label, e.certainty, e.reason
+FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter CROSS JOIN graph_nodes a ON a.node_id = e.awaited
+WHERE w.round_id = :_round ORDER BY e.awaited, e.waiter;
+
+-- @list reports.movements if _has_earlier
+SELECT v.subject, v.moved AS has_moved, process_list(pe_list(a.pe), count(*) - count(a.pe), a.label) AS who,
+  'in ' || a.label || ', ' || v.detail AS example, min(a.snapshot_id) AS _first,
+  s.time_ms - (SELECT e.time_ms FROM round_members m CROSS JOIN snapshots e ON e.snapshot_id = m.earlier_id
+               WHERE m.snapshot_id = a.snapshot_id) AS interval_ms
+FROM activities a CROSS JOIN movements v USING (snapshot_id) CROSS JOIN snapshots s USING (snapshot_id)
+WHERE a.round_id = :_round GROUP BY v.subject, v.moved ORDER BY v.moved DESC, who, v.subject;

@@ -1,0 +1,78 @@
+-- Groups of waves, merged across PEs. Nothing here visits every wave.
+
+-- @list reports.groups if wave_count
+SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, r.process_count, r.pes, r.who,
+  CASE WHEN :_peers = 1 THEN NULL WHEN r.process_count = :_peers THEN 'common'
+    WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
+  CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
+    ELSE 'running' END AS status,
+  r.waiting, r.barrier, r.running, r.stopped, r.unknown, r.active_lanes,
+  (SELECT c.reason FROM activities a CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
+   WHERE r.stopped + r.unknown > 0 AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
+  p.place, p.kernel, r.in_library AS is_in_library, coalesce(k.call, k.function) AS call,
+  CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
+  CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint, CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
+  s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
+  sg.first_wave_id, hex64(sg.pc) AS pc, r.waiting + r.running AS _may_poll,
+  (SELECT count(*) FROM report_boxes b WHERE b.snapshot_id = r.first_id AND b.group_id = r.group_id) AS box_count
+FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
+CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
+LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k.group_id = r.group_id
+LEFT JOIN group_hints h ON h.group_id = r.group_id
+WHERE r.round_id = :_round AND NOT r.is_culled
+ORDER BY r.stopped > 0 DESC, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
+
+-- @list reports.groups.boxes
+SELECT queue_id, x, y, z, (SELECT ranges(n) FROM numbers WHERE n < 32 AND mask >> n & 1) AS waves, wave_count
+FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY position LIMIT 32;
+
+-- An argument is shown only if every wave of the group has that value, in every process.
+-- @list reports.groups.frames
+SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined, f.found_by,
+  hex64(f.code_offset) AS offset
+FROM group_frames f LEFT JOIN (
+  SELECT level, group_concat(text, ', ') AS arguments FROM (
+    SELECT p.level, coalesce(p.name, '#' || p.position) || '=' || argument_text(x.value, p.kind, p.type) AS text
+    FROM (
+      SELECT v.level, v.position, min(v.value) AS value
+      FROM activities a CROSS JOIN snapshot_groups sg ON sg.snapshot_id = a.snapshot_id AND sg.group_id = :id
+      CROSS JOIN argument_values v ON v.argument_set_id = sg.shared_set_id
+      WHERE a.round_id = :_round
+      GROUP BY v.level, v.position HAVING min(v.value) = max(v.value) AND count(*) = :process_count) x
+    CROSS JOIN stack_parameters p ON p.stack_id = (SELECT stack_id FROM groups WHERE group_id = :id)
+      AND p.level = x.level AND p.position = x.position
+    ORDER BY p.level, p.position)
+  GROUP BY level) a USING (level)
+WHERE f.group_id = :id ORDER BY f.depth;
+
+-- A sample: the first runs of each process's first classes, of which the commonest are kept.
+-- `is_sample` is set if anything was passed over.
+-- @list reports.groups.waits if _may_poll
+SELECT x.wait_set_id AS _set, x.run AS _run,
+  (SELECT name FROM wait_words w WHERE w.wait_set_id = x.wait_set_id AND w.run = x.run LIMIT 1) AS name,
+  hex64(x.address) AS address, x.size, x.word_count, x.stride, word_text(x.value, x.is_signed) AS value, x.op,
+  word_text(x.awaited, x.is_signed) AS awaited, x.is_signed, x.is_lock, x.in_lds AS is_in_lds, x.has_deadline,
+  x.state = 'running' AS is_satisfied, x.who, x.label AS first_process,
+  x.any_cut OR x.total > 8 AS is_sample
+FROM (
+  SELECT *, count(*) OVER () AS total, max(cut) OVER () AS any_cut FROM (
+    SELECT r.*, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
+      count(DISTINCT a.snapshot_id) AS process_count,
+      process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), a.label) AS who,
+      sum(r.run = 3 AND EXISTS (SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4)
+          OR EXISTS (SELECT 1 FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
+                     LIMIT 1 OFFSET 1 + 63 / :process_count)) AS cut
+    FROM activities a
+    CROSS JOIN wave_classes c ON c.class_id IN (
+      SELECT class_id FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
+      ORDER BY class_id LIMIT 1 + 63 / :process_count)
+    CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run < 4
+    WHERE a.round_id = :_round
+    GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op, r.awaited,
+      r.is_lock, c.state, c.has_deadline)
+  ORDER BY process_count DESC, first_class, run LIMIT 8) x
+ORDER BY x.process_count DESC, x.first_class, x.run;
+
+-- @list reports.groups.waits.neighbours
+SELECT distance, word_text(value, :is_signed) AS value
+FROM neighbours WHERE wait_set_id = :_set AND run = :_run ORDER BY distance;

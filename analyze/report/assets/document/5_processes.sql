@@ -1,0 +1,46 @@
+-- Counters, trouble with the inputs, and each process by itself.
+
+-- Processes whose counters are all equal share an item.
+-- @list reports.stats if _wants_stats
+SELECT process_list(pe_list(a.pe), count(*) - count(a.pe), a.label) AS who, min(a.snapshot_id) AS _first,
+  coalesce(r.counters, 'no library') AS status
+FROM activities a LEFT JOIN runtimes r USING (snapshot_id) WHERE a.round_id = :_round
+GROUP BY r.counters, (SELECT group_concat(printf('%s %d %d %Q %d', side, position, value, default_value, complete))
+                      FROM counters c WHERE c.snapshot_id = a.snapshot_id)
+ORDER BY _first;
+
+-- @list reports.stats.counters
+SELECT side, name, value, default_value, complete AS is_complete FROM counters WHERE snapshot_id = :_first
+ORDER BY side, position;
+
+-- @list reports.problems if _has_problems
+SELECT process_list(pe_list(m.pe), count(DISTINCT CASE WHEN m.pe IS NULL THEN m.snapshot_id END), m.label) AS who,
+  p.part, p.message, m.round_id <> :_round AS is_earlier, min(p.snapshot_id) AS _first
+FROM problems p CROSS JOIN round_members m USING (snapshot_id) CROSS JOIN rounds r USING (round_id)
+WHERE m.round_id = :_round OR NOT r.is_latest AND r.job IS (SELECT job FROM rounds WHERE round_id = :_round)
+GROUP BY 4, p.part, p.message ORDER BY 4, _first, p.part, p.message;
+
+-- @list reports.processes if _wants_processes
+SELECT a.snapshot_id AS id, a.label, a.pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count, a.description,
+  s.wave_count > 0 AND :_wants_workgroups AS _has_workgroups
+FROM activities a CROSS JOIN snapshots s USING (snapshot_id) LEFT JOIN graph_members m USING (snapshot_id)
+WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
+
+-- Workgroups whose waves are in the same groups share an item. `positions` count along x, y, z.
+-- @list reports.processes.workgroups if _has_workgroups
+SELECT w.dispatch_id, d.kernel, w.mix, count(*) AS count, (d.grid_x + d.workgroup_x - 1) / d.workgroup_x AS columns,
+  (d.grid_y + d.workgroup_y - 1) / d.workgroup_y AS rows,
+  ranges(w.wg_x + (d.grid_x + d.workgroup_x - 1) / d.workgroup_x
+    * (w.wg_y + (d.grid_y + d.workgroup_y - 1) / d.workgroup_y * w.wg_z)) AS positions
+FROM (
+  SELECT w.*, (SELECT group_concat(c.group_id || ':' || m.wave_count, ' ')
+               FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = w.shape_id) AS mix
+  FROM snapshots s CROSS JOIN workgroups w ON w.workgroup_id
+    BETWEEN (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.first_wave_id)
+    AND (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.last_wave_id)
+  WHERE s.snapshot_id = :id) w
+LEFT JOIN dispatches d USING (dispatch_id)
+GROUP BY w.dispatch_id, w.mix;
+
+-- @list failed_inputs
+SELECT source, message FROM failed_inputs ORDER BY source, message;

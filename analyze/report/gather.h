@@ -1,0 +1,30 @@
+/* Builds the document from the tables, by running the queries in assets/.
+ *
+ * selection.sql runs first. In the files under assets/document, each query follows one of these:
+ *
+ *	-- @list reports.groups         its rows are the list `groups` of each item of `reports`
+ *	-- @one reports.verdict         its first row is the record `verdict`
+ *	-- @list reports.stats if _x    it runs only if the field `_x` is not 0
+ *
+ * A parameter such as :id is the nearest enclosing field of that name. Columns whose names start
+ * with `is_` or `has_` are flags. */
+#pragma once
+
+#include "analyze/db/database.h"
+#include "analyze/report/document.h"
+
+struct gather_options {
+	bool stats;
+	bool processes;	 /* list each process */
+	bool workgroups; /* and its workgroups */
+	/* Comma-separated parts of function or file names; "" for the built-in ones; NULL for none.
+	 */
+	const char *cull;
+};
+
+/* Call it once for a database. */
+MUST_CHECK struct error *gather(struct db *db, const struct gather_options *options,
+				struct node **document);
+
+/* The text of a file in assets/. */
+const char *report_asset(const char *name);

@@ -1,0 +1,83 @@
+#include "analyze/report/template.h"
+
+#include <string.h>
+
+#include "schema/base/text.h"
+
+#define OPEN "«"
+#define CLOSE "»"
+
+/* The field that is named after the brace at START. */
+static const struct node *named_field(const struct node *record, const char *start)
+{
+	char name[32] = "";
+
+	start += start[1] == '?' ? 2 : 1;
+	for (size_t i = 0; start[i] != '}' && i + 1 < sizeof(name); i++)
+		name[i] = start[i];
+	return field(record, name);
+}
+
+static bool all_are_set(const struct node *record, const char *start, const char *end)
+{
+	for (const char *c = start; c < end; c++)
+		if (*c == '{' &&
+		    (c[1] == '?' ? !named_field(record, c)->number : !named_field(record, c)->text))
+			return false;
+	return true;
+}
+
+/* Returns the length of the tag at START; 0 if there is none. */
+static size_t put_tag(const struct page *page, const char *start)
+{
+	static const struct {
+		const char *tag, *code;
+	} styles[] = {
+		{ "</>", "0" },	      { "<bold>", "1" },   { "<dim>", "2" },
+		{ "<red>", "1;31" },  { "<green>", "32" }, { "<yellow>", "33" },
+		{ "<cyan>", "1;36" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(styles); i++) {
+		if (!text_starts_with(start, styles[i].tag))
+			continue;
+		if (page->color)
+			fprintf(page->out, "\033[%sm", styles[i].code);
+		return strlen(styles[i].tag);
+	}
+	return 0;
+}
+
+void put(const struct page *page, const struct node *record, const char *template)
+{
+	for (const char *c = template; *c;) {
+		size_t tag = *c == '<' ? put_tag(page, c) : 0;
+
+		if (tag) {
+			c += tag;
+		} else if (*c == '{') {
+			if (c[1] != '?')
+				fputs(named_field(record, c)->text ?: "?", page->out);
+			c = strchr(c, '}') + 1;
+		} else if (*c == *OPEN && text_starts_with(c, OPEN)) {
+			const char *end = strstr(c, CLOSE);
+
+			c = all_are_set(record, c, end) ? c + strlen(OPEN) : end;
+		} else if (*c == *CLOSE && text_starts_with(c, CLOSE)) {
+			c += strlen(CLOSE);
+		} else {
+			putc_unlocked(*c++, page->out);
+		}
+	}
+}
+
+bool within_limit(const struct page *page, size_t *count, size_t limit)
+{
+	return ++*count <= limit || page->all;
+}
+
+void put_rest(const struct page *page, size_t count, size_t limit)
+{
+	if (count > limit && !page->all)
+		fprintf(page->out, "  ... and %zu more; --all lists them\n", count - limit);
+}

@@ -1,0 +1,246 @@
+/* Groups of waves and of host threads, with their backtraces. */
+#include "analyze/report/text.h"
+
+#include <string.h>
+
+static bool is_at(const struct node *frame, const struct node *group, const char *depth)
+{
+	return field_is_set(group, depth) &&
+	       field_number(group, depth) == field_number(frame, "depth");
+}
+
+static void put_frame(const struct page *page, const struct node *frame)
+{
+	put(page, frame, field_is_set(frame, "function") ? "{function}" : "??« at {offset}»");
+	put(page, frame, "« ({arguments})»");
+	if (field_is_set(frame, "file"))
+		put(page, frame, " <dim>at {file}«:{line}»</>");
+	else
+		put(page, frame, "« <dim>from {module}</>»");
+}
+
+static void put_backtrace(const struct page *page, const struct node *group, const char *list)
+{
+	each_item(frame, group, list)
+	{
+		fprintf(page->out, "    #%-2s ", field_text(frame, "depth"));
+		if (is_at(frame, group, "hint_depth"))
+			put(page, frame, "<yellow>");
+		put_frame(page, frame);
+		if (is_at(frame, group, "hint_depth"))
+			put(page, frame, "</>");
+		put(page, frame, "«{?is_inlined} <dim>[inlined]</>»");
+		if (field_is(frame, "found_by", "frame pointer") ||
+		    field_is(frame, "found_by", "call"))
+			put(page, frame, " <dim>[guessed]</>");
+		if (is_at(frame, group, "entry_depth"))
+			put(page, frame, "  <green><<< rocSHMEM API entry</>");
+		putc('\n', page->out);
+	}
+}
+
+static void put_spread(const struct page *page, const struct node *group)
+{
+	if (!field_is_set(group, "spread"))
+		return;
+	put(page, group,
+	    field_is(group, "spread", "common") ? "  <green>COMMON</>" :
+	    field_is(group, "spread", "unique") ? "  <red>UNIQUE</>" :
+						  "  <yellow>UNCOMMON</>");
+	put(page, group, field_is_set(group, "pes") ? ": PEs [{pes}]" : ": {who}");
+	put(page, group,
+	    field_number(group, "process_count") > 1 && field_is_set(group, "pes") ?
+		    ", {process_count} processes\n" :
+		    "\n");
+}
+
+/* Brackets keep the commas of a list apart from those between coordinates. */
+static void put_ranges(const struct page *page, const struct node *box, const char *name,
+		       const char *after)
+{
+	const char *ranges = field_text(box, name);
+
+	fprintf(page->out, strchr(ranges, ',') ? "[%s]%s" : "%s%s", ranges, after);
+}
+
+static void put_boxes(const struct page *page, const struct node *group)
+{
+	const struct node *boxes = field(group, "boxes");
+	int64_t left_out = field_number(group, "box_count") - (int64_t)boxes->count;
+	bool spans_queues = false;
+
+	each_item(box, group, "boxes") spans_queues |=
+		!field_is(box, "queue_id", field_text(boxes->first, "queue_id"));
+	fputs("  WFs:", page->out);
+	each_item(box, group, "boxes")
+	{
+		if (field_is_set(box, "x")) {
+			fputs(" (", page->out);
+			put_ranges(page, box, "x", ",");
+			put_ranges(page, box, "y", ",");
+			put_ranges(page, box, "z", ")/");
+			put_ranges(page, box, "waves", "");
+		} else {
+			put(page, box, " {wave_count} with no recorded coordinates");
+		}
+		if (spans_queues)
+			put(page, box, " on queue {queue_id}");
+		if (box->next)
+			putc(',', page->out);
+	}
+	if (left_out > 0)
+		fprintf(page->out, " ... (+%lld more)", (long long)left_out);
+	put(page, group, field_number(group, "process_count") > 1 ? " in {first_process}\n" : "\n");
+}
+
+static void put_states(const struct page *page, const struct node *group)
+{
+	put(page, group,
+	    "  State: «<red>{?stopped}{stopped} stopped</>, »«{?waiting}{waiting} waiting, »"
+	    "«{?barrier}{barrier} at a barrier, »«{?running}{running} running, »"
+	    "«{?unknown}{unknown} unknown, »in {workgroup_count} workgroup(s)«: {reason}»\n");
+}
+
+static void put_neighbours(const struct page *page, const struct node *wait)
+{
+	enum { REACH = 4 };
+	const struct node *neighbour = field(wait, "neighbours")->first;
+
+	if (!neighbour)
+		return;
+	put(page, wait, "      <dim>around it in {first_process}:");
+	for (int distance = -REACH; distance <= REACH; distance++) {
+		if (!distance) {
+			put(page, wait,
+			    field_number(wait, "word_count") > 1 ? " [{value} ...]" : " [{value}]");
+		} else if (neighbour && field_number(neighbour, "distance") == distance) {
+			put(page, neighbour, " {value}");
+			neighbour = neighbour->next;
+		} else {
+			fputs(" ?", page->out);
+		}
+	}
+	put(page, wait, "</>\n");
+}
+
+static void put_waits(const struct page *page, const struct node *group)
+{
+	const struct node *first = field(group, "waits")->first;
+
+	if (!first)
+		return;
+	fputs("  Awaited words:\n", page->out);
+	each_item(wait, group, "waits")
+	{
+		put(page, wait, "    «{?is_lock}lock »");
+		put(page, wait, field_is_set(wait, "name") ? "<bold>{name}" : "<bold>{address}");
+		put(page, wait, "« {op} {awaited}»</>, holds <bold>{value}</> ({size} bytes");
+		if (field_number(wait, "word_count") > 1)
+			put(page, wait, "; {word_count} such words, {stride} bytes apart");
+		put(page, wait, "«{?has_deadline}; has a deadline»)");
+		if (field_number(group, "process_count") > 1)
+			put(page, wait, " in {who}");
+		put(page, wait, "«{?is_satisfied}; <yellow>that already ends the wait</>»\n");
+		put_neighbours(page, wait);
+	}
+	put(page, first, "«{?is_sample}    ... the `waits` table has every word\n»");
+}
+
+static void put_conclusion(const struct page *page, const struct node *group)
+{
+	const struct node *innermost = field(group, "frames")->first;
+	bool is_suspected = field_is(group, "status", "suspected");
+	bool is_held = is_suspected || field_is(group, "status", "stuck");
+
+	if (is_suspected)
+		put(page, group, "«  <red>[rocSHMEM] Stuck in: {call}</> (suspected)\n»");
+	else if (is_held)
+		put(page, group, "«  <red>[rocSHMEM] Stuck in: {call}</>\n»");
+	else if (field_is(group, "status", "stopped"))
+		put(page, group, "«  <red>[rocSHMEM] Stopped in: {call}</>\n»");
+	else
+		put(page, group, "«  [rocSHMEM] Now in: {call}\n»");
+	put(page, group, "«  <yellow>[HINT] {hint}</>\n»");
+	if (is_held && innermost && !field_is_set(group, "hint")) {
+		put(page, group, "  <yellow>[STUCK] Innermost frame:</> ");
+		put_frame(page, innermost);
+		fputs(is_suspected ? " (suspected)\n" : "\n", page->out);
+	}
+}
+
+static void put_wave_group(const struct page *page, const struct node *group)
+{
+	put(page, group, "<bold>--- Group {id} ({wave_count} wavefront(s)) ---</>\n");
+	put_spread(page, group);
+	put_boxes(page, group);
+	put_states(page, group);
+	fputs("  Backtrace:\n", page->out);
+	put_backtrace(page, group, "frames");
+	put(page, group, "«    (the stack ends early: {end_reason})\n»");
+	put_waits(page, group);
+	put_conclusion(page, group);
+	putc('\n', page->out);
+}
+
+static void put_counts(const struct page *page, const struct node *report)
+{
+	const struct node *totals = field(report, "totals");
+
+	put(page, report,
+	    "<cyan>=== rocSHMEM Deadlock Analysis ===</>\nProcess(es): {pids}\n"
+	    "Total GPU wavefronts analyzed: {wave_count}\n");
+	put(page, totals, "Unique backtrace groups: {groups}\n");
+	if (field_number(totals, "culled_groups")) {
+		put(page, totals,
+		    "  (+ {culled_groups} group(s) / {culled_waves} wavefront(s) culled");
+		fputs(field_number(totals, "has_custom_cull") ? " — by pattern)\n" :
+								" — GPU barrier / gridsync)\n",
+		      page->out);
+	}
+	if (!field_number(report, "wave_count"))
+		put(page, report, "<yellow>No GPU wavefront threads found.</>\n");
+	put(page, report,
+	    "«{?unseen_count}(The dumps lack the GPU state of {unseen_count} process(es).)\n»\n");
+}
+
+void put_wave_groups(const struct page *page, const struct node *report, size_t limit)
+{
+	size_t count = 0;
+
+	put_counts(page, report);
+	each_item(group, report, "groups") if (within_limit(page, &count, limit))
+		put_wave_group(page, group);
+	put_rest(page, count, limit);
+}
+
+static void put_thread_group(const struct page *page, const struct node *group, size_t number)
+{
+	const struct node *python = field(group, "python_frames")->first;
+
+	put(page, group, "<bold>--- Host group ");
+	fprintf(page->out, "%zu", number);
+	put(page, group, " ({thread_count} thread(s)) ---</>\n");
+	put_spread(page, group);
+	put(page, group,
+	    "«  Named: {names}\n»«  <red>Signal: {signal}</>»«, for the address {fault_address}»"
+	    "«{?signal}\n»«{?is_unstoppable}  It would not stop»«, asleep in {kernel_wait}»"
+	    "«{?is_unstoppable}\n»  Backtrace of thread {first_tid} in {first_process}:\n");
+	put_backtrace(page, group, "frames");
+	put(page, group, "«    (the stack ends early: {end_reason})\n»");
+	if (python)
+		put(page, python, "  Python«{?has_gil}, holding the GIL»:\n");
+	each_item(frame, group, "python_frames")
+		put(page, frame, "    {function} <dim>at {file}«:{line}»</>\n");
+	put(page, group, "«  <yellow>[HINT] {hint}</>\n»\n");
+}
+
+void put_thread_groups(const struct page *page, const struct node *report, size_t limit)
+{
+	size_t count = 0;
+
+	if (field(report, "thread_groups")->count)
+		put(page, report, "<cyan>=== Host Threads ===</>\n");
+	each_item(group, report, "thread_groups") if (within_limit(page, &count, limit))
+		put_thread_group(page, group, count);
+	put_rest(page, count, limit);
+}

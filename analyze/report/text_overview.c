@@ -1,0 +1,163 @@
+/* The first screen. Its lists are short however many PEs there are. */
+#include "analyze/report/text.h"
+
+#include <string.h>
+
+#include "schema/base/bits.h"
+
+enum { FINDING_LIMIT = 3, EDGE_LIMIT = 6, CLASS_LIMIT = 6, LABEL_WIDTH_LIMIT = 24 };
+
+static void put_place_in_input(const struct page *page, const struct node *report)
+{
+	size_t position = 1;
+
+	for (const struct node *before = report->parent->first; before != report;
+	     before = before->next)
+		position++;
+	fprintf(page->out, "This is report %zu of %zu", position, report->parent->count);
+	put(page, report, ", of {process_count} process(es)« of job {job}»« at {time}».\n");
+}
+
+static void put_gaps(const struct page *page, const struct node *report)
+{
+	size_t failed = field(report->parent->parent, "failed_inputs")->count;
+	size_t problems = field(report, "problems")->count;
+	long before = ftell(page->out);
+
+	if (report->parent->count > 1)
+		put_place_in_input(page, report);
+	put(page, report,
+	    "«<yellow>No dump of {missing_pes}.</>\n»"
+	    "«<yellow>Several processes claim to be {repeated_pes}.</>\n»");
+	if (failed)
+		fprintf(page->out, "%zu input(s) could not be loaded; see Failed Inputs.\n",
+			failed);
+	if (problems)
+		fprintf(page->out, "The dumps have %zu problem(s); see Problems.\n", problems);
+	if (ftell(page->out) > before)
+		putc('\n', page->out);
+}
+
+static void put_findings(const struct page *page, const struct node *report, const char *certainty,
+			 const char *title)
+{
+	size_t count = 0;
+
+	each_item(finding, report, "findings")
+	{
+		if (field_number(finding, "is_verdict") ||
+		    !field_is(finding, "certainty", certainty))
+			continue;
+		if (!count)
+			put(page, report, title);
+		if (within_limit(page, &count, FINDING_LIMIT))
+			put(page, finding, "  {message}\n    <dim>{evidence}</>\n");
+	}
+	put_rest(page, count, FINDING_LIMIT);
+	if (count)
+		putc('\n', page->out);
+}
+
+static void put_graph(const struct page *page, const struct node *report)
+{
+	size_t count = 0;
+
+	if (!field(report, "edges")->count)
+		return;
+	put(page, report, "<cyan>=== Who Waits for Whom ===</>\n");
+	each_item(node, report, "nodes") if (field_number(node, "is_root") &&
+					     within_limit(page, &count, EDGE_LIMIT))
+		put(page, node,
+		    field_is(node, "kind", "no dump") ? "  Root: {label} (no dump)\n" :
+							"  Root: <red>{label}</>\n");
+	put_rest(page, count, EDGE_LIMIT);
+	count = 0;
+	each_item(edge, report, "edges")
+	{
+		if (!within_limit(page, &count, EDGE_LIMIT))
+			continue;
+		put(page, edge, "  {waiter_label} -> {awaited_label}  <dim>({reason}");
+		put(page, edge,
+		    field_is(edge, "certainty", "shown") ? ")</>\n" : "; suspected)</>\n");
+	}
+	put_rest(page, count, EDGE_LIMIT);
+	putc('\n', page->out);
+}
+
+static const char *class_template(const struct node *class)
+{
+	static const struct {
+		const char *state, *template;
+	} templates[] = {
+		{ "host", "(no GPU threads found)«; on the host in {place}»" },
+		{ "unseen", "(GPU state not in the dump)«; on the host in {place}»" },
+		{ "stopped", "<red>{place_waves} wf(s) in {place}</>; stopped by a fault or trap" },
+		{ "running", "{place_waves} wf(s) in {place}; running" },
+		{ "satisfied", "{place_waves} wf(s) in {place}; the awaited condition holds" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(templates); i++)
+		if (field_is(class, "state", templates[i].state))
+			return templates[i].template;
+	return "{place_waves} wf(s) in <bold>{place}</>«{?is_moving}; making progress»"
+	       "«; <dim>{hint}</>»";
+}
+
+static void put_classes(const struct page *page, const struct node *report)
+{
+	size_t count = 0, width = 0;
+
+	each_item(class, report, "nodes") if (field_is(class, "kind", "pes")) width =
+		MAX(width, strlen(field_text(class, "label")));
+	put(page, report, "<cyan>=== Attach and Analyze Summary ===</>\n");
+	each_item(class, report, "nodes")
+	{
+		if (!field_is(class, "kind", "pes") || !within_limit(page, &count, CLASS_LIMIT))
+			continue;
+		fprintf(page->out, "  %-*s  groups=%-3s ",
+			(int)MIN(width, (size_t)LABEL_WIDTH_LIMIT), field_text(class, "label"),
+			field_text(class, "group_count"));
+		put(page, class, class_template(class));
+		putc('\n', page->out);
+	}
+	put_rest(page, count, CLASS_LIMIT);
+	putc('\n', page->out);
+}
+
+static bool shares_line(const struct node *movement, const struct node *next)
+{
+	return next && !field_number(movement, "has_moved") &&
+	       field_is(next, "who", field_text(movement, "who"));
+}
+
+static void put_movements(const struct page *page, const struct node *report)
+{
+	const struct node *first = field(report, "movements")->first;
+	bool continues = false;
+
+	if (!first)
+		return;
+	put(page, first, "<cyan>=== Since the Earlier Sample« ({interval_ms} ms before)» ===</>\n");
+	each_item(movement, report, "movements")
+	{
+		if (field_number(movement, "has_moved"))
+			put(page, movement, "  <green>Moved</> in {who}: {subject}« ({example})»");
+		else
+			put(page, movement,
+			    continues ? ", {subject}" : "  Unchanged in {who}: {subject}");
+		continues = shares_line(movement, movement->next);
+		if (!continues)
+			putc('\n', page->out);
+	}
+	putc('\n', page->out);
+}
+
+void put_overview(const struct page *page, const struct node *report)
+{
+	put_gaps(page, report);
+	put_findings(page, report, "shown", "<cyan>=== Also Shown ===</>\n");
+	put_findings(page, report, "suspected", "<cyan>=== Also Suspected ===</>\n");
+	put_graph(page, report);
+	put_classes(page, report);
+	put_movements(page, report);
+}
