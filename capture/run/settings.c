@@ -170,7 +170,8 @@ static const struct option_spec command_options[] = {
 	{ "preset", 0, "NAME|FILE", apply_preset,
 	  "start from a preset, or a file of long options" },
 	{ "list-presets", 0, NULL, ask_presets, "list the presets" },
-	{ "explain", 0, NULL, ask_explanation, "say what these options would do, and exit" },
+	{ "explain", 0, NULL, ask_explanation,
+	  "say what these options, or a preset named next, would do" },
 	{ "export-config", 0, NULL, ask_export, "print these options as a file for --preset" },
 	{ "release", 0, NULL, ask_release, "have their watchers let go of the given PIDs" },
 	{ "help", 'h', NULL, ask_help, "print this help" },
@@ -246,6 +247,9 @@ struct error *run_settings_parse(int argc, char **argv, struct run_settings *set
 	options_add_table(&line, command, NULL);
 	TRY(options_parse_arguments(&line, argc, argv, true, &first_operand));
 	settings->operands = argv + first_operand;
+	/* As in rocprof-sys, `--explain NAME` explains a preset. */
+	if (first_operand < argc && strcmp(argv[first_operand - 1], "--explain") == 0)
+		TRY(apply_preset(settings, argv[first_operand]));
 	TRY(apply_given(settings, &line, true));
 	return apply_given(settings, &line, false);
 }

@@ -188,6 +188,10 @@ static void take_event(struct tracees *tracees, struct watched_thread *thread, i
 			thread_restart_interrupted_call(thread->tid);
 		return;
 	}
+	/* The kernel refuses every request about a thread whose id has changed, until this is
+	 * collected. */
+	if (event == PTRACE_EVENT_EXEC)
+		waitid(P_PID, (id_t)thread->tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
 	if (ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &other))
 		return;
 	if (event != PTRACE_EVENT_EXEC) {

@@ -251,6 +251,9 @@ static bool add_caller(struct host_unwinder *unwinder, const struct host_thread 
 	} else if (module && !host_module_has_binary(module)) {
 		stack->end_reason = xasprintf("no file matches %s", module->name);
 		return false;
+	} else if (rules_at(unwinder, module, frame->pc)) {
+		/* makecontext plants the start of a function as a coroutine's return address. */
+		return false;
 	} else {
 		outcome = step_by_frame_pointer(&step, registers);
 		found_by = "frame pointer";

@@ -50,7 +50,9 @@ def gdb(*arguments):
 
 def gdb_stacks(*arguments):
     text = gdb("-ex", f"python exec({GDB_SCRIPT!r})", *arguments)
-    return {int(tid): frames for tid, frames in json.loads(text.split("STACKS")[1]).items()}
+    return {
+        int(tid): frames for tid, frames in json.loads(re.search("STACKS (.*)", text)[1]).items()
+    }
 
 
 def eu_stacks(*arguments):

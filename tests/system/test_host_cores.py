@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from host_frames import HostTestCase, compile_program, functions, gdb, gdb_stacks, our_stacks
-from support import SHMEMCAP, needs, query, run
+from support import SHMEMCAP, end, needs, query, run
 
 MAIN_STACK = ["park", "main", "_start"]
 
@@ -117,7 +117,9 @@ class Cores(HostTestCase):
     def test_a_debug_file_names_the_frames_of_our_own_dump(self):
         self.build("-Wl,--build-id")
         whole = self.folder / "whole.zst"
-        run(SHMEMCAP, "-o", whole, self.start_app().pid)
+        process = self.start_app()
+        run(SHMEMCAP, "-o", whole, process.pid)
+        end(process)
         debug = self.split_debug_file()
         self.pid, self.core = self.start_app().pid, self.folder / "stripped.zst"
         run(SHMEMCAP, "-o", self.core, self.pid)

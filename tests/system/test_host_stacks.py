@@ -56,11 +56,12 @@ class LiveStacks(HostTestCase):
                 ours = our_stacks(self.capture(process))
                 self.assertEqual(len(ours), 7)
                 self.assert_same_as_gdb(ours, gdb_stacks("-p", process.pid), "app")
-                real = {
-                    tid: [(f["pc"], f["function"]) for f in stack if not f["inlined"]]
-                    for tid, stack in ours.items()
-                }
-                self.assertEqual(real, eu_stacks("-p", process.pid))
+                theirs = eu_stacks("-p", process.pid)
+                for tid, stack in ours.items():
+                    real = [(f["pc"], f["function"]) for f in stack if not f["inlined"]]
+                    # eu-stack follows a stale frame pointer out of a coroutine.
+                    end = len(real) if "coroutine" in functions(stack) else None
+                    self.assertEqual(real, theirs[tid][:end])
 
     @needs("gdb", "zstd")
     def test_gdb_reads_a_dump_with_stacks(self):

@@ -1,18 +1,19 @@
 """`shmemcap run` on the simulated GPU: a fault, a stall, and a healthy job."""
 
-import os
 import signal
 import time
 
-from demo import SHMEMDEMO, driver, driver_state
-from support import query
+from demo import KERNELS, SHMEMDEMO, SHMEMGPU, driver, driver_state
+from support import PROGRAMS, query, wait_for
 from watching import WatchTestCase
+
+# The stand-in driver is for the watcher. The command has a runtime of its own.
+NO_PRELOAD = ("env", "-u", "LD_PRELOAD")
 
 
 class SimulatedGpu(WatchTestCase):
     def start_demo(self, scenario, *options):
-        """The stand-in driver is for the watcher. The demo has a runtime of its own."""
-        command = ("env", "-u", "LD_PRELOAD", SHMEMDEMO, scenario)
+        command = (*NO_PRELOAD, SHMEMDEMO, scenario)
         watcher = self.start_watched(*command, options=options, env=driver())
         return watcher, [int(pid) for pid in watcher.stdout.readline().split()[1:]]
 
@@ -33,9 +34,14 @@ class SimulatedGpu(WatchTestCase):
         self.assertIsNone(watcher.poll())
 
     def test_a_healthy_job_is_neither_dumped_nor_preempted_again_and_again(self):
-        watcher, pids = self.start_demo("busy", "--stall=3")
-        time.sleep(5)
-        self.assertIn(driver_state(pids[0])["sessions"], (1, 2))
-        os.kill(pids[0], signal.SIGUSR2)
-        self.finish(watcher)
-        self.assertFalse(self.out.exists())
+        """It launches kernels, then idles, and at last hangs, each for longer than the limit."""
+        command = (PROGRAMS / "launch_kernels", SHMEMGPU, KERNELS / "loops-gfx942-O2.co")
+        watcher = self.start_watched(*NO_PRELOAD, *command, options=["--stall=2"], env=driver())
+        pid = self.read_pid(watcher)
+        wait_for(lambda: driver_state(pid)["sessions"], "the listing of its queues")
+        for _ in ("launching", "idle"):
+            time.sleep(3)
+            self.assertFalse(self.out.exists())
+            self.assertEqual(driver_state(pid)["sessions"], 1)
+            print(file=watcher.stdin, flush=True)
+        self.wait_for_dumps(1)

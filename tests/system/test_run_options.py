@@ -52,6 +52,7 @@ class Options(WatchTestCase):
         text = run(SHMEMCAP, "run", "--stall=7", "--preset=WATCHDOG", "--explain").stdout
         self.assertIn("stand still for 7 s", text)
         self.assertIn("the job is killed", text)
+        self.assertIn("for 600 s", run(SHMEMCAP, "run", "--explain", "watchdog").stdout)
 
     def test_every_preset_is_valid(self):
         lines = run(SHMEMCAP, "run", "--list-presets").stdout.splitlines()

@@ -134,11 +134,11 @@ class Signals(WatchTestCase):
     def test_a_handled_sigusr1_writes_nothing(self):
         watcher, pid = self.start_target("handle")
         os.kill(pid, SIGUSR1)
-        wait_for(lambda: self.counts(watcher)["usr1"] == 1, "the handler")
+        self.wait_for_count(watcher, "usr1", 1)
         os.killpg(watcher.pid, SIGUSR1)
-        wait_for(lambda: self.counts(watcher)["usr1"] == 2, "the handler")
+        self.wait_for_count(watcher, "usr1", 2)
         watcher.send_signal(signal.SIGHUP)
-        wait_for(lambda: self.counts(watcher)["hup"] == 1, "a later signal")
+        self.wait_for_count(watcher, "hup", 1)
         self.finish(watcher)
         self.assertFalse(self.out.exists())
 

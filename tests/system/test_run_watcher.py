@@ -58,9 +58,9 @@ class Transparency(WatchTestCase):
                 ]
                 for number, pids in enumerate(targets, 1):
                     run("sh", "-c", f'kill -{signal.SIGRTMIN:d} "$@"', "sh", *pids)
-                    wait_for(lambda n=number: self.counts(watcher)["rt"] >= n, "the signal")
+                    self.wait_for_count(watcher, "rt", number)
                 watcher.send_signal(signal.SIGHUP)
-                wait_for(lambda: self.counts(watcher)["hup"], "a later signal")
+                self.wait_for_count(watcher, "hup", 1)
                 self.assertEqual(self.counts(watcher)["rt"], len(targets))
 
     @needs("setsid")
@@ -68,7 +68,7 @@ class Transparency(WatchTestCase):
         watcher = self.start_watched("setsid", self.target, "handle", options=[QUIET])
         self.read_pid(watcher)
         os.killpg(watcher.pid, signal.SIGTERM)
-        wait_for(lambda: self.counts(watcher)["term"] == 1, "the signal")
+        self.wait_for_count(watcher, "term", 1)
         self.finish(watcher)
 
     def test_ignored_signals_interrupt_no_call(self):
@@ -193,7 +193,7 @@ class Serving(WatchTestCase):
         client = self.start(SHMEMCAP, "--memory=all", "-o", "-", pid, stdout=subprocess.PIPE)
         client.stdout.read(1)
         os.kill(pid, signal.SIGHUP)
-        wait_for(lambda: self.counts(watcher)["hup"] == 1, "the signal")
+        self.wait_for_count(watcher, "hup", 1)
 
     def test_release(self):
         watcher, pid = self.start_target("wait")

@@ -75,6 +75,10 @@ class WatchTestCase(TestCase):
         words = watcher.stdout.readline().split()
         return {name: int(count) for name, count in (word.split("=") for word in words)}
 
+    def wait_for_count(self, watcher, name, count):
+        wait_for(lambda: self.counts(watcher)[name] >= count, f"signal {name}")
+        self.assertEqual(self.counts(watcher)[name], count)
+
     def finish(self, watcher, status=0):
         watcher.stdin.close()
         self.assertEqual(watcher.wait(timeout=60), status, self.log.read_text())
