@@ -19,7 +19,8 @@ static bool read_scalar(struct frame_reader *self, unsigned reg, uint32_t *value
 
 	if (self->is_callers_view || reg != REG_FRAME || plan->frame_pointer == FRAME_POINTER_OWN)
 		return frames_scalar(&reading, self->frame + self->is_callers_view, reg, value);
-	if (plan->frame_pointer == FRAME_POINTER_CALLERS || !frames_scalar(&reading, self->frame, REG_STACK, value))
+	if (plan->frame_pointer == FRAME_POINTER_CALLERS ||
+	    !frames_scalar(&reading, self->frame, REG_STACK, value))
 		return false;
 	*value += (uint32_t)plan->frame_offset;
 	return true;
@@ -54,11 +55,12 @@ static bool read_bytes(const struct frames *frames, const struct location *at, u
 
 	*word = 0;
 	switch (at->space) {
-	case SPACE_GLOBAL:
+	case DWARF_SPACE_GLOBAL:
 		return memory_read(frames->memory, at->offset, bytes, size);
-	case SPACE_GENERIC:
-		return wave_read_generic(frames->wave, frames->memory, lane, at->offset, bytes, size);
-	case SPACE_LDS:
+	case DWARF_SPACE_GENERIC:
+		return wave_read_generic(frames->wave, frames->memory, lane, at->offset, bytes,
+					 size);
+	case DWARF_SPACE_LDS:
 		return wave_read_lds(frames->wave, frames->memory, at->offset, bytes, size);
 	default:
 		return false;
@@ -70,15 +72,20 @@ static void read_memory(const struct frames *frames, const struct location *at, 
 {
 	uint64_t aligned = align_down(at->offset, 4);
 
-	if (at->space == SPACE_LANE) {
-		out->lanes = at->offset > UINT32_MAX ? 0 : frames_scratch(frames, aligned * frames->lane_count, lanes, out->words);
-	} else if (at->space == SPACE_GENERIC) {
+	if (at->space == DWARF_SPACE_LANE) {
+		out->lanes = at->offset > UINT32_MAX ?
+				     0 :
+				     frames_scratch(frames, aligned * frames->lane_count, lanes,
+						    out->words);
+	} else if (at->space == DWARF_SPACE_GENERIC) {
 		each_lane(lane, lanes)
-			out->lanes |= (uint64_t)read_bytes(frames, at, (unsigned)lane, size, &out->words[lane]) << lane;
+			out->lanes |= (uint64_t)read_bytes(frames, at, (unsigned)lane, size,
+							   &out->words[lane])
+				      << lane;
 	} else {
 		out->is_uniform = true;
-		if (at->space == SPACE_WAVE ? frames_scratch(frames, aligned, 1, out->words) :
-					      read_bytes(frames, at, 0, size, out->words))
+		if (at->space == DWARF_SPACE_WAVE ? frames_scratch(frames, aligned, 1, out->words) :
+						    read_bytes(frames, at, 0, size, out->words))
 			out->lanes = lanes;
 	}
 }
@@ -95,8 +102,8 @@ static void read_location(struct location_reader *reader, const struct location 
 }
 
 /* True if the location is the same for every lane. */
-static bool locate(struct frame_reader *self, struct cursor expression, const struct parameter *parameter,
-		   unsigned lane, struct location *at)
+static bool locate(struct frame_reader *self, struct cursor expression,
+		   const struct parameter *parameter, unsigned lane, struct location *at)
 {
 	self->evaluation.lane = lane;
 	self->reader.has_varied = false;
@@ -109,7 +116,8 @@ static bool locate(struct frame_reader *self, struct cursor expression, const st
 static bool read_located(struct frame_reader *self, const struct location *at,
 			 const struct parameter *parameter, uint64_t lanes, struct argument *out)
 {
-	return location_read(&self->reader, &self->evaluation.pieces, at, parameter->size, lanes, out);
+	return location_read(&self->reader, &self->evaluation.pieces, at, parameter->size, lanes,
+			     out);
 }
 
 static bool read_each_lane(struct frame_reader *self, struct cursor expression,
@@ -140,8 +148,8 @@ static bool set_uniform(struct argument *out, uint64_t lanes, uint64_t value, un
 	return lanes;
 }
 
-static bool read_kernarg(const struct unwinder *unwinder, size_t frame, const struct parameter *parameter,
-			 struct argument *out)
+static bool read_kernarg(const struct unwinder *unwinder, size_t frame,
+			 const struct parameter *parameter, struct argument *out)
 {
 	const struct kernel_argument *argument = parameter->location->kernel_argument;
 	const struct wave *wave = unwinder->frames.wave;
@@ -163,12 +171,14 @@ static bool read_as_passed(struct frame_reader *self, const struct parameter *pa
 {
 	struct location at;
 
-	if (!lanes || !parameter->location->at_entry.size || self->frames->states[self->frame].plan->is_outermost)
+	if (!lanes || !parameter->location->at_entry.size ||
+	    self->frames->states[self->frame].plan->is_outermost)
 		return false;
 	self->is_callers_view = true;
 
 	bool is_known = locate(self, parameter->location->at_entry, parameter, 0, &at) &&
-			location_piece(&self->evaluation.pieces, &at, 0).location.kind == LOCATION_REGISTER &&
+			location_piece(&self->evaluation.pieces, &at, 0).location.kind ==
+				LOCATION_REGISTER &&
 			read_located(self, &at, parameter, lanes, out);
 
 	self->is_callers_view = false;
@@ -196,22 +206,25 @@ static bool read_as_now(struct frame_reader *self, const struct parameter *param
 {
 	const struct parameter_location *location = parameter->location;
 	struct location at;
-	bool is_shared = locate(self, location->here, parameter, (unsigned)__builtin_ctzll(state->active | UINT64_C(1) << 31), &at);
+	bool is_shared = locate(self, location->here, parameter,
+				(unsigned)__builtin_ctzll(state->active | UINT64_C(1) << 31), &at);
 	bool has_home = location->is_fixed && at.kind == LOCATION_MEMORY;
-	uint64_t lanes = has_home && is_shared && !location->is_inlined ? state->entered : state->active;
+	uint64_t lanes =
+		has_home && is_shared && !location->is_inlined ? state->entered : state->active;
 
 	if (has_home && location->in_prologue)
 		return false;
-	argument->is_entry_value = location->is_const ||
-				   (has_home && is_shared && at.space == SPACE_LANE && location->is_scalar &&
-				    !location->is_inlined && is_untouched(self, at.offset, parameter->size));
+	argument->is_entry_value =
+		location->is_const ||
+		(has_home && is_shared && at.space == DWARF_SPACE_LANE && location->is_scalar &&
+		 !location->is_inlined && is_untouched(self, at.offset, parameter->size));
 	if (is_shared)
 		return read_located(self, &at, parameter, lanes, argument);
 	return read_each_lane(self, location->here, parameter, lanes, argument);
 }
 
-static bool read_argument(struct unwinder *unwinder, size_t frame, const struct parameter *parameter,
-			  struct argument *argument)
+static bool read_argument(struct unwinder *unwinder, size_t frame,
+			  const struct parameter *parameter, struct argument *argument)
 {
 	const struct parameter_location *location = parameter->location;
 	const struct frame_state *state = frames_lanes(&unwinder->frames, frame);
@@ -247,7 +260,8 @@ bool unwinder_argument(struct unwinder *unwinder, size_t frame, const struct par
 {
 	unsigned bits = 8 * parameter->size;
 
-	if (!parameter->location || frame >= unwinder->frames.count || !unwinder->frames.states[frame].plan ||
+	if (!parameter->location || frame >= unwinder->frames.count ||
+	    !unwinder->frames.states[frame].plan ||
 	    !read_argument(unwinder, frame, parameter, argument))
 		return false;
 	if (parameter->kind != PARAMETER_SIGNED)

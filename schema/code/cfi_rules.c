@@ -47,19 +47,24 @@ static struct rule read_expression(struct cursor *c)
 
 static uint64_t read_factored(const struct program *p, struct cursor *c, bool is_signed)
 {
-	return (is_signed ? (uint64_t)cursor_sleb(c) : cursor_uleb(c)) * (uint64_t)p->entry->data_unit;
+	return (is_signed ? (uint64_t)cursor_sleb(c) : cursor_uleb(c)) *
+	       (uint64_t)p->entry->data_unit;
 }
 
-static struct rule read_rule(const struct program *p, struct cursor *c, unsigned opcode, unsigned column)
+static struct rule read_rule(const struct program *p, struct cursor *c, unsigned opcode,
+			     unsigned column)
 {
 	switch (opcode) {
 	case DW_CFA_offset:
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
-		return (struct rule){ RULE_OFFSET, .number = read_factored(p, c, opcode == DW_CFA_offset_extended_sf) };
+		return (struct rule){ RULE_OFFSET,
+				      .number = read_factored(
+					      p, c, opcode == DW_CFA_offset_extended_sf) };
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
-		return p->initial ? p->initial->columns[column] : (struct rule){ .kind = RULE_SAME };
+		return p->initial ? p->initial->columns[column] :
+				    (struct rule){ .kind = RULE_SAME };
 	case DW_CFA_same_value:
 		return (struct rule){ .kind = RULE_SAME };
 	case DW_CFA_register:
@@ -98,7 +103,7 @@ static bool run_cfa(struct program *p, struct cursor *c, unsigned opcode)
 		p->row.cfa = (struct rule){ RULE_REGISTER, .number = cursor_uleb(c) };
 	if (has_offset)
 		p->row.cfa_offset = is_factored ? read_factored(p, c, true) : cursor_uleb(c);
-	if (in_space && cursor_uleb(c) != SPACE_WAVE)
+	if (in_space && cursor_uleb(c) != DWARF_SPACE_WAVE)
 		c->failed = true;
 	return has_register || has_offset;
 }
@@ -107,7 +112,8 @@ static bool run_control(struct program *p, struct cursor *c, unsigned opcode)
 {
 	switch (opcode) {
 	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
-		p->location += cursor_uint(c, 1U << (opcode - DW_CFA_advance_loc1)) * p->entry->code_unit;
+		p->location +=
+			cursor_uint(c, 1U << (opcode - DW_CFA_advance_loc1)) * p->entry->code_unit;
 		return true;
 	case DW_CFA_remember_state:
 		c->failed |= p->remembered.count == REMEMBER_LIMIT;
@@ -134,7 +140,8 @@ static bool run(struct program *p, struct cursor c, uint64_t address)
 		if (opcode == DW_CFA_advance_loc) {
 			p->location += (byte & OPERAND_BITS) * p->entry->code_unit;
 		} else if (!run_control(p, &c, opcode) && !run_cfa(p, &c, opcode)) {
-			unsigned column = column_of(p, byte > OPERAND_BITS ? byte & OPERAND_BITS : cursor_uleb(&c));
+			unsigned column = column_of(p, byte > OPERAND_BITS ? byte & OPERAND_BITS :
+									     cursor_uleb(&c));
 
 			p->row.columns[column] = read_rule(p, &c, opcode, column);
 		}
@@ -151,7 +158,8 @@ struct probe {
 };
 
 static void probe_read(struct location_reader *reader, const struct location *location,
-		       __attribute__((unused)) unsigned size, uint64_t lanes, struct lane_words *out)
+		       __attribute__((unused)) unsigned size, uint64_t lanes,
+		       struct lane_words *out)
 {
 	struct probe *probe = CONTAINER_OF(reader, struct probe, reader);
 
@@ -170,7 +178,8 @@ static bool probe_rule(struct probe *probe, struct rule rule, uint32_t value,
 {
 	probe->value = value;
 	probe->reg = REG_NONE;
-	return expression_evaluate(&probe->evaluation, cursor_over(rule.expression, rule.size), first, result);
+	return expression_evaluate(&probe->evaluation, cursor_over(rule.expression, rule.size),
+				   first, result);
 }
 
 struct compiler {
@@ -188,12 +197,14 @@ static bool compile_cfa(struct compiler *compiler, const struct row *row)
 	/* Upstream LLVM writes this form for flat scratch too, so it says nothing of the unit. */
 	if (row->cfa.kind == RULE_REGISTER) {
 		compiler->base = reg_from_dwarf(row->cfa.number, compiler->lane_count).first;
-		compiler->base_offset = row->cfa_offset * (compiler->rules->flat_scratch ? compiler->lane_count : 1);
+		compiler->base_offset = row->cfa_offset *
+					(compiler->rules->flat_scratch ? compiler->lane_count : 1);
 		return true;
 	}
-	if (row->cfa.kind != RULE_EXPRESSION || !probe_rule(&compiler->probe, row->cfa, 0, NULL, &at_0) ||
-	    !probe_rule(&compiler->probe, row->cfa, 1, NULL, &at_1) || at_0.kind != LOCATION_MEMORY ||
-	    at_0.space != SPACE_WAVE)
+	if (row->cfa.kind != RULE_EXPRESSION ||
+	    !probe_rule(&compiler->probe, row->cfa, 0, NULL, &at_0) ||
+	    !probe_rule(&compiler->probe, row->cfa, 1, NULL, &at_1) ||
+	    at_0.kind != LOCATION_MEMORY || at_0.space != DWARF_SPACE_WAVE)
 		return false;
 
 	uint64_t unit = at_1.offset - at_0.offset;
@@ -205,8 +216,8 @@ static bool compile_cfa(struct compiler *compiler, const struct row *row)
 }
 
 /* Where the word or the vector at byte OFFSET of a saved register lies. */
-static struct origin origin_of(struct compiler *compiler, const struct location *saved, unsigned offset,
-			       bool is_vector)
+static struct origin origin_of(struct compiler *compiler, const struct location *saved,
+			       unsigned offset, bool is_vector)
 {
 	unsigned row_size = 4 * compiler->lane_count;
 	struct piece piece = location_piece(&compiler->probe.evaluation.pieces, saved, offset);
@@ -215,24 +226,27 @@ static struct origin origin_of(struct compiler *compiler, const struct location 
 
 	if (piece.size < (is_vector ? row_size : 4) || at->offset % 4 || at->at_entry)
 		return (struct origin){ 0 };
-	if (at->kind == LOCATION_MEMORY && at->space == SPACE_WAVE) {
+	if (at->kind == LOCATION_MEMORY && at->space == DWARF_SPACE_WAVE) {
 		origin.kind = ORIGIN_SLOT;
 		origin.reg = (uint16_t)compiler->base;
 		origin.offset = (int32_t)(at->offset + compiler->base_offset);
-	} else if (at->kind == LOCATION_REGISTER && reg_is_vector(at->reg) && at->offset < (is_vector ? 1 : row_size)) {
+	} else if (at->kind == LOCATION_REGISTER && reg_is_vector(at->reg) &&
+		   at->offset < (is_vector ? 1 : row_size)) {
 		origin.lane = is_vector ? ANY_LANE : (uint8_t)(at->offset / 4);
-	} else if (at->kind == LOCATION_REGISTER && !reg_is_vector(at->reg) && !is_vector && at->offset < 4U * at->words) {
+	} else if (at->kind == LOCATION_REGISTER && !reg_is_vector(at->reg) && !is_vector &&
+		   at->offset < 4U * at->words) {
 		origin.reg = (uint16_t)(at->reg + at->offset / 4);
 	} else {
-		origin.kind = ORIGIN_LOST;
+		return (struct origin){ 0 };
 	}
 	return origin;
 }
 
 /* True if the rule chooses by the caller's exec. */
-static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec, struct location *saved)
+static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec,
+		   struct location *saved)
 {
-	struct location cfa = { .kind = LOCATION_MEMORY, .space = SPACE_WAVE };
+	struct location cfa = { .kind = LOCATION_MEMORY, .space = DWARF_SPACE_WAVE };
 	struct register_span span;
 
 	switch (rule.kind) {
@@ -242,12 +256,14 @@ static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec, s
 		return false;
 	case RULE_REGISTER:
 		span = reg_from_dwarf(rule.number, compiler->lane_count);
-		*saved = (struct location){ .kind = span.count ? LOCATION_REGISTER : LOCATION_UNDEFINED,
+		*saved = (struct location){ .kind = span.count ? LOCATION_REGISTER :
+								 LOCATION_UNDEFINED,
 					    .reg = (uint16_t)span.first,
 					    .words = (uint8_t)span.count };
 		return false;
 	default:
-		if (rule.kind == RULE_EXPRESSION && probe_rule(&compiler->probe, rule, exec, &cfa, saved) &&
+		if (rule.kind == RULE_EXPRESSION &&
+		    probe_rule(&compiler->probe, rule, exec, &cfa, saved) &&
 		    (compiler->probe.reg == REG_NONE || compiler->probe.reg == REG_EXEC))
 			return compiler->probe.reg == REG_EXEC;
 		*saved = (struct location){ 0 };
@@ -255,7 +271,8 @@ static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec, s
 	}
 }
 
-static void compile_rule(struct compiler *compiler, struct rule rule, unsigned reg, unsigned words)
+/* False for a rule that is beyond this reader. */
+static bool compile_rule(struct compiler *compiler, struct rule rule, unsigned reg, unsigned words)
 {
 	struct origin *origins = &compiler->rules->origins[reg];
 	struct location saved;
@@ -263,12 +280,13 @@ static void compile_rule(struct compiler *compiler, struct rule rule, unsigned r
 
 	for (unsigned word = 0; word < words; word++)
 		origins[word] = origin_of(compiler, &saved, 4 * word, reg_is_vector(reg));
+	if (origins[0].kind == ORIGIN_LOST || origins[words - 1].kind == ORIGIN_LOST)
+		return rule.kind <= RULE_UNDEFINED;
 	if (!is_masked)
-		return;
+		return true;
 	locate(compiler, rule, 0, &saved);
 	origins->is_partial = true;
-	if (!reg_is_vector(reg) || !origin_is_unmoved(origin_of(compiler, &saved, 0, true), reg))
-		memset(origins, 0, words * sizeof(*origins));
+	return reg_is_vector(reg) && origin_is_unmoved(origin_of(compiler, &saved, 0, true), reg);
 }
 
 static enum cfi_result compile(const struct row *row, const struct code_target *target,
@@ -290,12 +308,16 @@ static enum cfi_result compile(const struct row *row, const struct code_target *
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
 		rules->origins[reg] = origin_in(reg);
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
-		if (row->columns[reg].kind != RULE_SAME)
-			compile_rule(&compiler, row->columns[reg], reg,
-				     reg == REG_EXEC || reg == REG_VCC ? target->lane_count / 32 : 1);
-	compile_rule(&compiler, row->columns[COLUMN_PC], REG_RETURN, 2);
+		if (row->columns[reg].kind != RULE_SAME &&
+		    !compile_rule(&compiler, row->columns[reg], reg,
+				  reg == REG_EXEC || reg == REG_VCC ? target->lane_count / 32 : 1))
+			return CFI_NONE;
+	if (!compile_rule(&compiler, row->columns[COLUMN_PC], REG_RETURN, 2))
+		return CFI_NONE;
 	rules->origins[REG_STACK] = origin_in(compiler.base);
-	rules->origins[REG_STACK].offset = (int32_t)((int64_t)compiler.base_offset / (rules->flat_scratch ? target->lane_count : 1));
+	rules->origins[REG_STACK].offset =
+		(int32_t)((int64_t)compiler.base_offset /
+			  (rules->flat_scratch ? target->lane_count : 1));
 	return CFI_RULES;
 }
 

@@ -29,7 +29,8 @@ static enum effect_kind data_kind(const struct instruction *instruction)
 
 	if (instruction->dpp.enabled || instruction->clamp || instruction->output_scale ||
 	    instruction->opcode->flags & (HALF | PACKED | FLOAT) ||
-	    !is_plain(&instruction->destination) || !is_plain(&sources[0]) || !is_plain(&sources[1]))
+	    !is_plain(&instruction->destination) || !is_plain(&sources[0]) ||
+	    !is_plain(&sources[1]))
 		return EFFECT_WRITE;
 	/* clang-format off */
 	switch (instruction->operation) {
@@ -87,7 +88,8 @@ static void describe(const struct instruction *instruction, struct effect *effec
 	const struct opcode *opcode = instruction->opcode;
 
 	if (!opcode) {
-		effect->possible[0] = instruction->encoding < ENCODING_VOP2 ? term_of(0, REG_STACK) : vectors;
+		effect->possible[0] =
+			instruction->encoding < ENCODING_VOP2 ? term_of(0, REG_STACK) : vectors;
 		return;
 	}
 
@@ -108,6 +110,11 @@ static void describe(const struct instruction *instruction, struct effect *effec
 	case OP_SWAP:
 	case OP_SWAP_ROWS:
 		effect->other_result = effect->sources[0];
+		return;
+	case OP_MOVE_PAIR: /* of the low half of one pair and the high half of the same */
+		if (instruction->high_for_low == 2 &&
+		    effect->sources[0].reg == effect->sources[1].reg && effect->sources[1].count)
+			effect->kind = EFFECT_MOVE;
 		return;
 	case OP_INDEXING_ON:
 		effect->possible[0] = vectors;

@@ -5,11 +5,11 @@
 #include "schema/base/bits.h"
 #include "schema/code/effect.h"
 
-enum { LITERAL = 255, FIRST_VECTOR = 256, NO_OPCODE = 0xffff, STORE_BYTE = 24 };
+enum { LONG_LITERAL = 254, LITERAL, FIRST_VECTOR = 256, NO_OPCODE = 0xffff, STORE_BYTE = 24 };
 
 /* The opcodes that moved between gfx10 and gfx11. */
 struct dialect {
-	uint16_t and_32, or_32;		       /* SOP2; the 64-bit form is the next */
+	uint16_t and_32, or_32;	  /* SOP2; the 64-bit form is the next */
 	uint16_t move_32, get_pc; /* SOP1; get_pc precedes the jump and the call */
 	uint16_t get_register, set_literal, call;
 	uint16_t end, branch; /* SOPP; the six conditional ones end at last_branch */
@@ -71,10 +71,11 @@ static bool within(unsigned value, unsigned first, unsigned last)
 static struct term source(struct decoder *d, unsigned code, unsigned count, unsigned base)
 {
 	bool extends = within(code, 233, 234) || within(code, 249, 250); /* DPP or SDWA */
+	bool is_literal = code == LITERAL || code == LONG_LITERAL;
 
-	if (code == LITERAL || extends)
-		d->effect->size = (uint8_t)(base + 4);
-	if (code == LITERAL)
+	if (is_literal || extends)
+		d->effect->size = (uint8_t)(base + (code == LONG_LITERAL ? 8 : 4));
+	if (is_literal)
 		return term_constant((int32_t)d->words[base / 4]);
 	if (code >= FIRST_VECTOR)
 		return term_of(REG_VGPR + code - FIRST_VECTOR, count);
@@ -125,6 +126,8 @@ static void decode_sop2(struct decoder *d)
 		computes(d, EFFECT_OR, 1 + opcode % 2);
 	else if (within(opcode, 0x45, 0x46)) /* s_fmaak and s_fmamk */
 		d->effect->size = 8;
+	else if (opcode == 0x53) /* s_add_nc_u64, of which the low word serves far branches */
+		computes(d, EFFECT_ADD, 2);
 }
 
 static void decode_sopk(struct decoder *d)
@@ -192,6 +195,8 @@ static void decode_sopp(struct decoder *d)
 		d->effect->kind = EFFECT_BRANCH;
 	else if (d->dialect->last_branch - opcode < 6)
 		d->effect->kind = EFFECT_BRANCH_IF;
+	else if (d->generation == GFX12 && opcode == 6) /* s_set_vgpr_msb renumbers the registers */
+		d->effect->possible[0] = term_of(REG_VGPR, FIRST_VECTOR);
 }
 
 static void decode_scalar(struct decoder *d)
@@ -215,12 +220,21 @@ static void decode_scalar(struct decoder *d)
 
 static void compares(struct decoder *d, unsigned opcode, unsigned reg)
 {
-	d->effect->result = term_of(opcode & d->dialect->compare_exec_bit ? REG_EXEC : reg, d->mask_words);
+	d->effect->result =
+		term_of(opcode & d->dialect->compare_exec_bit ? REG_EXEC : reg, d->mask_words);
 }
 
 static void decode_vop1(struct decoder *d, unsigned opcode, unsigned number)
 {
-	enum { NOTHING, MOVE, READ_FIRST_LANE, INDEXED = 0x42, LAST_INDEXED = 0x48, SWAP = 0x65, LAST_SWAP = 0x68 };
+	enum {
+		NOTHING,
+		MOVE,
+		READ_FIRST_LANE,
+		INDEXED = 0x42,
+		LAST_INDEXED = 0x48,
+		SWAP = 0x65,
+		LAST_SWAP = 0x68
+	};
 	struct effect *effect = d->effect;
 
 	if (opcode == READ_FIRST_LANE)
@@ -241,7 +255,8 @@ static void decode_vector_short(struct decoder *d)
 
 	effect->sources[0] = source(d, field(d, 8, 0), 1, 4);
 	if (opcode == VOPC) {
-		compares(d, number, field(d, 8, 0) == SDWA && field(d, 47, 47) ? field(d, 46, 40) : REG_VCC);
+		compares(d, number,
+			 field(d, 8, 0) == SDWA && field(d, 47, 47) ? field(d, 46, 40) : REG_VCC);
 		return;
 	}
 	if (opcode == VOP1) {
@@ -310,28 +325,36 @@ static void decode_dual(struct decoder *d)
 
 static void decode_packed(struct decoder *d)
 {
-	enum { INTERPOLATE = 1, FIRST_MATRIX = 0x40 };
+	enum { INTERPOLATE = 1, LONG_DUAL = 3, FIRST_MATRIX = 0x40 };
 	unsigned form = d->generation > GFX10 ? field(d, 25, 24) : 0;
 
+	if (form == LONG_DUAL) {
+		d->effect->size = 12;
+		writes_vector(d, field(d, 71, 64), 2);
+		d->effect->other_result = term_of(REG_VGPR + field(d, 95, 88), 1);
+		return;
+	}
 	if (!form)
 		decode_long_sources(d);
 	else
 		d->effect->size = form == INTERPOLATE ? 8 : 4;
-	writes_vector(d, field(d, 7, 0), field(d, 22, 16) >= FIRST_MATRIX ? 8 : 1);
+	writes_vector(d, field(d, 7, 0), field(d, 22, 16) >= FIRST_MATRIX ? 8 : 2);
 }
 
-struct access {
+struct transfer {
 	unsigned opcode, loaded, stored; /* the last two are vector registers */
 	bool on_stack;			 /* it may be */
 };
 
-static void describe_access(struct decoder *d, struct access access)
+static void describe_access(struct decoder *d, struct transfer access)
 {
 	/* On gfx10, four words come before three. */
 	static const uint8_t widths[2][4] = { { 1, 2, 4, 3 }, { 1, 2, 3, 4 } };
 	const uint8_t *width = widths[d->generation > GFX10];
-	unsigned load = access.opcode - d->dialect->load_32, store = access.opcode - d->dialect->store_32;
-	bool is_cache_control = d->generation == GFX10 ? access.opcode >= 0x70 : within(access.opcode, 43, 44);
+	unsigned load = access.opcode - d->dialect->load_32,
+		 store = access.opcode - d->dialect->store_32;
+	bool is_cache_control =
+		d->generation == GFX10 ? access.opcode >= 0x70 : within(access.opcode, 43, 44);
 	struct effect *effect = d->effect;
 
 	if (load < 4) {
@@ -367,8 +390,8 @@ static void decode_flat(struct decoder *d)
 	d->effect->size = 8;
 	d->effect->offset = (int32_t)sign_extend(field(d, bits - 1, 0), bits);
 	address_scratch(d, segment, field(d, 54, 48), !is_old && field(d, 55, 55));
-	describe_access(d, (struct access){ field(d, 24, 18), field(d, 63, 56), field(d, 47, 40),
-					    segment != SEGMENT_GLOBAL });
+	describe_access(d, (struct transfer){ field(d, 24, 18), field(d, 63, 56), field(d, 47, 40),
+					      segment != SEGMENT_GLOBAL });
 }
 
 static void decode_flat_gfx12(struct decoder *d)
@@ -378,8 +401,8 @@ static void decode_flat_gfx12(struct decoder *d)
 	d->effect->size = 12;
 	d->effect->offset = (int32_t)sign_extend(field(d, 95, 72), 24);
 	address_scratch(d, segment, field(d, 6, 0), field(d, 49, 49));
-	describe_access(d, (struct access){ field(d, 21, 14), field(d, 39, 32), field(d, 62, 55),
-					    segment != SEGMENT_GLOBAL });
+	describe_access(d, (struct transfer){ field(d, 21, 14), field(d, 39, 32), field(d, 62, 55),
+					      segment != SEGMENT_GLOBAL });
 }
 
 static void decode_buffer(struct decoder *d)
@@ -391,7 +414,8 @@ static void decode_buffer(struct decoder *d)
 	d->effect->offset = (int32_t)field(d, 11, 0);
 	if (!field(d, 13, 12) && field(d, 63, 56) < REG_VCC + 2)
 		d->effect->address = term_of(field(d, 63, 56), 1);
-	describe_access(d, (struct access){ field(d, 24, 18), field(d, 47, 40), field(d, 47, 40), on_stack });
+	describe_access(d, (struct transfer){ field(d, 24, 18), field(d, 47, 40), field(d, 47, 40),
+					      on_stack });
 }
 
 static void decode_scalar_memory(struct decoder *d)
@@ -402,7 +426,8 @@ static void decode_scalar_memory(struct decoder *d)
 
 	d->effect->size = 8;
 	if (opcode < FIRST_OTHER && words <= 16)
-		d->effect->possible[0] = term_of(reg, d->generation == GFX12 && opcode & 8 ? 1 : words);
+		d->effect->possible[0] =
+			term_of(reg, d->generation == GFX12 && opcode & 8 ? 1 : words);
 	else
 		d->effect->possible[0] = term_of(reg, 2);
 }

@@ -50,10 +50,11 @@ static void push_value(struct machine *m, uint64_t value)
 
 static void push_memory(struct machine *m, uint64_t space, uint64_t address)
 {
-	require(m, space <= SPACE_WAVE);
+	require(m, space <= DWARF_SPACE_WAVE);
 	push(m, (struct location){ .kind = LOCATION_MEMORY,
 				   .space = (uint8_t)space,
-				   .offset = space > SPACE_GENERIC ? (uint32_t)address : address });
+				   .offset = space > DWARF_SPACE_GENERIC ? (uint32_t)address :
+									   address });
 }
 
 static struct location peek(struct machine *m, size_t index)
@@ -107,7 +108,7 @@ static uint64_t pop_value(struct machine *m)
 
 	if (top.kind == LOCATION_REGISTER_VALUE)
 		return register_value(m, top) + top.value;
-	if (top.kind == LOCATION_MEMORY && top.space == SPACE_GLOBAL)
+	if (top.kind == LOCATION_MEMORY && top.space == DWARF_SPACE_GLOBAL)
 		return top.offset;
 	require(m, top.kind == LOCATION_VALUE);
 	return top.value;
@@ -117,7 +118,7 @@ static struct location stack_location(struct machine *m, uint64_t pointer, uint6
 {
 	return (struct location){
 		.kind = LOCATION_MEMORY,
-		.space = SPACE_LANE,
+		.space = DWARF_SPACE_LANE,
 		.offset = (uint32_t)(pointer / m->evaluation->variable->stack_unit + offset),
 	};
 }
@@ -516,12 +517,12 @@ static bool run_variable(struct machine *m, unsigned operation)
 
 	switch (variable ? operation : 0) {
 	case DW_OP_addr:
-		push_memory(m, SPACE_GLOBAL, cursor_u64(&m->code) + variable->bias);
+		push_memory(m, DWARF_SPACE_GLOBAL, cursor_u64(&m->code) + variable->bias);
 		return true;
 	case DW_OP_addrx:
 		address = address_table_read(variable->tables->addresses, cursor_uleb(&m->code),
 					     &m->code);
-		push_memory(m, SPACE_GLOBAL, address + variable->bias);
+		push_memory(m, DWARF_SPACE_GLOBAL, address + variable->bias);
 		return true;
 	case DW_OP_fbreg:
 		push_frame_address(m, variable);

@@ -53,6 +53,8 @@ static struct error *read_segments(struct code_image *image)
 
 		if (header.p_type == PT_NOTE)
 			read_notes(image, contents);
+		if (header.p_type == PT_DYNAMIC)
+			image->dynamic = contents;
 		if (header.p_type != PT_LOAD)
 			continue;
 		if (header.p_memsz > UINT64_MAX - header.p_vaddr ||

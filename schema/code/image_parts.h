@@ -27,7 +27,7 @@ struct code_image {
 	struct code_image *debug;
 	struct address_range extent;
 	VEC(struct code_segment) segments; /* the read-only ones */
-	struct cursor build_id, metadata;
+	struct cursor build_id, metadata, dynamic;
 	bool has_debug_info, is_debug_refused;
 
 	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */

@@ -7,12 +7,12 @@
 #include "schema/code/argument.h"
 #include "schema/code/registers.h"
 
-enum address_space {
-	SPACE_GLOBAL,
-	SPACE_GENERIC,
-	SPACE_LDS = 3,
-	SPACE_LANE = 5, /* one lane's scratch */
-	SPACE_WAVE,	/* a wave's scratch, in which the lanes' words alternate */
+enum dwarf_space {
+	DWARF_SPACE_GLOBAL,
+	DWARF_SPACE_GENERIC,
+	DWARF_SPACE_LDS = 3,
+	DWARF_SPACE_LANE = 5, /* one lane's scratch */
+	DWARF_SPACE_WAVE,     /* a wave's scratch, in which the lanes' words alternate */
 };
 
 enum location_kind {

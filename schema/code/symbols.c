@@ -39,6 +39,36 @@ static void read_table(struct symbols *symbols, struct cursor table, struct curs
 	}
 }
 
+static struct cursor loaded_at(const struct code_image *image, uint64_t address)
+{
+	size_t size = 0;
+	const uint8_t *bytes = code_image_bytes(image, address, &size);
+
+	return cursor_over(bytes, size);
+}
+
+/* This needs no sections, which an image that was rebuilt from memory lacks. */
+static void read_dynamic_table(struct symbols *symbols, const struct code_image *image)
+{
+	uint64_t tags[DT_NUM] = { 0 };
+
+	for (struct cursor c = image->dynamic; cursor_left(&c);) {
+		uint64_t tag = cursor_u64(&c), value = cursor_u64(&c);
+
+		if (tag < DT_NUM)
+			tags[tag] = value;
+	}
+
+	struct cursor table = loaded_at(image, tags[DT_SYMTAB]),
+		      names = loaded_at(image, tags[DT_STRTAB]);
+	struct cursor hash = loaded_at(image, tags[DT_HASH]);
+	/* The hash table's second word counts the symbols. Linkers put the names after them. */
+	uint64_t size = tags[DT_HASH] ? (cursor_u64(&hash) >> 32) * sizeof(Elf64_Sym) :
+					tags[DT_STRTAB] - tags[DT_SYMTAB];
+
+	read_table(symbols, cursor_slice(&table, size), cursor_slice(&names, tags[DT_STRSZ]));
+}
+
 static int by_address(const void *left, const void *right)
 {
 	const struct code_symbol *a = left, *b = right;
@@ -69,8 +99,7 @@ static void *symbols_create(struct code_image *image)
 	read_table(symbols, image_section(image, ".symtab").bytes,
 		   image_section(image, ".strtab").bytes);
 	if (!symbols->sorted.count)
-		read_table(symbols, image_section(image, ".dynsym").bytes,
-			   image_section(image, ".dynstr").bytes);
+		read_dynamic_table(symbols, image);
 	vec_sort(&symbols->sorted, by_address);
 	vec_each(symbol, &symbols->sorted)
 		map_put_pointer(&symbols->by_name, name_hash(symbol->name), symbol);

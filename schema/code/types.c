@@ -45,7 +45,7 @@ static uint32_t pointer_size(Dwarf_Die *pointer)
 {
 	uint64_t space = number_of(pointer, DW_AT_address_class);
 
-	return space == SPACE_LDS || space == SPACE_LANE ? 4 : 8;
+	return space == DWARF_SPACE_LDS || space == DWARF_SPACE_LANE ? 4 : 8;
 }
 
 struct type_info type_of(Dwarf_Die *owner)
