@@ -19,7 +19,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.c
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(analyze STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
-target_link_libraries(analyze PUBLIC schema PkgConfig::SQLITE)
+target_link_libraries(analyze PUBLIC schema PkgConfig::SQLITE ${CMAKE_DL_LIBS})
 if(LIBEDIT_FOUND)
   target_compile_definitions(analyze PRIVATE HAVE_LIBEDIT)
   target_link_libraries(analyze PUBLIC PkgConfig::LIBEDIT)

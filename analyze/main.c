@@ -1,9 +1,12 @@
 #include <string.h>
 
-#include "analyze/command.h"
+#include "analyze/inspect/commands.h"
 
 /* The first one runs when none is named. */
-static const struct command *const commands[] = { &report_command, &sql_command, &load_command };
+static const struct command *const commands[] = {
+	&report_command, &sql_command,	   &load_command,    &wave_command,
+	&memory_command, &compare_command, &extract_command,
+};
 
 static void print_help(FILE *out)
 {

@@ -1,0 +1,291 @@
+/* shmemanalyze memory */
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyze/inspect/export.h"
+#include "analyze/inspect/folder.h"
+#include "analyze/inspect/print.h"
+#include "analyze/load/snapshot.h"
+#include "schema/base/bits.h"
+#include "schema/base/text.h"
+#include "schema/code/names.h"
+
+enum { DEFAULT_SHOWN = 16 };
+
+static const char help[] =
+	"Usage: shmemanalyze memory [options] PLACE INPUT...\n"
+	"       shmemanalyze memory --list [options] INPUT...\n"
+	"Show memory as typed values, 16 at most by default, or export it.\n" BUFFER_HELP
+		CHOICE_HELP "  -x, --hex            show the bits in hex\n"
+	"  -o, --output FILE    export it; - is stdout. Unknown bytes are an error\n"
+	"      --format FORMAT  npy or raw; the default is npy if FILE ends in .npy\n"
+	"      --force          replace FILE if it exists\n"
+	"      --list           list the names, and the ranges that the dump holds\n";
+
+struct settings {
+	struct job_options job;
+	struct choice choice;
+	struct buffer_request request;
+	const char *place, *output, *format;
+	bool hex, force, list;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+	job_options_deinit(&settings->job);
+	choice_deinit(&settings->choice);
+}
+
+static void print_position(const struct settings *settings, const struct buffer *buffer,
+			   uint64_t index)
+{
+	AUTO_FREE char *text = shape_index_text(&settings->request.shape, index);
+	AUTO_FREE char *last = shape_index_text(&settings->request.shape, buffer->count - 1);
+
+	printf("  %-*s", (int)strlen(last), text);
+}
+
+/* A line never spans two rows of the shape. */
+static uint64_t line_end(const struct settings *settings, const struct buffer *buffer,
+			 uint64_t index)
+{
+	const struct shape *shape = &settings->request.shape;
+	uint64_t row = shape->rank ? shape->sizes[shape->rank - 1] : buffer->count;
+	uint64_t line = buffer->type->size == 1 ? 16 : buffer->type->size == 2 ? 8 : 4;
+
+	return index + MIN(line - index % row % line, row - index % row);
+}
+
+static void print_values(const struct settings *settings, const struct buffer *buffer,
+			 uint64_t first, struct run run)
+{
+	const struct element_type *type = buffer->type;
+
+	for (uint64_t index = first; index < first + run.count;) {
+		uint64_t end = MIN(line_end(settings, buffer, index), first + run.count);
+
+		print_position(settings, buffer, index);
+		for (; index < end; index++)
+			printf(" %*s", settings->hex ? 0 : (int)type->text_width,
+			       element_text(type, run.data + (index - first) * type->size,
+					    settings->hex)
+				       .text);
+		putchar('\n');
+	}
+}
+
+static void print_unknown(const struct settings *settings, const struct buffer *buffer,
+			  uint64_t end, uint64_t count)
+{
+	if (!count)
+		return;
+	print_position(settings, buffer, end - count);
+	printf(" unknown: %" PRIu64 " %s not in the dump\n", count,
+	       count == 1 ? "element is" : "elements are");
+}
+
+static void print_buffer(const struct settings *settings, const struct buffer *buffer)
+{
+	CLEANUP(buffer_reader_deinit) struct buffer_reader reader = { 0 };
+	uint64_t unknown = 0;
+
+	for (uint64_t index = 0; index < buffer->count && !ferror(stdout);) {
+		struct run run = buffer_read(&reader, buffer, index, buffer->count);
+
+		if (run.data) {
+			print_unknown(settings, buffer, index, unknown);
+			print_values(settings, buffer, index, run);
+		}
+		unknown = run.data ? 0 : unknown + run.count;
+		index += run.count;
+	}
+	print_unknown(settings, buffer, buffer->count, unknown);
+}
+
+static struct error *find_buffer(struct job *job, const struct settings *settings,
+				 const struct chosen_snapshot *snapshot, struct buffer *buffer)
+{
+	struct place place;
+
+	TRY(place_find(job, &settings->job, snapshot, settings->request.wave_id, settings->place,
+		       &place));
+	return error_wrap(buffer_at(snapshot->raw, place, &settings->request,
+				    settings->output ? 0 : DEFAULT_SHOWN, buffer),
+			  "%s", settings->place);
+}
+
+static struct error *show(struct job *job, const struct settings *settings,
+			  const struct chosen_snapshot *snapshot)
+{
+	struct buffer buffer;
+
+	TRY(find_buffer(job, settings, snapshot, &buffer));
+
+	uint64_t whole = buffer.place.size / buffer.type->size;
+
+	print_text("%s: %s ", snapshot->label, settings->place);
+	if (buffer.place.lds_wave)
+		printf("of wave %" PRId64, buffer.place.lds_wave);
+	else
+		printf("at 0x%" PRIx64, buffer.place.address);
+	printf(", %" PRIu64, buffer.count);
+	if (whole > buffer.count)
+		printf(" of %" PRIu64, whole);
+	printf(" %s\n", buffer.type->name);
+	print_buffer(settings, &buffer);
+	return NULL;
+}
+
+static struct error *export(struct job *job, const struct settings *settings,
+			    const struct chosen_snapshot *snapshot)
+{
+	CLEANUP(outfile_close) struct outfile file = { 0 };
+	const char *suffix = strrchr(settings->output, '.');
+	const char *format = settings->format ? settings->format : suffix ? suffix + 1 : "raw";
+	struct buffer buffer;
+
+	TRY(find_buffer(job, settings, snapshot, &buffer));
+	TRY(output_open(settings->output, settings->force, &file));
+	if (isatty(file.fd))
+		return error_new("an export is not for a terminal; name a file with -o");
+	TRY(strcasecmp(format, "npy") == 0 ? export_npy(&buffer, &settings->request.shape, &file) :
+					     export_raw(&buffer, &file));
+	return outfile_publish(&file);
+}
+
+static void print_range(const char *kind, const char *name, uint64_t address, uint64_t size)
+{
+	printf("  %-10s 0x%012" PRIx64 " ", kind, address);
+	if (size)
+		printf("%12" PRIu64, size);
+	else
+		printf("%12s", "?");
+	print_line("%s%s", *name ? "  " : "", name);
+}
+
+static void list_variables(const struct loaded_code *object)
+{
+	size_t count;
+	const struct code_symbol *symbols = code_image_symbols(object->image, &count);
+
+	for (const struct code_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		if (symbol->kind != SYMBOL_DATA || text_ends_with(symbol->name, ".kd"))
+			continue;
+
+		AUTO_FREE char *name = name_demangle(symbol->name);
+
+		print_range("device", name, object->bias + symbol->range.start, symbol->range.size);
+	}
+}
+
+static void list_held_ranges(const struct dump_segments *segments)
+{
+	for (size_t first = 0, next; first < segments->count; first = next) {
+		uint64_t start = segments->items[first].start, size = 0;
+
+		for (next = first;
+		     next < segments->count && segments->items[next].start == start + size; next++)
+			size += segments->items[next].size;
+		print_range("held", "", start, size);
+	}
+}
+
+static void list(struct job *job, const struct chosen_snapshot *snapshot)
+{
+	printf("%s:\n  %-10s %-14s %12s  name\n", snapshot->label, "kind", "address", "bytes");
+	each_row(row, job->db,
+		 "SELECT 'region', name, address, size FROM regions WHERE snapshot_id = ?1 "
+		 "UNION SELECT 'included', name, address, size FROM included_symbols "
+		 "WHERE snapshot_id = ?1 "
+		 "UNION SELECT 'argument', coalesce(a.name, 'arg' || a.position), a.value, 0 "
+		 "FROM dispatches d JOIN kernel_arguments a USING (dispatch_id) "
+		 "WHERE d.snapshot_id = ?1 AND a.kind = 'global_buffer' AND a.value <> 0 "
+		 "ORDER BY 1 DESC, 3",
+		 SQL_INT(snapshot->id))
+		print_range(row_text(&row, 0), row_text(&row, 1), (uint64_t)row_int(&row, 2),
+			    (uint64_t)row_int(&row, 3));
+	vec_each(object, &snapshot->raw->code.objects)
+		list_variables(object);
+	list_held_ranges(&snapshot->raw->dump->segments);
+}
+
+static struct error *visit_snapshots(struct job *job, struct settings *settings)
+{
+	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
+
+	TRY(choice_narrow_to_wave(&settings->choice, job, settings->request.wave_id));
+	TRY(choose_snapshots(job, &settings->choice, &chosen));
+	if (settings->output)
+		TRY(require_one_snapshot(&chosen, "an export"));
+	vec_each(snapshot, &chosen) {
+		if (settings->list)
+			list(job, snapshot);
+		else
+			go_on_after(job, snapshot->label,
+				    (settings->output ? export : show)(job, settings, snapshot));
+	}
+	return NULL;
+}
+
+static void check_usage(const struct settings *settings)
+{
+	const char *format = settings->format;
+
+	if (format && strcasecmp(format, "npy") != 0 && strcasecmp(format, "raw") != 0)
+		command_bad_usage(&memory_command, "the format must be npy or raw");
+	if (format && !settings->output)
+		command_bad_usage(&memory_command, "--format needs -o FILE");
+	if (settings->list && settings->output)
+		command_bad_usage(&memory_command, "--list exports nothing");
+}
+
+static int run(int argc, char **argv)
+{
+	enum { OPTION_FORMAT = OPTION_FIRST_OWN, OPTION_LIST };
+	static const struct option long_options[] = {
+		{ "hex", no_argument, NULL, 'x' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "force", no_argument, NULL, OPTION_FORCE },
+		{ "list", no_argument, NULL, OPTION_LIST },
+		BUFFER_LONG_OPTIONS,
+		CHOICE_LONG_OPTIONS,
+		COMMON_LONG_OPTIONS,
+	};
+	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	CLEANUP(job_close_at) struct job *job = NULL;
+
+	for (int option; (option = getopt_long(argc, argv, BUFFER_SHORT_OPTIONS "xo:h",
+					       long_options, NULL)) != -1;) {
+		if (option == 'x')
+			settings.hex = true;
+		else if (option == 'o')
+			settings.output = optarg;
+		else if (option == OPTION_FORMAT)
+			settings.format = optarg;
+		else if (option == OPTION_FORCE)
+			settings.force = true;
+		else if (option == OPTION_LIST)
+			settings.list = true;
+		else if (!buffer_take_option(&settings.request, &memory_command, option) &&
+			 !choice_take_option(&settings.choice, &memory_command, option))
+			command_common_option(&memory_command, option, &settings.job);
+	}
+	check_usage(&settings);
+	if (!settings.list)
+		settings.place = take_place_argument(&memory_command, argc, argv);
+
+	struct error *error = command_open_job(&memory_command, argc, argv, &settings.job, &job);
+
+	if (!error)
+		error = visit_snapshots(job, &settings);
+	return command_exit_status(job, error);
+}
+
+const struct command memory_command = {
+	.name = "memory",
+	.summary = "show memory as typed values, or export it raw or for NumPy",
+	.help = help,
+	.run = run,
+};
