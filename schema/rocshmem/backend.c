@@ -94,9 +94,14 @@ static void find_contexts(struct library *library)
 	library->default_context =
 		walk_follow(walk, object_member(backend, "default_context_proxy_.proxy_.ptr_"));
 	library->context_pool = walk_follow(walk, object_member(backend, "ctx_array"));
-	if (size.known && library->context_pool.type)
+	if (!library->context_pool.type)
+		return;
+	if (size.known)
 		library->context_pool_size =
 			number_of(walk_bounded(walk, size.value, CONTEXT_LIMIT, "contexts"));
+	else if (library->kind != BACKEND_IPC)
+		walk_problem(walk,
+			     "the number of contexts is unknown, so only the default one was read");
 }
 
 void read_backend(struct library *library)

@@ -33,6 +33,7 @@ def program(age, *flags):
 class Layouts(TestCase):
     def capture(self, age, state, flags=("-g", "-fno-eliminate-unused-debug-types")):
         process = self.start(program(age, *flags), state, stdout=subprocess.PIPE)
+        self.pid = process.pid
         self.heaps = [int(word, 16) for word in process.stdout.readline().split()]
         self.dump = self.folder / f"{process.pid}.zst"
         run(SHMEMCAP, "-o", self.dump, process.pid)
@@ -121,6 +122,14 @@ class Layouts(TestCase):
             (0, 1, "ionic", 4, 3, 2, 2, 1, "read", None, None),
             (2, 1, "ionic", 4, 3, None, None, 1, None, None, RETRIES),
         )
+
+    @needs("gcore")
+    def test_another_tools_core(self):
+        self.capture("ONE_VENDOR", "mlx5")
+        ours = [query(sql, self.dump) for sql in (RUNTIME, PAIRS, COUNTERS)]
+        run("gcore", "-o", self.folder / "core", self.pid)
+        core = self.folder / f"core.{self.pid}"
+        self.assertEqual([query(sql, core) for sql in (RUNTIME, PAIRS, COUNTERS)], ours)
 
     def test_before_initialisation(self):
         self.capture("BEFORE_GDA", "none")

@@ -1,5 +1,6 @@
 // Builds PE 2 of 4 in one of the states that test_rocshmem_layouts.py expects, and waits.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,7 +12,8 @@ using namespace rocshmem;
 
 Backend *rocshmem::backend;
 void *rocshmem::ROCSHMEM_HOST_CTX_DEFAULT;
-const envvar::var<size_t> envvar::max_num_contexts{ 32, 2 };
+// As the real one, it is set at start-up, and so lies in memory that cores hold.
+const envvar::var<size_t> envvar::max_num_contexts{ 32, strtoul("2", nullptr, 10) };
 
 enum { PE = 2, PES = 4, HEAP_SIZE = 1 << 16, TEAMS = 8, SLOTS = 256 };
 enum { ALLTOALL_SLOTS = AGE == BEFORE_GDA ? 256 : 513 };
