@@ -2,7 +2,29 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(capture STATIC ${sources})
 target_link_libraries(capture PUBLIC schema)
+list(FILTER sources EXCLUDE REGEX "/capture/memory/[^/]*$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS ${FOR_SIZE})
 
 add_executable(shmemcap command/main.c)
 target_link_libraries(shmemcap PRIVATE capture)
 install(TARGETS shmemcap)
+
+# This saves 40 kB, where the linker and glibc both have it.
+set(CMAKE_REQUIRED_LINK_OPTIONS -Wl,--fatal-warnings -Wl,-z,pack-relative-relocs)
+check_c_source_compiles("#include <features.h>
+  _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); int main(void) { return 0; }" HAVE_PACKED_RELOCATIONS)
+if(HAVE_PACKED_RELOCATIONS)
+  target_link_options(shmemcap PRIVATE -Wl,-z,pack-relative-relocs)
+endif()
+
+# The static program keeps the name, by which shmemcap knows its own processes.
+if(SHMEM_STATIC)
+  add_executable(shmemcap_static command/main.c)
+  set_target_properties(shmemcap_static PROPERTIES OUTPUT_NAME shmemcap
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/static)
+  add_dependencies(shmemcap_static capture schema)
+  # By their files, because the targets bring the shared libraries with them.
+  target_link_libraries(shmemcap_static PRIVATE -static $<TARGET_FILE:capture> $<TARGET_FILE:schema>
+    ${ELFUTILS_STATIC_LDFLAGS} ${ZSTD_STATIC_LDFLAGS} stdc++ m Threads::Threads ${CMAKE_DL_LIBS})
+  install(TARGETS shmemcap_static DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/${PROJECT_NAME})
+endif()

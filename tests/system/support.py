@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,14 @@ BUILD = Path(os.environ.get("SHMEM_BUILD", SOURCE / "build")).resolve()
 SHMEMCAP = BUILD / "shmemcap"
 SHMEMANALYZE = BUILD / "shmemanalyze"
 PROGRAMS = BUILD / "tests"
-SANITIZED = "SHMEM_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+
+
+def setting(name):
+    """A variable of the build's CMake cache."""
+    return re.search(f"^{name}:.*?=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+SANITIZED = setting("SHMEM_SANITIZE") == "ON"
 
 # A sanitizer's report must not pass for the tools' own exit status of 1.
 SANITIZER_EXIT = 99
