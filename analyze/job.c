@@ -122,10 +122,15 @@ static struct error *explain_absence(struct job *job, const char *what, const ch
 			 what, id);
 }
 
-static struct error *reopen(struct loader *loader, struct loaded_dump *loaded)
+static struct error *reopen(struct loader *loader, struct loaded_dump *loaded,
+			    struct snapshot **result)
 {
-	struct snapshot *snapshot;
+	struct snapshot *snapshot = loaded->snapshot;
 
+	if (snapshot) {
+		*result = snapshot;
+		return NULL;
+	}
 	if (!loader->reader)
 		loader->reader = dump_memory_create();
 	TRY(snapshot_open(loaded->input, &loader->finder, loader->reader, &snapshot));
@@ -134,7 +139,7 @@ static struct error *reopen(struct loader *loader, struct loaded_dump *loaded)
 		snapshot_close(snapshot);
 		return error_new("%s has changed since it was loaded", loaded->input->path);
 	}
-	loaded->snapshot = snapshot;
+	*result = loaded->snapshot = snapshot;
 	return NULL;
 }
 
@@ -144,13 +149,7 @@ struct error *job_snapshot(struct job *job, int64_t snapshot_id, struct snapshot
 		return explain_absence(job, "snapshot",
 				       "SELECT 1 FROM snapshots WHERE snapshot_id = ?",
 				       snapshot_id);
-
-	struct loaded_dump *loaded = &job->loader->loaded.items[snapshot_id - 1];
-
-	if (!loaded->snapshot)
-		TRY(reopen(job->loader, loaded));
-	*snapshot = loaded->snapshot;
-	return NULL;
+	return reopen(job->loader, &job->loader->loaded.items[snapshot_id - 1], snapshot);
 }
 
 struct memory *job_memory(struct job *job, const struct snapshot *snapshot)
@@ -172,16 +171,15 @@ static int compare_wave_to_dump(const void *key, const void *element)
 struct error *job_wave(struct job *job, int64_t wave_id, struct snapshot **snapshot,
 		       struct wave *wave)
 {
-	const struct loaded_dump *dumps = job->loader->loaded.items;
-	const struct loaded_dump *loaded =
-		dumps ? bsearch(&wave_id, dumps, job->loader->loaded.count, sizeof(*dumps),
-				compare_wave_to_dump) :
-			NULL;
+	struct loaded_dump *dumps = job->loader->loaded.items;
+	struct loaded_dump *loaded = dumps ? bsearch(&wave_id, dumps, job->loader->loaded.count,
+						     sizeof(*dumps), compare_wave_to_dump) :
+					     NULL;
 
 	if (!loaded)
 		return explain_absence(job, "wave", "SELECT 1 FROM wave_rows WHERE wave_id = ?",
 				       wave_id);
-	TRY(job_snapshot(job, loaded - dumps + 1, snapshot));
+	TRY(reopen(job->loader, loaded, snapshot));
 
 	const struct gpu_state *gpu = &(*snapshot)->gpu;
 

@@ -104,7 +104,8 @@ static bool takes_facts(const struct table *table, const struct embedded_file *f
 	return table_column(table, "snapshot_id") >= 0 &&
 	       (text_ends_with(file->path, "/host.sql") ||
 		text_ends_with(file->path, "/rocshmem.sql") ||
-		text_ends_with(file->path, "/snapshots.sql"));
+		text_ends_with(file->path, "/snapshots.sql") ||
+		text_ends_with(file->path, "/symbols.sql"));
 }
 
 static void create_tables(struct db *db, const struct embedded_file *file, struct schema *schema)

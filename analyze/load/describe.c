@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "schema/host/core.h"
+#include "schema/host/rename.h"
 #include "schema/rocshmem/reader.h"
 
 /* The number after PREFIX at the start of *TEXT, which moves past it. */
@@ -101,6 +102,9 @@ static void describe_core(struct snapshot *snapshot, struct dump_memory *reader,
 		pid = clues.pid;
 	FACT(&description->facts, "snapshots", FACT_INT_IF(pid, "pid", pid),
 	     FACT_TEXT("gpu_status", gpu_status_of(snapshot)));
+	vec_each(segment, &snapshot->dump->segments)
+		FACT(&description->facts, "mappings", FACT_INT("address", segment->start),
+		     FACT_INT("size", segment->size));
 	if (host)
 		host_core_describe(host, &description->facts);
 	read_rocshmem(snapshot, host ? host_core_modules(host) : NULL, &memory.memory,
@@ -138,11 +142,7 @@ static void find_pe(struct snapshot *snapshot, struct description *description)
 void snapshot_describe(struct snapshot *snapshot, struct dump_memory *reader,
 		       const struct file_search *search, struct description *description)
 {
-	struct cursor recorded = snapshot->dump->facts;
-
-	if (recorded.size)
-		memcpy(vec_extend(&description->facts.bytes, recorded.size), recorded.data,
-		       recorded.size);
+	host_rename_frames(snapshot->dump->facts, search, &description->facts);
 	if (!snapshot->dump->format_version)
 		describe_core(snapshot, reader, search, description);
 	find_pe(snapshot, description);

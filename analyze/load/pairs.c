@@ -51,17 +51,23 @@ static void survey_input(void *context, size_t index, unsigned worker)
 		input_release(input);
 }
 
-static bool holds_address(const struct dump *dump, uint64_t address)
+static int compare_to_segment(const void *key, const void *element)
 {
-	vec_each(segment, &dump->segments)
-		if (address - segment->start < segment->size)
-			return true;
-	return false;
+	const struct dump_segment *segment = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < segment->start ? -1 : address - segment->start >= segment->size;
 }
 
-static bool name_has_number(const char *path, uint32_t number)
+static bool holds_address(const struct dump *dump, uint64_t address)
 {
-	for (const char *c = basename(path); *c;) {
+	return dump->segments.count && bsearch(&address, dump->segments.items, dump->segments.count,
+					       sizeof(struct dump_segment), compare_to_segment);
+}
+
+static bool name_has_number(const char *name, uint32_t number)
+{
+	for (const char *c = name; *c;) {
 		char *end = NULL;
 
 		if (isdigit((unsigned char)*c) && strtoull(c, &end, 10) == number)
@@ -83,15 +89,20 @@ static bool in_same_folder(const char *a, const char *b)
 static int kinship(const struct input *host, const struct half *host_half, const struct input *gpu,
 		   const struct half *gpu_half)
 {
-	AUTO_FREE char *suffixed = xasprintf("%s.gpu", basename(host->path));
-	bool named = text_starts_with(basename(gpu->path), suffixed) ||
-		     name_has_number(gpu->path, host_half->pid);
-	bool names_another = !named && text_starts_with(basename(gpu->path), "gpucore.") &&
-			     isdigit((unsigned char)basename(gpu->path)[strlen("gpucore.")]);
+	static const char prefix[] = "gpucore.";
+	const char *host_name = basename(host->path), *gpu_name = basename(gpu->path);
 
 	if (!holds_address(host->dump, gpu_half->runtime))
 		return 0;
-	return 1 + !names_another + 4 * named + 2 * in_same_folder(host->path, gpu->path);
+
+	bool is_suffixed = text_starts_with(gpu_name, host_name) &&
+			   text_starts_with(gpu_name + strlen(host_name), ".gpu");
+	bool has_pid = name_has_number(gpu_name, host_half->pid);
+
+	if (!has_pid && host_half->pid && text_starts_with(gpu_name, prefix) &&
+	    isdigit((unsigned char)gpu_name[strlen(prefix)]))
+		return 0;
+	return 1 + in_same_folder(host->path, gpu->path) + 2 * has_pid + 4 * is_suffixed;
 }
 
 /* The half of the other kind that fits INDEX best; SIZE_MAX if there is none, or a tie. */

@@ -3,9 +3,6 @@
 #include "schema/base/bits.h"
 #include "schema/code/names.h"
 
-/* A buffer's size is unknown. An address further than this from its start is not called its. */
-#define BUFFER_REACH (UINT64_C(1) << 28)
-
 static int outer_first(const void *left, const void *right)
 {
 	const struct stretch *a = left, *b = right;
@@ -19,8 +16,8 @@ static bool read_region(const struct fact *fact, struct stretch *whole)
 	struct region region = { fact_text(fact, "kind"), .name = fact_text(fact, "name") };
 
 	fact_integer(fact, "element_size", &element_size);
-	if (!region.kind || !region.name || !fact_integer(fact, "address", &address) ||
-	    !fact_integer(fact, "size", &size) || address < 0 || size <= 0)
+	if (!fact_integer(fact, "address", &address) || !fact_integer(fact, "size", &size) ||
+	    address < 0 || size <= 0)
 		return false;
 	region.start = (uint64_t)address;
 	region.element_size = (uint64_t)MAX(element_size, 0);
@@ -29,7 +26,7 @@ static bool read_region(const struct fact *fact, struct stretch *whole)
 }
 
 /* Sweeps over the regions with a stack of those that are open, the innermost on top. */
-static void flatten(struct namer *namer, const struct stretch *regions, size_t count)
+static void flatten(struct stretches *stretches, const struct stretch *regions, size_t count)
 {
 	AUTO_FREE size_t *open = xcalloc(count + 1, sizeof(*open));
 	size_t depth = 0;
@@ -45,7 +42,7 @@ static void flatten(struct namer *namer, const struct stretch *regions, size_t c
 				depth--;
 				continue;
 			}
-			vec_push(&namer->stretches, { done, MIN(top->end, next), top->region });
+			vec_push(&stretches->list, { done, MIN(top->end, next), top->region });
 			done = MIN(top->end, next);
 		}
 		done = next;
@@ -53,48 +50,64 @@ static void flatten(struct namer *namer, const struct stretch *regions, size_t c
 	}
 }
 
-void namer_init(struct namer *namer, struct cursor facts, const struct code_map *code)
+static void read_stretches(struct cursor facts, const char *table, struct stretches *stretches)
 {
 	VEC(struct stretch) regions = { 0 };
 	struct stretch whole;
 
-	*namer = (struct namer){ .code = code };
-	for (struct fact fact; facts_next_in(&facts, "regions", &fact);)
+	for (struct fact fact; facts_next_in(&facts, table, &fact);)
 		if (read_region(&fact, &whole))
 			vec_push(&regions, whole);
 	vec_sort(&regions, outer_first);
-	flatten(namer, regions.items, regions.count);
+	flatten(stretches, regions.items, regions.count);
 	free(regions.items);
+}
+
+void namer_init(struct namer *namer, struct cursor facts, const struct code_map *code)
+{
+	*namer = (struct namer){ .code = code };
+	read_stretches(facts, "regions", &namer->regions);
+	read_stretches(facts, "mappings", &namer->mappings);
 }
 
 void namer_deinit(struct namer *namer)
 {
-	free(namer->stretches.items);
+	free(namer->regions.list.items);
+	free(namer->mappings.list.items);
 	map_deinit_freeing(&namer->made_names, free);
 }
 
-static bool find_stretch(const struct namer *namer, uint64_t address, struct region *region,
-			 uint64_t *end)
+struct bounds {
+	uint64_t start, end;
+};
+
+static void narrow(struct bounds *bounds, uint64_t start, uint64_t end)
 {
-	size_t low = 0, high = namer->stretches.count;
+	*bounds = (struct bounds){ MAX(bounds->start, start), MIN(bounds->end, end) };
+}
+
+/* The stretch that holds ADDRESS, or NULL. Narrows *AROUND to that, or to the gap between two. */
+static const struct stretch *find_stretch(const struct stretches *stretches, uint64_t address,
+					  struct bounds *around)
+{
+	const struct stretch *list = stretches->list.items;
+	size_t low = 0, high = stretches->list.count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (namer->stretches.items[middle].end <= address)
+		if (list[middle].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (low == namer->stretches.count)
-		return false;
-
-	const struct stretch *stretch = &namer->stretches.items[low];
-
-	*end = address < stretch->start ? stretch->start : stretch->end;
-	if (address >= stretch->start)
-		*region = stretch->region;
-	return address >= stretch->start;
+	if (low < stretches->list.count && list[low].start <= address) {
+		narrow(around, list[low].start, list[low].end);
+		return &list[low];
+	}
+	narrow(around, low ? list[low - 1].end : 0,
+	       low < stretches->list.count ? list[low].start : UINT64_MAX);
+	return NULL;
 }
 
 /* True if a code object holds the address, even where no variable does. */
@@ -131,34 +144,36 @@ static const char *argument_name(struct namer *namer, const struct launch *launc
 	return map_get_pointer(&namer->made_names, position);
 }
 
+/* A buffer's size is unknown, so the nearest pointer below ADDRESS within AROUND is taken. */
 static void find_buffer(struct namer *namer, const struct launch *launch, uint64_t address,
-			struct region *region, uint64_t *end)
+			struct region *region, struct bounds *around)
 {
 	for (size_t i = 0; i < launch->arguments.count; i++) {
 		const struct launch_argument *argument = &launch->arguments.items[i];
 
-		if (!argument->is_known || !argument->value ||
+		if (!argument->is_known || argument->value < around->start ||
 		    strcmp(argument->declared->kind, "global_buffer") != 0)
 			continue;
 		if (argument->value > address)
-			*end = MIN(*end, argument->value);
-		else if (address - argument->value < BUFFER_REACH &&
-			 argument->value > region->start)
+			narrow(around, 0, argument->value);
+		else if (argument->value > region->start)
 			*region = (struct region){ "argument", argument_name(namer, launch, i),
 						   argument->value, 0 };
 	}
-	if (region->name)
-		*end = MIN(*end, region->start + BUFFER_REACH);
 }
 
 struct region name_address(struct namer *namer, const struct launch *launch, uint64_t address,
 			   uint64_t *end)
 {
+	struct bounds around = { 0, UINT64_MAX };
+	const struct stretch *stretch = find_stretch(&namer->regions, address, &around);
 	struct region region = { 0 };
 
-	*end = UINT64_MAX;
-	if (!find_stretch(namer, address, &region, end) &&
-	    !find_variable(namer, address, &region, end) && launch)
-		find_buffer(namer, launch, address, &region, end);
+	if (stretch)
+		region = stretch->region;
+	else if (!find_variable(namer, address, &region, &around.end) && launch &&
+		 find_stretch(&namer->mappings, address, &around))
+		find_buffer(namer, launch, address, &region, &around);
+	*end = around.end;
 	return region;
 }

@@ -17,13 +17,17 @@ struct stretch {
 	struct region region;
 };
 
+struct stretches {
+	VEC(struct stretch) list; /* sorted and disjoint */
+};
+
 struct namer {
 	const struct code_map *code;
-	VEC(struct stretch) stretches; /* sorted and disjoint */
+	struct stretches regions, mappings;
 	struct map made_names;
 };
 
-/* Takes rocSHMEM's `regions` from FACTS, which must outlast it, as must CODE. */
+/* Takes `regions` and `mappings` from FACTS, which must outlast it, as must CODE. */
 void namer_init(struct namer *namer, struct cursor facts, const struct code_map *code);
 void namer_deinit(struct namer *namer);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/json.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 
@@ -191,36 +192,6 @@ static int print_csv(FILE *out, sqlite3_stmt *statement)
 
 /* JSON */
 
-/* TEXT has no ASCII controls. Bytes that are not printable UTF-8 read back as \xNN. */
-static void print_json_piece(FILE *out, const char *text)
-{
-	AUTO_FREE char *printable = text_printable(text);
-
-	for (const char *c = printable; *c; c++) {
-		if (*c == '"' || *c == '\\')
-			putc('\\', out);
-		putc(*c, out);
-	}
-}
-
-/* Spoils TEXT. */
-static void print_json_string(FILE *out, char *text)
-{
-	putc('"', out);
-	for (char *c = text; *c; c++) {
-		unsigned char byte = (unsigned char)*c;
-
-		if (byte >= 0x20 && byte != 0x7f)
-			continue;
-		*c = '\0';
-		print_json_piece(out, text);
-		fprintf(out, "\\u%04x", byte);
-		text = c + 1;
-	}
-	print_json_piece(out, text);
-	putc('"', out);
-}
-
 static void print_json_value(FILE *out, sqlite3_stmt *statement, int column)
 {
 	bool number = is_number(statement, column);
@@ -234,7 +205,7 @@ static void print_json_value(FILE *out, sqlite3_stmt *statement, int column)
 	else if (number)
 		fputs(text, out);
 	else
-		print_json_string(out, text);
+		json_print_string(out, text);
 }
 
 static int print_json(FILE *out, sqlite3_stmt *statement)
@@ -245,9 +216,7 @@ static int print_json(FILE *out, sqlite3_stmt *statement)
 	while ((status = sqlite3_step(statement)) == SQLITE_ROW && !ferror(out)) {
 		fputs(rows++ ? ",\n{" : "[{", out);
 		for (int i = 0; i < count; i++) {
-			AUTO_FREE char *name = xstrdup(sqlite3_column_name(statement, i));
-
-			print_json_string(out, name);
+			json_print_string(out, sqlite3_column_name(statement, i));
 			putc(':', out);
 			print_json_value(out, statement, i);
 			putc(i + 1 < count ? ',' : '}', out);

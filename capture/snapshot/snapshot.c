@@ -171,6 +171,26 @@ static void add_snapshot_fact(struct snapshot *snapshot)
 	     FACT_TEXT("tool_version", SHMEM_VERSION));
 }
 
+static void add_mapping_facts(struct snapshot *snapshot)
+{
+	CLEANUP(map_deinit) struct map listed = { 0 };
+
+	vec_each(range, &snapshot->contents.ranges) {
+		const struct mapping *mapping;
+
+		for (uint64_t at = range->start;
+		     at - range->start < range->size &&
+		     (mapping = host_maps_find(&snapshot->live.maps, at));
+		     at = mapping->end) {
+			if (!map_get(&listed, mapping->start))
+				FACT(&snapshot->facts, "mappings",
+				     FACT_INT("address", mapping->start),
+				     FACT_INT("size", mapping->end - mapping->start));
+			map_put(&listed, mapping->start, 1);
+		}
+	}
+}
+
 /* Unwinds the host's threads, and gathers all the parts into the dump's contents. */
 static void assemble(struct snapshot *snapshot)
 {
@@ -182,6 +202,7 @@ static void assemble(struct snapshot *snapshot)
 		summary_advise(&snapshot->summary, host_process_advice(snapshot->host));
 	gpu_part_list(&snapshot->gpu, contents);
 	copies_list_kept(&snapshot->copies, contents);
+	add_mapping_facts(snapshot);
 	facts_append(&snapshot->facts, &snapshot->rocshmem.facts);
 	add_snapshot_fact(snapshot);
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),

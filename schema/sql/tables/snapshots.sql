@@ -41,6 +41,13 @@ CREATE TABLE environment (
   value       TEXT NOT NULL     -- its value when the process began
 );
 
+-- The mappings of a process that its dump holds any bytes of.
+CREATE TABLE mappings (
+  snapshot_id INTEGER NOT NULL, -- the process
+  address     INTEGER NOT NULL, -- the first byte
+  size        INTEGER NOT NULL  -- of the whole mapping; in other tools' cores, of the segment
+);
+
 -- What went wrong while a snapshot was captured or loaded.
 CREATE TABLE problems (
   snapshot_id INTEGER NOT NULL, -- the snapshot
