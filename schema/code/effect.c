@@ -42,6 +42,7 @@ static enum effect_kind data_kind(const struct instruction *instruction)
 	case OP_XOR: return EFFECT_XOR;
 	case OP_SHR: return EFFECT_SHIFT_RIGHT;
 	case OP_SELECT: return EFFECT_SELECT;
+	case OP_COMPARE: return instruction->encoding >= ENCODING_VOP2 ? EFFECT_COMPARE : EFFECT_WRITE;
 	case OP_READ_LANE: return EFFECT_READ_LANE;
 	case OP_WRITE_LANE: return EFFECT_WRITE_LANE;
 	case OP_GET_PC: return EFFECT_GET_PC;

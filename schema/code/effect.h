@@ -15,6 +15,7 @@ enum effect_kind {
 	EFFECT_XOR,
 	EFFECT_SHIFT_RIGHT,
 	EFFECT_SELECT,
+	EFFECT_COMPARE,	  /* of lanes; those that are off give 0 */
 	EFFECT_READ_LANE, /* the second source is the lane */
 	EFFECT_WRITE_LANE,
 	EFFECT_LOAD, /* these two may reach the stack; other accesses are plain writes */

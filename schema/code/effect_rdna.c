@@ -124,6 +124,8 @@ static void decode_sop2(struct decoder *d)
 		computes(d, EFFECT_AND, 1 + opcode % 2);
 	else if (opcode - d->dialect->or_32 < 2)
 		computes(d, EFFECT_OR, 1 + opcode % 2);
+	else if (opcode - d->dialect->or_32 < 4)
+		computes(d, EFFECT_XOR, 1 + opcode % 2);
 	else if (within(opcode, 0x45, 0x46)) /* s_fmaak and s_fmamk */
 		d->effect->size = 8;
 	else if (opcode == 0x53) /* s_add_nc_u64, of which the low word serves far branches */
@@ -220,6 +222,7 @@ static void decode_scalar(struct decoder *d)
 
 static void compares(struct decoder *d, unsigned opcode, unsigned reg)
 {
+	d->effect->kind = EFFECT_COMPARE;
 	d->effect->result =
 		term_of(opcode & d->dialect->compare_exec_bit ? REG_EXEC : reg, d->mask_words);
 }

@@ -13,7 +13,8 @@ static unsigned pointer_into(const struct flow_state *state, unsigned kind)
 	return REG_NONE;
 }
 
-struct origin flow_slot_origin(const struct flow_state *state, unsigned lane_count, struct holder slot)
+static struct origin slot_origin(const struct flow_state *state, unsigned lane_count,
+				 struct holder slot)
 {
 	unsigned reg = pointer_into(state, slot.area == IN_FRAME ? HELD_STACK : HELD_ALIGNED);
 
@@ -28,11 +29,23 @@ struct origin flow_slot_origin(const struct flow_state *state, unsigned lane_cou
 				.lane = ANY_LANE };
 }
 
+struct origin flow_note_origin(const struct flow_state *state, unsigned lane_count,
+			       struct note note)
+{
+	struct holder holder = note_holder(note.key);
+	struct origin origin = holder.area == IN_REGISTER ? origin_in((unsigned)holder.number) :
+							    slot_origin(state, lane_count, holder);
+
+	origin.lane = (uint8_t)note_lane(note.key);
+	return origin;
+}
+
 static unsigned rank(struct origin origin, unsigned reg, bool in_call)
 {
 	bool is_safe = !in_call || origin.kind == ORIGIN_SLOT || reg_is_preserved(origin.reg);
-	bool needs_lanes = origin.is_partial || (!reg_is_vector(reg) && origin.lane == ANY_LANE &&
-						 (origin.kind == ORIGIN_SLOT || reg_is_vector(origin.reg)));
+	bool needs_lanes =
+		origin.is_partial || (!reg_is_vector(reg) && origin.lane == ANY_LANE &&
+				      (origin.kind == ORIGIN_SLOT || reg_is_vector(origin.reg)));
 
 	if (origin.kind == ORIGIN_LOST)
 		return 0;
@@ -62,26 +75,23 @@ void flow_rules(const struct flow_state *state, unsigned lane_count, bool in_cal
 	rules->flat_scratch = state->flat_scratch;
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
 		offer(rules, state->regs[reg], origin_in(reg), in_call);
-	for (const struct note *note = state->notes; note < state->notes + state->note_count; note++) {
-		struct holder holder = note_holder(note->key);
-		struct origin origin = holder.area == IN_REGISTER ? origin_in((unsigned)holder.number) :
-								    flow_slot_origin(state, lane_count, holder);
-
-		origin.lane = (uint8_t)note_lane(note->key);
-		offer(rules, note->held, origin, in_call);
-	}
+	for (const struct note *note = state->notes; note < state->notes + state->note_count;
+	     note++)
+		offer(rules, note->held, flow_note_origin(state, lane_count, *note), in_call);
 	if (base != REG_NONE) {
 		rules->origins[REG_STACK] = origin_in(base);
 		rules->origins[REG_STACK].offset = -state->regs[base].number;
 	}
 }
 
-static struct held held_at(const struct flow_state *state, unsigned lane_count, struct origin origin)
+static struct held held_at(const struct flow_state *state, unsigned lane_count,
+			   struct origin origin)
 {
 	struct holder holder = { IN_REGISTER, origin.reg };
 
 	if (origin.kind == ORIGIN_SLOT)
-		holder = flow_state_slot(state, lane_count, state->regs[origin.reg], origin.offset / (int32_t)lane_count);
+		holder = flow_state_slot(state, lane_count, state->regs[origin.reg],
+					 origin.offset / (int32_t)lane_count);
 	else if (origin.lane == ANY_LANE)
 		return state->regs[origin.reg];
 	return flow_state_note(state, holder, origin.lane);

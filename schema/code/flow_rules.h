@@ -11,5 +11,6 @@ void flow_rules(const struct flow_state *state, unsigned lane_count, bool in_cal
 bool flow_confirms(const struct flow_state *state, unsigned lane_count, unsigned reg,
 		   struct origin origin);
 
-/* How to reach a slot; lost if no register points into its frame. */
-struct origin flow_slot_origin(const struct flow_state *state, unsigned lane_count, struct holder slot);
+/* Where NOTE lies; lost if no register points into its frame. */
+struct origin flow_note_origin(const struct flow_state *state, unsigned lane_count,
+			       struct note note);

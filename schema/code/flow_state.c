@@ -34,6 +34,26 @@ static bool same_value(struct held a, struct held b)
 	return a.kind == b.kind && a.number == b.number;
 }
 
+/* Unknown unless HELD is some or all of the lanes that entered. */
+static struct held as_mask(struct held held)
+{
+	if (held.is_doubtful || held.is_partial)
+		return unknown;
+	if (held.kind == HELD_ENTRY && reg_is_exec((unsigned)held.number))
+		return held_of(HELD_MASK, held.number - REG_EXEC);
+	return held.kind == HELD_MASK ? held : unknown;
+}
+
+/* What holds of anything that is made only of the lanes of A and B. */
+static struct held either_mask(struct held a, struct held b)
+{
+	a = as_mask(a);
+	b = as_mask(b);
+	if (!a.kind || !b.kind || a.number + b.number == 1)
+		return unknown;
+	return a.number == NO_LANES ? b : a;
+}
+
 uint32_t note_key(struct holder holder, unsigned lane)
 {
 	return (uint32_t)holder.area << 30 | (uint32_t)(holder.number + SLOT_BIAS) << 8 | lane;
@@ -88,7 +108,8 @@ static void replace_notes(struct flow_state *state, uint32_t first, uint32_t las
 	state->note_count = (uint16_t)(start + count + after);
 }
 
-static void set_note(struct flow_state *state, struct holder holder, unsigned lane, struct held held)
+static void set_note(struct flow_state *state, struct holder holder, unsigned lane,
+		     struct held held)
 {
 	struct note note = { note_key(holder, lane), held };
 
@@ -126,7 +147,10 @@ static void set_register(struct flow_state *state, unsigned reg, struct held hel
 
 static struct held word_of(const struct flow_state *state, struct term term, unsigned word)
 {
-	return word < term.count && term.reg + word < REG_COUNT ? state->regs[term.reg + word] : unknown;
+	if (term.is_constant && !term.constant && !word)
+		return held_of(HELD_MASK, NO_LANES);
+	return word < term.count && term.reg + word < REG_COUNT ? state->regs[term.reg + word] :
+								  unknown;
 }
 
 static void clear(struct flow_state *state, struct term term)
@@ -146,6 +170,8 @@ static bool exec_is_as_at_entry(const struct step *s)
 /* What is left of HELD when only the lanes in exec are copied. */
 static struct held through_exec(const struct step *s, struct held held)
 {
+	if (held.kind == HELD_MASK)
+		return unknown;
 	if (s->state->exec_mode == EXEC_ALL || is_pointer(held))
 		return held;
 	if (held.kind != HELD_ENTRY || !exec_is_as_at_entry(s))
@@ -183,29 +209,52 @@ static void move(struct step *s)
 	struct term to = s->effect->result, from = s->effect->sources[0];
 	struct held words[2] = { word_of(s->state, from, 0), word_of(s->state, from, 1) };
 
+	if (from.is_constant)
+		words[1] = words[0];
 	for (unsigned word = 0; word < to.count; word++)
-		assign(s, to.reg + word, word < 2 ? words[word] : unknown, in_register(from.reg + word));
+		assign(s, to.reg + word, word < 2 ? words[word] : unknown,
+		       in_register(from.reg + word));
 }
 
-/* Of a register and a constant; the result is unknown unless that register is a pointer. */
 static struct held calculate(const struct step *s, struct held pointer, int32_t constant)
 {
 	bool counts_waves = pointer.kind <= HELD_ALIGNED && !s->state->flat_scratch;
 	int64_t number = pointer.number;
 
-	switch (is_pointer(pointer) ? s->effect->kind : EFFECT_WRITE) {
+	switch (s->effect->kind) {
 	case EFFECT_ADD:
 		return held_of(pointer.kind, number + constant);
 	case EFFECT_SUBTRACT:
 		return held_of(pointer.kind, number - constant);
 	case EFFECT_AND:
-		return s->effect->result.reg == REG_FRAME && pointer.kind == HELD_STACK && constant < 0 ?
+		return s->effect->result.reg == REG_FRAME && pointer.kind == HELD_STACK &&
+				       constant < 0 ?
 			       held_of(HELD_ALIGNED, 0) :
 			       unknown;
 	case EFFECT_SHIFT_RIGHT:
 		return counts_waves && constant == __builtin_ctz(s->lane_count) ?
-			       held_of(pointer.kind + HELD_POINTER - HELD_STACK, number / s->lane_count) :
+			       held_of(pointer.kind + HELD_POINTER - HELD_STACK,
+				       number / s->lane_count) :
 			       unknown;
+	default:
+		return unknown;
+	}
+}
+
+/* Divergent loops and branches keep the lanes that have left them in such masks. */
+static struct held mask_result(const struct step *s, unsigned word)
+{
+	struct held a = word_of(s->state, s->effect->sources[0], word);
+	struct held b = word_of(s->state, s->effect->sources[1], word);
+
+	switch (reg_is_vector(s->effect->result.reg) ? EFFECT_WRITE : s->effect->kind) {
+	case EFFECT_COMPARE:
+		return as_mask(s->state->regs[REG_EXEC + word]);
+	case EFFECT_AND:
+		return as_mask(a).kind ? as_mask(a) : as_mask(b);
+	case EFFECT_OR:
+	case EFFECT_XOR:
+		return either_mask(a, b);
 	default:
 		return unknown;
 	}
@@ -216,30 +265,36 @@ static void compute(struct step *s)
 	const struct effect *effect = s->effect;
 	const struct term *terms = effect->sources;
 	struct held a = word_of(s->state, terms[0], 0), b = word_of(s->state, terms[1], 0);
-	struct held result = unknown;
+	struct held result = mask_result(s, 0), high = mask_result(s, 1);
 
 	/* A pointer is made generic by choosing between it and null. */
 	if (effect->kind == EFFECT_SELECT && is_pointer(a) != is_pointer(b) &&
 	    effect->result.reg != REG_STACK)
 		result = is_pointer(a) ? a : b;
-	else if (terms[1].is_constant)
+	else if (is_pointer(a) && terms[1].is_constant)
 		result = calculate(s, a, terms[1].constant);
-	else if (terms[0].is_constant && (effect->kind == EFFECT_ADD || effect->kind == EFFECT_AND))
+	else if (is_pointer(b) && terms[0].is_constant &&
+		 (effect->kind == EFFECT_ADD || effect->kind == EFFECT_AND))
 		result = calculate(s, b, terms[0].constant);
-	result.is_doubtful = result.kind && (a.is_doubtful || b.is_doubtful);
+	result.is_doubtful = is_pointer(result) && (a.is_doubtful || b.is_doubtful);
 	clear(s->state, effect->result);
 	if (effect->result.count)
 		set_register(s->state, effect->result.reg, result);
+	if (effect->result.count == 2)
+		set_register(s->state, effect->result.reg + 1U, high);
 }
 
 /* Exec never has lanes that did not enter, so adding all that did gives just those. */
 static void widen_exec(struct step *s, struct term added)
 {
 	for (unsigned word = 0; word < s->lane_count / 32; word++) {
-		struct held entry = held_of(HELD_ENTRY, REG_EXEC + word), *exec = &s->state->regs[REG_EXEC + word];
+		struct held entry = held_of(HELD_ENTRY, REG_EXEC + word),
+			    *exec = &s->state->regs[REG_EXEC + word];
 
 		if (!same_value(*exec, entry))
-			*exec = same_value(word_of(s->state, added, word), entry) ? word_of(s->state, added, word) : unknown;
+			*exec = same_value(word_of(s->state, added, word), entry) ?
+					word_of(s->state, added, word) :
+					unknown;
 	}
 }
 
@@ -257,8 +312,10 @@ static void save_exec(struct step *s)
 	clear(state, term_of(REG_EXEC, 2));
 	for (unsigned word = 0; word < effect->result.count; word++)
 		set_register(state, effect->result.reg + word, before[word % 2]);
-	if (is_all_ones(effect->sources[0]) && (effect->kind == EFFECT_OR || effect->kind == EFFECT_XOR)) {
-		state->exec_home = state->exec_mode == EXEC_NORMAL ? effect->result.reg : state->exec_home;
+	if (is_all_ones(effect->sources[0]) &&
+	    (effect->kind == EFFECT_OR || effect->kind == EFFECT_XOR)) {
+		state->exec_home =
+			state->exec_mode == EXEC_NORMAL ? effect->result.reg : state->exec_home;
 		state->exec_mode = effect->kind == EFFECT_OR ? EXEC_ALL : EXEC_OTHER;
 	}
 }
@@ -304,7 +361,8 @@ struct holder flow_state_slot(const struct flow_state *state, unsigned lane_coun
 			      struct held pointer, int32_t offset)
 {
 	bool is_aligned = pointer.kind == HELD_ALIGNED || pointer.kind == HELD_ALIGNED_POINTER;
-	int32_t unit = pointer.kind <= HELD_ALIGNED && !state->flat_scratch ? (int32_t)lane_count : 1;
+	int32_t unit =
+		pointer.kind <= HELD_ALIGNED && !state->flat_scratch ? (int32_t)lane_count : 1;
 	int64_t bytes = (int64_t)pointer.number / unit + offset;
 
 	if (!is_pointer(pointer) || bytes % 4 || bytes <= -SLOT_BIAS || bytes >= SLOT_BIAS - 4)
@@ -317,9 +375,11 @@ static struct holder accessed_slot(struct step *s, unsigned word)
 	const struct effect *effect = s->effect;
 	struct held pointer = word_of(s->state, effect->address, 0);
 
-	if (is_pointer(pointer) && effect->form != ACCESS_FLAT && !reg_is_vector(effect->address.reg))
+	if (is_pointer(pointer) && effect->form != ACCESS_FLAT &&
+	    !reg_is_vector(effect->address.reg))
 		s->state->flat_scratch = effect->form == ACCESS_SCRATCH;
-	return flow_state_slot(s->state, s->lane_count, pointer, effect->offset + 4 * (int32_t)word);
+	return flow_state_slot(s->state, s->lane_count, pointer,
+			       effect->offset + 4 * (int32_t)word);
 }
 
 static void load(struct step *s)
@@ -331,7 +391,8 @@ static void load(struct step *s)
 		slots[word] = accessed_slot(s, word);
 	clear(s->state, to);
 	for (unsigned word = 0; word < MIN(to.count, 4); word++)
-		assign(s, to.reg + word, flow_state_note(s->state, slots[word], ANY_LANE), slots[word]);
+		assign(s, to.reg + word, flow_state_note(s->state, slots[word], ANY_LANE),
+		       slots[word]);
 }
 
 static void store(struct step *s)
@@ -347,7 +408,8 @@ static void store(struct step *s)
 		/* One parameter was assigned to another, or a pointer to one was stored. */
 		state->is_exposed |= slot.area == NOWHERE ||
 				     (s->effect->form == ACCESS_FLAT &&
-				      (is_pointer(held) || (before.kind && held.kind && !same_value(before, held))));
+				      (is_pointer(held) ||
+				       (before.kind && held.kind && !same_value(before, held))));
 		if (slot.area == NOWHERE)
 			continue;
 		forget(state, slot);
@@ -358,7 +420,8 @@ static void store(struct step *s)
 	clear(state, s->effect->result);
 }
 
-void flow_state_enter_call(struct flow_state *state, unsigned lane_count, const struct effect *effect)
+void flow_state_enter_call(struct flow_state *state, unsigned lane_count,
+			   const struct effect *effect)
 {
 	for (unsigned reg = REG_VGPR; reg < REG_VGPR + ARGUMENT_REGISTERS; reg++)
 		if (is_pointer(state->regs[reg]))
@@ -404,7 +467,8 @@ void flow_state_step(struct flow_state *state, unsigned lane_count, const struct
 	for (size_t i = 0; i < 2; i++) {
 		struct term possible = effect->possible[i];
 
-		for (unsigned reg = possible.reg; reg < MIN(possible.reg + possible.count, REG_COUNT); reg++)
+		for (unsigned reg = possible.reg;
+		     reg < MIN(possible.reg + possible.count, REG_COUNT); reg++)
 			reg_is_exec(reg) ? set_register(state, reg, unknown) : doubt(state, reg);
 	}
 	if (effect->saves_exec)
@@ -414,6 +478,9 @@ void flow_state_step(struct flow_state *state, unsigned lane_count, const struct
 	clear(state, effect->other_result);
 	if (effect->result.count && effect->result.reg == REG_EXEC)
 		note_exec_mode(&step);
+	for (unsigned half = 0; half < 2 && state->exec_mode == EXEC_NORMAL; half++)
+		if (!same_value(state->regs[REG_EXEC + half], held_of(HELD_ENTRY, REG_EXEC + half)))
+			state->regs[REG_EXEC + half] = held_of(HELD_MASK, half);
 }
 
 void flow_state_start(struct flow_state *state, const struct code_target *target)
@@ -441,7 +508,7 @@ static bool meet_held(struct held *ours, struct held theirs)
 		ours->is_partial |= theirs.is_partial;
 		ours->is_doubtful |= theirs.is_doubtful;
 	} else {
-		*ours = unknown;
+		*ours = either_mask(before, theirs);
 	}
 	return memcmp(ours, &before, sizeof(before)) != 0;
 }
@@ -457,7 +524,9 @@ static bool meet_notes(struct flow_state *state, const struct flow_state *other)
 
 		while (theirs < end && theirs->key < note.key)
 			theirs++;
-		changed |= meet_held(&note.held, theirs < end && theirs->key == note.key ? theirs->held : unknown);
+		changed |=
+			meet_held(&note.held,
+				  theirs < end && theirs->key == note.key ? theirs->held : unknown);
 		if (note.held.kind != HELD_UNKNOWN)
 			state->notes[kept++] = note;
 	}

@@ -5,15 +5,16 @@
 #include "schema/code/effect.h"
 #include "schema/code/rules.h"
 
-enum { FLOW_NOTE_LIMIT = 640 };
+enum { FLOW_NOTE_LIMIT = 640, NO_LANES = 2 };
 
 enum held_kind {
 	HELD_UNKNOWN,
-	HELD_ENTRY,	      /* register `number` as it was at entry */
-	HELD_LANES,	      /* scalars, a lane each, of which there are notes */
-	HELD_STACK,	      /* the stack pointer at entry, plus `number` */
-	HELD_ALIGNED,	      /* the base of a realigned frame, plus `number` */
-	HELD_POINTER,	      /* these two are the last two divided by the lane count, */
+	HELD_ENTRY,   /* register `number` as it was at entry */
+	HELD_LANES,   /* scalars, a lane each, of which there are notes */
+	HELD_MASK,    /* some of the lanes that entered: half `number` of them, or NO_LANES */
+	HELD_STACK,   /* the stack pointer at entry, plus `number` */
+	HELD_ALIGNED, /* the base of a realigned frame, plus `number` */
+	HELD_POINTER, /* these two are the last two divided by the lane count, */
 	HELD_ALIGNED_POINTER, /* which buffer scratch needs to make a lane's address */
 };
 
@@ -70,6 +71,7 @@ void flow_state_start(struct flow_state *state, const struct code_target *target
 size_t flow_state_size(const struct flow_state *state);
 void flow_state_step(struct flow_state *state, unsigned lane_count, const struct effect *effect);
 /* As the callee of EFFECT finds things. */
-void flow_state_enter_call(struct flow_state *state, unsigned lane_count, const struct effect *effect);
+void flow_state_enter_call(struct flow_state *state, unsigned lane_count,
+			   const struct effect *effect);
 /* Keeps in STATE what OTHER knows too. True if that changed it. */
 bool flow_state_meet(struct flow_state *state, const struct flow_state *other);

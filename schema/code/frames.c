@@ -6,9 +6,12 @@
 static uint64_t read_row(const struct frames *frames, uint64_t address, uint64_t lanes,
 			 uint32_t out[MAX_LANES])
 {
-	unsigned first = (unsigned)__builtin_ctzll(lanes), end = MAX_LANES - (unsigned)__builtin_clzll(lanes);
+	unsigned first = (unsigned)__builtin_ctzll(lanes),
+		 end = MAX_LANES - (unsigned)__builtin_clzll(lanes);
 
-	return memory_read(frames->memory, address + 4 * first, out + first, 4 * (end - first)) ? lanes : 0;
+	return memory_read(frames->memory, address + 4 * first, out + first, 4 * (end - first)) ?
+		       lanes :
+		       0;
 }
 
 uint64_t frames_scratch(const struct frames *frames, uint64_t address, uint64_t lanes,
@@ -31,7 +34,9 @@ static uint64_t saved_vector(const struct frames *frames, unsigned reg, uint64_t
 
 	if (frames->wave->vgprs_void || number >= (is_agpr ? slot->agpr_count : slot->vgpr_count))
 		return 0;
-	return read_row(frames, (is_agpr ? slot->agprs : slot->vgprs) + 4 * number * frames->lane_count, lanes, out);
+	return read_row(frames,
+			(is_agpr ? slot->agprs : slot->vgprs) + 4 * number * frames->lane_count,
+			lanes, out);
 }
 
 static bool saved_scalar(const struct wave *wave, unsigned reg, uint32_t *value)
@@ -61,14 +66,16 @@ static struct origin trace(struct reading *reading, size_t *frame, unsigned reg)
 	return origin_in(reg);
 }
 
-bool frames_slot_address(struct reading *reading, size_t frame, struct origin slot, uint64_t *address)
+bool frames_slot_address(struct reading *reading, size_t frame, struct origin slot,
+			 uint64_t *address)
 {
 	const struct frames *frames = reading->frames;
 	uint32_t base;
 
 	if (slot.kind != ORIGIN_SLOT || !frames_scalar(reading, frame, slot.reg, &base))
 		return false;
-	*address = (uint64_t)base * (frames->states[frame].plan->flat_scratch ? frames->lane_count : 1) +
+	*address = (uint64_t)base *
+			   (frames->states[frame].plan->flat_scratch ? frames->lane_count : 1) +
 		   (uint64_t)slot.offset;
 	return true;
 }
@@ -87,12 +94,13 @@ static uint64_t read_origin(struct reading *reading, size_t frame, struct origin
 }
 
 /* FRAME saved REG only in the lanes that entered it, and may have left the others in place. */
-static uint64_t read_partial(struct reading *reading, size_t frame, unsigned reg, struct origin origin,
-			     uint64_t lanes, uint32_t out[MAX_LANES])
+static uint64_t read_partial(struct reading *reading, size_t frame, unsigned reg,
+			     struct origin origin, uint64_t lanes, uint32_t out[MAX_LANES])
 {
 	const struct frame_state *state = frames_lanes(reading->frames, frame);
 	uint64_t unsure = state->entered_is_exact ? 0 : lanes & ~state->entered;
-	uint64_t known = read_origin(reading, frame, origin, (lanes & state->entered) | unsure, out);
+	uint64_t known =
+		read_origin(reading, frame, origin, (lanes & state->entered) | unsure, out);
 	uint32_t in_place[MAX_LANES];
 
 	each_lane(lane, frames_vector(reading, frame, reg, lanes & ~state->entered, in_place)) {
@@ -127,7 +135,8 @@ uint64_t frames_vector(struct reading *reading, size_t frame, unsigned reg, uint
 	return read_origin(reading, frame - 1, origin, lanes, out);
 }
 
-static bool scalar_in_lane(struct reading *reading, size_t frame, struct origin origin, uint32_t *value)
+static bool scalar_in_lane(struct reading *reading, size_t frame, struct origin origin,
+			   uint32_t *value)
 {
 	uint64_t lanes = origin.lane == ANY_LANE ? frames_lanes(reading->frames, frame)->active :
 						   UINT64_C(1) << origin.lane;
@@ -136,6 +145,18 @@ static bool scalar_in_lane(struct reading *reading, size_t frame, struct origin 
 	if (!read_origin(reading, frame, origin, lanes & -lanes, words))
 		return false;
 	*value = words[__builtin_ctzll(lanes)];
+	return true;
+}
+
+static bool scalar_at(struct reading *reading, size_t frame, struct origin origin, uint32_t *value)
+{
+	if (origin.kind == ORIGIN_LOST)
+		return false;
+	if (origin.kind == ORIGIN_SLOT || reg_is_vector(origin.reg))
+		return scalar_in_lane(reading, frame, origin, value);
+	if (!frames_scalar(reading, frame, origin.reg, value))
+		return false;
+	*value += (uint32_t)origin.offset;
 	return true;
 }
 
@@ -152,14 +173,7 @@ bool frames_scalar(struct reading *reading, size_t frame, unsigned reg, uint32_t
 
 	if (!frame)
 		return saved_scalar(reading->frames->wave, reg, value);
-	if (origin.kind == ORIGIN_LOST)
-		return false;
-	if (origin.kind == ORIGIN_SLOT || reg_is_vector(origin.reg))
-		return scalar_in_lane(reading, frame - 1, origin, value);
-	if (!frames_scalar(reading, frame - 1, origin.reg, value))
-		return false;
-	*value += (uint32_t)origin.offset;
-	return true;
+	return scalar_at(reading, frame - 1, origin, value);
 }
 
 static bool read_mask(struct frames *frames, size_t frame, unsigned reg, uint64_t *mask)
@@ -174,8 +188,21 @@ static bool read_mask(struct frames *frames, size_t frame, unsigned reg, uint64_
 	return true;
 }
 
+static void add_saved_masks(struct frames *frames, size_t frame)
+{
+	struct frame_state *state = &frames->states[frame];
+	struct reading reading = reading_of(frames);
+	uint32_t half;
+
+	vec_each(mask, &state->plan->masks)
+		if (frames->wave->existing_lanes & ~state->entered &&
+		    scalar_at(&reading, frame, mask->origin, &half))
+			state->entered |= (uint64_t)half << 32 * (mask->reg - REG_EXEC) &
+					  low_bits(frames->lane_count);
+}
+
 /* Lanes only ever drop out on the way in, so those that are on in a frame entered all its
- * callers. Where the mask at entry was kept, it names the rest. */
+ * callers. Where the mask at entry was kept, it names the rest. Otherwise other masks name some. */
 const struct frame_state *frames_lanes(struct frames *frames, size_t frame)
 {
 	while (frames->lanes_known <= frame) {
@@ -186,13 +213,16 @@ const struct frame_state *frames_lanes(struct frames *frames, size_t frame)
 		if (next)
 			state->active = state[-1].entered;
 		else
-			state->active = read_mask(frames, 0, state->plan->exec_home, &mask) ? mask : 0;
+			state->active =
+				read_mask(frames, 0, state->plan->exec_home, &mask) ? mask : 0;
 		state->entered = state->active;
 		state->entered_is_exact = false;
 		if (!state->plan->is_outermost && read_mask(frames, next + 1, REG_EXEC, &mask) &&
 		    !(state->active & ~mask)) {
 			state->entered = mask;
 			state->entered_is_exact = true;
+		} else {
+			add_saved_masks(frames, next);
 		}
 	}
 	return &frames->states[frame];

@@ -55,10 +55,12 @@ static const struct flow *flow_of(struct planner *p, struct address_range functi
 
 static void scan(struct planner *p)
 {
-	struct address_range function = image_function_at(p->image, p->target, p->address - p->in_call);
+	struct address_range function =
+		image_function_at(p->image, p->target, p->address - p->in_call);
 
-	p->has_scan = function.size && flow_state_at(flow_of(p, function), p->address - function.start,
-						     p->in_call, &p->state);
+	p->has_scan =
+		function.size && flow_state_at(flow_of(p, function), p->address - function.start,
+					       p->in_call, &p->state);
 	if (p->has_scan)
 		flow_rules(&p->state, p->target->lane_count, p->in_call, &p->scan);
 }
@@ -70,7 +72,8 @@ static bool follows_call(const struct planner *p)
 	struct effect effect;
 
 	return code && p->address % CALL_SIZE == 0 &&
-	       effect_decode(p->target, code, MIN(size, CALL_SIZE), &effect) && effect.kind == EFFECT_CALL;
+	       effect_decode(p->target, code, MIN(size, CALL_SIZE), &effect) &&
+	       effect.kind == EFFECT_CALL;
 }
 
 /* CFI is silent on an exec that was not saved. Of a vector register that callers save, it says
@@ -148,10 +151,29 @@ static void describe_frame(const struct planner *p, struct plan *plan)
 		struct note note = state->notes[i];
 
 		if (note.held.kind == HELD_ENTRY && !note.held.is_doubtful &&
-		    reg_is_vector((unsigned)note.held.number) && !reg_is_preserved((unsigned)note.held.number))
+		    reg_is_vector((unsigned)note.held.number) &&
+		    !reg_is_preserved((unsigned)note.held.number))
 			vec_push(&plan->untouched_slots,
-				 flow_slot_origin(state, p->target->lane_count, note_holder(note.key)));
+				 flow_note_origin(state, p->target->lane_count, note));
 	}
+}
+
+static void add_mask(struct plan *plan, struct held held, struct origin origin)
+{
+	if (held.kind == HELD_MASK && held.number != NO_LANES && !held.is_doubtful &&
+	    plan->masks.count < PLAN_MASK_LIMIT)
+		vec_push(&plan->masks, { (uint16_t)(REG_EXEC + held.number), origin });
+}
+
+static void add_masks(const struct planner *p, struct plan *plan)
+{
+	const struct flow_state *state = &p->state;
+
+	for (unsigned reg = 0; reg < REG_EXEC; reg++)
+		add_mask(plan, state->regs[reg], origin_in(reg));
+	for (const struct note *note = state->notes; note < state->notes + state->note_count;
+	     note++)
+		add_mask(plan, note->held, flow_note_origin(state, p->target->lane_count, *note));
 }
 
 static void fill(struct planner *p, struct plan *plan)
@@ -175,12 +197,15 @@ static void fill(struct planner *p, struct plan *plan)
 	plan->flat_scratch = p->has_scan ? p->scan.flat_scratch :
 			     p->has_cfi	 ? p->cfi.flat_scratch :
 					   p->target->family->flat_scratch;
-	plan->exec_home = p->has_scan && p->state.exec_mode != EXEC_NORMAL ? p->state.exec_home : REG_EXEC;
+	plan->exec_home =
+		p->has_scan && p->state.exec_mode != EXEC_NORMAL ? p->state.exec_home : REG_EXEC;
 	if (plan->is_outermost)
 		return;
 	add_origins(p, plan);
-	if (p->has_scan)
-		describe_frame(p, plan);
+	if (!p->has_scan)
+		return;
+	describe_frame(p, plan);
+	add_masks(p, plan);
 }
 
 static void plan_destroy(void *value)
@@ -188,6 +213,7 @@ static void plan_destroy(void *value)
 	struct plan *plan = value;
 
 	free(plan->moved.items);
+	free(plan->masks.items);
 	free(plan->untouched_slots.items);
 	free(plan);
 }

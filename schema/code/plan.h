@@ -8,7 +8,7 @@
 /* When the scans that an image keeps hold more than this, they are dropped. */
 enum { SCAN_CACHE_LIMIT = 64 << 20 };
 
-enum { PLAN_SET_WORDS = REG_COUNT / 64 };
+enum { PLAN_SET_WORDS = REG_COUNT / 64, PLAN_MASK_LIMIT = 32 };
 
 struct moved {
 	uint16_t reg;
@@ -33,13 +33,16 @@ struct plan {
 	uint64_t lost[PLAN_SET_WORDS], doubtful[PLAN_SET_WORDS];
 	VEC(struct moved) moved;
 
+	/* Each holds some of the lanes that entered, in one half of exec. */
+	VEC(struct moved) masks;
 	/* The slots that surely hold what was passed in a register. */
 	VEC(struct origin) untouched_slots;
 };
 
 static inline uint64_t plan_key(const struct code_target *target, uint64_t address, bool in_call)
 {
-	return hash_mix(hash_mix((uintptr_t)target->family, address), 2 * target->lane_count + in_call);
+	return hash_mix(hash_mix((uintptr_t)target->family, address),
+			2 * target->lane_count + in_call);
 }
 
 /* IN_CALL says that ADDRESS is a return address. Cached, behind a lock. */

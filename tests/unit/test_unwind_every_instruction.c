@@ -26,7 +26,7 @@ struct run {
 	} calls[CALL_LIMIT];
 	/* Counts of what was seen. */
 	size_t steps, deepest, by_cfi, by_prologue, asked, known, known_at_entry, changed,
-		off_lanes;
+		off_lanes, with_none_on;
 };
 
 static size_t read_machine(struct memory *memory, uint64_t address, void *out, size_t size)
@@ -154,6 +154,8 @@ static void check_argument(struct run *run, size_t frame, const struct source_fr
 	int64_t expected = INT64_MIN;
 
 	run->known++;
+	run->with_none_on +=
+		!run->wave.exec && !strcmp(parameter->name, "wanted") && argument->lanes == entered;
 	run->known_at_entry += argument->is_entry_value;
 	run->off_lanes += (argument->lanes & ~run->wave.exec) != 0;
 	if (argument->lanes & ~entered)
@@ -278,6 +280,7 @@ TEST(with_debug_info_stacks_and_values_are_right)
 		assert_true(run.known_at_entry > run.known / 2);
 		assert_true(run.off_lanes);
 		assert_true(builds[i].is_optimised || run.changed);
+		assert_true(builds[i].is_optimised || run.with_none_on);
 	}
 }
 
