@@ -127,7 +127,6 @@ void host_process_add_thread(struct host_process *process, pid_t tid, bool stopp
 	struct host_thread *thread =
 		vec_push(&threads->list, { .tid = tid, .stopped = stopped, .signal = signal });
 
-	read_line(threads->pid, tid, "comm", thread->name, sizeof(thread->name));
 	if (stopped)
 		read_stopped_thread(threads->arch, thread);
 	else
@@ -194,6 +193,8 @@ void host_process_finish(struct host_process *process, pid_t inner_pid, struct f
 {
 	struct host_threads *threads = &process->state.threads;
 
+	vec_each(thread, &threads->list)
+		read_line(threads->pid, thread->tid, "comm", thread->name, sizeof(thread->name));
 	host_describe(threads, &process->modules, &process->stacks.memory, facts);
 	if (process->python_stacks)
 		advise_on_python(process, python_add_facts(process->python_stacks, threads, facts));

@@ -55,7 +55,8 @@ TEST(a_list_that_changed_while_it_was_read_stays_disjoint)
 
 static struct host_state random_state(uint16_t machine, uint64_t *seed)
 {
-	struct host_state state = { .threads = { host_arch_of(machine), 70 }, .program = "app" };
+	struct host_state state = { .threads = { .arch = host_arch_of(machine), .pid = 70 },
+				    .program = "app" };
 
 	for (pid_t tid = 70; tid < 75; tid++) {
 		struct host_thread *thread = vec_push(&state.threads.list, { .tid = tid });
