@@ -40,6 +40,7 @@ static const struct format formats[] = {
 	{ "markdown", ".md", write_markdown, false, false },
 	{ "json", ".json", write_json, true, false },
 	{ "dot", ".dot", write_dot, false, false },
+	{ "html", ".html", write_html, true, true },
 };
 
 enum answer { ANSWER_OTHER, ANSWER_NO, ANSWER_YES, ANSWER_AUTO };

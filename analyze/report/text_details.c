@@ -134,7 +134,8 @@ static void put_queues(const struct page *page, const struct node *report)
 		    "<cyan>=== Running and Queued Dispatches ===</>\n",
 		    "  {who}: {count} x {type}« {kernel}»«, grid {grid}, workgroup {workgroup}»"
 		    "«; {resident_workgroups} of {grid_workgroups} workgroup(s) on the GPU»\n"
-		    "«    <dim>in {first_process}: {arguments}</>\n»");
+		    "«    <dim>in {first_process}: {arguments}</>\n»"
+		    "«    <dim>in {first_process} it waits for the signal(s) {signals}</>\n»");
 }
 
 void put_details(const struct page *page, const struct node *report)

@@ -5,7 +5,7 @@
 
 #include "schema/base/bits.h"
 
-enum { FINDING_LIMIT = 3, EDGE_LIMIT = 6, CLASS_LIMIT = 6, LABEL_WIDTH_LIMIT = 24 };
+enum { FINDING_LIMIT = 3, EDGE_LIMIT = 8, CLASS_LIMIT = 6, LABEL_WIDTH_LIMIT = 24 };
 
 static void put_place_in_input(const struct page *page, const struct node *report)
 {
@@ -91,7 +91,8 @@ static const char *class_template(const struct node *class)
 	} templates[] = {
 		{ "host", "(no GPU threads found)«; on the host in {place}»" },
 		{ "unseen", "(GPU state not in the dump)«; on the host in {place}»" },
-		{ "stopped", "<red>{place_waves} wf(s) in {place}</>; stopped by a fault or trap" },
+		{ "stopped",
+		  "<red>{place_waves} wf(s) in {place}</>; a wave has faulted or trapped" },
 		{ "running", "{place_waves} wf(s) in {place}; running" },
 		{ "satisfied", "{place_waves} wf(s) in {place}; the awaited condition holds" },
 	};
@@ -99,12 +100,12 @@ static const char *class_template(const struct node *class)
 	for (size_t i = 0; i < COUNT_OF(templates); i++)
 		if (field_is(class, "state", templates[i].state))
 			return templates[i].template;
-	return "{place_waves} wf(s) in <bold>{place}</>«{?is_moving}; making progress»"
-	       "«; <dim>{hint}</>»";
+	return "{place_waves} wf(s) in <bold>{place}</>«{?is_moving}; making progress»";
 }
 
 static void put_classes(const struct page *page, const struct node *report)
 {
+	const char *last_hint = "";
 	size_t count = 0, width = 0;
 
 	each_item(class, report, "nodes") if (field_is(class, "kind", "pes")) width =
@@ -118,6 +119,9 @@ static void put_classes(const struct page *page, const struct node *report)
 			(int)MIN(width, (size_t)LABEL_WIDTH_LIMIT), field_text(class, "label"),
 			field_text(class, "group_count"));
 		put(page, class, class_template(class));
+		if (!field_is(class, "hint", last_hint))
+			put(page, class, "«; <dim>{hint}</>»");
+		last_hint = field_text(class, "hint");
 		putc('\n', page->out);
 	}
 	put_rest(page, count, CLASS_LIMIT);

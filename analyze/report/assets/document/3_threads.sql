@@ -2,7 +2,7 @@
 
 -- Lines and offsets can differ within a group, so its frames are those of one named thread.
 -- @list reports.thread_groups
-SELECT x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who,
+SELECT x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who, x.process_ids, x.telling_ids,
   CASE WHEN :process_count = 1 THEN NULL WHEN x.process_count = :process_count THEN 'common'
     WHEN x.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
   substr(x.names, 1, 200) AS names, x.has_main, a.label AS first_process, t.tid AS first_tid,
@@ -11,6 +11,7 @@ SELECT x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who,
 FROM (
   SELECT min((t.snapshot_id << 32) + t.tid) AS first, count(*) AS thread_count,
     count(DISTINCT t.snapshot_id) AS process_count, ranges(a.pe) AS pes,
+    ranges(t.snapshot_id) AS process_ids, ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
     process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), min(a.label)) AS who,
     group_concat(DISTINCT t.name) AS names, max(t.is_main) AS has_main
   FROM activities a CROSS JOIN threads t USING (snapshot_id) WHERE a.round_id = :_round

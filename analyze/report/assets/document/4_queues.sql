@@ -20,7 +20,9 @@ SELECT x.type, x.kernel, x.count, x.who, x.grid_x || 'x' || x.grid_y || 'x' || x
   x.label AS first_process, x.queue_id, x.packet_id,
   (SELECT group_concat(coalesce(k.name, '#' || k.position) || '='
      || CASE k.kind WHEN 'by_value' THEN word_text(k.value, 0) ELSE hex64(k.value) END, ', ')
-   FROM kernel_arguments k WHERE k.dispatch_id = x.dispatch_id AND k.kind NOT GLOB 'hidden*') AS arguments
+   FROM kernel_arguments k WHERE k.dispatch_id = x.dispatch_id AND k.kind NOT GLOB 'hidden*') AS arguments,
+  (SELECT group_concat(hex64(g.signal) || coalesce(' (holds ' || g.value || ')', ''), ', ')
+   FROM dispatch_signals g WHERE x.type GLOB 'barrier*' AND g.dispatch_id = x.dispatch_id) AS signals
 FROM (
   SELECT d.*, a.label, min(d.dispatch_id), count(*) AS count,
     process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), a.label) AS who

@@ -1,0 +1,217 @@
+// Puts the page together: the verdict, the graph, the map, the stacks and the tables.
+
+/** @type {Record<string, string | undefined>} */
+const OUTCOMES = {
+  shown: "Shown by the dumps",
+  suspected: "Suspected",
+  "cannot tell": "Cannot tell",
+  none: "No hang shown",
+};
+
+/** @type {Record<string, string | undefined>} */
+const NO_COUNTERS = {
+  present: "all are zero",
+  "no profile": "built without PROFILE",
+  "no debug info": "built without debug info",
+  "no library": "no rocSHMEM library was found",
+};
+
+const ROW_LIMIT = 1000;
+const FINDING_LIMIT = 100;
+
+/**
+ * @param {JobReport} report
+ * @param {ReportDocument} whole
+ */
+function verdictCard(report, whole) {
+  const { verdict } = report;
+  const outcome = verdict.outcome.replace(" ", "-");
+  const gaps = [
+    report.missing_pes && `No dump of ${report.missing_pes}.`,
+    report.repeated_pes && `Several processes claim to be ${report.repeated_pes}.`,
+    whole.failed_inputs.length > 0 &&
+      `${counted(whole.failed_inputs.length, "input")} could not be loaded.`,
+    report.problems.length > 0 &&
+      `The dumps have ${counted(report.problems.length, "problem")}, listed below.`,
+    ...whole.notes.map((note) => note.message),
+  ].filter(Boolean);
+  const signature = withAttributes(make("code", "", verdict.signature), {
+    title: verdict.signed ?? "",
+  });
+  return make(
+    "section",
+    `card verdict ${outcome}`,
+    make(
+      "header",
+      "",
+      make("em", `badge ${outcome}`, OUTCOMES[verdict.outcome] ?? verdict.outcome),
+      verdict.signature && make("span", "aside", "signature ", signature),
+    ),
+    make("h1", "", verdict.summary),
+    make("p", "detail", verdict.detail),
+    verdict.advice && make("p", "", make("b", "", "Next: "), verdict.advice),
+    gaps.length > 0 && make("p", "gaps", gaps.join(" ")),
+  );
+}
+
+/**
+ * @param {JobReport} report
+ * @param {string} certainty
+ */
+function findingsCard(report, certainty) {
+  const findings = report.findings.filter(
+    (finding) => !finding.is_verdict && finding.certainty === certainty,
+  );
+  const items = findings
+    .slice(0, FINDING_LIMIT)
+    .map(({ message, evidence, advice }) =>
+      make("li", "", make("b", "", message), make("p", "", evidence), make("p", "note", advice)),
+    );
+  const aside = findings.length > items.length && `the first ${items.length} of ${findings.length}`;
+  return (
+    items.length > 0 &&
+    card(`Also ${certainty}`, aside, make("ul", `findings ${certainty}`, ...items))
+  );
+}
+
+/**
+ * Columns are named by their fields, and one that is empty in every row is left out.
+ * @param {string} title
+ * @param {TableRow[]} rows
+ * @param {string} fields
+ */
+function tableCard(title, rows, fields) {
+  const shown = rows.slice(0, ROW_LIMIT);
+  const columns = fields
+    .split(" ")
+    .filter((name) => shown.some((row) => (row[name] ?? null) !== null));
+  /** @param {TableRow[string] | undefined} value */
+  const cell = (value) =>
+    make("td", "", value === true ? "yes" : value === false ? "no" : String(value ?? ""));
+  const table = make(
+    "table",
+    "",
+    make(
+      "tr",
+      "",
+      ...columns.map((name) => make("th", "", name.replace(/^(is|has)_/, "").replace(/_/g, " "))),
+    ),
+    ...shown.map((row) => make("tr", "", ...columns.map((name) => cell(row[name])))),
+  );
+  const total = Number(rows[0]?.total ?? rows.length);
+  const aside = total > shown.length && `the first ${shown.length} of ${total}`;
+  return (
+    rows.length > 0 &&
+    card(title, aside, withAttributes(make("div", "table", table), { tabindex: 0 }))
+  );
+}
+
+/**
+ * @param {JobReport} report
+ * @param {ReportDocument} whole
+ */
+function tableCards(report, whole) {
+  const counters = report.stats.flatMap(({ who, status, counters: rows }) =>
+    rows.length
+      ? rows.map((row) => ({ who, ...row }))
+      : [{ who, note: NO_COUNTERS[status] ?? status }],
+  );
+  return [
+    tableCard(
+      "Unfinished queue pairs",
+      report.queue_pairs,
+      "process pair_id nic peer posted doorbell completed is_locked operation target error",
+    ),
+    tableCard(
+      "Pending host commands",
+      report.commands,
+      "process ring_id position command target_pe size stage",
+    ),
+    tableCard(
+      "Running and queued dispatches",
+      report.dispatches,
+      "who count type kernel grid workgroup grid_workgroups resident_workgroups signals",
+    ),
+    tableCard(
+      "rocSHMEM's counters",
+      counters,
+      "who side name value default_value is_complete note",
+    ),
+    tableCard("Checks not made", report.unmade_checks, "message"),
+    tableCard("Problems", report.problems, "who part message is_earlier"),
+    tableCard("Failed inputs", whole.failed_inputs, "message"),
+  ];
+}
+
+/** @param {JobReport} report */
+function describeJob(report) {
+  const facts = [
+    report.job && `job ${report.job}`,
+    counted(report.process_count, "process"),
+    report.host_count > 1 && counted(report.host_count, "host"),
+    counted(report.wave_count, "wave"),
+    report.time?.replace("T", " ").replace("Z", " UTC"),
+  ];
+  return facts.filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {JobReport} report
+ * @param {ReportDocument} whole
+ */
+function showReport(main, report, whole) {
+  const colorOf = paletteOf(report);
+  const tree = treeCard(report, colorOf);
+  const map = mapCard(report, colorOf, tree.search);
+  document.title = report.verdict.summary;
+  main.replaceChildren();
+  fill(main, [
+    verdictCard(report, whole),
+    make("div", "pair", graphCard(report, colorOf, map.show), map.element),
+    findingsCard(report, "shown"),
+    findingsCard(report, "suspected"),
+    tableCard(
+      "Since the earlier sample",
+      report.movements,
+      "who subject has_moved example interval_ms",
+    ),
+    tree.element,
+    ...tableCards(report, whole),
+  ]);
+}
+
+function themeButton() {
+  const root = document.documentElement;
+  const flip = () => (root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark");
+  const preference = matchMedia("(prefers-color-scheme: dark)");
+  const follow = () => (root.dataset.theme = preference.matches ? "dark" : "light");
+  preference.addEventListener("change", follow);
+  follow();
+  return button("link", flip, "Light or dark");
+}
+
+function showPage() {
+  /** @type {ReportDocument} */
+  const whole = JSON.parse(document.getElementById("document")?.textContent ?? "");
+  const { reports } = whole;
+  const main = make("main", "");
+  const options = reports.map((report, i) =>
+    make("option", "", `${i + 1} of ${reports.length}: ${describeJob(report)}`),
+  );
+  const chooser = withAttributes(make("select", "", ...options), { "aria-label": "Report" });
+  chooser.addEventListener("change", () => showReport(main, reports[chooser.selectedIndex], whole));
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  });
+
+  const job = reports.length > 1 ? chooser : make("span", "note", describeJob(reports[0]));
+  document.body.append(
+    make("header", "top", make("b", "", "shmemanalyze"), job, themeButton()),
+    main,
+  );
+  showReport(main, reports[0], whole);
+  document.body.append(make("footer", "note", whole.generator));
+}

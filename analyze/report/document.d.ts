@@ -1,0 +1,151 @@
+// The fields of the document that the page's script reads. docs/report.md describes them all.
+
+interface ReportDocument {
+  generator: string;
+  reports: JobReport[];
+  notes: { message: string }[];
+  failed_inputs: { source: string; message: string }[];
+}
+
+type TableRow = Record<string, string | number | boolean | null>;
+
+interface JobReport {
+  job: string | null;
+  time: string | null;
+  process_count: number;
+  host_count: number;
+  pe_count: number | null;
+  wave_count: number;
+  missing_pes: string | null;
+  repeated_pes: string | null;
+  verdict: Verdict;
+  totals: { culled_groups: number; culled_waves: number };
+  findings: Finding[];
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  groups: WaveGroup[];
+  thread_groups: ThreadGroup[];
+  processes: Process[];
+  stats: { who: string; status: string; counters: TableRow[] }[];
+  movements: TableRow[];
+  unmade_checks: TableRow[];
+  queue_pairs: TableRow[];
+  commands: TableRow[];
+  dispatches: TableRow[];
+  problems: TableRow[];
+}
+
+interface Verdict {
+  outcome: string;
+  summary: string;
+  detail: string;
+  advice: string | null;
+  signature: string | null;
+  signed: string | null;
+}
+
+interface Finding {
+  certainty: string;
+  message: string;
+  evidence: string;
+  advice: string;
+  is_verdict: boolean;
+}
+
+interface GraphNode {
+  id: number;
+  kind: string;
+  label: string;
+  is_root: boolean;
+  group_id: number | null;
+  place: string | null;
+  example: string | null;
+}
+
+interface GraphEdge {
+  waiter: number;
+  awaited: number;
+  waiter_label: string;
+  awaited_label: string;
+  certainty: string;
+  reason: string;
+}
+
+interface Frame {
+  depth: number;
+  function: string | null;
+  file: string | null;
+  line: number | null;
+  offset?: string | null;
+  arguments?: string | null;
+  module?: string | null;
+}
+
+interface Wait {
+  name: string | null;
+  address: string;
+  word_count: number;
+  value: string;
+  op: string | null;
+  awaited: string | null;
+  is_lock: boolean;
+  is_satisfied: boolean;
+  is_sample: boolean;
+  who: string;
+  first_process: string;
+  neighbours: { distance: number; value: string }[];
+}
+
+interface WaveGroup {
+  id: number;
+  wave_count: number;
+  spread: string | null;
+  waiting: number;
+  barrier: number;
+  running: number;
+  stopped: number;
+  unknown: number;
+  reason: string | null;
+  place: string | null;
+  entry_depth: number | null;
+  hint: string | null;
+  end_reason: string | null;
+  frames: Frame[];
+  waits: Wait[];
+}
+
+interface ThreadGroup {
+  thread_count: number;
+  process_ids: string;
+  telling_ids: string | null;
+  names: string | null;
+  signal: number | null;
+  call_depth: number | null;
+  hint: string | null;
+  end_reason: string | null;
+  frames: Frame[];
+  python_frames: Frame[];
+}
+
+interface Workgroups {
+  dispatch_id: number | null;
+  kernel: string | null;
+  mix: string;
+  count: number;
+  columns: number | null;
+  rows: number | null;
+  positions: string | null;
+}
+
+interface Process {
+  id: number;
+  label: string;
+  pe: number | null;
+  pid: number | null;
+  host: string | null;
+  node_id: number | null;
+  state: string;
+  group_id: number | null;
+  description: string;
+  workgroups: Workgroups[];
+}
