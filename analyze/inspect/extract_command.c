@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "analyze/inspect/choice.h"
+#include "analyze/inspect/debugger.h"
 #include "analyze/inspect/folder.h"
 #include "analyze/inspect/print.h"
 #include "analyze/inspect/sysroot.h"
-#include "schema/base/regular_file.h"
-#include "schema/base/text.h"
 #include "schema/dump/writer.h"
 #include "schema/gpu/uri.h"
 
@@ -67,15 +66,14 @@ static struct error *write_image(const struct settings *settings, const char *na
 
 /* NAMES maps the hash of each image that has been written to its file's name. */
 static struct error *extract_images(const struct settings *settings,
-				    const struct chosen_snapshot *snapshot, struct map *names)
+				    const struct chosen_snapshot *snapshot, struct map *names,
+				    size_t *absent)
 {
-	size_t absent = 0;
-
 	for (size_t i = 0; i < snapshot->raw->gpu.code_objects.count; i++) {
 		const struct gpu_code_object *object = &snapshot->raw->gpu.code_objects.items[i];
 		const struct found_image *found = &snapshot->raw->images[i];
 
-		absent += !found->image;
+		*absent += !found->image;
 		if (!found->image)
 			continue;
 		if (!map_get(names, found->hash)) {
@@ -90,9 +88,6 @@ static struct error *extract_images(const struct settings *settings,
 			   strcmp(found->origin, "loaded segments") ? "all" : "only the segments",
 			   object->uri);
 	}
-	if (absent)
-		error_print(error_new("%s: %zu of its code objects are only listed in the dump",
-				      snapshot->label, absent));
 	return NULL;
 }
 
@@ -101,10 +96,15 @@ static struct error *extract_code(const struct settings *settings,
 {
 	struct map names = { 0 };
 	struct error *error = NULL;
+	size_t absent = 0;
 
 	vec_each(snapshot, chosen)
 		if (!error)
-			error = extract_images(settings, snapshot, &names);
+			error = extract_images(settings, snapshot, &names, &absent);
+	fflush(stdout);
+	if (!error && absent)
+		error_print(
+			error_new("code objects whose bytes are not in the dumps: %zu", absent));
 	if (!error && !names.count)
 		error = error_new("the dumps hold no code object");
 	map_deinit_freeing(&names, free);
@@ -123,66 +123,12 @@ static struct error *write_core(const struct settings *settings, const struct du
 	return outfile_publish(&file);
 }
 
-/* One word for a shell, after a space. */
-static void print_word(const char *prefix, const char *text)
-{
-	AUTO_FREE char *printable = text_printable(text);
-
-	printf(" '%s", prefix);
-	for (const char *c = printable; *c; c++)
-		if (*c == '\'')
-			fputs("'\\''", stdout);
-		else
-			putchar(*c);
-	putchar('\'');
-}
-
-/* NULL unless the snapshot's program is a file here. The caller frees it. */
-static char *find_program(struct job *job, int64_t snapshot_id, const char *originals)
-{
-	each_row(row, job->db,
-		 "SELECT program FROM snapshots WHERE snapshot_id = ? AND program LIKE '/%'",
-		 SQL_INT(snapshot_id)) {
-		AUTO_FREE char *path = xasprintf("%s%s", originals, row_text(&row, 0));
-		AUTO_CLOSE int fd = open_regular(path);
-
-		if (fd >= 0)
-			return TAKE(path);
-	}
-	return NULL;
-}
-
-/* What is not in the sysroot, which is the host's libraries, is found through the search path. */
-static struct error *print_debugger_command(const struct settings *settings, const char *program,
-					    const char *originals)
-{
-	AUTO_FREE char *folder = realpath(settings->folder, NULL);
-
-	if (!folder)
-		return error_errno("%s", settings->folder);
-
-	AUTO_FREE char *sysroot = xasprintf("%s/sysroot", folder);
-	AUTO_FREE char *core = xasprintf("%s/core", folder);
-	AUTO_FREE char *search_path = xasprintf("%s:%s/", sysroot, originals);
-
-	fputs("rocgdb -iex", stdout);
-	print_word("set sysroot ", sysroot);
-	fputs(" -iex", stdout);
-	print_word("set solib-search-path ", search_path);
-	if (program)
-		print_word("--se=", program);
-	print_word("--core=", core);
-	putchar('\n');
-	return NULL;
-}
-
 static struct error *extract_core(struct job *job, const struct settings *settings,
 				  const struct chosen_snapshot *snapshot)
 {
 	const char *originals = settings->job.search.sysroot ? settings->job.search.sysroot : "";
 	CLEANUP(sysroot_deinit) struct sysroot sysroot;
 	AUTO_FREE char *folder = NULL;
-	AUTO_FREE char *program = find_program(job, snapshot->id, originals);
 
 	sysroot_plan(snapshot->raw, &sysroot);
 	TRY(write_core(settings, snapshot->raw->dump));
@@ -191,13 +137,11 @@ static struct error *extract_core(struct job *job, const struct settings *settin
 		go_on_after(job, "a code object is left out",
 			    sysroot_write(&sysroot, file, originals, folder, settings->force));
 	if (sysroot.absent)
-		error_print(error_new("%zu code objects are only listed in the dump; rocgdb may "
-				      "warn that it cannot open them",
-				      sysroot.absent));
-	if (!program)
-		error_print(error_new("the job's program is not here; for host symbols, name the "
-				      "folder that holds its files with --sysroot"));
-	return print_debugger_command(settings, program, originals);
+		error_print(
+			error_new("the dump only lists %zu of the code objects; rocgdb may warn "
+				  "that it cannot open them",
+				  sysroot.absent));
+	return print_debugger_command(job->db, snapshot->id, settings->folder, originals);
 }
 
 static struct error *extract(struct job *job, const struct settings *settings)

@@ -103,14 +103,29 @@ static void print_buffer(const struct settings *settings, const struct buffer *b
 	print_unknown(settings, buffer, buffer->count, unknown);
 }
 
+/* The type that waves poll the word as, so that it shows the report's value; or NULL. */
+static const struct element_type *polled_type(struct job *job, int64_t snapshot_id,
+					      const char *name)
+{
+	each_row(row, job->db,
+		 "SELECT CASE WHEN is_signed THEN 'i' ELSE 'u' END || (8 * size) FROM wait_words "
+		 "WHERE name = ? AND wait_set_id IN "
+		 "(SELECT wait_set_id FROM wave_classes WHERE snapshot_id = ?)",
+		 SQL_TEXT(name), SQL_INT(snapshot_id))
+		return element_type_named(row_text(&row, 0));
+	return NULL;
+}
+
 static struct error *find_buffer(struct job *job, const struct settings *settings,
 				 const struct chosen_snapshot *snapshot, struct buffer *buffer)
 {
+	struct buffer_request request = settings->request;
 	struct place place;
 
-	TRY(place_find(job, &settings->job, snapshot, settings->request.wave_id, settings->place,
-		       &place));
-	return error_wrap(buffer_at(snapshot->raw, place, &settings->request,
+	TRY(place_find(job, &settings->job, snapshot, request.wave_id, settings->place, &place));
+	if (!request.type && !settings->output)
+		request.type = polled_type(job, snapshot->id, settings->place);
+	return error_wrap(buffer_at(snapshot->raw, place, &request,
 				    settings->output ? 0 : DEFAULT_SHOWN, buffer),
 			  "%s", settings->place);
 }
