@@ -56,12 +56,14 @@ static struct code_image *image_in_memory(struct memory *memory, const struct co
 	return image;
 }
 
-static bool is_read_only(const Elf64_Phdr *segment)
+/* The dynamic segment leads to the symbols. It is writable, but the runtime never changes it. */
+static bool is_constant(const Elf64_Phdr *segment)
 {
-	return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && segment->p_filesz;
+	return segment->p_filesz && (segment->p_type == PT_DYNAMIC ||
+				     (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W)));
 }
 
-/* Puts the read-only segments back at their places in a file that has no sections. Variables are
+/* Puts the constant segments back at their places in a file that has no sections. Variables are
  * left out, so that every PE has the same image. */
 static struct code_image *image_of_segments(struct memory *memory, uint64_t bias)
 {
@@ -80,7 +82,7 @@ static struct code_image *image_of_segments(struct memory *memory, uint64_t bias
 	const Elf64_Phdr *end = segments + header.e_phnum;
 
 	for (const Elf64_Phdr *segment = segments; segment < end; segment++) {
-		if (!is_read_only(segment))
+		if (!is_constant(segment))
 			continue;
 		if (segment->p_offset > size + GAP_LIMIT ||
 		    segment->p_filesz > DUMP_IMAGE_BYTES_LIMIT ||
@@ -94,7 +96,7 @@ static struct code_image *image_of_segments(struct memory *memory, uint64_t bias
 	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
 
 	for (const Elf64_Phdr *segment = segments; segment < end; segment++)
-		if (is_read_only(segment) &&
+		if (is_constant(segment) &&
 		    !memory_read(memory, bias + segment->p_vaddr, bytes + segment->p_offset,
 				 segment->p_filesz))
 			return NULL;
