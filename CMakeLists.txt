@@ -25,6 +25,10 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE SHMEM_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes
   -ffunction-sections -fdata-sections -fno-semantic-interposition)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 10)
+  # Its warnings about these are false alarms.
+  add_compile_options(-Wno-conversion -Wno-sign-conversion -Wno-missing-field-initializers)
+endif()
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 if(SHMEM_WERROR)
   add_compile_options(-Werror)

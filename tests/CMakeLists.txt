@@ -38,6 +38,7 @@ endforeach()
 # Without libFuzzer, a fuzzer is a test that runs its stored inputs and seeded changes of them.
 add_programs(fuzz/fuzz_*.c)
 add_library(fuzz_rerun OBJECT fuzz/rerun.c)
+target_link_libraries(fuzz_rerun PRIVATE PkgConfig::CMOCKA)
 foreach(name ${programs})
   if(SHMEM_FUZZ)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)

@@ -61,7 +61,7 @@ char *xasprintf(const char *format, ...)
 		&(vec)->items[(vec)->count - 1];                 \
 	})
 #define vec_each(item, vec)                                  \
-	for (__typeof__(&*(vec)->items) item = (vec)->items; \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 #define vec_sort(vec, compare)                                                                  \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \

@@ -21,9 +21,9 @@ static inline struct lanes lanes_of(uint64_t mask)
 
 #define each_in_run(lane, lanes) for (size_t lane = (lanes).begin; lane < (lanes).end; lane++)
 
-/* Compiles a function of lane loops for wider vectors too; the loader picks what the CPU has. */
-#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__clang__) && \
-	!defined(__SANITIZE_ADDRESS__)
+/* Compiles a function of lane loops for wider vectors too; the loader picks what the CPU has.
+ * GCC 8 crashes on it, and clang calls itself GCC 4. */
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && __GNUC__ >= 11 && !defined(__SANITIZE_ADDRESS__)
 #define LANE_LOOPS __attribute__((target_clones("avx2", "default"), flatten))
 #else
 #define LANE_LOOPS
