@@ -12,7 +12,8 @@ struct made_wave *made_wave_create(struct code_image *image, uint32_t gfx_target
 	test_memory_add(&made->memory, VGPR_ADDRESS, made->vgprs, sizeof(made->vgprs));
 	test_memory_add(&made->memory, SCRATCH_ADDRESS, made->scratch, sizeof(made->scratch));
 	made->device.family = gpu_family_find(gfx_target_version);
-	made->slot = (struct wave_slot){ .vgprs = VGPR_ADDRESS,
+	made->slot = (struct wave_slot){ .workgroup = &made->workgroup,
+					 .vgprs = VGPR_ADDRESS,
 					 .vgpr_count = MADE_WAVE_VGPRS,
 					 .sgpr_count = SGPR_COUNT,
 					 .lane_count = (uint8_t)lane_count,

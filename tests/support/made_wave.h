@@ -10,6 +10,7 @@ enum { MADE_WAVE_VGPRS = 64, MADE_WAVE_SCRATCH_WORDS = 1 << 14 };
 struct made_wave {
 	struct test_memory memory;
 	struct gpu_device device;
+	struct gpu_workgroup workgroup;
 	struct wave_slot slot;
 	struct wave wave;
 	struct code_map code;
