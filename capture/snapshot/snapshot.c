@@ -204,6 +204,7 @@ static void assemble(struct snapshot *snapshot)
 	copies_list_kept(&snapshot->copies, contents);
 	add_mapping_facts(snapshot);
 	facts_append(&snapshot->facts, &snapshot->rocshmem.facts);
+	facts_append(&snapshot->facts, &snapshot->symbols.facts);
 	add_snapshot_fact(snapshot);
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),
 		 "Writing the dump of pid %d", snapshot->request.pid);

@@ -8,11 +8,17 @@
 #define RUNTIME_LIBRARY "libhsa-runtime64"
 #define RUNTIME_LIST_SYMBOL "_amdgpu_r_debug"
 
-static void include(struct symbols *symbols, const struct inclusion *inclusion, uint64_t address,
-		    uint64_t own_size)
+/* SIDE is NULL for a range that was given by its address. */
+static void include(struct symbols *symbols, const struct inclusion *inclusion, const char *side,
+		    uint64_t address, uint64_t own_size)
 {
+	uint64_t size = inclusion->size ? inclusion->size : own_size;
+
 	ranges_add(&symbols->included[inclusion - symbols->settings->inclusions.items],
-		   (struct address_range){ address, inclusion->size ? inclusion->size : own_size });
+		   (struct address_range){ address, size });
+	if (side && size)
+		FACT(&symbols->facts, "included_symbols", FACT_TEXT("name", inclusion->symbol),
+		     FACT_TEXT("side", side), FACT_INT("address", address), FACT_INT("size", size));
 }
 
 void symbols_load(struct symbols *symbols, const struct capture_settings *settings,
@@ -27,9 +33,9 @@ void symbols_load(struct symbols *symbols, const struct capture_settings *settin
 		struct host_symbol symbol;
 
 		if (!inclusion->symbol)
-			include(symbols, inclusion, inclusion->address, 0);
+			include(symbols, inclusion, NULL, inclusion->address, 0);
 		else if (host_find_symbol(modules, inclusion->symbol, &symbol))
-			include(symbols, inclusion, symbol.address, symbol.size);
+			include(symbols, inclusion, "host", symbol.address, symbol.size);
 	}
 }
 
@@ -74,10 +80,12 @@ static void include_device_symbols(struct symbols *symbols, struct code_image *i
 {
 	vec_each(inclusion, &symbols->settings->inclusions) {
 		const struct code_symbol *symbol =
-			inclusion->symbol ? code_image_symbol_named(image, inclusion->symbol) : NULL;
+			inclusion->symbol ? code_image_symbol_named(image, inclusion->symbol) :
+					    NULL;
 
 		if (symbol)
-			include(symbols, inclusion, bias + symbol->range.start, symbol->range.size);
+			include(symbols, inclusion, "device", bias + symbol->range.start,
+				symbol->range.size);
 	}
 }
 
@@ -98,7 +106,8 @@ static struct error *look_in(struct symbols *symbols, const struct gpu_code_obje
 void symbols_add_code(struct symbols *symbols, const struct gpu_state *state,
 		      struct live_memory *live)
 {
-	if (rocshmem_reader_has_host_types(symbols->rocshmem) && !includes_symbols(symbols->settings))
+	if (rocshmem_reader_has_host_types(symbols->rocshmem) &&
+	    !includes_symbols(symbols->settings))
 		return;
 	vec_each(object, &state->code_objects) {
 		uint64_t key = hash_bytes(object->load_bias, object->uri, strlen(object->uri));
@@ -115,6 +124,7 @@ void symbols_deinit(struct symbols *symbols)
 	for (size_t i = 0; symbols->included && i < symbols->settings->inclusions.count; i++)
 		ranges_deinit(&symbols->included[i]);
 	free(symbols->included);
+	facts_deinit(&symbols->facts);
 	rocshmem_reader_destroy_at(&symbols->rocshmem);
 	map_deinit(&symbols->seen_code);
 }

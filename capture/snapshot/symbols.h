@@ -10,6 +10,7 @@ struct symbols {
 	const struct capture_settings *settings;
 	struct rocshmem_reader *rocshmem;
 	struct ranges *included; /* what each of the settings' inclusions names */
+	struct facts facts;
 	struct map seen_code;
 	bool runtime_has_code; /* the GPU runtime's list of code objects is not empty */
 };

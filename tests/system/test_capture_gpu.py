@@ -90,6 +90,9 @@ class KeptMemory(GpuCase):
             return any(0 <= far - int(start, 16) < int(size, 16) for start, size in loads)
 
         self.assertFalse(holds_far_word("--include=_ZN8rocshmem8constmemE"))
+        self.assertEqual(
+            query("SELECT side FROM included_symbols", self.dump), [{"side": "device"}]
+        )
         self.assertTrue(holds_far_word("--memory=heap"))
         self.assertTrue(holds_far_word(f"--include={far:#x}+8"))
 
