@@ -96,8 +96,9 @@ struct error *driver_open(pid_t pid, struct driver *driver)
 		(struct driver){ .pid = pid, .fd = fd, .notifier = { -1, -1 }, .is_open = fd >= 0 };
 	if (fd < 0)
 		return explain_open();
-	if (TEMP_FAILURE_RETRY(ioctl(fd, KFD_IOCTL_GET_VERSION, version)) < 0)
-		return error_errno("asking the GPU driver for its version");
+	for (unsigned tries = 1; ioctl(fd, KFD_IOCTL_GET_VERSION, version) < 0; tries++)
+		if (errno != EINTR || tries == INTERRUPTION_LIMIT)
+			return error_errno("asking the GPU driver for its version");
 	if (version->major != KFD_MAJOR || version->minor < KFD_OLDEST_MINOR)
 		return error_new(
 			"the GPU driver's interface is %u.%u, but capture needs %u.%u or a "

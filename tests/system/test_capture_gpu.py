@@ -169,6 +169,7 @@ class DriverTrouble(GpuCase):
         for fault, remedy in {
             "open=EACCES": "join the group",
             "open=ENOENT": "--device=/dev/kfd",
+            "get-version=EINTR": "for its version",
             "version=12": "install a current amdgpu driver",
             "session-taken": "HSA_TOOLS_LIB",
             "enable=EINVAL": "sched_policy",
