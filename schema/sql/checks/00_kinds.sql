@@ -45,6 +45,6 @@ INSERT INTO finding_kinds (kind, area, while_moving, explains_hang, advice) VALU
 ('misplaced_write', 'wait', 0, 1,
  'Compare the index that the sender computes with the waiter''s.'),
 ('wait_cycle', 'job', 0, 1,
- 'Each side waits before it sends. Make one of them send first.'),
+ 'Each PE waits before it does what the next one needs. Change that order in one of them.'),
 ('condition_holds', 'wait', 0, 0,
  'Take two samples. If the wave stays, check the scope of the store and its fences: stopping the GPU may have flushed it.');

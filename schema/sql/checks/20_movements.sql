@@ -13,6 +13,10 @@ INSERT OR IGNORE INTO readings
 SELECT sg.snapshot_id, 'waves', printf('the count of waves in group %d', sg.group_id), sg.wave_count, 0
 FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id)
 UNION ALL
+SELECT sg.snapshot_id, 'waves', printf('the PC of a running wave in group %d', sg.group_id), hex64(w.pc), 1
+FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id) CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id
+CROSS JOIN wave_classes c USING (class_id) WHERE c.state = 'running' AND c.wait_set_id IS NULL
+UNION ALL
 SELECT d.snapshot_id, 'waves', printf('the last workgroup of packet %d in queue %d', d.packet_id, d.queue_id),
   d.last_workgroup, 0
 FROM compared CROSS JOIN dispatches d USING (snapshot_id) WHERE d.last_workgroup IS NOT NULL

@@ -4,10 +4,10 @@ INSERT INTO group_places
 SELECT group_id, name,
   name || coalesce(' (' || replace(file, rtrim(file, replace(file, '/', '')), '') || ':' || nullif(line, 0) || ')',
     CASE WHEN is_called AND kernel IS NOT NULL THEN ' (in ' || kernel || ')' ELSE '' END),
-  kernel, call_key
+  kernel, name || CASE WHEN is_called AND kernel IS NOT NULL THEN ' in ' || kernel ELSE '' END, call_key
 FROM (
   SELECT g.group_id, f.file, f.line, coalesce(c.level, f.level) > 0 AS is_called,
-    coalesce(c.call, c.function, f.function, printf('unnamed code at 0x%x', f.code_offset)) AS name,
+    coalesce(c.call, c.function, f.function, 'unnamed code' || coalesce(' at ' || hex64(f.code_offset), '')) AS name,
     (SELECT k.base_name FROM stack_frames k WHERE k.stack_id = g.stack_id AND k.level = 0) AS kernel,
     coalesce(c.call, c.function) || coalesce(
       (SELECT group_concat(printf(' %s:%s', k.function, coalesce(k.line, k.code_offset)), '')
@@ -75,7 +75,7 @@ SELECT snapshot_id, round_id, pe, label, state, group_id,
   has_running OR coalesce(changed, state = 'host' AND is_busy, 0),
   coalesce(NOT changed AND NOT has_running, 0),
   tid, activity, host_place,
-  CASE WHEN group_id IS NOT NULL THEN printf('%s in %s', name, kernel)
+  CASE WHEN group_id IS NOT NULL THEN fault_key
     WHEN state = 'host' THEN 'host ' || coalesce(host_name, '') ELSE state END,
   CASE state
     WHEN 'stopped' THEN printf('has stopped in %s: %s.', place, reason)
@@ -89,7 +89,7 @@ SELECT snapshot_id, round_id, pe, label, state, group_id,
       || coalesce(CASE WHEN is_busy THEN '. On the host it is running in ' ELSE '. On the host it is in ' END || host_place, '')
       || '.' END
 FROM (
-  SELECT m.snapshot_id, m.round_id, m.pe, m.label, p.group_id, p.reason, p.wait, g.name, g.place, g.kernel,
+  SELECT m.snapshot_id, m.round_id, m.pe, m.label, p.group_id, p.reason, p.wait, g.place, g.fault_key,
     h.tid, h.activity, h.place AS host_place, h.name AS host_name, h.is_busy,
     CASE WHEN p.state IS NOT NULL THEN p.state
       WHEN s.gpu_status IN ('failed', 'partial') OR s.missing_half IS NOT NULL

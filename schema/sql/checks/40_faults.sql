@@ -2,7 +2,7 @@
 
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
 SELECT 'gpu_fault', p.round_id, p.snapshot_id, p.pe, p.group_id, w.workgroup_id, 'shown',
-  printf('%s in %s in %s', p.reason, g.name, g.kernel),
+  printf('%s in %s', p.reason, g.fault_key),
   printf('%s has a GPU fault in %s: %s.', p.label, g.place, p.reason),
   printf('%d wave(s) stopped there; the first is wave %d, at pc %s.', p.wave_count, w.wave_id, hex64(w.pc))
 FROM places p JOIN group_places g USING (group_id)

@@ -3,7 +3,7 @@
 -- The classes of each workgroup shape that has a wave held up inside a _wg call.
 CREATE TEMP TABLE siblings AS
 SELECT s.shape_id, s.snapshot_id, s.workgroup_count, s.first_workgroup_id, c.class_id, c.group_id, c.state,
-  c.argument_set_id, c.shared_set_id, m.wave_mask, m.wave_count, k.scope, g.call_key, g.name, g.place, g.kernel,
+  c.argument_set_id, c.shared_set_id, m.wave_mask, m.wave_count, k.scope, g.call_key, g.name, g.place, g.fault_key,
   CASE WHEN m.wave_mask IS NULL THEN m.wave_count || ' wave(s)'
     ELSE 'wave(s) ' || (SELECT ranges(n) FROM numbers WHERE n < 32 AND m.wave_mask >> n & 1) END AS waves
 FROM shapes s CROSS JOIN shape_members m USING (shape_id) CROSS JOIN wave_classes c ON c.class_id = m.class_id
@@ -16,7 +16,7 @@ CREATE INDEX temp.siblings_by_shape ON siblings (shape_id);
 -- information, where part of the call can be inlined unseen.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
 SELECT 'split_workgroup', a.round_id, a.snapshot_id, a.pe, x.group_id, x.first_id, x.certainty,
-  printf('%s against %s in %s', x.name, x.other_name, x.kernel),
+  printf('%s against %s', x.fault_key, x.other_name),
   printf('In %s of %s, only some waves are in %s.',
     CASE WHEN x.workgroups > 1 THEN x.workgroups || ' workgroups'
       ELSE coalesce('workgroup (' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')', 'a workgroup') END,
@@ -24,7 +24,7 @@ SELECT 'split_workgroup', a.round_id, a.snapshot_id, a.pe, x.group_id, x.first_i
   x.evidence
 FROM (
   SELECT *, min(first_workgroup_id) AS first_id, sum(workgroup_count) AS workgroups FROM (
-    SELECT inside.snapshot_id, inside.first_workgroup_id, inside.workgroup_count, inside.name, inside.kernel,
+    SELECT inside.snapshot_id, inside.first_workgroup_id, inside.workgroup_count, inside.name, inside.fault_key,
       outside.group_id, outside.name AS other_name, min(inside.call_key, coalesce(outside.call_key, inside.call_key)) AS call_key,
       CASE WHEN f.file IS NULL THEN 'suspected' ELSE 'shown' END AS certainty,
       printf('Its %s wait at a barrier inside %s, while its %s %s in %s.', inside.waves, inside.place, outside.waves,
@@ -54,7 +54,7 @@ WHERE (k.scope IN ('wg', 'wave') OR k.is_collective) AND p.name IS NOT NULL;
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, argument, certainty, fault_key, message, evidence)
 SELECT 'wave_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, x.first_id, x.argument,
   CASE WHEN x.at_entry THEN 'shown' ELSE 'suspected' END,
-  printf('%s of %s in %s', x.argument, x.name, x.kernel),
+  printf('%s of %s', x.argument, x.fault_key),
   printf('In %s of %s, waves pass different values of %s to %s.',
     CASE WHEN x.workgroups > 1 THEN x.workgroups || ' workgroups'
       ELSE coalesce('workgroup (' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')', 'a workgroup') END,
@@ -68,7 +68,7 @@ FROM (
           coalesce('wave(s) ' || (SELECT ranges(n) FROM numbers WHERE n < 32 AND mask >> n & 1), count || ' wave(s)')), '; ')
           AS evidence
       FROM (
-        SELECT s.snapshot_id, s.shape_id, s.first_workgroup_id, s.workgroup_count, s.call_key, s.name, s.place, s.kernel,
+        SELECT s.snapshot_id, s.shape_id, s.first_workgroup_id, s.workgroup_count, s.call_key, s.name, s.place, s.fault_key,
           s.group_id, p.level, p.function, p.name AS argument, sum(NOT v.is_entry_value) AS changeable,
           sum(s.wave_mask) AS mask, sum(s.wave_count) AS count,
           CASE WHEN p.kind IN ('signed', 'unsigned') THEN word_text(v.value, p.kind = 'signed') ELSE hex64(v.value) END AS value
@@ -85,7 +85,7 @@ JOIN activities a USING (snapshot_id) JOIN workgroups w ON w.workgroup_id = x.fi
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, argument, certainty, fault_key, message, evidence)
 SELECT 'lane_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, w.workgroup_id, x.argument,
   CASE WHEN x.is_entry_value THEN 'shown' ELSE 'suspected' END,
-  printf('%s of %s in %s', x.argument, g.name, g.kernel),
+  printf('%s of %s', x.argument, g.fault_key),
   printf('In %s, the lanes of a wave pass different values of %s to %s.', a.label, x.argument, g.place),
   printf('In %s, it is %s.',
     coalesce('wave ' || r.wave_in_group || ' of workgroup (' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')',

@@ -4,7 +4,7 @@
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'leaked_lock', a.round_id, a.snapshot_id, a.pe, x.group_id,
   CASE WHEN x.is_library THEN 'shown' ELSE 'suspected' END,
-  printf('%s in %s', g.name, g.kernel),
+  g.fault_key,
   printf('In %s, the lock %s is held, but no wave is in a place to release it.', a.label, x.name),
   printf('It holds %s. %d wave(s) try to take it in %s, and no other wave of the process is past that point.',
     word_text(x.value, x.is_signed), x.waves, g.place)
@@ -31,7 +31,7 @@ WHERE NOT a.is_moving AND x.waves = (
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'value_passed', a.round_id, a.snapshot_id, a.pe, n.group_id,
   CASE n.region_kind WHEN 'sync' THEN 'shown' ELSE 'suspected' END,
-  printf('%s in %s', g.name, g.kernel),
+  g.fault_key,
   printf('In %s, %s has gone past the value that %s waits for.', a.label,
     (SELECT coalesce(w.name, hex64(w.address)) FROM wait_words w WHERE w.wait_set_id = n.wait_set_id AND w.run = n.run LIMIT 1),
     g.place),
@@ -46,7 +46,7 @@ JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = n.grou
 -- unless a sender may still be on its way.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'misplaced_write', p.round_id, p.snapshot_id, p.pe, p.group_id, 'suspected',
-  printf('%s in %s', g.name, g.kernel),
+  g.fault_key,
   printf('In %s, the write that %s waits for may have landed one word too %s.', p.label, g.place,
     CASE WHEN n.distance < 0 THEN 'low' ELSE 'high' END),
   printf('It is %s The word at %s holds %s, and no other near it differs.', p.wait,
@@ -65,7 +65,7 @@ WHERE p.state = 'waiting' AND NOT r.is_lock AND r.op IN ('==', '>=', '>') AND ab
 
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'condition_holds', a.round_id, a.snapshot_id, a.pe, c.group_id, 'suspected',
-  printf('%s in %s', g.name, g.kernel),
+  g.fault_key,
   printf('In %s, the condition that %s waits for already holds: %s.', a.label, g.place,
     CASE WHEN a.is_still THEN 'the waves do not see the write' ELSE 'either the waves do not see the write, or they are not stuck' END),
   (SELECT printf('%s holds %s%s.', coalesce(w.name, hex64(w.address)), word_text(w.value, w.is_signed),
@@ -82,7 +82,7 @@ JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = c.grou
 -- in a collective, at a lock or for the network have another reason to.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'grid_not_resident', a.round_id, a.snapshot_id, a.pe, p.group_id, 'suspected',
-  printf('%s in %s', g.name, d.kernel),
+  g.fault_key,
   printf('In %s, the resident workgroups of %s all wait, while the rest of its grid cannot start.', a.label,
     coalesce(d.kernel, 'a kernel')),
   printf('%d of %d workgroups are resident, and the GPU fits %d (limited by %s). They are in %s, %s',

@@ -6,6 +6,7 @@ CREATE TEMP TABLE undelivered (round_id, sender, receiver, PRIMARY KEY (round_id
 
 CREATE TEMP TABLE troubled_pairs AS
 SELECT a.round_id, a.pe, a.label, q.*, coalesce('PE ' || q.peer, 'an unknown PE') AS peer_label,
+  q.nic || coalesce(' ' || q.error, '') AS fault_key,
   CASE WHEN q.failed THEN 'queue_pair_error'
     WHEN q.doorbell <> q.posted AND q.doorbell = q.completed THEN 'doorbell_not_rung'
     ELSE 'silent_nic' END AS kind,
@@ -18,27 +19,32 @@ SELECT a.round_id, a.pe, a.label, q.*, coalesce('PE ' || q.peer, 'an unknown PE'
 FROM queue_pairs q JOIN activities a USING (snapshot_id)
 WHERE q.failed OR q.outstanding > 0;
 
-INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)
+INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence, headline)
 SELECT kind, round_id, snapshot_id, pe, CASE WHEN failed THEN 'shown' ELSE 'suspected' END,
-  printf('%s %s', nic, coalesce(error, operation)),
+  fault_key,
   CASE kind
     WHEN 'queue_pair_error' THEN printf('The queue pair from %s to %s has failed: %s.', label, peer_label,
       coalesce(error, 'error ' || error_code))
     WHEN 'doorbell_not_rung' THEN printf('%s has queued work for %s without telling the NIC.', label, peers)
     ELSE printf('The NIC of %s has not completed its work for %s.', label, peers) END,
-  evidence
+  printf('In %s, %s', label, evidence), headline
 FROM (
   SELECT *, min(pair_id), coalesce(pe_list(peer), 'an unknown PE') AS peers FROM troubled_pairs
-  GROUP BY snapshot_id, kind, CASE WHEN failed THEN pair_id END);
+  GROUP BY snapshot_id, kind, CASE WHEN failed THEN pair_id END)
+LEFT JOIN (
+  SELECT round_id, kind, fault_key, printf(
+    CASE kind WHEN 'queue_pair_error' THEN 'Queue pairs from %s to %s have failed: %s.'
+      WHEN 'doorbell_not_rung' THEN '%s have queued work for %s without telling their NICs.'
+      ELSE 'The NICs of %s have not completed their work for %s.' END,
+    pe_list(pe), pe_list(peer), coalesce(error, 'error ' || error_code)) AS headline
+  FROM troubled_pairs GROUP BY round_id, kind, fault_key HAVING count(DISTINCT pe) > 1 OR failed AND count(peer) > 1)
+USING (round_id, kind, fault_key);
 
 INSERT OR IGNORE INTO undelivered
-SELECT round_id, pe, peer FROM troubled_pairs WHERE kind <> 'doorbell_not_rung' AND pe <> peer;
-
--- A caller clears its status byte once it has seen it, so only one that is polled shows a wait.
-CREATE TEMP TABLE pending_commands AS
-SELECT * FROM ro_commands c WHERE stage = 'queued' OR EXISTS (
-  SELECT 1 FROM notable_waits n WHERE n.snapshot_id = c.snapshot_id
-    AND c.status_address BETWEEN n.address AND n.address + (n.word_count - 1) * n.stride);
+SELECT round_id, pe, peer FROM troubled_pairs WHERE kind <> 'doorbell_not_rung' AND pe <> peer
+UNION ALL
+SELECT a.round_id, a.pe, c.target_pe FROM pending_commands c JOIN activities a USING (snapshot_id)
+WHERE a.pe <> c.target_pe AND c.command NOT GLOB 'GET*';
 
 -- A collective's command is pending for as long as a PE is absent, which the stacks show better.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)

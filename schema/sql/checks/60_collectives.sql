@@ -41,7 +41,7 @@ CREATE INDEX temp.gpu_visits_by_snapshot ON gpu_visits (snapshot_id, operation);
 CREATE TEMP TABLE visits AS
 SELECT v.round_id, v.snapshot_id, v.pe, 'gpu' AS side, v.operation, v.group_id, v.state, v.algorithm,
   coalesce(v.call, CASE v.team_id WHEN -1 THEN 'what looks like a rocSHMEM barrier'
-    ELSE 'the ' || v.operation || ' on ' || v.array_name END) AS call, v.call IS NULL AS is_unnamed,
+    ELSE printf('rocSHMEM''s %s (%s)', v.operation, v.array_name) END) AS call, v.call IS NULL AS is_unnamed,
   CASE WHEN v.team_id = 0 THEN 'world' WHEN t.size IS NULL THEN ''
     ELSE printf('%s %d+%dk<%d', t.name, t.pe_start, t.stride, t.size) END AS team,
   t.name AS team_name, t.alltoall_sequence,

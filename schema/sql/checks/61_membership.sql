@@ -34,11 +34,17 @@ JOIN present p ON p.collective_id = few.collective_id
 WHERE most.collective_id < few.collective_id;
 
 -- A PE that is held up in another collective only follows that one's absentees, and one that is
--- running may yet arrive.
+-- running may yet arrive. One that waits on an unnamed word, in unnamed code, may be in a
+-- collective of its own.
 CREATE TEMP TABLE culprits AS
 SELECT x.*, a.group_id, a.description, coalesce(a.fault_key, 'no dump') AS fault_key, s.host
 FROM absent x LEFT JOIN activities a USING (snapshot_id) LEFT JOIN snapshots s USING (snapshot_id)
-WHERE NOT coalesce(a.is_moving, 0) AND a.state IS NOT 'satisfied' AND NOT EXISTS (
+WHERE NOT coalesce(a.is_moving, 0) AND a.state IS NOT 'satisfied'
+  AND (x.word IS NOT NULL OR NOT EXISTS (
+    SELECT 1 FROM places p JOIN groups USING (group_id) JOIN stack_frames f USING (stack_id)
+    WHERE p.snapshot_id = a.snapshot_id AND p.group_id = a.group_id AND p.state = 'waiting' AND p.region_kind IS NULL
+      AND f.depth = 0 AND f.file IS NULL AND p.group_id NOT IN (SELECT group_id FROM group_calls)))
+  AND NOT EXISTS (
   SELECT 1 FROM present p WHERE p.snapshot_id = x.snapshot_id AND p.state IN ('waiting', 'unknown'));
 
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence, headline)
@@ -79,7 +85,7 @@ INSERT OR IGNORE INTO undelivered SELECT round_id, sender, receiver FROM lost WH
 
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'lost_signal', l.round_id, NULL, NULL, min(l.group_id), 'suspected', c.operation || ' arrival',
-  printf('%s joined %s, but %s did not get the signal.', pe_list(l.sender), c.name, pe_list(l.receiver)),
+  printf('In %s, signals that were sent from %s to %s have not arrived.', c.name, pe_list(l.sender), pe_list(l.receiver)),
   (SELECT printf('PE %d is past its write and polls for the answer, yet %s on PE %d is not set.', k.sender, k.word, k.receiver)
    FROM lost k WHERE k.collective_id = l.collective_id)
 FROM lost l JOIN collectives c USING (collective_id) GROUP BY l.collective_id
@@ -143,7 +149,7 @@ FROM (SELECT *, min(level) FROM splits GROUP BY collective_id, name) s JOIN coll
 
 -- Only one caller in a grid may use the world's sync array at a time.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
-SELECT 'concurrent_callers', a.round_id, a.snapshot_id, a.pe, x.group_id, 'shown', printf('%s in %s', g.name, g.kernel),
+SELECT 'concurrent_callers', a.round_id, a.snapshot_id, a.pe, x.group_id, 'shown', g.fault_key,
   printf('In %s, several %ss are inside %s at once, and compete for its slots.', a.label,
     CASE WHEN x.workgroups > 1 THEN 'workgroup' WHEN x.waves > 1 THEN 'wave' ELSE 'lane' END, g.place),
   printf('The call holds %d wave(s) of at least %d workgroup(s). %s %s', x.waves, x.workgroups, a.label, a.description)

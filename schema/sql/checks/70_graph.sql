@@ -11,10 +11,8 @@ FROM (SELECT DISTINCT snapshot_id, region FROM notable_waits WHERE region_kind =
 JOIN activities a USING (snapshot_id) CROSS JOIN regions r ON r.snapshot_id = n.snapshot_id AND r.name = n.region
 WHERE a.pe <> r.owner_pe
 UNION ALL
-SELECT round_id, receiver, sender, 'suspected', 'write not delivered' FROM undelivered
-UNION ALL
-SELECT a.round_id, a.pe, c.target_pe, 'suspected', 'command pending'
-FROM pending_commands c JOIN activities a USING (snapshot_id) WHERE c.stage = 'taken' AND a.pe <> c.target_pe;
+SELECT round_id, receiver, sender, 'suspected', 'write not delivered' FROM undelivered u
+WHERE EXISTS (SELECT 1 FROM activities a WHERE a.round_id = u.round_id AND a.pe = u.receiver AND a.state = 'waiting');
 
 -- Only edges that stand for a PE's own progress can close a cycle; a broken link is a cause itself.
 CREATE TEMP TABLE holding_edges (round_id, waiter, awaited, PRIMARY KEY (round_id, awaited, waiter)) WITHOUT ROWID;

@@ -38,6 +38,7 @@ CREATE TABLE group_places (
   name     TEXT NOT NULL, -- its rocSHMEM call, or else the function that it is in
   place    TEXT NOT NULL, -- that with the source line, such as `rocshmem_quiet (solver.hip:88)`
   kernel   TEXT,          -- its outermost function; NULL if that has no name
+  fault_key TEXT NOT NULL, -- `name` with its kernel, for `findings.fault_key`
   call_key TEXT           -- equal for groups inside one call from one place; NULL outside rocSHMEM
 );
 
