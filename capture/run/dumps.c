@@ -1,11 +1,13 @@
 #include "capture/run/dumps.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "capture/run/deadline.h"
 #include "capture/run/output.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
+#include "schema/base/progress.h"
 #include "schema/base/text.h"
 
 /* So many snapshots are held in memory at once, which keeps them close in time. */
@@ -230,8 +232,10 @@ static void dump_batch(struct dumper *dumper, const struct subject *subjects, si
 	}
 }
 
-static void kill_job(const struct tracees *tracees)
+/* A launcher ends the other ranks as soon as one dies, so they get time for their dumps. */
+static void kill_job(const struct tracees *tracees, uint64_t not_before_ns)
 {
+	usleep((useconds_t)((not_before_ns - MIN(not_before_ns, monotonic_ns())) / 1000));
 	say("killing the job, as --then=kill asks");
 	vec_each(process, &tracees->processes)
 		if ((*process)->threads.count)
@@ -271,7 +275,7 @@ void dumper_handle(struct dumper *dumper, const struct incident *incident)
 	for (size_t done = 0; done < count; done += BATCH_SIZE)
 		dump_batch(dumper, incident->subjects.items + done, MIN(count - done, BATCH_SIZE));
 	if (then == THEN_KILL && incident->gravest > TRIGGER_REQUEST)
-		kill_job(dumper->tracees);
+		kill_job(dumper->tracees, incident->others_done_ns);
 	vec_each(subject, &incident->subjects) {
 		if (!must_hold(dumper, subject))
 			continue;

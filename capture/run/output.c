@@ -126,12 +126,29 @@ static char *folder_above(const char *path, size_t length)
 	return slash ? xasprintf("%.*s", (int)(slash + 1 - path), path) : xstrdup(".");
 }
 
-char *output_fixed_folder(const char *pattern)
+/* The folder that the first FIXED characters of PATTERN name in full. */
+static char *folder_within(const char *pattern, size_t fixed)
 {
-	size_t fixed = strcspn(pattern, "%");
-
 	return pattern[fixed] || names_a_file(pattern) ? folder_above(pattern, fixed) :
 							 xstrdup(pattern);
+}
+
+char *output_fixed_folder(const char *pattern)
+{
+	return folder_within(pattern, strcspn(pattern, "%"));
+}
+
+char *output_job_folder(const char *pattern, const struct identity *identity)
+{
+	const char *rest = strchrnul(pattern, '%');
+
+	while (text_starts_with(rest, "%j"))
+		rest = strchrnul(rest + (text_starts_with(rest, "%job%") ? strlen("%job%") : 1),
+				 '%');
+
+	AUTO_FREE char *folder = folder_within(pattern, (size_t)(rest - pattern));
+
+	return must_exist(expand(folder, identity));
 }
 
 struct error *output_open(const char *pattern, const struct identity *identity,

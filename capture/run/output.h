@@ -7,6 +7,8 @@
 MUST_CHECK struct error *output_check(const char *pattern);
 /* The folder above everything that PATTERN can name. */
 char *output_fixed_folder(const char *pattern);
+/* Likewise for all the ranks of one job. */
+char *output_job_folder(const char *pattern, const struct identity *identity);
 
 struct output {
 	struct outfile file;

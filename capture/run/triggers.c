@@ -15,6 +15,7 @@
 #define MS UINT64_C(1000000)
 #define TERMINATION_QUIET_NS (10000 * MS)
 #define REQUEST_QUIET_NS (2000 * MS)
+#define OTHER_RANKS_NS (5000 * MS) /* for them to dump, once they have heard */
 #define SHORTEST_STALL_CHECK_NS (20 * MS)
 #define LONGEST_STALL_CHECK_NS (10000 * MS)
 
@@ -113,7 +114,14 @@ struct triggers triggers_create(const struct run_settings *settings, struct trac
 		.due_ns = UINT64_MAX,
 		.after_ns = settings->after_ns ? monotonic_ns() + settings->after_ns : UINT64_MAX,
 		.next_stall_check_ns = settings->stall_ns ? 0 : UINT64_MAX,
+		.alarm = settings->stall_ns ? job_alarm_open(settings->output) :
+					      (struct job_alarm){ 0 },
 	};
+}
+
+void triggers_deinit(struct triggers *triggers)
+{
+	job_alarm_close(&triggers->alarm);
 }
 
 /* False if the trigger is used up. */
@@ -228,7 +236,7 @@ bool triggers_on_request(struct triggers *triggers)
 	return tracees_find(triggers->tracees, root) || disposition_of(root, SIGUSR1) == CAUGHT;
 }
 
-static void check_stalls(struct triggers *triggers)
+static bool any_process_stalled(struct triggers *triggers)
 {
 	uint64_t limit_ns = triggers->settings->stall_ns;
 	bool any_stalled = false;
@@ -249,15 +257,33 @@ static void check_stalls(struct triggers *triggers)
 		error_destroy(error);
 		any_stalled |= has_stalled;
 	}
-	triggers->next_stall_check_ns =
-		monotonic_ns() + MIN(MAX(limit_ns / CHECKS_PER_STALL, SHORTEST_STALL_CHECK_NS),
-				     LONGEST_STALL_CHECK_NS);
-	if (!any_stalled)
+	return any_stalled;
+}
+
+static uint64_t stall_check_gap(const struct triggers *triggers)
+{
+	return MIN(MAX(triggers->settings->stall_ns / CHECKS_PER_STALL, SHORTEST_STALL_CHECK_NS),
+		   LONGEST_STALL_CHECK_NS);
+}
+
+static void check_stalls(struct triggers *triggers)
+{
+	bool is_here = any_process_stalled(triggers);
+	bool is_elsewhere =
+		job_alarm_has_rung(&triggers->alarm) && monotonic_ns() >= triggers->deaf_until_ns;
+
+	triggers->next_stall_check_ns = monotonic_ns() + stall_check_gap(triggers);
+	if (!is_here && !is_elsewhere)
 		return;
 	/* Those that stopped a little later belong to the same stall. */
 	vec_each(process, &triggers->tracees->processes)
 		(*process)->stall.is_reported = (*process)->stall.stuck_since_ns != 0;
-	fire(triggers, &triggers->job_cause, (struct cause){ .trigger = TRIGGER_STALL });
+	if (fire(triggers, &triggers->job_cause, (struct cause){ .trigger = TRIGGER_STALL }) &&
+	    !is_elsewhere)
+		job_alarm_raise(&triggers->alarm);
+	job_alarm_has_rung(&triggers->alarm);
+	triggers->deaf_until_ns =
+		triggers->next_stall_check_ns + triggers->settings->stall_ns + OTHER_RANKS_NS;
 }
 
 uint64_t triggers_poll(struct triggers *triggers)
@@ -331,6 +357,8 @@ struct incident triggers_take(struct triggers *triggers)
 	struct incident incident = { .job_trigger = triggers->job_cause.trigger };
 	bool has_fired[TRIGGER_COUNT] = { 0 };
 
+	if (incident.job_trigger == TRIGGER_STALL && triggers->alarm.folder)
+		incident.others_done_ns = triggers->next_stall_check_ns + OTHER_RANKS_NS;
 	if (incident.job_trigger)
 		spread_job_cause(triggers);
 	vec_each(each, &triggers->tracees->processes) {

@@ -1,6 +1,7 @@
 /* Decides which events deserve a dump, and of which processes. */
 #pragma once
 
+#include "capture/run/alarm.h"
 #include "capture/run/settings.h"
 #include "capture/run/tracees.h"
 
@@ -13,6 +14,8 @@ struct triggers {
 	struct cause job_cause; /* beside the causes of single processes */
 	uint64_t due_ns;	/* of the dumps; UINT64_MAX if none are wanted */
 	uint64_t after_ns, next_stall_check_ns;
+	struct job_alarm alarm;
+	uint64_t deaf_until_ns; /* to the alarm, which every stalled rank raises */
 	/* A signal spreads through a job, and only its first arrival counts. */
 	uint64_t quiet_until_ns[TRIGGER_COUNT];
 	unsigned fired[TRIGGER_COUNT];
@@ -20,6 +23,7 @@ struct triggers {
 };
 
 struct triggers triggers_create(const struct run_settings *settings, struct tracees *tracees);
+void triggers_deinit(struct triggers *triggers);
 
 /* A watched thread is about to take a signal. */
 enum signal_fate triggers_on_signal(struct triggers *triggers, struct watched_thread *thread,
@@ -40,6 +44,7 @@ struct subject {
 struct incident {
 	VEC(struct subject) subjects;
 	enum trigger job_trigger, gravest;
+	uint64_t others_done_ns; /* by when the other ranks will have their dumps; or 0 */
 };
 
 struct incident triggers_take(struct triggers *triggers);

@@ -116,6 +116,7 @@ static void wind_up(struct watcher *watcher)
 		process_release(watcher->tracees.processes.items[i], false);
 	relay_close(&watcher->relay);
 	server_close(&watcher->server);
+	triggers_deinit(&watcher->triggers);
 	tracees_deinit(&watcher->tracees);
 }
 

@@ -13,7 +13,7 @@
 enum { NOTES_SIZE_LIMIT = 4096 };
 
 struct module_files {
-	const struct file_places *places;
+	struct file_places *places;
 	struct file_proof proof;
 	bool is_for_names, sought_binary, sought_debug, sought_dwarf, sought_symbols;
 	struct found_file binary, debug, shared_debug;
@@ -115,6 +115,20 @@ const Elf64_Phdr *loaded_elf_segment(const struct loaded_elf *loaded, uint32_t t
 	return NULL;
 }
 
+/* Most cores leave out code, and this tells so without reading the rest. */
+static bool segments_end_in(struct memory *memory, const struct loaded_elf *loaded)
+{
+	for (unsigned i = 0; i < loaded->header.e_phnum; i++) {
+		const Elf64_Phdr *segment = &loaded->segments[i];
+		uint64_t end = loaded->proof.bias + segment->p_vaddr + segment->p_filesz;
+
+		if (segment->p_type == PT_LOAD && segment->p_filesz &&
+		    !memory_read(memory, end - 1, &(uint8_t){ 0 }, 1))
+			return false;
+	}
+	return true;
+}
+
 /* The loaded segments hold the dynamic symbols and the call frame rules. That serves for the vDSO,
  * and for a deleted library when only root may open /proc/PID/map_files. */
 static void rebuild_from_memory(struct host_module *module, struct memory *memory)
@@ -128,6 +142,11 @@ static void rebuild_from_memory(struct host_module *module, struct memory *memor
 		return;
 
 	size_t size = MAX(last->p_offset + last->p_filesz, sizeof(loaded.header));
+
+	if (!segments_end_in(memory, &loaded) ||
+	    (module->files->places->image_bytes += size) > MEMORY_IMAGE_LIMIT)
+		return;
+
 	AUTO_FREE char *image = xcalloc(size, 1);
 
 	for (const Elf64_Phdr *segment = loaded.segments; segment <= last; segment++)
@@ -142,21 +161,27 @@ static void rebuild_from_memory(struct host_module *module, struct memory *memor
 	module->files->image = TAKE(image);
 }
 
-struct module_files *module_files_create(const struct file_places *places,
-					 const struct file_proof *proof)
+struct module_files *module_files_create(struct file_places *places, const struct file_proof *proof)
 {
-	return xmemdup(&(struct module_files){ .places = places, .proof = *proof },
-		       sizeof(struct module_files));
+	struct module_files *files = xcalloc(1, sizeof(*files));
+	const struct build_id *id = &proof->build_id;
+	uint64_t key = id->size ? hash_bytes(0, id->bytes, id->size) : proof->first_page_hash;
+	uint64_t loads = map_get(&places->load_counts, key) + 1;
+
+	map_put(&places->load_counts, key, loads);
+	files->places = places;
+	files->proof = *proof;
+	files->sought_binary = loads > LOADS_OF_ONE_FILE_LIMIT;
+	return files;
 }
 
-struct module_files *module_files_for_names(const struct file_places *places,
-					    const struct build_id *id)
+struct module_files *module_files_for_names(struct file_places *places, const struct build_id *id)
 {
 	struct module_files *files =
 		module_files_create(places, &(struct file_proof){ .build_id = *id });
 
 	files->is_for_names = true;
-	files->sought_binary = !id->size;
+	files->sought_binary |= !id->size;
 	return files;
 }
 

@@ -35,7 +35,7 @@ static bool is_placed_by_loader(const struct host_maps *maps, const struct mappi
 }
 
 static bool read_module(const struct host_maps *maps, const struct mapping *first,
-			struct memory *memory, const struct file_places *places,
+			struct memory *memory, struct file_places *places,
 			struct host_module *module)
 {
 	struct loaded_elf loaded;

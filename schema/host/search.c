@@ -17,7 +17,9 @@ static const struct file_search no_search;
 
 struct file_places *file_places_of_core(const struct file_search *search, struct memory *core)
 {
-	struct file_places places = { search ? search : &no_search, -1, NULL, core, false };
+	struct file_places places = { .search = search ? search : &no_search,
+				      .root_fd = -1,
+				      .core = core };
 
 	elf_version(EV_CURRENT);
 	if (places.search->sysroot)
@@ -42,6 +44,7 @@ void file_places_destroy(struct file_places *places)
 	if (!places)
 		return;
 	close_at(&places->root_fd);
+	map_deinit(&places->load_counts);
 	free(places->root);
 	free(places);
 }

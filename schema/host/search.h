@@ -2,6 +2,9 @@
  * build id or the content decides. Nothing but a regular file is ever opened. */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "schema/base/map.h"
 #include "schema/host/modules.h"
 
 struct file_places {
@@ -10,6 +13,8 @@ struct file_places {
 	char *root;	     /* what the process's paths are relative to; NULL for this machine's */
 	struct memory *core; /* or NULL */
 	bool is_live;
+	struct map load_counts;		  /* by a hash of the proof */
+	atomic_uint_fast64_t image_bytes; /* rebuilt from memory so far */
 };
 
 struct file_places *file_places_of_process(pid_t pid);

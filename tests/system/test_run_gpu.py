@@ -3,9 +3,9 @@
 import signal
 import time
 
-from demo import KERNELS, SHMEMDEMO, SHMEMGPU, driver, driver_state
-from support import PROGRAMS, query, wait_for
-from watching import WatchTestCase
+from demo import KERNELS, SHMEMDEMO, SHMEMGPU, STAND_IN, driver, driver_state
+from support import PROGRAMS, needs, query, wait_for
+from watching import MPIRUN, WatchTestCase
 
 # The stand-in driver is for the watcher. The command has a runtime of its own.
 NO_PRELOAD = ("env", "-u", "LD_PRELOAD")
@@ -32,6 +32,18 @@ class SimulatedGpu(WatchTestCase):
         self.assertEqual(self.causes(), [("shmemdemo", "stall", None)] * len(pids))
         self.assertTrue(query("SELECT * FROM waves WHERE state = 'waiting'", self.out))
         self.assertIsNone(watcher.poll())
+
+    @needs("mpirun")
+    def test_a_rank_with_no_gpu_work_is_dumped_before_the_job_is_killed(self):
+        launcher = (*MPIRUN, "-n", "3", "-x", f"LD_PRELOAD={STAND_IN}")
+        options = ["-l", "env", "--stall=1", "--then=kill"]
+        command = (*launcher, *NO_PRELOAD, SHMEMDEMO, "never-launched")
+        self.assertNotEqual(self.start_watched(*command, options=options).wait(timeout=120), 0)
+        rows = query("SELECT pe, trigger, wave_count FROM snapshots ORDER BY pe", self.out)
+        self.assertEqual(
+            [(r["pe"], r["trigger"]) for r in rows], [(pe, "stall") for pe in range(3)]
+        )
+        self.assertEqual([row["wave_count"] for row in rows].count(0), 1)
 
     def test_a_healthy_job_is_neither_dumped_nor_preempted_again_and_again(self):
         """It launches kernels, then idles, and at last hangs, each for longer than the limit."""

@@ -5,10 +5,9 @@ import signal
 import socket
 
 from support import SHMEMCAP, needs, query, run
-from watching import WatchTestCase
+from watching import MPIRUN, WatchTestCase
 
 CRASHED = 128 + signal.SIGSEGV
-MPIRUN = ("mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.getuid() == 0 else []))
 
 
 def exported(*options):

@@ -10,6 +10,8 @@ from pathlib import Path
 from host_frames import compile_program
 from support import SHMEMCAP, TestCase, query, run, wait_for
 
+MPIRUN = ("mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.getuid() == 0 else []))
+
 
 def status_field(pid, name):
     """None if the process has gone."""
