@@ -51,7 +51,8 @@ static void read_argument(struct kernels *kernels, struct cursor *c, struct kern
 	vec_push(&kernel->arguments, argument);
 }
 
-static uint32_t *count_named(struct kernel_info *kernel, struct cursor key)
+/* Skips the value if KEY names no count. */
+static void read_count(struct cursor *c, struct kernel_info *kernel, struct cursor key)
 {
 	const struct {
 		const char *key;
@@ -67,10 +68,13 @@ static uint32_t *count_named(struct kernel_info *kernel, struct cursor key)
 		{ ".max_flat_workgroup_size", &kernel->max_workgroup_size },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(counts); i++)
-		if (key_is(key, counts[i].key))
-			return counts[i].count;
-	return NULL;
+	for (size_t i = 0; i < COUNT_OF(counts); i++) {
+		if (key_is(key, counts[i].key)) {
+			*counts[i].count = (uint32_t)msgpack_unsigned(c);
+			return;
+		}
+	}
+	msgpack_skip(c);
 }
 
 static void kernel_destroy(void *value)
@@ -92,17 +96,14 @@ static void read_kernel(struct kernels *kernels, struct cursor *c)
 
 	for (uint64_t keys = msgpack_map(c); keys && !c->failed; keys--) {
 		struct cursor key = msgpack_string(c);
-		uint32_t *count = count_named(kernel, key);
 
-		if (count) {
-			*count = (uint32_t)msgpack_unsigned(c);
-		} else if (key_is(key, ".symbol")) {
+		if (key_is(key, ".symbol")) {
 			kernel->symbol = read_text(kernels, c);
 		} else if (key_is(key, ".args")) {
 			for (uint64_t left = msgpack_array(c); left && !c->failed; left--)
 				read_argument(kernels, c, kernel);
 		} else {
-			msgpack_skip(c);
+			read_count(c, kernel, key);
 		}
 	}
 	if (c->failed || !kernel->symbol ||
