@@ -111,7 +111,8 @@ class KeptMemory(GpuCase):
         for function in ("hipDeviceSynchronize", "main"):
             self.assertRegex(listing, rf"#\d+ .*\b{function} \(")
             self.assertIn({"function": function}, ours)
-        self.assertNotIn("??", listing)
+        # The C library names its own functions only with its debug package.
+        self.assertNotRegex(listing, r"\?\?(?! \(\) from \S*/lib(c|pthread)\.so)")
 
     def test_a_changed_code_object_is_not_embedded(self):
         path = self.folder / "kernel.co"
