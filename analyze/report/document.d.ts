@@ -132,8 +132,8 @@ interface Workgroups {
   kernel: string | null;
   mix: string;
   count: number;
-  columns: number | null;
-  rows: number | null;
+  width: number | null;
+  height: number | null;
   positions: string | null;
 }
 

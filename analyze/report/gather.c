@@ -23,7 +23,7 @@ struct gatherer {
 	VEC(struct query *) queries;
 };
 
-const char *report_asset(const char *name)
+static const char *asset(const char *name)
 {
 	const struct embedded_file *file = embedded_files;
 
@@ -126,17 +126,18 @@ static void fill_record(const struct gatherer *gatherer, struct node *record, co
 }
 
 /* The built-in patterns spare rocSHMEM's own barriers; a user's patterns spare nothing. */
-static void choose_patterns(struct db *db, const char *list)
+static void cull(struct db *db, const char *list)
 {
-	AUTO_FREE char *copy = xstrdup(list ?: "");
+	AUTO_FREE char *copy = xstrdup(list);
 	char *rest;
 
 	db_exec(db, "CREATE TEMP TABLE report_patterns (pattern, spares_library)");
-	if (list && !*list)
+	if (!*list)
 		db_exec(db, "INSERT INTO report_patterns SELECT pattern, 1 FROM cull_patterns");
 	for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
 		db_int(db, "INSERT INTO report_patterns VALUES (nullif(trim(?), ''), 0)",
 		       SQL_TEXT(word));
+	db_exec(db, "%s", asset("cull.sql"));
 }
 
 struct error *gather(struct db *db, const struct gather_options *options, struct node **document)
@@ -152,12 +153,16 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	node_add_number(root, "_wants_stats", NODE_FLAG, options->stats);
 	node_add_number(root, "_wants_processes", NODE_FLAG, options->processes);
 	node_add_number(root, "_wants_workgroups", NODE_FLAG, options->workgroups);
+	node_add_number(root, "_has_patterns", NODE_FLAG, options->cull && *options->cull);
 
 	add_report_functions(db->handle);
-	choose_patterns(db, options->cull);
-	db_exec(db, "%s", report_asset("selection.sql"));
+	db_exec(db, "%s", asset("selection.sql"));
+	if (options->cull)
+		cull(db, options->cull);
 	fill_record(&gatherer, root, "");
 	TRY(error_wrap(db_check(db), "gathering the report"));
+	if (!field(root, "reports")->count)
+		return error_new("the database holds no process to report on");
 	*document = TAKE(root);
 	return NULL;
 }

@@ -25,6 +25,3 @@ struct gather_options {
 /* Call it once for a database. */
 MUST_CHECK struct error *gather(struct db *db, const struct gather_options *options,
 				struct node **document);
-
-/* The text of a file in assets/. */
-const char *report_asset(const char *name);

@@ -137,6 +137,8 @@ static void put_waits(const struct page *page, const struct node *group)
 		put(page, wait, "« {op} {awaited}»</>, holds <bold>{value}</> ({size} bytes");
 		if (field_number(wait, "word_count") > 1)
 			put(page, wait, "; {word_count} such words, {stride} bytes apart");
+		if (!field_is_set(wait, "op"))
+			fputs("; not a plain comparison", page->out);
 		put(page, wait, "«{?has_deadline}; has a deadline»)");
 		if (field_number(group, "process_count") > 1)
 			put(page, wait, " in {who}");
@@ -170,6 +172,8 @@ static void put_conclusion(const struct page *page, const struct node *group)
 
 static void put_wave_group(const struct page *page, const struct node *group)
 {
+	const struct node *innermost = field(group, "frames")->first;
+
 	put(page, group, "<bold>--- Group {id} ({wave_count} wavefront(s)) ---</>\n");
 	put_spread(page, group);
 	put_boxes(page, group);
@@ -177,6 +181,8 @@ static void put_wave_group(const struct page *page, const struct node *group)
 	fputs("  Backtrace:\n", page->out);
 	put_backtrace(page, group, "frames");
 	put(page, group, "«    (the stack ends early: {end_reason})\n»");
+	if (innermost && !field_is_set(innermost, "offset"))
+		put(page, group, "«    (the pc is {pc} in {first_process})\n»");
 	put_waits(page, group);
 	put_conclusion(page, group);
 	putc('\n', page->out);

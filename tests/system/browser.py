@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import select
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -22,7 +23,7 @@ class Browser:
     """One tab. `events` collects what the browser reports by itself."""
 
     def __init__(self):
-        self.profile = tempfile.TemporaryDirectory(prefix="shmem-browser-")
+        self.profile = tempfile.mkdtemp(prefix="shmem-browser-")
         their_input, self.output = os.pipe()
         self.input, their_output = os.pipe()
 
@@ -33,7 +34,8 @@ class Browser:
 
         as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
         self.process = subprocess.Popen(
-            ["chromium", *FLAGS, *as_root, f"--user-data-dir={self.profile.name}", "about:blank"],
+            ["chromium", *FLAGS, *as_root, f"--user-data-dir={self.profile}", "about:blank"],
+            env={**os.environ, "XDG_CONFIG_HOME": self.profile, "TMPDIR": self.profile},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -116,4 +118,4 @@ class Browser:
         self.process.wait()
         os.close(self.input)
         os.close(self.output)
-        self.profile.cleanup()
+        shutil.rmtree(self.profile, ignore_errors=True)

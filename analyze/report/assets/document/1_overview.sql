@@ -25,7 +25,7 @@ SELECT coalesce(sum(NOT is_culled), 0) AS groups, coalesce(sum(is_culled), 0) AS
   coalesce(sum(is_culled * wave_count), 0) AS culled_waves,
   coalesce(sum(in_library * wave_count), 0) AS library_waves,
   coalesce(sum((NOT in_library) * wave_count), 0) AS other_waves,
-  EXISTS (SELECT 1 FROM report_patterns WHERE NOT spares_library) AS has_custom_cull
+  :_has_patterns AS has_custom_cull
 FROM report_groups WHERE round_id = :_round;
 
 -- @list reports.findings

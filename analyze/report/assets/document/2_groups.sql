@@ -50,7 +50,8 @@ WHERE f.group_id = :id ORDER BY f.depth;
 -- @list reports.groups.waits if _may_poll
 SELECT x.wait_set_id AS _set, x.run AS _run,
   (SELECT name FROM wait_words w WHERE w.wait_set_id = x.wait_set_id AND w.run = x.run LIMIT 1) AS name,
-  hex64(x.address) AS address, x.size, x.word_count, x.stride, word_text(x.value, x.is_signed) AS value, x.op,
+  hex64(x.address) AS address, x.size, x.word_count, x.stride, x.op IS NULL AS _in_hex,
+  CASE WHEN x.op IS NULL THEN hex64(x.value) ELSE word_text(x.value, x.is_signed) END AS value, x.op,
   word_text(x.awaited, x.is_signed) AS awaited, x.is_signed, x.is_lock, x.in_lds AS is_in_lds, x.has_deadline,
   x.state = 'running' AS is_satisfied, x.who, x.label AS first_process,
   x.any_cut OR x.total > 8 AS is_sample
@@ -74,5 +75,5 @@ FROM (
 ORDER BY x.process_count DESC, x.first_class, x.run;
 
 -- @list reports.groups.waits.neighbours
-SELECT distance, word_text(value, :is_signed) AS value
+SELECT distance, CASE WHEN :_in_hex THEN hex64(value) ELSE word_text(value, :is_signed) END AS value
 FROM neighbours WHERE wait_set_id = :_set AND run = :_run ORDER BY distance;

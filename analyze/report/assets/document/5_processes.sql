@@ -28,19 +28,25 @@ WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
 
 -- Workgroups whose waves are in the same groups share an item. `positions` count along x, y, z.
 -- @list reports.processes.workgroups if _has_workgroups
-SELECT w.dispatch_id, d.kernel, w.mix, count(*) AS count, (d.grid_x + d.workgroup_x - 1) / d.workgroup_x AS columns,
-  (d.grid_y + d.workgroup_y - 1) / d.workgroup_y AS rows,
-  ranges(w.wg_x + (d.grid_x + d.workgroup_x - 1) / d.workgroup_x
-    * (w.wg_y + (d.grid_y + d.workgroup_y - 1) / d.workgroup_y * w.wg_z)) AS positions
+SELECT h.dispatch_id, x.kernel,
+  CASE h.group_count
+    WHEN 1 THEN (SELECT c.group_id || ':' || h.wave_count FROM shape_members m CROSS JOIN wave_classes c USING (class_id)
+                 WHERE m.shape_id = h.shape_id LIMIT 1)
+    ELSE (SELECT group_concat(c.group_id || ':' || m.wave_count, ' ')
+          FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = h.shape_id) END AS mix,
+  sum(h.workgroup_count) AS count, x.width, x.height, group_concat(x.positions) AS positions
 FROM (
-  SELECT w.*, (SELECT group_concat(c.group_id || ':' || m.wave_count, ' ')
-               FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = w.shape_id) AS mix
-  FROM snapshots s CROSS JOIN workgroups w ON w.workgroup_id
-    BETWEEN (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.first_wave_id)
-    AND (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.last_wave_id)
-  WHERE s.snapshot_id = :id) w
-LEFT JOIN dispatches d USING (dispatch_id)
-GROUP BY w.dispatch_id, w.mix;
+  SELECT shape_id, kernel, width, height, ranges(wg_x + width * (wg_y + height * wg_z)) AS positions FROM (
+    SELECT w.*, d.kernel, (d.grid_x + d.workgroup_x - 1) / d.workgroup_x AS width,
+      (d.grid_y + d.workgroup_y - 1) / d.workgroup_y AS height
+    FROM snapshots s CROSS JOIN workgroups w ON w.workgroup_id
+      BETWEEN (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.first_wave_id)
+      AND (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.last_wave_id)
+    LEFT JOIN dispatches d ON d.dispatch_id = w.dispatch_id
+    WHERE s.snapshot_id = :id)
+  GROUP BY shape_id) x
+CROSS JOIN shapes h USING (shape_id)
+GROUP BY h.dispatch_id, mix;
 
 -- @list failed_inputs
 SELECT source, message FROM failed_inputs ORDER BY source, message;

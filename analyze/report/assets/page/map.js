@@ -57,11 +57,11 @@ function cellGrid(classes, label, cells, chosen) {
  * @param {Workgroups} workgroups
  * @param {number | undefined} position
  */
-function nameWorkgroup({ columns, rows }, position) {
-  if (position === undefined || !columns || !rows)
+function nameWorkgroup({ width, height }, position) {
+  if (position === undefined || !width || !height)
     return "A workgroup with no recorded coordinates";
-  const line = Math.floor(position / columns);
-  return `Workgroup (${position % columns},${line % rows},${Math.floor(line / rows)})`;
+  const line = Math.floor(position / width);
+  return `Workgroup (${position % width},${line % height},${Math.floor(line / height)})`;
 }
 
 /**
