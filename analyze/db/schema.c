@@ -33,11 +33,31 @@ bool schema_declares(const char *sql)
 	return false;
 }
 
+/* Compiling a check costs more than running it on a small job. So what follows a line
+ * "-- when: CONDITION", up to the next such line, is skipped unless the condition holds. */
 static void run_file(struct db *db, const struct embedded_file *file)
 {
+	static const char guard[] = "\n-- when: ";
+	bool applies = true;
+
 	if (db->failure)
 		return;
-	db_exec(db, "%s", file->text);
+	for (const char *section = file->text; section;) {
+		const char *next = strstr(section, guard);
+
+		if (applies)
+			db_exec(db, "%.*s",
+				(int)(next ? (size_t)(next - section) : strlen(section)), section);
+		section = next ? strchrnul(next + 1, '\n') : NULL;
+		if (next) {
+			next += strlen(guard);
+
+			AUTO_FREE char *query =
+				xasprintf("SELECT %.*s", (int)(section - next), next);
+
+			applies = db_int(db, query);
+		}
+	}
 	db->failure = error_wrap(db->failure, "%s", file->path);
 }
 

@@ -21,7 +21,8 @@ AND job_key IN (
   HAVING count(DISTINCT host) = 1 AND count(parent_pid) = count(*));
 
 -- Each command's captures on one host, in order of time.
-CREATE TEMP TABLE captures (position INTEGER PRIMARY KEY, job_key, capture, time_ms, gap, clash,
+CREATE TEMP TABLE captures (
+  position INTEGER PRIMARY KEY, job_key, capture INTEGER, time_ms, gap, clash INTEGER,
   UNIQUE (job_key, capture));
 INSERT INTO captures (job_key, capture, time_ms, gap)
 SELECT job_key, capture, time_ms, time_ms - lag(time_ms) OVER (PARTITION BY job_key ORDER BY time_ms, first_id)
@@ -74,7 +75,9 @@ FROM round_members m JOIN snapshots s USING (snapshot_id)
 GROUP BY m.round_id;
 
 -- Every PE of the latest rounds, whether or not it has a dump. No real job exceeds the bound.
-CREATE TEMP TABLE job_pes (round_id, pe, snapshot_id, PRIMARY KEY (round_id, pe)) WITHOUT ROWID;
+CREATE TEMP TABLE job_pes (
+  round_id INTEGER, pe INTEGER, snapshot_id INTEGER,
+  PRIMARY KEY (round_id, pe)) WITHOUT ROWID;
 WITH RECURSIVE counted(round_id, pe, pe_count) AS (
   SELECT round_id, 0, coalesce(pe_count, (SELECT max(pe) + 1 FROM round_members m WHERE m.round_id = r.round_id))
   FROM rounds r WHERE is_latest

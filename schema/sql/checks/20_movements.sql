@@ -1,12 +1,14 @@
 -- Compares each snapshot with the one before it of the same process.
 
+-- when: EXISTS (SELECT 1 FROM round_members WHERE earlier_id IS NOT NULL)
 CREATE TEMP TABLE compared (snapshot_id INTEGER PRIMARY KEY);
 INSERT INTO compared
 SELECT snapshot_id FROM round_members WHERE earlier_id IS NOT NULL
 UNION SELECT earlier_id FROM round_members WHERE earlier_id IS NOT NULL;
 
 -- A row that only one snapshot has is a change, unless `is_optional` says that it may be unread.
-CREATE TEMP TABLE readings (snapshot_id, subject, item, value, is_optional,
+CREATE TEMP TABLE readings (
+  snapshot_id INTEGER, subject, item, value, is_optional,
   PRIMARY KEY (snapshot_id, subject, item)) WITHOUT ROWID;
 
 INSERT OR IGNORE INTO readings
@@ -51,7 +53,7 @@ SELECT r.snapshot_id, 'polled words',
   printf('%s (awaiting %s)', coalesce(printf('%s+0x%x', r.region, r.offset), hex64(r.address)),
     coalesce(r.op || ' ' || r.awaited, 'a change')),
   r.value, 0
-FROM wait_runs r WHERE EXISTS (SELECT 1 FROM compared) AND r.snapshot_id IN compared AND NOT r.in_lds;
+FROM wait_runs r WHERE r.snapshot_id IN compared AND NOT r.in_lds;
 
 INSERT INTO movements
 SELECT snapshot_id, subject, count(change) > 0, min(change) FROM (

@@ -22,8 +22,10 @@ FROM (
                    WHERE k.stack_id = g.stack_id AND k.base_name NOT GLOB '__*'), 0) END);
 
 -- One class for each group of each process, with its first polled word.
-CREATE TEMP TABLE places (snapshot_id, group_id, round_id, pe, label, state, reason, wave_count,
-  wait_set_id, is_lock, region_kind, wait, PRIMARY KEY (snapshot_id, group_id)) WITHOUT ROWID;
+CREATE TEMP TABLE places (
+  snapshot_id INTEGER, group_id INTEGER, round_id INTEGER, pe INTEGER, label, state, reason,
+  wave_count INTEGER, wait_set_id INTEGER, is_lock, region_kind, wait,
+  PRIMARY KEY (snapshot_id, group_id)) WITHOUT ROWID;
 INSERT INTO places
 SELECT sg.snapshot_id, sg.group_id, m.round_id, m.pe, m.label,
   CASE WHEN sg.stopped THEN 'stopped' WHEN sg.waiting THEN 'waiting'
@@ -48,7 +50,8 @@ LEFT JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run = 0
 WHERE rounds.is_latest;
 
 -- A thread in a call that others must join says most, then the main thread.
-CREATE TEMP TABLE host_places (snapshot_id INTEGER PRIMARY KEY, tid, activity, name, place, is_busy);
+CREATE TEMP TABLE host_places (
+  snapshot_id INTEGER PRIMARY KEY, tid INTEGER, activity, name, place, is_busy);
 INSERT INTO host_places
 SELECT t.snapshot_id, t.tid, h.activity, coalesce(h.call, own.function, top.function),
   coalesce(h.call, top.function, top.module) || coalesce(

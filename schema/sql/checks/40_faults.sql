@@ -1,5 +1,6 @@
 -- Processes and waves that have failed outright.
 
+-- when: EXISTS (SELECT 1 FROM places WHERE state = 'stopped')
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
 SELECT 'gpu_fault', p.round_id, p.snapshot_id, p.pe, p.group_id, w.workgroup_id, 'shown',
   printf('%s in %s', p.reason, g.fault_key),
@@ -10,6 +11,7 @@ CROSS JOIN snapshot_groups sg ON sg.snapshot_id = p.snapshot_id AND sg.group_id 
 CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id
 WHERE p.state = 'stopped';
 
+-- when: EXISTS (SELECT 1 FROM snapshots WHERE signal OR forked_after_gpu_init)
 WITH fatal(signal, name) AS (
   VALUES (4, 'SIGILL'), (5, 'SIGTRAP'), (6, 'SIGABRT'), (7, 'SIGBUS'), (8, 'SIGFPE'), (11, 'SIGSEGV'), (31, 'SIGSYS'))
 INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)

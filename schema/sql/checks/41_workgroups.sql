@@ -1,5 +1,17 @@
 -- How the waves and lanes of one workgroup use a _wg or _wave call.
 
+-- The parameters of the API frames of each group that is inside a collective or a _wg or _wave call.
+CREATE TEMP TABLE call_parameters (
+  group_id INTEGER, level INTEGER, position INTEGER, function, name, kind, scope,
+  PRIMARY KEY (group_id, level, position)) WITHOUT ROWID;
+INSERT INTO call_parameters
+SELECT k.group_id, p.level, p.position, f.base_name, p.name, p.kind, k.scope
+FROM group_calls k JOIN groups g USING (group_id)
+JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level >= k.level AND f.base_name GLOB 'rocshmem_*'
+JOIN stack_parameters p ON p.stack_id = f.stack_id AND p.level = f.level
+WHERE (k.scope IN ('wg', 'wave') OR k.is_collective) AND p.name IS NOT NULL;
+
+-- when: EXISTS (SELECT 1 FROM group_calls WHERE scope = 'wg')
 -- The classes of each workgroup shape that has a wave held up inside a _wg call.
 CREATE TEMP TABLE siblings AS
 SELECT s.shape_id, s.snapshot_id, s.workgroup_count, s.first_workgroup_id, c.class_id, c.group_id, c.state,
@@ -41,16 +53,7 @@ FROM (
   GROUP BY snapshot_id, call_key) x
 JOIN activities a USING (snapshot_id) JOIN workgroups w ON w.workgroup_id = x.first_id;
 
--- The parameters of the API frames of each group that is inside a collective or a _wg or _wave call.
-CREATE TEMP TABLE call_parameters (group_id, level, position, function, name, kind, scope,
-  PRIMARY KEY (group_id, level, position)) WITHOUT ROWID;
-INSERT INTO call_parameters
-SELECT k.group_id, p.level, p.position, f.base_name, p.name, p.kind, k.scope
-FROM group_calls k JOIN groups g USING (group_id)
-JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level >= k.level AND f.base_name GLOB 'rocshmem_*'
-JOIN stack_parameters p ON p.stack_id = f.stack_id AND p.level = f.level
-WHERE (k.scope IN ('wg', 'wave') OR k.is_collective) AND p.name IS NOT NULL;
-
+-- when: EXISTS (SELECT 1 FROM call_parameters WHERE scope = 'wg')
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, argument, certainty, fault_key, message, evidence)
 SELECT 'wave_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, x.first_id, x.argument,
   CASE WHEN x.at_entry THEN 'shown' ELSE 'suspected' END,
@@ -82,6 +85,7 @@ FROM (
   GROUP BY snapshot_id, call_key, argument) x
 JOIN activities a USING (snapshot_id) JOIN workgroups w ON w.workgroup_id = x.first_id;
 
+-- when: EXISTS (SELECT 1 FROM group_calls WHERE scope IN ('wg', 'wave') AND operation NOT IN ('barrier_all', 'sync_all'))
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, argument, certainty, fault_key, message, evidence)
 SELECT 'lane_argument_mismatch', a.round_id, a.snapshot_id, a.pe, x.group_id, w.workgroup_id, x.argument,
   CASE WHEN x.is_entry_value THEN 'shown' ELSE 'suspected' END,
@@ -127,6 +131,7 @@ FROM (
   GROUP BY pl.round_id, g.name, p.position)
 WHERE NOT known GROUP BY round_id, name;
 
+-- when: EXISTS (SELECT 1 FROM runtimes)
 INSERT INTO unmade_checks
 SELECT DISTINCT p.round_id,
   'The use of _wg and _wave calls could not be checked where they are inlined: the GPU code has no debug information.'

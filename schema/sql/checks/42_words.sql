@@ -1,5 +1,6 @@
 -- What the polled words themselves show.
 
+-- when: EXISTS (SELECT 1 FROM notable_waits WHERE awaits_lock)
 -- Waves at a barrier, or outside the library when the lock is the library's, cannot be holding it.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'leaked_lock', a.round_id, a.snapshot_id, a.pe, x.group_id,
@@ -27,6 +28,7 @@ WHERE NOT a.is_moving AND x.waves = (
        OR (SELECT missing_pes FROM rounds WHERE round_id = a.round_id) IS NULL
          AND a.round_id NOT IN (SELECT round_id FROM places WHERE state <> 'barrier' AND is_lock IS NOT 1));
 
+-- when: EXISTS (SELECT 1 FROM notable_waits WHERE value > awaited)
 -- A word that is awaited to be 0 is a lock or a countdown, and one with its top bit set a marker.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'value_passed', a.round_id, a.snapshot_id, a.pe, n.group_id,
@@ -42,6 +44,7 @@ FROM (
   GROUP BY snapshot_id, group_id) n
 JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = n.group_id;
 
+-- when: EXISTS (SELECT 1 FROM neighbours WHERE value <> 0)
 -- Among flags that several senders set, many neighbours hold the awaited value. A lone one stands out,
 -- unless a sender may still be on its way.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
@@ -57,12 +60,14 @@ CROSS JOIN wait_runs r ON r.wait_set_id = p.wait_set_id AND r.run = 0
 CROSS JOIN neighbours n ON n.wait_set_id = r.wait_set_id AND n.run = 0
 WHERE p.state = 'waiting' AND NOT r.is_lock AND r.op IN ('==', '>=', '>') AND abs(n.distance) = 1
   AND r.region_kind NOT IN ('sync', 'queue_pair', 'ring', 'lock')
-  AND NOT EXISTS (
-    SELECT 1 FROM activities o WHERE o.round_id = p.round_id AND o.group_id <> p.group_id AND o.snapshot_id <> p.snapshot_id
-      AND o.group_id NOT IN (SELECT group_id FROM group_calls WHERE is_collective))
+  AND p.round_id NOT IN (
+    SELECT round_id FROM activities WHERE group_id NOT IN (SELECT group_id FROM group_calls WHERE is_collective)
+      AND group_id IS NOT NULL
+    GROUP BY round_id HAVING count(DISTINCT group_id) > 1)
   AND n.value <> 0 AND n.value - (r.op = '>') = r.awaited
   AND (SELECT count(*) FROM neighbours k WHERE k.wait_set_id = r.wait_set_id AND k.run = 0 AND k.value <> r.value) = 1;
 
+-- when: EXISTS (SELECT 1 FROM snapshot_groups WHERE running)
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'condition_holds', a.round_id, a.snapshot_id, a.pe, c.group_id, 'suspected',
   g.fault_key,
@@ -78,6 +83,7 @@ FROM (
   WHERE sg.running AND k.state = 'running' AND k.wait_set_id IS NOT NULL GROUP BY k.snapshot_id, k.group_id) c
 JOIN activities a USING (snapshot_id) JOIN group_places g ON g.group_id = c.group_id;
 
+-- when: EXISTS (SELECT 1 FROM dispatches WHERE resident_workgroups >= residency_limit)
 -- Workgroups that are not resident may also have finished, so only a full GPU counts. Waves that wait
 -- in a collective, at a lock or for the network have another reason to.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)

@@ -2,8 +2,11 @@
 -- receiver.
 
 -- Writes from one PE that have not reached another.
-CREATE TEMP TABLE undelivered (round_id, sender, receiver, PRIMARY KEY (round_id, sender, receiver)) WITHOUT ROWID;
+CREATE TEMP TABLE undelivered (
+  round_id INTEGER, sender INTEGER, receiver INTEGER,
+  PRIMARY KEY (round_id, sender, receiver)) WITHOUT ROWID;
 
+-- when: EXISTS (SELECT 1 FROM queue_pairs) OR EXISTS (SELECT 1 FROM ro_commands)
 CREATE TEMP TABLE troubled_pairs AS
 SELECT a.round_id, a.pe, a.label, q.*, coalesce('PE ' || q.peer, 'an unknown PE') AS peer_label,
   q.nic || coalesce(' ' || q.error, '') AS fault_key,

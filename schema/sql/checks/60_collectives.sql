@@ -1,5 +1,17 @@
 -- Which PEs are inside which collective, and whose signal each is waiting for.
 
+-- The PEs inside each collective, and the members that it lacks.
+CREATE TEMP TABLE present (
+  collective_id INTEGER, pe INTEGER, snapshot_id INTEGER, group_id INTEGER, state, algorithm,
+  is_unnamed, alltoall_sequence,
+  PRIMARY KEY (collective_id, pe)) WITHOUT ROWID;
+CREATE INDEX temp.present_by_snapshot ON present (snapshot_id);
+CREATE TEMP TABLE absent (
+  collective_id INTEGER, pe INTEGER, round_id INTEGER, snapshot_id INTEGER, word, certainty,
+  PRIMARY KEY (collective_id, pe)) WITHOUT ROWID;
+CREATE INDEX temp.absent_by_snapshot ON absent (snapshot_id);
+
+-- when: EXISTS (SELECT 1 FROM runtimes) OR EXISTS (SELECT 1 FROM group_calls WHERE is_collective) OR EXISTS (SELECT 1 FROM host_calls WHERE is_collective)
 -- Waits on a PE's own sync arrays. These name the collective even where no frame does.
 CREATE TEMP TABLE sync_waits AS
 SELECT n.snapshot_id, n.group_id, n.offset / y.slot_size AS slot, n.word_count, n.stride / y.slot_size AS slot_step,
@@ -80,17 +92,16 @@ FROM visits GROUP BY round_id, side, operation, team
 HAVING max(state IN ('waiting', 'unknown'))
 ORDER BY round_id, count(DISTINCT pe) DESC, min(pe);
 
-CREATE TEMP TABLE present (collective_id, pe, snapshot_id, group_id, state, algorithm, is_unnamed, alltoall_sequence,
-  PRIMARY KEY (collective_id, pe)) WITHOUT ROWID;
 INSERT OR IGNORE INTO present
 SELECT c.collective_id, v.pe, v.snapshot_id, v.group_id, v.state, v.algorithm, v.is_unnamed, v.alltoall_sequence
 FROM visits v JOIN collectives c USING (round_id, side, operation, team)
 ORDER BY v.state <> 'waiting', v.group_id;
-CREATE INDEX temp.present_by_snapshot ON present (snapshot_id);
 
+-- when: EXISTS (SELECT 1 FROM collectives)
 -- The member whose write each polled slot stands for. In a barrier, a member's slot 0 is only its
 -- release, and the slots of the atomic barrier and the ring name nobody.
-CREATE TEMP TABLE awaited_signals (collective_id, sender, receiver, word,
+CREATE TEMP TABLE awaited_signals (
+  collective_id INTEGER, sender INTEGER, receiver INTEGER, word,
   PRIMARY KEY (collective_id, sender, receiver)) WITHOUT ROWID;
 INSERT OR IGNORE INTO awaited_signals
 SELECT collective_id, CASE kind WHEN 'reduce' THEN slot ELSE pe_start + slot % size * stride END, pe,
@@ -119,7 +130,8 @@ WHERE NOT EXISTS (SELECT 1 FROM sync_slots s WHERE s.snapshot_id = x.snapshot_id
 
 -- Barriers whose root is outside and holds no arrival, although members wait for their release.
 -- The others have then not failed to join: they have left.
-CREATE TEMP TABLE released (collective_id INTEGER PRIMARY KEY, name);
+CREATE TEMP TABLE released (
+  collective_id INTEGER PRIMARY KEY, name);
 INSERT OR IGNORE INTO released
 SELECT c.collective_id, w.name
 FROM collectives c
@@ -133,8 +145,6 @@ WHERE NOT EXISTS (SELECT 1 FROM present k WHERE k.collective_id = c.collective_i
 
 -- The members that each collective lacks. Where slots name the missing, nobody else is. Where a PE
 -- cannot be seen, only a slot can name it.
-CREATE TEMP TABLE absent (collective_id, pe, round_id, snapshot_id, word, certainty,
-  PRIMARY KEY (collective_id, pe)) WITHOUT ROWID;
 INSERT INTO absent
 SELECT collective_id, pe, round_id, snapshot_id, word,
   CASE WHEN is_seen AND is_member AND is_waited THEN 'shown' ELSE 'suspected' END
@@ -153,4 +163,3 @@ FROM (
     AND NOT EXISTS (SELECT 1 FROM present p WHERE p.collective_id = c.collective_id AND p.pe = j.pe)
     AND c.collective_id NOT IN (SELECT collective_id FROM released)) x
 WHERE word IS NOT NULL OR is_seen AND NOT EXISTS (SELECT 1 FROM awaited_signals s WHERE s.collective_id = x.collective_id);
-CREATE INDEX temp.absent_by_snapshot ON absent (snapshot_id);

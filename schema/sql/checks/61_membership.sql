@@ -1,5 +1,6 @@
 -- Faults in who takes part in a collective, and with what.
 
+-- when: EXISTS (SELECT 1 FROM absent JOIN present USING (snapshot_id))
 -- Collectives that lack a PE that waits in another. A team barrier that no frame names may be the
 -- last step of the very same reduction.
 CREATE TEMP TABLE blocked_by AS
@@ -33,6 +34,7 @@ JOIN present p ON p.collective_id = few.collective_id
   AND p.pe = (SELECT min(pe) FROM present k WHERE k.collective_id = few.collective_id)
 WHERE most.collective_id < few.collective_id;
 
+-- when: EXISTS (SELECT 1 FROM absent)
 -- A PE that is held up in another collective only follows that one's absentees, and one that is
 -- running may yet arrive. One that waits on an unnamed word, in unnamed code, may be in a
 -- collective of its own.
@@ -66,6 +68,7 @@ LEFT JOIN (
     THEN min(host) END AS host
   FROM culprits k GROUP BY collective_id, fault_key) every USING (collective_id, fault_key);
 
+-- when: EXISTS (SELECT 1 FROM collectives)
 -- A PE sends its signal before it polls. IPC lets the sender's dump show the root's slots too: a
 -- signal that is there came after the root's snapshot.
 CREATE TEMP TABLE lost AS
@@ -97,6 +100,7 @@ SELECT 'lost_signal', c.round_id, NULL, NULL, NULL, 'suspected', c.operation || 
 FROM released r JOIN collectives c USING (collective_id)
 JOIN activities a ON a.round_id = c.round_id AND a.pe = c.pe_start;
 
+-- when: EXISTS (SELECT 1 FROM undelivered)
 -- Every undelivered write crosses between hosts, and one host has a part in them all.
 INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
 WITH crossings AS (
@@ -118,6 +122,7 @@ SELECT 'unreachable_host', round_id, 'suspected', '',
     senders, receivers, total)
 FROM totals JOIN ends USING (round_id) WHERE count = total GROUP BY round_id;
 
+-- when: EXISTS (SELECT 1 FROM present JOIN call_parameters USING (group_id))
 -- Pointers are compared as heap offsets, since each PE maps its heap at its own address.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, argument, certainty, fault_key, message, evidence)
 WITH passed AS (
@@ -147,6 +152,7 @@ SELECT 'collective_argument_mismatch', c.round_id, s.snapshot_id, s.pe, s.group_
   substr(s.camps, 1, 400) || CASE WHEN s.at_entry THEN '.' ELSE '. These are its values now; the call may have changed them.' END
 FROM (SELECT *, min(level) FROM splits GROUP BY collective_id, name) s JOIN collectives c USING (collective_id);
 
+-- when: EXISTS (SELECT 1 FROM runtimes) OR EXISTS (SELECT 1 FROM group_calls WHERE is_collective)
 -- Only one caller in a grid may use the world's sync array at a time.
 INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, certainty, fault_key, message, evidence)
 SELECT 'concurrent_callers', a.round_id, a.snapshot_id, a.pe, x.group_id, 'shown', g.fault_key,

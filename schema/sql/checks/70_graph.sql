@@ -1,4 +1,4 @@
--- The wait-for graph, its cycles, and its classes of PEs.
+-- The wait-for graph and its cycles.
 
 INSERT OR IGNORE INTO wait_edges
 SELECT c.round_id, p.pe, -c.collective_id, CASE p.state WHEN 'waiting' THEN 'shown' ELSE 'suspected' END, 'waits in'
@@ -14,13 +14,18 @@ UNION ALL
 SELECT round_id, receiver, sender, 'suspected', 'write not delivered' FROM undelivered u
 WHERE EXISTS (SELECT 1 FROM activities a WHERE a.round_id = u.round_id AND a.pe = u.receiver AND a.state = 'waiting');
 
+-- when: EXISTS (SELECT 1 FROM wait_edges WHERE awaited >= 0 AND (round_id, awaited) IN (SELECT round_id, waiter FROM wait_edges))
 -- Only edges that stand for a PE's own progress can close a cycle; a broken link is a cause itself.
-CREATE TEMP TABLE holding_edges (round_id, waiter, awaited, PRIMARY KEY (round_id, awaited, waiter)) WITHOUT ROWID;
+CREATE TEMP TABLE holding_edges (
+  round_id INTEGER, waiter INTEGER, awaited INTEGER,
+  PRIMARY KEY (round_id, awaited, waiter)) WITHOUT ROWID;
 INSERT INTO holding_edges
 SELECT round_id, waiter, awaited FROM wait_edges WHERE reason IN ('waits in', 'not joined', 'polls its memory');
 
 -- A node from which no chain leads to a free one is in a cycle or behind one.
-CREATE TEMP TABLE next_in_cycle (round_id, waiter, awaited, PRIMARY KEY (round_id, waiter)) WITHOUT ROWID;
+CREATE TEMP TABLE next_in_cycle (
+  round_id INTEGER, waiter INTEGER, awaited INTEGER,
+  PRIMARY KEY (round_id, waiter)) WITHOUT ROWID;
 WITH RECURSIVE free(round_id, node) AS (
   SELECT round_id, awaited FROM holding_edges EXCEPT SELECT round_id, waiter FROM holding_edges
   UNION
@@ -53,6 +58,7 @@ WHERE c.round_id NOT IN (
   SELECT round_id FROM findings WHERE kind IN ('collective_mismatch', 'team_mismatch', 'host_device_barrier'))
 GROUP BY c.round_id;
 
+-- when: EXISTS (SELECT 1 FROM rounds WHERE process_count > 1 AND round_id NOT IN (SELECT round_id FROM wait_edges))
 -- Nothing records who should write a word in a PE's own heap. But when every PE waits for one, each
 -- can only be waiting for another that waits.
 INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
@@ -65,35 +71,3 @@ WHERE r.missing_pes IS NULL AND r.repeated_pes IS NULL AND a.pe IS NOT NULL
   AND r.round_id NOT IN (SELECT round_id FROM wait_edges)
 GROUP BY r.round_id
 HAVING count(*) > 1 AND min(a.state = 'waiting' AND NOT p.is_lock AND coalesce(p.region_kind, '') NOT IN ('queue_pair', 'ring', 'lds'));
-
--- Processes are in one class if they are in the same calls and have the same part in the graph.
-CREATE TEMP TABLE nodes AS
-SELECT a.round_id, a.pe AS node, a.snapshot_id, 'pes' AS kind, a.label,
-  printf('%s|%s|%s|%s|%s', a.state, a.is_moving, a.fault_key, a.pe IS NULL,
-    (SELECT group_concat(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id)) AS class
-FROM activities a
-UNION ALL
-SELECT round_id, -collective_id, NULL, 'collective', name, collective_id FROM collectives
-UNION ALL
-SELECT round_id, pe, NULL, 'no dump', 'PE ' || pe, '' FROM job_pes WHERE snapshot_id IS NULL;
-
-CREATE TEMP TABLE classed_nodes AS
-SELECT *, dense_rank() OVER (ORDER BY round_id, is_root DESC, kind DESC, class, is_awaited) AS node_id FROM (
-  SELECT *, is_awaited AND kind <> 'collective' AND NOT EXISTS (
-    SELECT 1 FROM wait_edges e WHERE e.round_id = n.round_id AND e.waiter = n.node) AS is_root
-  FROM (SELECT *, coalesce((round_id, node) IN (SELECT round_id, awaited FROM wait_edges), 0) AS is_awaited FROM nodes) n);
-CREATE INDEX temp.classed_nodes_by_node ON classed_nodes (round_id, node);
-
-INSERT INTO graph_nodes
-SELECT node_id, round_id, kind,
-  CASE WHEN count(*) = 1 THEN label ELSE coalesce(pe_list(node), count(*) || ' processes') END,
-  count(snapshot_id), min(snapshot_id), is_root
-FROM classed_nodes GROUP BY node_id;
-
-INSERT INTO graph_members SELECT snapshot_id, node_id FROM classed_nodes WHERE snapshot_id IS NOT NULL;
-
-INSERT INTO graph_edges
-SELECT w.node_id, a.node_id, max(e.certainty), e.reason
-FROM wait_edges e CROSS JOIN classed_nodes w ON w.round_id = e.round_id AND w.node = e.waiter
-CROSS JOIN classed_nodes a ON a.round_id = e.round_id AND a.node = e.awaited
-GROUP BY w.node_id, a.node_id;

@@ -16,6 +16,7 @@ SELECT r.*,
      k.snapshot_id NOT IN (SELECT snapshot_id FROM dispatches), k.pe IS NULL, k.pe LIMIT 1) AS telling_id
 FROM rounds r JOIN activities a USING (round_id) GROUP BY r.round_id;
 
+-- when: EXISTS (SELECT 1 FROM findings)
 -- While any part of a job moves, the rest may only be waiting its turn, and its snapshots are not of
 -- one instant. A process that two snapshots show unchanged is still worth a suspicion.
 CREATE TEMP TABLE unsettled AS
@@ -57,6 +58,7 @@ FROM round_states r JOIN finding_summaries s ON s.position = (
     AND (NOT r.is_moving OR k.while_moving AND argument IS NULL))
 JOIN findings f USING (finding_id);
 
+-- when: EXISTS (SELECT 1 FROM round_states WHERE round_id NOT IN (SELECT round_id FROM verdicts))
 INSERT INTO verdicts (round_id, outcome, summary, detail, signed)
 SELECT r.round_id,
   CASE WHEN r.is_moving OR NOT r.has_waits AND r.unseen IS NULL THEN 'none' ELSE 'cannot tell' END,
@@ -83,4 +85,5 @@ FROM round_states r JOIN activities a ON a.snapshot_id = r.telling_id
 LEFT JOIN collectives c ON c.collective_id = (SELECT min(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id)
 WHERE r.round_id NOT IN (SELECT round_id FROM verdicts);
 
+-- when: 1
 UPDATE verdicts SET signature = printf('%016x', hash_text(signed)) WHERE signed IS NOT NULL;
