@@ -86,14 +86,6 @@ const struct element_type *element_type_of_signed(unsigned size)
 	return &types[__builtin_ctz(size)];
 }
 
-uint64_t element_bits(const struct element_type *type, const void *element)
-{
-	uint64_t bits = 0;
-
-	memcpy(&bits, element, type->size);
-	return type->kind == ELEMENT_SIGNED ? (uint64_t)sign_extend(bits, 8 * type->size) : bits;
-}
-
 static struct element_text float_text(const struct element_type *type, const void *element)
 {
 	enum { HALF_DIGITS = 5 };
