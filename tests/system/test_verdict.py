@@ -118,7 +118,7 @@ class VerdictTest(DemoTestCase):
     def test_two_jobs_in_one_folder_stay_apart(self):
         both = self.dumps_of("absent-pe")
         for path in self.dumps_of("never-launched").iterdir():
-            shutil.move(path, both)
+            shutil.move(str(path), both)
         summaries = [verdict["summary"][:19] for verdict in verdicts(both)]
         self.assertEqual(summaries, ["PE 2 has not joined", "PE 1 has not joined"])
 
