@@ -158,7 +158,7 @@ class Terminal(WatchTestCase):
         self.type("\n", "int=1 ")
         self.type("\x04", "% ")
         self.type("echo status=$?\n", "status=0")
-        self.type(f"{SHMEMCAP} run -- sed s/in/out/ &\n", "Stopped")
+        self.type(f"{SHMEMCAP} run --signals=none -- sed s/in/out/ &\n", "Stopped")
         self.expect("s/in/out/")
         self.type("fg\n", "s/in/out/")
         self.type("input\n", "output")
