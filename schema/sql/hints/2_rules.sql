@@ -160,4 +160,5 @@ WITH advice(name, side, priority, hint) AS (VALUES
   WHERE hidden.activity = 'hidden_sync' AND waiting.activity = 'gpu_wait'
 )
 INSERT INTO hint_rules (name, side, scope, base_name, caller, priority, hint)
-SELECT name, side, scope, base_name, caller, priority, hint FROM all_frames JOIN advice USING (name);
+-- CROSS fixes the order, so that rule ids do not depend on the version of SQLite.
+SELECT name, side, scope, base_name, caller, priority, hint FROM all_frames CROSS JOIN advice USING (name);
