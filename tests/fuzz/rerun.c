@@ -5,7 +5,9 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/test.h"
 
-enum { INPUT_LIMIT = 1 << 20, CHANGED_RUNS = 2000 };
+enum { INPUT_LIMIT = 1 << 20 };
+
+__attribute__((weak)) size_t fuzz_changed_runs = 2000;
 
 static void run_changed(const uint8_t *input, size_t size, uint64_t *seed)
 {
@@ -40,7 +42,7 @@ int main(int argc, char **argv)
 
 		fprintf(stderr, "%s\n", inputs.gl_pathv[i]);
 		LLVMFuzzerTestOneInput(input, size);
-		for (size_t run = 0; run < CHANGED_RUNS; run += inputs.gl_pathc)
+		for (size_t run = 0; run < fuzz_changed_runs; run += inputs.gl_pathc)
 			run_changed(input, size, &seed);
 	}
 	globfree(&inputs);
