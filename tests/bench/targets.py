@@ -1,0 +1,162 @@
+"""The rows of the table of targets. Each function gets the options and a folder of its own."""
+
+import os
+import re
+
+from demo import Job
+from inputs import grown_job, hang, host_process, padded_code, plain_core
+from support import PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
+from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text
+
+QUERY_SECONDS = 0.1
+SMALL_DUMP_BYTES = 200_000
+COLUMNS = "Job", "Ours", "Beside", "Its cost", "Ratio", "Target", "Met"
+
+
+def print_target(job, ours, name, rival, limit, memory_limit=None):
+    target = f"{limit}x" + (f", {size_text(memory_limit)}" if memory_limit else "")
+    if not rival:
+        print_row(job, ours, name, "not installed", "", target, "unknown")
+        return
+    ratio = ours.wall / rival.wall
+    met = ratio <= limit and ours.peak < (memory_limit or float("inf"))
+    print_row(job, ours, name, rival, f"{ratio:.2f}x", target, verdict(met))
+
+
+def verdict(met):
+    return "yes" if met else "**no**"
+
+
+def report(*inputs):
+    return measure(SHMEMANALYZE, *inputs)
+
+
+def expect_waves(dump, count):
+    """A report that gave up early would be quick."""
+    (found,) = query("SELECT count(*) AS n FROM waves WHERE state = 'waiting'", dump)
+    if found["n"] != count:
+        raise AssertionError(f"{dump} has {found['n']} waiting waves, not {count}")
+
+
+def anew(path):
+    """Deleting the last round's output is not part of the job."""
+    path.unlink(missing_ok=True)
+    return path
+
+
+def time_pause(name, job, dump):
+    def pause():
+        line = job.capture(anew(dump)).stdout
+        return Cost(float(re.search(r"paused for ([\d.]+) ms", line)[1]) / 1000)
+
+    def read():
+        return Cost(float(run(PROGRAMS / "read_kept", job.pids[0], dump).stdout))
+
+    pause()  # The simulator encodes its save areas only once.
+    ours, rival = side_by_side(pause, read)
+    print_target(f"Pause, {name}", ours, "`pread` of the bytes kept", rival, 2)
+
+
+def time_device(options, folder, name, *scenario):
+    dump, unpacked = folder / "device.zst", folder / "unpacked"
+    with Job(*scenario, "--frozen") as job:
+        time_pause(name, job, dump)
+    core = plain_core(dump)
+    expect_waves(dump, 9728)
+    expect_waves(core, 9728)
+
+    def unpack_and_list():
+        unpack = measure("zstd", "-dq", dump, "-o", anew(unpacked))
+        return in_turn(unpack, measure(*options.lister, unpacked))
+
+    ours, rival = side_by_side(lambda: report(dump), options.lister and unpack_and_list)
+    print_target(f"Report, {name}, dump", ours, "`zstd -d`, lister", rival, 0.5)
+    time_beside_lister(options, f"Report, {name}, plain core", core, core)
+
+
+def time_beside_lister(options, job, own_input, core):
+    ours, rival = side_by_side(
+        lambda: report(own_input), options.lister and (lambda: measure(*options.lister, core))
+    )
+    print_target(job, ours, "lister", rival, 0.5)
+
+
+def full(options, folder):
+    time_device(options, folder, "full device", "full-device")
+
+
+def deep(options, folder):
+    code = options.code or padded_code(folder)
+    time_device(options, folder, "deep device", "full-device-deep", "--code", code)
+
+
+def small(options, folder):
+    dump = hang(folder, "absent-pe")[0]
+    time_beside_lister(options, "Report, small dump", dump, plain_core(dump))
+    size = dump.stat().st_size
+    met = verdict(size < SMALL_DUMP_BYTES)
+    print_row("Size, small dump, with its code", size_text(size), "", "", "", "200 kB", met)
+
+
+def slowest_query(database):
+    """Of those in the manual that do not need the dumps."""
+    statements = re.findall(r"(?s)```sql\n(.*?)```", (SOURCE / "docs" / "sql.md").read_text())
+    rivals = [
+        lambda text=text: measure(SHMEMANALYZE, "sql", "-e", text, database)
+        for text in statements
+        if "vgpr(" not in text
+    ]
+    return max(side_by_side(*rivals))
+
+
+def job(options, folder):
+    dumps, database = grown_job(folder / "job", options.pes, 256), folder / "job.db"
+    os.sync()
+    ours, rival = side_by_side(
+        lambda: report(dumps), lambda: measure("zstd", "-tq", *sorted(dumps.iterdir()))
+    )
+    print_target(f"Report, {options.pes:,} PEs", ours, "`zstd -t`", rival, 1, 1e9)
+    run(SHMEMANALYZE, "load", "-o", database, dumps, timeout=TIMEOUT)
+    if query("SELECT pe FROM findings WHERE kind = 'absent_pe'", database) != [{"pe": 2}]:
+        raise AssertionError("the report does not blame PE 2")
+    ours = slowest_query(database)
+    met = verdict(ours.wall < QUERY_SECONDS)
+    print_row("Slowest documented query on its database", ours, "", "", "", "100 ms", met)
+
+
+def memory(options, folder):
+    with host_process("hold_memory", options.mib) as pid:
+        dump, core = folder / "all.zst", folder / f"core.{pid}"
+
+        def capture():
+            cost = measure(SHMEMCAP, "--memory=all", "-o", dump, pid)
+            dump.unlink()
+            return cost
+
+        def gcore_and_pack():
+            write = measure("gcore", "-o", folder / "core", pid)
+            pack = measure("zstd", "-q", "-1", "-T0", core, "-o", dump)
+            core.unlink()
+            dump.unlink()
+            return in_turn(write, pack)
+
+        ours, rival = side_by_side(capture, options.has_gdb and gcore_and_pack)
+    name = f"`--memory=all`, {options.mib:,} MiB"
+    print_target(name, ours, "`gcore`, `zstd -1 -T0`", rival, 0.5, 256e6)
+
+
+def host(options, folder):
+    with host_process("host_stacks", 10) as pid:
+        dump = folder / "host.zst"
+
+        def capture_and_report():
+            return in_turn(measure(SHMEMCAP, "-o", anew(dump), pid), report(dump))
+
+        def gdb():
+            return measure("gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid)
+
+        ours, rival = side_by_side(capture_and_report, options.has_gdb and gdb)
+    print_target("Capture and report, host only", ours, "`gdb -batch`", rival, 0.1)
+
+
+PARTS = full, deep, small, job, memory, host
