@@ -13,6 +13,9 @@ static void print_help(FILE *out)
 	fprintf(out,
 		"Usage: shmemanalyze [COMMAND] [options] INPUT...\n"
 		"Explain a hung rocSHMEM job from the dumps that shmemcap wrote.\n\n"
+		"  shmemanalyze hang/                 the verdict, then the waves in groups\n"
+		"  shmemanalyze -o hang.html hang/    the same as a page\n"
+		"  shmemanalyze sql hang/             a SQL prompt\n\n"
 		"Commands (the default is %s):\n",
 		commands[0]->name);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)

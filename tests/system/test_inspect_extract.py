@@ -5,8 +5,8 @@ import re
 import shlex
 
 from demo import KERNELS, SHMEMDEMO
-from inspecting import InspectTestCase, analyze, needs_numpy, numpy_python
-from support import BUILD, SOURCE, needs, query, run
+from inspecting import InspectTestCase, analyze
+from support import needs, query, run
 
 CODE = KERNELS / "loops-gfx90a-O2.co"
 OTHER_CODE = KERNELS / "loops-gfx942-O2.co"
@@ -124,24 +124,3 @@ class SharedTest(InspectTestCase):
             done = analyze(*words, database, status=1)
             self.assertEqual(done.stdout, "")
             self.assertIn("this needs the dumps", done.stderr)
-
-    @needs_numpy
-    def test_the_manuals_examples(self):
-        """Addresses aside, each line that the manual shows is in the output."""
-        self.demo("slot-off", "--gpu=gfx90a").capture(self.folder / "hang", "--memory=heap")
-        (self.folder / "src").symlink_to(SOURCE)
-        page = (SOURCE / "docs/inspect.md").read_text()
-        examples = re.findall(r"^    \$ (.*)\n((?:    (?!\$).*\n)*)", page, re.M)
-        self.assertGreater(len(examples), 8)
-        programs = {"shmemanalyze": BUILD / "shmemanalyze", "python3": numpy_python()}
-
-        def plain(text):
-            return " ".join(re.sub(r"0x[0-9a-f]{9,}|[0-9a-f]{16}|:\d+", "", text).split())
-
-        for command, output in examples:
-            with self.subTest(command=command):
-                program, *words = shlex.split(command)
-                status = 3 if "differ" in output else 0
-                text = run(programs[program], *words, cwd=self.folder, status=status).stdout
-                for piece in re.split(r"\n|\.\.\.", output):
-                    self.assertIn(plain(piece), plain(text))

@@ -6,6 +6,7 @@ import shutil
 import unittest
 
 from demo import SHMEMDEMO, driver
+from inspecting import needs_numpy, numpy_python
 from manual import ManualTestCase, examples, page
 from support import BUILD, SHMEMANALYZE, SHMEMCAP, SOURCE, needs, run
 from test_help import analyzer_commands, every_command
@@ -134,6 +135,18 @@ class Examples(ManualTestCase):
         self.follow([capture])
         job.close()
         self.follow(analysis)
+
+    @needs_numpy
+    def test_looking_inside_a_snapshot(self):
+        self.demo("slot-off", "--gpu=gfx90a").capture(self.folder / "hang", "--memory=heap")
+        (self.folder / "src").symlink_to(SOURCE)
+        steps = examples("docs/inspect.md")
+        self.assertGreater(len(steps), 8)
+        for command, shown in steps:
+            with self.subTest(command):
+                script = command.replace("python3", numpy_python())
+                done = self.shell(script, status=3 if "differ" in shown else 0)
+                self.assert_shows(done.stdout, shown)
 
     @needs("zstd")
     def test_looking_before_sharing(self):
