@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "capture/memory/heap_block.h"
 #include "schema/base/bits.h"
 
 enum { SEGMENT_LIMIT = 32, COMPARED_PAGES = 64 };
@@ -60,22 +61,43 @@ static bool segment_matches(struct view *view, uint64_t bias, const Elf64_Phdr *
 	return true;
 }
 
-/* A wrong image would give wrong names and lines, and a freed one may hold the host's data. */
-static struct error *open_checked(struct view *view, const struct gpu_code_object *object,
-				  struct code_source *source)
+/* A wrong image would give wrong names and lines. */
+static bool matches_loaded_code(struct view *view, uint64_t bias, const struct code_source *source)
 {
-	TRY(code_source_open(object->uri, view->copies->live, source));
-
 	struct segments segments = parse_segments(source->data, source->size);
 	bool matches = segments.count;
 
 	for (size_t i = 0; matches && i < segments.count; i++)
 		matches = !(segments.items[i].p_flags & PF_X) ||
-			  segment_matches(view, object->load_bias, &segments.items[i], source);
-	if (matches)
-		return NULL;
-	code_source_close(source);
-	return error_new("it has changed since it was loaded");
+			  segment_matches(view, bias, &segments.items[i], source);
+	return matches;
+}
+
+/* A freed image can keep its code while other data moves into its symbols and debug sections, and
+ * those have no loaded copy to be compared with. */
+static bool is_still_held(struct view *view, const struct code_source *source)
+{
+	const struct mapping *mapping = host_maps_find(&view->copies->live->maps, source->address);
+
+	return !source->address || (mapping && mapping->kind == MAPPING_FILE) ||
+	       heap_block_is_in_use(&view->memory,
+				    (struct address_range){ source->address, source->size });
+}
+
+static struct error *open_checked(struct view *view, const struct gpu_code_object *object,
+				  bool may_hold_heap, struct code_source *source)
+{
+	CLEANUP(code_source_close) struct code_source opened = { 0 };
+
+	TRY(code_source_open(object->uri, view->copies->live, &opened));
+	if (!matches_loaded_code(view, object->load_bias, &opened))
+		return error_new("it has changed since it was loaded");
+	if (!may_hold_heap && !is_still_held(view, &opened))
+		return error_new("its buffer may have been freed and reused; --memory=all keeps it "
+				 "even so");
+	*source = opened;
+	opened = (struct code_source){ 0 };
+	return NULL;
 }
 
 static void list_segments(struct view *view, uint64_t bias, const struct code_source *source,
@@ -124,7 +146,7 @@ static bool *find_used(const struct gpu_state *state, const struct ranges *pcs)
 }
 
 static struct used_code *open_once(struct used_codes *codes, struct view *view,
-				   const struct gpu_code_object *object)
+				   const struct gpu_code_object *object, bool may_hold_heap)
 {
 	vec_each(code, &codes->list)
 		if (strcmp(code->uri, object->uri) == 0 && code->source.data)
@@ -132,12 +154,12 @@ static struct used_code *open_once(struct used_codes *codes, struct view *view,
 
 	struct used_code *code = vec_push(&codes->list, { .uri = object->uri });
 
-	code->error = open_checked(view, object, &code->source);
+	code->error = open_checked(view, object, may_hold_heap, &code->source);
 	return code;
 }
 
 struct used_codes keep_used_code(struct copies *copies, const struct gpu_state *state,
-				 const struct ranges *pcs)
+				 const struct ranges *pcs, bool may_hold_heap)
 {
 	CLEANUP(ranges_deinit) struct ranges kept = { 0 };
 	AUTO_FREE bool *used = find_used(state, pcs);
@@ -148,7 +170,8 @@ struct used_codes keep_used_code(struct copies *copies, const struct gpu_state *
 	vec_each(object, &state->code_objects)
 		if (used[object - state->code_objects.items])
 			list_segments(&view, object->load_bias,
-				      &open_once(&codes, &view, object)->source, &kept);
+				      &open_once(&codes, &view, object, may_hold_heap)->source,
+				      &kept);
 	copies_keep_ranges(copies, &kept);
 	return codes;
 }

@@ -20,7 +20,8 @@ struct used_codes {
 	VEC(struct used_code) list;
 };
 
-/* PCS are the waves'. The result borrows from STATE. */
+/* PCS are the waves'. The result borrows from STATE. Unless MAY_HOLD_HEAP, an image in the host's
+ * memory is taken only if it is shown not to have been freed. */
 struct used_codes keep_used_code(struct copies *copies, const struct gpu_state *state,
-				 const struct ranges *pcs);
+				 const struct ranges *pcs, bool may_hold_heap);
 void used_codes_deinit(struct used_codes *codes);

@@ -9,7 +9,7 @@
 enum { LINE_BYTES = 64, GROUP_PAGES = 64, READ_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct page {
-	uint64_t address; /* 0 until it has been read */
+	uint64_t address;    /* 0 until it has been read */
 	const uint8_t *data; /* NULL if it could not be read */
 	enum owner owner;
 	uint32_t flags;
@@ -63,7 +63,7 @@ static struct page *add_page(struct copies *copies, uint64_t address, const uint
 	struct page *page = &group[number % GROUP_PAGES];
 
 	if (!page->address)
-		*page = (struct page){ address, data, live_mapping_owner(copies->live, mapping),
+		*page = (struct page){ address, data, live_owner_at(copies->live, address),
 				       mapping->flags | PF_R, 0 };
 	return page;
 }
@@ -90,7 +90,8 @@ static void do_large_read(void *context, size_t index, unsigned worker)
 
 	(void)worker;
 	for (size_t at = 0; at < range.size;) {
-		size_t known_end = at + memory->read(memory, range.start + at, data + at, range.size - at);
+		size_t known_end =
+			at + memory->read(memory, range.start + at, data + at, range.size - at);
 
 		/* The page that ended the read is unreadable, but the next may not be. */
 		pthread_mutex_lock(&copies->lock);
@@ -185,6 +186,27 @@ void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges)
 	}
 }
 
+#define each_copied_page(page, copies)                                                      \
+	for (size_t entry = 0; entry < (copies)->page_groups.capacity; entry++)             \
+		for (struct page *group =                                                   \
+			     (void *)(uintptr_t)(copies)->page_groups.entries[entry].value, \
+				 *page = group;                                             \
+		     group && page < group + GROUP_PAGES; page++)
+
+void copies_set_symmetric_heap(struct copies *copies, struct address_range heap)
+{
+	uint64_t start = align_up(heap.start, PAGE_BYTES),
+		 end = align_down(range_end(heap), PAGE_BYTES);
+
+	if (start >= end)
+		return;
+	copies->live->symmetric_heap = (struct address_range){ start, end - start };
+	each_copied_page(page, copies) {
+		if (range_holds(copies->live->symmetric_heap, page->address))
+			page->owner = OWNER_GPU;
+	}
+}
+
 static void keep_marked_lines(const struct page *page, struct ranges *kept)
 {
 	uint64_t lines = page->kept_lines;
@@ -208,11 +230,8 @@ void copies_list_kept(struct copies *copies, struct dump_contents *contents)
 {
 	struct dump_range *last = NULL;
 
-	for (size_t i = 0; i < copies->page_groups.capacity; i++) {
-		const struct page *group = (void *)(uintptr_t)copies->page_groups.entries[i].value;
-
-		for (size_t number = 0; group && number < GROUP_PAGES; number++)
-			keep_marked_lines(&group[number], &copies->kept);
+	each_copied_page(page, copies) {
+		keep_marked_lines(page, &copies->kept);
 	}
 	ranges_merge(&copies->kept);
 	vec_each(range, &copies->kept.list) {

@@ -11,7 +11,7 @@ struct page;
 
 struct copies {
 	struct live_memory *live;
-	pthread_mutex_t lock; /* guards all that follows */
+	pthread_mutex_t lock;	/* guards all that follows */
 	struct map page_groups; /* arrays of neighbouring pages */
 	VEC(struct block) blocks;
 	VEC(void *) allocations;
@@ -28,6 +28,8 @@ void copies_fetch(struct copies *copies, const struct ranges *ranges);
 void copies_keep_ranges(struct copies *copies, const struct ranges *ranges);
 /* The same for saved waves and scratch, which are the GPU's however they are mapped. */
 void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges);
+/* Has the whole pages of HEAP count as the GPU's, wherever they were allocated. */
+void copies_set_symmetric_heap(struct copies *copies, struct address_range heap);
 /* Adds all that is kept. CONTENTS borrows from COPIES. */
 void copies_list_kept(struct copies *copies, struct dump_contents *contents);
 

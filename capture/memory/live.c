@@ -20,16 +20,16 @@ enum owner live_mapping_owner(const struct live_memory *live, const struct mappi
 		return OWNER_GPU;
 	if (!mapping_is_readable(mapping) || is_listed(&live->devices, mapping))
 		return OWNER_NONE;
-	if (mapping->is_shared)
-		return OWNER_SHARED;
-	return !*mapping->path && is_listed(&live->pinned, mapping) ? OWNER_GPU : OWNER_HOST;
+	return mapping->is_shared ? OWNER_SHARED : OWNER_HOST;
 }
 
 enum owner live_owner_at(const struct live_memory *live, uint64_t address)
 {
 	const struct mapping *mapping = host_maps_find(&live->maps, address);
+	enum owner owner = mapping ? live_mapping_owner(live, mapping) : OWNER_NONE;
 
-	return mapping ? live_mapping_owner(live, mapping) : OWNER_NONE;
+	return owner != OWNER_NONE && range_holds(live->symmetric_heap, address) ? OWNER_GPU :
+										   owner;
 }
 
 void live_clip(const struct live_memory *live, struct address_range range, enum owner least,
@@ -121,8 +121,7 @@ struct error *live_memory_open(pid_t pid, struct live_memory *live)
 	return live_memory_refresh(live);
 }
 
-/* The runtime marks its pinned allocations as not to be copied by fork (dc); malloc does not. */
-void live_memory_read_flags(struct live_memory *live)
+void live_memory_find_devices(struct live_memory *live)
 {
 	AUTO_FREE char *text = proc_read(proc_live_thread(live->pid), "smaps", NULL);
 	uint64_t start = 0, end = 0;
@@ -134,11 +133,9 @@ void live_memory_read_flags(struct live_memory *live)
 		if (*after == '-') {
 			start = number;
 			end = strtoull(after + 1, NULL, 16);
-		} else if (end && text_starts_with(line, "VmFlags:")) {
-			if (strstr(line, " io") || strstr(line, " pf"))
-				map_put(&live->devices, start, end);
-			else if (strstr(line, " dc"))
-				map_put(&live->pinned, start, end);
+		} else if (end && text_starts_with(line, "VmFlags:") &&
+			   (strstr(line, " io") || strstr(line, " pf"))) {
+			map_put(&live->devices, start, end);
 		}
 	}
 }
@@ -148,7 +145,6 @@ void live_memory_close(struct live_memory *live)
 	if (live->memory.read)
 		close_at(&live->fd);
 	host_maps_deinit(&live->maps);
-	map_deinit(&live->pinned);
 	map_deinit(&live->devices);
 	*live = (struct live_memory){ 0 };
 }

@@ -8,12 +8,13 @@
 #include "schema/base/map.h"
 #include "schema/host/maps.h"
 
-/* Whose data lies at an address, which decides how much around it a default dump may keep. */
+/* Whose data lies at an address, which decides how much around it a default dump may keep. Pinned
+ * host memory counts as the host's: no flag tells it from heap pages that a NIC has registered. */
 enum owner {
 	OWNER_NONE,   /* never read */
 	OWNER_HOST,   /* may be the host's stack, heap or variables */
 	OWNER_SHARED, /* a shared file or segment */
-	OWNER_GPU,    /* the GPU runtime's, on the device or pinned on the host */
+	OWNER_GPU,    /* a buffer of the GPU driver's, or the symmetric heap */
 };
 
 struct live_memory {
@@ -21,14 +22,15 @@ struct live_memory {
 	pid_t pid;
 	int fd;
 	struct host_maps maps;
-	struct map pinned, devices; /* the ends of such mappings, by their starts */
-	atomic_bool has_gone;	    /* a read found that the process had exited */
+	struct map devices;		     /* the ends of such mappings, by their starts */
+	struct address_range symmetric_heap; /* its whole pages */
+	atomic_bool has_gone;		     /* a read found that the process had exited */
 };
 
 MUST_CHECK struct error *live_memory_open(pid_t pid, struct live_memory *live);
-/* Learns which host memory is pinned, and which devices lie outside /dev. This takes time in
- * proportion to the process's size, so it is not for the pause. */
-void live_memory_read_flags(struct live_memory *live);
+/* Learns which devices lie outside /dev. This takes time in proportion to the process's size, so it
+ * is not for the pause. */
+void live_memory_find_devices(struct live_memory *live);
 /* Catches up with new mappings, and with an exec. No read may be under way. */
 MUST_CHECK struct error *live_memory_refresh(struct live_memory *live);
 /* Accepts all zeros. */

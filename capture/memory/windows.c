@@ -12,12 +12,12 @@ struct scan {
 
 struct address_range gpu_memory_span(const struct live_memory *live)
 {
-	uint64_t start = 0, end = 0;
+	uint64_t start = live->symmetric_heap.start, end = range_end(live->symmetric_heap);
 
 	vec_each(mapping, &live->maps.list) {
 		if (live_mapping_owner(live, mapping) == OWNER_GPU) {
-			start = end ? start : mapping->start;
-			end = mapping->end;
+			start = end ? MIN(start, mapping->start) : mapping->start;
+			end = MAX(end, mapping->end);
 		}
 	}
 	return (struct address_range){ start, end - start };

@@ -96,14 +96,16 @@ static void keep_saved_state(const struct gpu_state *state, struct copies *copie
 	copies_keep_ranges(copies, &exact);
 }
 
-static void keep_memory(struct gpu_part *gpu, struct copies *copies,
-			const struct problems *problems)
+void gpu_part_copy(struct gpu_part *gpu, enum memory_level level, struct copies *copies,
+		   const struct problems *problems)
 {
+	if (!gpu->note)
+		return;
 	keep_saved_state(&gpu->state, copies, problems);
 
 	struct wave_needs needs = keep_for_waves(copies, &gpu->state);
 
-	gpu->code = keep_used_code(copies, &gpu->state, &needs.code);
+	gpu->code = keep_used_code(copies, &gpu->state, &needs.code, level == MEMORY_ALL);
 	ranges_deinit(&needs.code);
 	if (needs.waves_over_limit)
 		problem_advise(
@@ -123,7 +125,7 @@ static void keep_memory(struct gpu_part *gpu, struct copies *copies,
 		summary_advise(problems->summary, *problem);
 }
 
-void gpu_part_copy(struct gpu_part *gpu, struct copies *copies, const struct problems *problems)
+void gpu_part_suspend(struct gpu_part *gpu, struct copies *copies, const struct problems *problems)
 {
 	CLEANUP(error_destroy_at) struct error *error = gpu_part_probe(gpu, copies->live);
 
@@ -140,7 +142,6 @@ void gpu_part_copy(struct gpu_part *gpu, struct copies *copies, const struct pro
 	gpu->status = gpu->driver.problems.count ? GPU_PARTIAL : GPU_CAPTURED;
 	vec_each(problem, &gpu->driver.problems)
 		problem_fail(problems, "gpu", error_new("%s", *problem));
-	keep_memory(gpu, copies, problems);
 	problems->summary->wave_count = gpu->state.waves.count;
 }
 

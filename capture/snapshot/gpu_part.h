@@ -4,6 +4,7 @@
 #include "capture/driver/session.h"
 #include "capture/memory/code.h"
 #include "capture/snapshot/problems.h"
+#include "capture/snapshot/settings.h"
 
 /* Of all live waves together. Past it, each keeps the bottom of its stack. */
 enum { SCRATCH_LIMIT = 512 << 20 };
@@ -28,8 +29,11 @@ struct gpu_part {
 void gpu_part_open(struct gpu_part *gpu, const struct live_memory *live);
 /* From the tracer of the main thread: asks the driver about the process, and changes nothing. */
 MUST_CHECK struct error *gpu_part_probe(struct gpu_part *gpu, const struct live_memory *live);
-/* In the pause: suspends the queues and copies their state. End its driver's session next. */
-void gpu_part_copy(struct gpu_part *gpu, struct copies *copies, const struct problems *problems);
+/* In the pause: suspends the queues and decodes their state. */
+void gpu_part_suspend(struct gpu_part *gpu, struct copies *copies, const struct problems *problems);
+/* Then copies that state, and the memory that the waves need. End its driver's session next. */
+void gpu_part_copy(struct gpu_part *gpu, enum memory_level level, struct copies *copies,
+		   const struct problems *problems);
 /* Adds the note, the images and the padding. CONTENTS borrows from GPU. */
 void gpu_part_list(const struct gpu_part *gpu, struct dump_contents *contents);
 /* Accepts all zeros. */

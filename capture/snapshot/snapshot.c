@@ -71,7 +71,7 @@ static struct error *load_before_pause(struct snapshot *snapshot)
 	gpu_part_open(&snapshot->gpu, live);
 	if (snapshot->gpu.looks_used || settings->memory == MEMORY_ALL ||
 	    settings->inclusions.count)
-		live_memory_read_flags(live);
+		live_memory_find_devices(live);
 	TRY(host_process_open(pid, &live->maps, &live->memory, &snapshot->host));
 	symbols_load(&snapshot->symbols, settings, host_process_modules(snapshot->host));
 	if (snapshot->gpu.looks_used)
@@ -124,6 +124,7 @@ static void copy_rocshmem(struct snapshot *snapshot)
 	vec_each(range, &snapshot->rocshmem.keep)
 		ranges_add(&keep, *range);
 	copies_keep_ranges(&snapshot->copies, &keep);
+	copies_set_symmetric_heap(&snapshot->copies, snapshot->rocshmem.heap);
 	snapshot->summary.pe = snapshot->rocshmem.pe >= 0 ? snapshot->rocshmem.pe :
 							    snapshot->summary.identity.rank;
 }
@@ -245,8 +246,10 @@ static struct error *copy_while_stopped(struct snapshot *snapshot,
 	snapshot->time_ms = time_now_ms();
 	TRY(live_memory_refresh(&snapshot->live));
 	copy_host(snapshot, threads);
-	gpu_part_copy(&snapshot->gpu, &snapshot->copies, &snapshot->problems);
+	gpu_part_suspend(&snapshot->gpu, &snapshot->copies, &snapshot->problems);
 	copy_rocshmem(snapshot);
+	gpu_part_copy(&snapshot->gpu, snapshot->request.settings->memory, &snapshot->copies,
+		      &snapshot->problems);
 	keep_asked_memory(&snapshot->symbols, snapshot->rocshmem.heap, &snapshot->copies,
 			  &snapshot->problems, &snapshot->contents);
 	if (snapshot->live.has_gone || !proc_live_thread(snapshot->request.pid))

@@ -1,9 +1,11 @@
 /* Like host_target, but with a kernel that waits until the input ends.
  *
- *     gpu_target SHMEMGPU KERNEL WORKGROUPS MEMORY [busy | CODE_OBJECT]
+ *     gpu_target SHMEMGPU KERNEL WORKGROUPS MEMORY [busy | CODE_OBJECT [reused]]
  *
- * MEMORY holds the awaited word: "vram", "pinned", or "plain" for the host's own. The awaited value
- * is a pointer into the host's heap, so every wave has one in its registers. */
+ * MEMORY holds the awaited word: "vram", "plain" for the host's own, or "registered" for the same
+ * as libibverbs leaves it. The awaited value is a pointer into the host's heap, so every wave has
+ * one in its registers. With "reused", the code object is loaded from a buffer that is then freed.
+ */
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,9 +13,10 @@
 
 #include "fixtures/demo/code.h"
 #include "fixtures/kernels/heap.h"
+#include "fixtures/runtime/glibc_malloc.h"
 #include "tests/support/busy_threads.h"
 
-enum { WORDS_SIZE = 4 << 20, TEXT_SIZE = 32 };
+enum { WORDS_SIZE = 4 << 20, TEXT_SIZE = 32, IMAGE_LIMIT = 120 << 10 };
 
 static uint64_t *allocate_words(struct sim_runtime *runtime, const char *memory)
 {
@@ -29,6 +32,27 @@ static uint64_t *allocate_words(struct sim_runtime *runtime, const char *memory)
 	return words;
 }
 
+/* The freed buffer joins the block before it, which leaves its header whole. The next owner of
+ * both writes only to the debug sections, which are in the last part. */
+static struct error *load_and_reuse(struct sim_runtime *runtime, const char *path,
+				    struct sim_module **module)
+{
+	static char bytes[IMAGE_LIMIT];
+	AUTO_FCLOSE FILE *file = must_exist(fopen(path, "re"));
+	size_t size = fread(bytes, 1, sizeof(bytes), file);
+	char *before = glibc_malloc(size), *image = glibc_malloc(size);
+	size_t distance = (size_t)(image - before);
+
+	must_exist(glibc_malloc(size));
+	TRY(sim_load_memory(runtime, memcpy(image, bytes, size), size, module));
+	glibc_free(before);
+	glibc_free(image);
+	if (glibc_malloc(distance + size) != before)
+		return error_new("the buffer was not reused");
+	snprintf(image + size - size / 8, TEXT_SIZE, "heap-of-%d", getpid());
+	return NULL;
+}
+
 static struct error *run(char **argv)
 {
 	const struct sim_options options = { .gpu = "gfx942", .gpu_program = argv[1] };
@@ -38,9 +62,13 @@ static struct error *run(char **argv)
 	char line[TEXT_SIZE];
 
 	TRY(sim_runtime_create(&options, &runtime));
-	TRY(argv[5] && !is_busy ? sim_load_file(runtime, argv[5], 0, 0, &module) :
-				  demo_load_code(runtime, options.gpu, "loops",
-						 &(struct demo_settings){ 0 }, &module));
+	if (!argv[5] || is_busy)
+		TRY(demo_load_code(runtime, options.gpu, "loops", &(struct demo_settings){ 0 },
+				   &module));
+	else if (argv[6])
+		TRY(load_and_reuse(runtime, argv[5], &module));
+	else
+		TRY(sim_load_file(runtime, argv[5], 0, 0, &module));
 
 	uint64_t *words = allocate_words(runtime, argv[4]);
 	void *arguments[] = { words, xasprintf("heap-of-%d", getpid()) };

@@ -54,7 +54,7 @@ class KeptMemory(GpuCase):
 
     @needs("zstd")
     def test_pointers_into_the_host_bring_none_of_it(self):
-        for memory, has_neighbours in (("vram", True), ("pinned", True), ("plain", False)):
+        for memory, has_neighbours in (("vram", True), ("registered", False), ("plain", False)):
             with self.subTest(memory):
                 target = self.start_gpu_target(memory)
                 waits = "SELECT DISTINCT address FROM waits"
@@ -127,6 +127,23 @@ class KeptMemory(GpuCase):
             query("SELECT DISTINCT state FROM waves", self.dump), [{"state": "waiting"}]
         )
         self.assertEqual(query("SELECT 1 FROM frames WHERE line", self.dump), [])
+
+    @needs("zstd")
+    def test_a_freed_and_reused_image_brings_no_heap(self):
+        target = self.start_gpu_target("vram", KERNELS / "loops-gfx942-O2.co", "reused")
+        self.assertIn("may have been freed", self.capture(target.pid).stderr)
+        self.assertNotIn(b"heap-of-%d" % target.pid, plain_core(self.dump))
+        self.assertEqual(
+            query("SELECT DISTINCT state FROM waves", self.dump), [{"state": "waiting"}]
+        )
+        self.assertNotIn("freed", self.capture(target.pid, "--memory=all").stderr)
+
+    def test_an_image_that_is_still_held_gives_lines(self):
+        job = self.demo("loop-global", "--from-memory")
+        self.assertEqual(self.capture(job.pids[0]).stderr, "")
+        self.assertTrue(
+            query("SELECT 1 FROM frames WHERE function = 'loop_global' AND line", self.dump)
+        )
 
     def test_a_program_that_was_rebuilt_since_it_started(self):
         shutil.copy(SHMEMGPU, self.folder)

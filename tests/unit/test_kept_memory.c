@@ -5,7 +5,7 @@
 #include "capture/memory/windows.h"
 #include "tests/support/test.h"
 
-enum { HOST, PINNED, RESERVED, SHARED, PAGE_COUNT };
+enum { HOST, HEAP, RESERVED, SHARED, PAGE_COUNT };
 
 /* This process, with one page of each kind in a row, filled with the byte 7. */
 struct fixture {
@@ -32,11 +32,14 @@ static void fixture_init(struct fixture *fixture)
 				  MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
 			     MAP_FAILED);
 	memset(pages, 7, PAGE_COUNT * PAGE_BYTES);
-	madvise(pages + PINNED * PAGE_BYTES, PAGE_BYTES, MADV_DONTFORK);
+	/* As libibverbs does to registered pages, and the GPU runtime to pinned ones. */
+	madvise(pages, PAGE_BYTES, MADV_DONTFORK);
 	mprotect(pages + RESERVED * PAGE_BYTES, PAGE_BYTES, PROT_NONE);
 	assert_ok(live_memory_open(getpid(), &fixture->live));
-	live_memory_read_flags(&fixture->live);
+	live_memory_find_devices(&fixture->live);
 	copies_init(&fixture->copies, &fixture->live);
+	copies_set_symmetric_heap(&fixture->copies, (struct address_range){ page(fixture, HEAP) - 8,
+									    PAGE_BYTES + 16 });
 	view_init(&fixture->view, &fixture->copies);
 }
 
@@ -73,10 +76,21 @@ TEST(pages_have_owners)
 	FIXTURE(fixture);
 
 	assert_int_equal(live_owner_at(&fixture.live, page(&fixture, HOST)), OWNER_HOST);
-	assert_int_equal(live_owner_at(&fixture.live, page(&fixture, PINNED)), OWNER_GPU);
+	assert_int_equal(live_owner_at(&fixture.live, page(&fixture, HEAP)), OWNER_GPU);
 	assert_int_equal(live_owner_at(&fixture.live, page(&fixture, RESERVED)), OWNER_NONE);
 	assert_int_equal(live_owner_at(&fixture.live, page(&fixture, SHARED)), OWNER_SHARED);
 	assert_int_equal(live_owner_at(&fixture.live, 0), OWNER_NONE);
+}
+
+TEST(a_page_that_was_read_early_joins_the_symmetric_heap)
+{
+	FIXTURE(fixture);
+	struct address_range word = { page(&fixture, HOST), 8 };
+
+	assert_true(memory_read(&fixture.view.memory, word.start, &(uint8_t){ 0 }, 1));
+	copies_set_symmetric_heap(&fixture.copies, range_pages(word));
+	view_keep_lines(&fixture.view, word, OWNER_GPU);
+	assert_kept(&fixture, "0+64 ");
 }
 
 TEST(a_reservation_is_never_read)
@@ -111,7 +125,7 @@ TEST(windows_stop_at_the_hosts_memory)
 {
 	FIXTURE(fixture);
 
-	view_keep_lines(&fixture.view, (struct address_range){ page(&fixture, PINNED) - 100, 165 },
+	view_keep_lines(&fixture.view, (struct address_range){ page(&fixture, HEAP) - 100, 165 },
 			OWNER_GPU);
 	assert_kept(&fixture, "4096+128 ");
 }
@@ -123,7 +137,7 @@ TEST(reads_outside_gpu_memory_are_only_listed)
 	uint64_t word;
 
 	fixture.view.other_reads = &others;
-	assert_true(memory_read(&fixture.view.memory, page(&fixture, PINNED) - 3, &word, 8));
+	assert_true(memory_read(&fixture.view.memory, page(&fixture, HEAP) - 3, &word, 8));
 	assert_int_equal(others.list.count, 1);
 	assert_int_equal(others.list.items[0].size, 3);
 	assert_kept(&fixture, "4096+64 ");
@@ -140,7 +154,7 @@ TEST(a_budget_counts_only_new_pages)
 	assert_true(memory_read(&fixture.view.memory, page(&fixture, HOST), &byte, 1));
 	assert_true(memory_read(&fixture.view.memory, page(&fixture, HOST) + 99, &byte, 1));
 	assert_false(fixture.view.over_budget);
-	assert_false(memory_read(&fixture.view.memory, page(&fixture, PINNED), &byte, 1));
+	assert_false(memory_read(&fixture.view.memory, page(&fixture, HEAP), &byte, 1));
 	assert_true(fixture.view.over_budget);
 }
 
@@ -164,13 +178,14 @@ TEST(host_bytes_are_kept_only_if_the_wait_depends_on_them)
 	FIXTURE(fixture);
 	const struct gpu_device device = { .family = gpu_family_find(90402) };
 	const struct wave_slot slot = { .sgpr_count = 32, .lane_count = 64 };
-	struct wave wave = { &slot, &device, .pc = page(&fixture, PINNED), .exec = 1 };
+	struct wave wave = { &slot, &device, .pc = page(&fixture, HEAP), .exec = 1 };
 	uint64_t flag = page(&fixture, HOST) + 200;
 	CLEANUP(ranges_deinit) struct ranges reads = { 0 };
 	CLEANUP(host_reads_deinit) struct host_reads trials = { .view = &fixture.view };
-	CLEANUP(replayer_destroy_at) struct replayer *replayer = replayer_create(&fixture.view.memory);
+	CLEANUP(replayer_destroy_at)
+	struct replayer *replayer = replayer_create(&fixture.view.memory);
 
-	memcpy(fixture.pages + PINNED * PAGE_BYTES, code, sizeof(code));
+	memcpy(fixture.pages + HEAP * PAGE_BYTES, code, sizeof(code));
 	memcpy(fixture.pages + 16, &flag, sizeof(flag));
 	set_pointer(&wave, 0, page(&fixture, HOST) + 16);
 	set_pointer(&wave, 2, page(&fixture, HOST) + 100);
@@ -190,17 +205,18 @@ TEST(only_pointers_into_gpu_memory_get_windows)
 {
 	FIXTURE(fixture);
 	uint32_t vgprs[2][MAX_LANES] = { 0 };
-	const struct wave_slot slot = { .vgprs = (uintptr_t)vgprs,
-					.vgpr_count = 2,
-					.sgpr_count = 8,
-					.lane_count = 64 };
+	const struct wave_slot slot = {
+		.vgprs = (uintptr_t)vgprs, .vgpr_count = 2, .sgpr_count = 8, .lane_count = 64
+	};
 	struct wave wave = { &slot, .exec = 0x30 };
-	struct windows windows = { { 0, UINT64_MAX }, .after = 64, .pages_left = 8, .waves_left = 1 };
+	struct windows windows = {
+		{ 0, UINT64_MAX }, .after = 64, .pages_left = 8, .waves_left = 1
+	};
 
 	for (unsigned kind = 0; kind < PAGE_COUNT; kind++)
 		set_pointer(&wave, 2 * kind, page(&fixture, kind) + 128);
 	for (unsigned lane = 4; lane < 7; lane++) {
-		uint64_t pointer = page(&fixture, PINNED) + 512 * lane;
+		uint64_t pointer = page(&fixture, HEAP) + 512 * lane;
 
 		vgprs[0][lane] = (uint32_t)pointer;
 		vgprs[1][lane] = (uint32_t)(pointer >> 32);
@@ -238,6 +254,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pages_have_owners),
+		cmocka_unit_test(a_page_that_was_read_early_joins_the_symmetric_heap),
 		cmocka_unit_test(a_reservation_is_never_read),
 		cmocka_unit_test(a_page_is_read_once),
 		cmocka_unit_test(windows_stop_at_the_hosts_memory),
