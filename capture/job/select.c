@@ -152,6 +152,15 @@ static void add_ranks(const struct pids *matching, struct pids *found)
 	free(all.items);
 }
 
+/* Under sudo, which Yama often calls for, the job is still that of the user who typed it. */
+static bool is_own_user(uid_t user)
+{
+	const char *text = getuid() == 0 ? getenv("SUDO_UID") : NULL;
+	uint64_t caller;
+
+	return user == getuid() || (text && text_to_u64(text, &caller) && user == caller);
+}
+
 struct error *selection_find(const struct selection *selection, struct pids *found)
 {
 	CLEANUP(pids_deinit) struct pids all = proc_numbers_in("/proc");
@@ -163,7 +172,7 @@ struct error *selection_find(const struct selection *selection, struct pids *fou
 	vec_each(pid, &all.list) {
 		struct proc_status status;
 
-		if (proc_read_status(*pid, &status) && status.real_uid == getuid() &&
+		if (proc_read_status(*pid, &status) && is_own_user(status.real_uid) &&
 		    matches(selection, &pattern, *pid))
 			vec_push(&matching.list, *pid);
 	}

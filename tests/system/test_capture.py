@@ -148,6 +148,15 @@ class Obstacles(TargetCase):
         own = self.start_target(program=program, **as_nobody)
         run(shmemcap, own.pid, cwd=self.folder, **as_nobody)
 
+        def matched(sudo_uid, **user):
+            words = (shmemcap, "--check", "--name", program.name)
+            done = run(*words, env={"SUDO_UID": str(sudo_uid)}, status=None, **user)
+            return {job for job in (roots, own) if f"pid {job.pid} " in done.stdout}
+
+        self.assertEqual(matched(NOBODY), {roots, own})
+        self.assertEqual(matched(""), {roots})
+        self.assertEqual(matched(0, **as_nobody), {own})
+
     def test_check_changes_nothing(self):
         target = self.start_target()
         wait_for(lambda: statuses(target.pid, "State") == ["S"], "the target to sleep")
