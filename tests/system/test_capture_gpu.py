@@ -112,7 +112,7 @@ class KeptMemory(GpuCase):
             self.assertRegex(listing, rf"#\d+ .*\b{function} \(")
             self.assertIn({"function": function}, ours)
         # The C library names its own functions only with its debug package.
-        self.assertNotRegex(listing, r"\?\?(?! \(\) from \S*/lib(c|pthread)\.so)")
+        self.assertNotRegex(listing, r"\?\?(?! \(\) from \S*/lib(c|pthread)[.-])")
 
     def test_a_changed_code_object_is_not_embedded(self):
         path = self.folder / "kernel.co"

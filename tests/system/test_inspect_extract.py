@@ -105,7 +105,7 @@ class ExtractTest(InspectTestCase):
         ]
         text = run("gdb", *script, *command[1:], "-ex", "info sharedlibrary").stdout
         self.assertRegex(text, r" main \(")
-        self.assertRegex(text, r"Yes.*libc\.so")
+        self.assertRegex(text, r"Yes.*/libc[.-]")
         sql = "SELECT pc, exec, state FROM waves WHERE pe = 1"
         self.assertEqual(query(sql, out / "core"), query(sql, dumps))
 
