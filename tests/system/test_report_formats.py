@@ -81,7 +81,7 @@ class Formats(ReportTestCase):
         markdown = report("--format=markdown", dumps)
         self.assertTrue(markdown.startswith("### PE 2 has not joined `rocshmem_barrier_all_wg`;"))
         text = rendered(markdown).text
-        for line in report(dumps).splitlines():
+        for line in report(dumps).replace("  Verdict: ", "").splitlines():
             self.assertIn(line, text)
 
     @needs("dot")
