@@ -9,6 +9,9 @@
 #include "analyze/load/loader.h"
 #include "schema/base/progress.h"
 
+/* Checking a larger database takes longer than most queries on it. */
+enum { ALWAYS_CHECKED_SIZE = 4 << 20 };
+
 static void loader_destroy(struct loader *loader)
 {
 	if (!loader)
@@ -33,21 +36,23 @@ void job_close(struct job *job)
 	free(job);
 }
 
-/* One database that we would only copy is read where it lies. If it has a fault, merging says so.
- */
-static bool open_in_place(struct job *job, const struct job_options *options)
+/* One database that we would only copy is read where it lies. Otherwise the job is left with none,
+ * and merging reports any fault. */
+static struct error *open_in_place(struct job *job, const struct job_options *options)
 {
 	const struct inputs *inputs = &job->loader->inputs;
 	CLEANUP(db_close_at) struct db *saved = NULL;
 
 	if (inputs->databases.count != 1 || inputs->dumps.count || inputs->failures.count ||
 	    options->rule_files.count)
-		return false;
+		return NULL;
 	error_destroy(saved_open(inputs->databases.items[0], &saved));
 	if (!saved || !saved_is_current(saved))
-		return false;
+		return NULL;
+	if (!options->is_for_queries || db_size(saved) <= ALWAYS_CHECKED_SIZE)
+		TRY(error_wrap(saved_check_pages(saved), "%s", inputs->databases.items[0]));
 	job->db = TAKE(saved);
-	return true;
+	return NULL;
 }
 
 static void merge_databases(struct loader *loader)
@@ -106,8 +111,11 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 	loader->warn = warn;
 	loader->finder = (struct image_finder){ code_store_create(), &options->search };
 	inputs_find(inputs, count, &loader->inputs);
-	if (!open_in_place(job, options))
+	TRY(open_in_place(job, options));
+	if (!job->db)
 		TRY(load_inputs(job, options));
+	if (options->is_for_queries)
+		db_lift_work_limit(job->db);
 	*result = TAKE(job);
 	return NULL;
 }

@@ -7,6 +7,8 @@
 #include "analyze/db/batch.h"
 #include "analyze/db/functions.h"
 
+enum { FREE_STEPS = 200000000, STEPS_PER_BYTE = 50, STEPS_PER_TICK = 10000 };
+
 struct cached_statement {
 	sqlite3_stmt *statement;
 	bool in_use;
@@ -55,6 +57,7 @@ struct error *db_open_file(const char *path, struct db **db)
 	AUTO_FREE char *uri = immutable_uri(path);
 	CLEANUP(db_close_at) struct db *opened = connect_to(uri, SQLITE_OPEN_READONLY);
 
+	db_limit_work(opened);
 	db_exec(opened, "PRAGMA cell_size_check = ON; PRAGMA cache_size = -65536");
 	TRY(db_check(opened));
 	*db = TAKE(opened);
@@ -88,7 +91,38 @@ struct error *db_check(struct db *db)
 void db_fail(struct db *db)
 {
 	if (!db->failure)
-		db->failure = error_new("%s", sqlite3_errmsg(db->handle));
+		db->failure =
+			error_new("%s", db->steps_left < 0 ?
+						"past the limit of work for inputs of this size" :
+						sqlite3_errmsg(db->handle));
+}
+
+int64_t db_size(struct db *db)
+{
+	return db_int(db, "PRAGMA page_count") * db_int(db, "PRAGMA page_size");
+}
+
+static int has_used_its_steps(void *context)
+{
+	struct db *db = context;
+
+	db->steps_left -= STEPS_PER_TICK;
+	return db->steps_left < 0;
+}
+
+void db_limit_work(struct db *db)
+{
+	db->steps_left = FREE_STEPS;
+	sqlite3_progress_handler(db->handle, STEPS_PER_TICK, has_used_its_steps, db);
+
+	int64_t size = db_size(db); /* which reads the schema, and so must be limited too */
+
+	db->steps_left += STEPS_PER_BYTE * size;
+}
+
+void db_lift_work_limit(struct db *db)
+{
+	sqlite3_progress_handler(db->handle, 0, NULL, NULL);
 }
 
 void statement_bind(sqlite3_stmt *statement, const struct sql_value *values, size_t count,

@@ -15,11 +15,12 @@ struct db {
 	struct error *failure;
 	struct map statements; /* by the hash of their text */
 	VEC(struct batch *) batches;
+	int64_t steps_left; /* see db_limit_work() */
 };
 
 /* An empty one, in memory. */
 struct db *db_create(void);
-/* Never writes to the file or beside it. */
+/* Never writes to the file or beside it. Its work is limited. */
 MUST_CHECK struct error *db_open_file(const char *path, struct db **db);
 void db_close(struct db *db);
 DEFINE_CLEANUP(struct db, db_close)
@@ -28,6 +29,13 @@ DEFINE_CLEANUP(struct db, db_close)
 MUST_CHECK struct error *db_check(struct db *db);
 /* Records SQLite's last error, unless there is a failure already. */
 void db_fail(struct db *db);
+
+/* In bytes. */
+int64_t db_size(struct db *db);
+/* From now on, statements fail once they have together done far more work than any real database
+ * of this size needs. Rows can be made to join to no end, and pages to lead to each other. */
+void db_limit_work(struct db *db);
+void db_lift_work_limit(struct db *db);
 
 /* For a `?` in a statement. NULL text is SQL's NULL. */
 struct sql_value {

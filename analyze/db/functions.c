@@ -1,6 +1,7 @@
 #include "analyze/db/functions.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "schema/base/alloc.h"
 #include "schema/base/bits.h"
@@ -148,6 +149,15 @@ static void hash_text(sqlite3_context *context, int count, sqlite3_value **argum
 			(int64_t)hash_bytes(0, text, (size_t)sqlite3_value_bytes(arguments[0])));
 }
 
+static void file_name(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	const char *path = (const char *)sqlite3_value_text(arguments[0]);
+
+	(void)count;
+	if (path)
+		sqlite3_result_text(context, basename(path), -1, SQLITE_TRANSIENT);
+}
+
 void add_general_functions(sqlite3 *handle)
 {
 	int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
@@ -158,5 +168,6 @@ void add_general_functions(sqlite3 *handle)
 				pe_list_final);
 	sqlite3_create_function(handle, "hex64", 1, flags, NULL, hex64, NULL, NULL);
 	sqlite3_create_function(handle, "word_text", 2, flags, NULL, word_text, NULL, NULL);
+	sqlite3_create_function(handle, "file_name", 1, flags, NULL, file_name, NULL, NULL);
 	sqlite3_create_function(handle, "hash_text", 1, flags, NULL, hash_text, NULL, NULL);
 }

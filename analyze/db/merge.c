@@ -21,8 +21,8 @@ struct merge {
 	struct map renumbered[ID_KINDS]; /* for stacks and groups */
 	VEC(struct newcomer) newcomers;
 	VEC(int64_t) repeated_snapshots;
-	/* Pages that point to each other would otherwise give rows for ever. */
-	int64_t rows_left;
+	/* Pages that point to each other would otherwise give rows, or long text, for ever. */
+	int64_t bytes_left;
 	const char *readable_table;
 };
 
@@ -119,6 +119,15 @@ static void recognise(struct merge *merge, enum id_kind kind, int64_t saved_id, 
 	map_put(&merge->renumbered[kind], (uint64_t)saved_id, (uint64_t)id);
 }
 
+static bool is_in_range(const struct column_range *range, sqlite3_value *value)
+{
+	int type = sqlite3_value_type(value);
+
+	if (type == SQLITE_INTEGER)
+		return column_takes_integer(range, sqlite3_value_int64(value));
+	return type == SQLITE_NULL || (type == SQLITE_TEXT && range->is_text);
+}
+
 static struct error *copy_row(struct merge *merge, const struct table *table,
 			      const enum id_kind *kinds, sqlite3_stmt *from)
 {
@@ -127,6 +136,8 @@ static struct error *copy_row(struct merge *merge, const struct table *table,
 	for (int i = 0; i < (int)table->columns.count; i++) {
 		sqlite3_value *value = sqlite3_column_value(from, i);
 
+		if (!is_in_range(&table->ranges.items[i], value))
+			return error_new("a row has a bad %s", table->columns.items[i]);
 		if (kinds[i] == ID_NONE || sqlite3_value_type(value) == SQLITE_NULL) {
 			sqlite3_bind_value(insert.statement, i + 1, value);
 			continue;
@@ -145,6 +156,16 @@ static struct error *copy_row(struct merge *merge, const struct table *table,
 	return db_check(merge->db);
 }
 
+static int64_t least_size_of(sqlite3_stmt *row)
+{
+	int64_t size = SMALLEST_ROW_SIZE;
+
+	for (int i = 0; i < sqlite3_column_count(row); i++)
+		if (sqlite3_column_type(row, i) == SQLITE_TEXT)
+			size += sqlite3_column_bytes(row, i);
+	return size;
+}
+
 static struct error *copy_rows(struct merge *merge, const struct table *table, const char *select,
 			       enum id_kind declared)
 {
@@ -154,7 +175,8 @@ static struct error *copy_rows(struct merge *merge, const struct table *table, c
 	for (size_t i = 0; i < table->columns.count; i++)
 		kinds[i] = id_kind_of(table->columns.items[i]);
 	each_row(row, merge->saved, select) {
-		if (--merge->rows_left < 0)
+		merge->bytes_left -= least_size_of(row.statement);
+		if (merge->bytes_left < 0)
 			return error_new("more rows than the file can hold");
 		if (declared != ID_NONE)
 			recognise(merge, declared, row_int(&row, 0), (uint64_t)row_int(&row, hash));
@@ -214,8 +236,7 @@ static struct error *copy_tables(struct merge *merge, const struct schema *schem
 	const struct table *stacks = schema_find(schema, "stacks");
 	const struct table *groups = schema_find(schema, "groups");
 
-	merge->rows_left = db_int(merge->saved, "PRAGMA page_count") *
-			   db_int(merge->saved, "PRAGMA page_size") / SMALLEST_ROW_SIZE;
+	merge->bytes_left = db_size(merge->saved);
 	TRY(copy_table(merge, snapshots, ID_SNAPSHOT));
 	TRY(copy_table(merge, stacks, ID_STACK));
 	TRY(copy_table(merge, groups, ID_GROUP));

@@ -85,6 +85,14 @@ struct error *saved_open(const char *path, struct db **saved)
 	return NULL;
 }
 
+struct error *saved_check_pages(struct db *saved)
+{
+	each_row(row, saved, "PRAGMA quick_check(1)")
+		if (strcmp(row_text(&row, 0) ?: "", "ok") != 0)
+			return error_new("the database is damaged");
+	return db_check(saved);
+}
+
 bool saved_is_current(struct db *saved)
 {
 	int64_t count = 0;

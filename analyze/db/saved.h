@@ -15,3 +15,5 @@ MUST_CHECK struct error *saved_open(const char *path, struct db **saved);
 /* Whether its tables and views are ours to the letter, and our checks filled it. Only then may it
  * be queried in place. */
 bool saved_is_current(struct db *saved);
+/* Reads all of it. Only for a current one, since SQLite would run a stranger's constraints. */
+MUST_CHECK struct error *saved_check_pages(struct db *saved);

@@ -90,6 +90,7 @@ static void table_deinit(struct table *table)
 	vec_each(column, &table->columns)
 		free(*column);
 	free(table->columns.items);
+	free(table->ranges.items);
 	free(table->name);
 	sqlite3_free(table->insert);
 }
@@ -103,7 +104,11 @@ static struct table describe_table(struct db *db, const char *name)
 
 	sqlite3_str_appendf(insert, "INSERT OR FAIL INTO %s VALUES (", name);
 	for (int i = 0; i < sqlite3_column_count(row.statement); i++) {
-		vec_push(&table.columns, xstrdup(sqlite3_column_name(row.statement, i)));
+		const char *column = sqlite3_column_name(row.statement, i);
+		const char *type = sqlite3_column_decltype(row.statement, i);
+
+		vec_push(&table.columns, xstrdup(column));
+		vec_push(&table.ranges, column_range_of(name, column, type ?: ""));
 		sqlite3_str_appendall(insert, i ? ",?" : "?");
 	}
 	sqlite3_str_appendall(insert, ")");
@@ -175,6 +180,7 @@ struct error *schema_derive(struct db *db, const struct schema *schema,
 	TRY(db_check(db));
 	for (size_t i = 0; i < rule_count; i++)
 		TRY(rules_apply(db, schema, rule_files[i]));
+	db_limit_work(db);
 	each_file(file, "hints/")
 		if (strcmp(file->path, FIRST_AFTER_RULES) >= 0)
 			run_file(db, file);

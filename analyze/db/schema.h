@@ -1,6 +1,7 @@
 /* Runs the SQL of schema/sql: tables and views before loading, hints and checks after it. */
 #pragma once
 
+#include "analyze/db/columns.h"
 #include "analyze/db/database.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 struct table {
 	char *name;
 	VEC(char *) columns;
+	VEC(struct column_range) ranges; /* one for each column */
 	bool takes_facts;
 	char *insert; /* a statement with a parameter for each column */
 };

@@ -8,9 +8,11 @@
 struct request {
 	const struct file_search *search;
 	struct code_uri uri;
+	const struct dump *dump;
 	struct dump_memory *reader;
 	const struct dump_image *embedded;
 	struct code_image *image; /* unless it is embedded */
+	bool is_file;
 };
 
 static void request_deinit(struct request *request)
@@ -40,12 +42,18 @@ static bool has_last_byte(struct memory *memory, uint64_t address, uint64_t size
 	return memory_read(memory, address + size - 1, &byte, 1);
 }
 
+static bool is_within_limits(const struct dump *dump, uint64_t size)
+{
+	return size <= DUMP_IMAGE_BYTES_LIMIT && dump_justifies(dump, size);
+}
+
 /* The image's owner may have freed it, so what is not an image is no error. */
-static struct code_image *image_in_memory(struct memory *memory, const struct code_uri *uri)
+static struct code_image *image_in_memory(const struct dump *dump, struct memory *memory,
+					  const struct code_uri *uri)
 {
 	struct code_image *image = NULL;
 
-	if (!uri->size || uri->size > DUMP_IMAGE_BYTES_LIMIT ||
+	if (!uri->size || !is_within_limits(dump, uri->size) ||
 	    !has_last_byte(memory, uri->offset, uri->size))
 		return NULL;
 
@@ -65,7 +73,8 @@ static bool is_constant(const Elf64_Phdr *segment)
 
 /* Puts the constant segments back at their places in a file that has no sections. Variables are
  * left out, so that every PE has the same image. */
-static struct code_image *image_of_segments(struct memory *memory, uint64_t bias)
+static struct code_image *image_of_segments(const struct dump *dump, struct memory *memory,
+					    uint64_t bias)
 {
 	enum { SEGMENT_LIMIT = 64, GAP_LIMIT = 1 << 16 };
 	Elf64_Ehdr header;
@@ -90,7 +99,7 @@ static struct code_image *image_of_segments(struct memory *memory, uint64_t bias
 			return NULL;
 		size = MAX(size, segment->p_offset + segment->p_filesz);
 	}
-	if (size > DUMP_IMAGE_BYTES_LIMIT)
+	if (!is_within_limits(dump, size))
 		return NULL;
 
 	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
@@ -115,10 +124,11 @@ static char *find_outside_notes(struct request *request, struct memory *memory, 
 		request->image =
 			image_file_find(request->search, &request->uri, memory, bias, &path);
 	else
-		request->image = image_in_memory(memory, &request->uri);
+		request->image = image_in_memory(request->dump, memory, &request->uri);
+	request->is_file = path != NULL;
 	if (request->image)
 		return path ? path : xstrdup("memory");
-	request->image = image_of_segments(memory, bias);
+	request->image = image_of_segments(request->dump, memory, bias);
 	return request->image ? xstrdup("loaded segments") : NULL;
 }
 
@@ -129,6 +139,7 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	CLEANUP(request_deinit)
 	struct request request = {
 		.search = finder->search,
+		.dump = dump,
 		.reader = reader,
 		.embedded = dump_find_image(dump, object->uri),
 	};
@@ -150,6 +161,8 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	uint64_t hash = request.embedded ? request.embedded->hash : hash_bytes(0, bytes, size);
 
 	TRY(code_store_get(finder->store, hash, load_image, &request, &image));
-	*found = (struct found_image){ image, hash, TAKE(origin) };
+	if (request.embedded)
+		size = request.embedded->size;
+	*found = (struct found_image){ image, hash, TAKE(origin), request.is_file ? 0 : size };
 	return NULL;
 }

@@ -15,7 +15,8 @@ struct image_finder {
 struct found_image {
 	struct code_image *image; /* the store's; NULL if it was not found */
 	uint64_t hash;
-	char *origin; /* as `code_objects` gives it; the caller frees it */
+	char *origin;	     /* as `code_objects` gives it; the caller frees it */
+	uint64_t dump_bytes; /* its size, unless it was read from a file on this machine */
 };
 
 /* Looks in the dump's notes, then its memory, then the file that the URI names, which must match

@@ -26,6 +26,7 @@ struct item {
 	struct description description;
 	struct wave_summary *waves;
 	VEC(struct wave_batch) batches;
+	struct allowance allowance;
 	struct census census;
 	struct launch *launches;
 	struct named_waits waits;
@@ -73,6 +74,7 @@ static void open_item(struct load *load, struct input *input, struct item *item,
 		howmany(BATCHES_PER_WORKER * parallel_workers(), loader->inputs.dumps.count);
 	size_t size = MAX(howmany(count, wanted), SMALLEST_BATCH);
 
+	allowance_init(&item->allowance, item->snapshot->dump->file_size);
 	item->waves = xcalloc(count + 1, sizeof(*item->waves));
 	for (size_t first = 0; first < count; first += size)
 		vec_push(&item->batches, { .first = first, .count = MIN(size, count - first) });
@@ -139,7 +141,7 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 		snapshot_describe(item->snapshot, worker->reader, load->loader->finder.search,
 				  &item->description);
 	} else {
-		examine_waves(item->snapshot, &memory.memory, &worker->placements,
+		examine_waves(item->snapshot, &memory.memory, &worker->placements, &item->allowance,
 			      &item->batches.items[task - 1], item->waves);
 	}
 	if (stage == STAGE_EXAMINE)
@@ -155,10 +157,17 @@ void loader_refuse(struct loader *loader, const char *path, struct error *error)
 }
 
 /* Damage comes first, since it explains the rest. */
-static void note_damage(struct snapshot *snapshot)
+static void note_damage(const struct item *item)
 {
+	struct snapshot *snapshot = item->snapshot;
+	size_t left_out = item->allowance.waves_left_out;
 	char *damage = dump_damage(snapshot->dump);
 
+	if (left_out)
+		snapshot_add_problem(snapshot, "gpu",
+				     xasprintf("%zu waves were not examined: the dump is past the "
+					       "limit of work for a file of its size",
+					       left_out));
 	if (!damage)
 		return;
 	snapshot_add_problem(snapshot, "file", damage);
@@ -234,8 +243,8 @@ static void store_item(struct loader *loader, struct input *input, struct item *
 
 	if (refused)
 		snapshot_add_problem(snapshot, "file",
-				     xasprintf("%zu of its facts are repeated or incomplete, and "
-					       "are left out",
+				     xasprintf("%zu of its facts are repeated, incomplete or past "
+					       "a limit, and are left out",
 					       refused));
 	store_gpu(db, first, snapshot, &item->census, item->launches);
 	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census);
@@ -257,7 +266,7 @@ static void commit(void *context, size_t index)
 	} else if (!loader->job->db->failure) {
 		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, item->hash, &id);
 
-		note_damage(item->snapshot);
+		note_damage(item);
 		if (is_new)
 			store_item(loader, input, item, id);
 		report_problems(load, item->snapshot, is_new ? id : 0);

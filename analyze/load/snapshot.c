@@ -45,6 +45,8 @@ static void load_code(struct snapshot *snapshot, struct image_finder *finder,
 {
 	size_t count = snapshot->gpu.code_objects.count;
 	AUTO_FREE bool *in_use = xcalloc(count + 1, sizeof(bool));
+	CLEANUP(map_deinit) struct map hashes = { 0 };
+	uint64_t bytes = 0;
 
 	snapshot->images = xcalloc(count + 1, sizeof(*snapshot->images));
 	mark_objects_in_use(&snapshot->gpu, in_use);
@@ -59,8 +61,19 @@ static void load_code(struct snapshot *snapshot, struct image_finder *finder,
 				  error_wrap(
 					  image_find(finder, snapshot->dump, reader, object, found),
 					  "code object %s", object->uri));
-		if (found->image)
-			code_map_add(&snapshot->code, found->image, object->load_bias, found->hash);
+		if (!found->image)
+			continue;
+		code_map_add(&snapshot->code, found->image, object->load_bias, found->hash);
+		if (!map_get(&hashes, found->hash))
+			bytes += found->dump_bytes;
+		map_put(&hashes, found->hash, 1);
+		if (!dump_justifies(snapshot->dump, bytes)) {
+			snapshot_add_problem(
+				snapshot, "code",
+				xstrdup("its code objects are past the limit for a file "
+					"of its size, and the later ones are left out"));
+			return;
+		}
 	}
 }
 

@@ -261,6 +261,32 @@ const struct placement *place_unread_wave(void)
 	return &nowhere;
 }
 
+const struct placement *place_unexamined_wave(void)
+{
+	static const struct stack empty = { .hash = 1, .end_reason = "the wave was not examined" };
+	static const struct placement nowhere = { &empty, &empty, 1, .place = PLACE_FUNCTION };
+
+	return &nowhere;
+}
+
+static size_t text_size(const char *text)
+{
+	return text ? strlen(text) : 0;
+}
+
+uint64_t stack_row_bytes(const struct stack *stack)
+{
+	enum { NUMBER_BYTES = 64 };
+	uint64_t bytes = NUMBER_BYTES * (stack->frames.count + stack->parameters.count);
+
+	vec_each(frame, &stack->frames)
+		if (frame->source)
+			bytes += 2 * text_size(function_of(frame)) + text_size(frame->source->file);
+	vec_each(each, &stack->parameters)
+		bytes += text_size(each->parameter->name) + text_size(each->parameter->type);
+	return bytes;
+}
+
 void placement_cache_deinit(struct placement_cache *cache)
 {
 	map_deinit_freeing(&cache->placements, free);

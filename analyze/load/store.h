@@ -16,6 +16,6 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 
 /* Inserts each fact into the table of its name, if that takes facts. All the `snapshots` facts make
  * one row, in which a later value replaces an earlier, and OWN has the last word. Returns how many
- * facts broke their table's constraints. */
+ * facts broke their table's constraints or the ranges of its columns. */
 size_t store_facts(struct db *db, const struct schema *schema, int64_t snapshot_id,
 		   struct cursor facts, const struct fact_field *own, size_t own_count);

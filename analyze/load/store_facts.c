@@ -6,25 +6,36 @@ static void bind_field(sqlite3_stmt *statement, int column, const struct fact_fi
 		sqlite3_bind_int64(statement, column + 1, field->integer);
 	else if (field->type == FACT_TYPE_TEXT)
 		sqlite3_bind_text(statement, column + 1, field->data, -1, SQLITE_STATIC);
-	else if (field->type == FACT_TYPE_BLOB)
-		sqlite3_bind_blob64(statement, column + 1, field->data, field->size, SQLITE_STATIC);
 	else
 		sqlite3_bind_null(statement, column + 1);
 }
 
-static void bind_fields(const struct row *insert, const struct table *table,
+static bool is_in_range(const struct column_range *range, const struct fact_field *field)
+{
+	if (field->type == FACT_TYPE_INTEGER)
+		return column_takes_integer(range, field->integer);
+	return field->type == FACT_TYPE_NULL || (field->type == FACT_TYPE_TEXT && range->is_text);
+}
+
+/* False if a field is not what its column may hold. It then stays unknown. */
+static bool bind_fields(const struct row *insert, const struct table *table,
 			const struct fact_field *fields, size_t count)
 {
 	size_t next = 0; /* fields mostly come in the order of the columns */
+	bool all_fit = true;
 
 	for (size_t i = 0; i < count; i++) {
 		int column = table_column_from(table, fields[i].column, next);
 
-		if (column >= 0) {
+		if (column < 0)
+			continue;
+		if (is_in_range(&table->ranges.items[column], &fields[i]))
 			bind_field(insert->statement, column, &fields[i]);
-			next = (size_t)column + 1;
-		}
+		else
+			all_fit = false;
+		next = (size_t)column + 1;
 	}
+	return all_fit;
 }
 
 /* False if the row breaks a constraint. */
@@ -61,12 +72,13 @@ size_t store_facts(struct db *db, const struct schema *schema, int64_t snapshot_
 					 (struct row){ 0 };
 		}
 		if (table == snapshots) {
-			bind_fields(&snapshot, snapshots, fact.fields, fact.count);
+			refused += !bind_fields(&snapshot, snapshots, fact.fields, fact.count);
 		} else if (insert.statement) {
-			bind_fields(&insert, table, fact.fields, fact.count);
-			refused += !run_insert(&insert, table, snapshot_id);
+			bool all_fit = bind_fields(&insert, table, fact.fields, fact.count);
+
+			refused += !run_insert(&insert, table, snapshot_id) || !all_fit;
 		}
 	}
-	bind_fields(&snapshot, snapshots, own, own_count);
+	refused += !bind_fields(&snapshot, snapshots, own, own_count);
 	return refused + !run_insert(&snapshot, snapshots, snapshot_id);
 }

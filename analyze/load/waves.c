@@ -11,6 +11,7 @@ struct examiner {
 	struct wave_batch *batch;
 	struct unwinder *unwinder;
 	struct replayer *replayer;
+	struct spender spender;
 	/* Of the wave in hand. */
 	VEC(struct wait_run) runs;
 	VEC(struct argument_value) values;
@@ -164,9 +165,9 @@ static const struct behaviour *intern_behaviour(struct wave_batch *batch, struct
 	return behaviour;
 }
 
-static struct wave_summary summarise_unread(struct wave_batch *batch)
+static struct wave_summary summarise_unknown(struct wave_batch *batch,
+					     const struct placement *placement)
 {
-	const struct placement *placement = place_unread_wave();
 	struct behaviour draft = { .placement = placement, .reason = placement->stack->end_reason };
 
 	return (struct wave_summary){ .behaviour = intern_behaviour(batch, &draft, 0),
@@ -208,20 +209,45 @@ static struct wave_summary summarise(struct examiner *examiner, const struct wav
 	};
 }
 
-void examine_waves(const struct snapshot *snapshot, struct memory *memory,
-		   struct placement_cache *cache, struct wave_batch *batch,
-		   struct wave_summary *summaries)
+/* Charges the allowance for the rows that only this wave has needed so far. */
+static struct wave_summary examine(struct examiner *examiner, const struct wave *wave)
 {
-	struct examiner examiner = { snapshot, cache, batch,
+	size_t placements = examiner->cache->placements.count;
+	size_t behaviours = examiner->batch->behaviours.count;
+
+	if (!spender_may_go_on(&examiner->spender)) {
+		examiner->spender.allowance->waves_left_out++;
+		return summarise_unknown(examiner->batch, place_unexamined_wave());
+	}
+
+	struct wave_summary summary = summarise(examiner, wave);
+
+	if (examiner->cache->placements.count > placements)
+		spender_add_rows(&examiner->spender, stack_row_bytes(summary.stack));
+	if (examiner->batch->behaviours.count > behaviours)
+		spender_add_rows(&examiner->spender,
+				 examiner->runs.count * sizeof(struct wait_run) +
+					 examiner->values.count * sizeof(struct argument_value));
+	return summary;
+}
+
+void examine_waves(const struct snapshot *snapshot, struct memory *memory,
+		   struct placement_cache *cache, struct allowance *allowance,
+		   struct wave_batch *batch, struct wave_summary *summaries)
+{
+	struct examiner examiner = { snapshot,
+				     cache,
+				     batch,
 				     unwinder_create(&snapshot->code, memory),
-				     .replayer = replayer_create(memory) };
+				     .replayer = replayer_create(memory),
+				     .spender = spender_begin(allowance) };
 	struct wave wave;
 
 	for (size_t i = batch->first; i < batch->first + batch->count; i++)
 		summaries[i] =
 			wave_read(&snapshot->gpu, &snapshot->gpu.waves.items[i], memory, &wave) ?
-				summarise(&examiner, &wave) :
-				summarise_unread(batch);
+				examine(&examiner, &wave) :
+				summarise_unknown(batch, place_unread_wave());
 	unwinder_destroy(examiner.unwinder);
 	replayer_destroy(examiner.replayer);
 	free(examiner.runs.items);

@@ -92,7 +92,7 @@ static struct error *run_scripts(const struct request *request, struct job *job)
 
 static int run(int argc, char **argv)
 {
-	CLEANUP(request_deinit) struct request request = { 0 };
+	CLEANUP(request_deinit) struct request request = { .options.is_for_queries = true };
 	CLEANUP(job_close_at) struct job *job = NULL;
 
 	parse_options(argc, argv, &request);

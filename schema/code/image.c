@@ -132,7 +132,7 @@ static struct error *parse(struct code_image *image)
 
 	uint64_t expanded = expanded_size(image->elf);
 
-	if (expanded > CODE_DEBUG_SIZE_LIMIT) {
+	if (expanded > MIN(CODE_DEBUG_SIZE_LIMIT, CODE_DEBUG_RATIO_LIMIT * (uint64_t)image->size)) {
 		elf_end(TAKE(image->elf));
 		image->is_debug_refused = true;
 		return NULL;

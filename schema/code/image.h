@@ -9,6 +9,7 @@
 
 /* DWARF that would expand past this many bytes is ignored. */
 #define CODE_DEBUG_SIZE_LIMIT (UINT64_C(2) << 30)
+#define CODE_DEBUG_RATIO_LIMIT 32 /* to the size of the image */
 
 struct code_image;
 

@@ -118,6 +118,12 @@ uint32_t dump_host_pid(const struct dump *dump)
 		       word_in_note(dump, NT_PRSTATUS, PRSTATUS_PID);
 }
 
+bool dump_justifies(const struct dump *dump, uint64_t size)
+{
+	return core_file_justifies(dump->files[0], size) ||
+	       (dump->files[1] && core_file_justifies(dump->files[1], size));
+}
+
 char *dump_damage(const struct dump *dump)
 {
 	AUTO_FREE char *host = core_file_damage(dump->files[0]);

@@ -51,6 +51,9 @@ const struct dump_image *dump_find_image(const struct dump *dump, const char *ur
 /* The process that the host's notes name, or 0. */
 uint32_t dump_host_pid(const struct dump *dump);
 
+/* Whether a file of its size may ask for SIZE bytes of memory. */
+bool dump_justifies(const struct dump *dump, uint64_t size);
+
 /* What has been found wrong so far, or NULL; the caller frees it. It does not name the file.
  * Damaged bytes read as unknown. Ask last, after dump_verify(). */
 char *dump_damage(const struct dump *dump);

@@ -1,0 +1,57 @@
+#include "analyze/load/allowance.h"
+
+#include <time.h>
+
+#include "schema/base/bits.h"
+
+#define NS_PER_SECOND INT64_C(1000000000)
+#define COUNTED_FILE_LIMIT (UINT64_C(1) << 40)
+
+enum {
+	FREE_SECONDS = 5,
+	NS_PER_FILE_BYTE = 2000,
+	FREE_ROW_BYTES = 128 << 20,
+	ROW_BYTES_PER_FILE_BYTE = 64,
+};
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec time = { 0 };
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+void allowance_init(struct allowance *allowance, uint64_t file_size)
+{
+	int64_t size = (int64_t)MIN(file_size, COUNTED_FILE_LIMIT);
+
+	atomic_init(&allowance->cpu_ns, FREE_SECONDS * NS_PER_SECOND + size * NS_PER_FILE_BYTE);
+	atomic_init(&allowance->row_bytes, FREE_ROW_BYTES + size * ROW_BYTES_PER_FILE_BYTE);
+	atomic_init(&allowance->waves_left_out, 0);
+}
+
+struct spender spender_begin(struct allowance *allowance)
+{
+	return (struct spender){ allowance, read_clock(CLOCK_MONOTONIC_COARSE),
+				 read_clock(CLOCK_THREAD_CPUTIME_ID) };
+}
+
+/* Processor time takes a system call to read, so it is read once for each tick of a cheap clock. */
+bool spender_may_go_on(struct spender *spender)
+{
+	struct allowance *allowance = spender->allowance;
+
+	if (read_clock(CLOCK_MONOTONIC_COARSE) != spender->tick_ns) {
+		int64_t before = spender->cpu_ns;
+
+		*spender = spender_begin(allowance);
+		atomic_fetch_sub(&allowance->cpu_ns, spender->cpu_ns - before);
+	}
+	return atomic_load(&allowance->cpu_ns) > 0 && atomic_load(&allowance->row_bytes) > 0;
+}
+
+void spender_add_rows(struct spender *spender, uint64_t bytes)
+{
+	atomic_fetch_sub(&spender->allowance->row_bytes, (int64_t)bytes);
+}

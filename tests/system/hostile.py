@@ -1,0 +1,55 @@
+"""What the tests of damaged and hostile files share: changed copies, and runs under a cap."""
+
+import os
+import resource
+import struct
+
+from support import SANITIZED, SHMEMANALYZE, SOURCE, run
+
+SAMPLES = SOURCE / "fixtures" / "dumps"
+CPU_SECONDS_CAP = 120 if SANITIZED else 30
+MEMORY_CAP = 1 << 30
+FACT_INTEGER, FACT_TEXT, FACT_BLOB = 1, 2, 3
+
+
+def set_caps():
+    # Each thread has a stack, which counts as memory.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+
+
+def capped(*words, status=1, **options):
+    """Runs shmemanalyze with a cap on its memory and its processor time."""
+    done = run(SHMEMANALYZE, *words, status=status, preexec_fn=set_caps, timeout=600, **options)
+    if done.returncode not in (0, 1) or "out of memory" in str(done.stderr):
+        raise AssertionError(f"{words} exited {done.returncode}:\n{done.stderr}")
+    return done
+
+
+def frames(dump):
+    """Where each compressed frame starts and ends, from the seek table."""
+    (count,) = struct.unpack("<I", dump[-9:-5])
+    start = 0
+    for size, _ in struct.iter_unpack("<II", dump[-9 - 8 * count : -17]):
+        yield start, start + size
+        start += size
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]
+
+
+def plain(path):
+    return run("zstd", "-dc", path, text=False).stdout
+
+
+def integer_field(column, value, kind=FACT_INTEGER):
+    return column.encode() + struct.pack("<BBIq", 0, kind, 8, value)
+
+
+def replaced(data, old, new):
+    """Nothing moves, so a plain core stays whole."""
+    assert old in data and len(old) == len(new), (old, new)
+    return data.replace(old, new)

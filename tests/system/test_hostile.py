@@ -1,0 +1,153 @@
+"""Files that are made to do harm, through the command and under a cap on memory and time."""
+
+import json
+import os
+import sqlite3
+import struct
+from contextlib import closing
+
+from hostile import FACT_BLOB, FACT_TEXT, capped, integer_field, plain, replaced
+from inspecting import InspectTestCase
+from support import PROGRAMS, needs, run
+
+JOB_PE_LIMIT = 1 << 18
+CODE = 0x7F0000100000
+ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
+
+
+def rows(sql, *inputs, status=1):
+    done = capped("sql", "--format=json", "-e", sql, *inputs, status=status)
+    return [tuple(row.values()) for row in json.loads(done.stdout)], done.stderr
+
+
+class HostileTestCase(InspectTestCase):
+    def job(self, pes=3, workgroups=2, pattern="one"):
+        folder = self.folder / f"job{next(self.numbers)}"
+        folder.mkdir()
+        run(PROGRAMS / "write_waiting_job", folder, pes, workgroups, pattern)
+        return sorted(folder.iterdir())
+
+    def saved(self, *dumps, changes=""):
+        path = self.folder / f"{next(self.numbers)}.db"
+        capped("load", "-o", path, *dumps, status=0)
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(changes)
+        return path
+
+
+@needs("zstd")
+class Dumps(HostileTestCase):
+    def with_pe_count(self, dump, value, kind=1):
+        field = integer_field("pe_count", value, kind)
+        return self.file_of(replaced(plain(dump), integer_field("pe_count", 3), field))
+
+    def test_a_count_that_is_huge_or_no_number_stays_unknown(self):
+        first, *others = self.job()
+        for value, kind in (
+            (JOB_PE_LIMIT + 1, 1),
+            (-5, 1),
+            (0x616161_61616161, FACT_TEXT),
+            (3, FACT_BLOB),
+        ):
+            with self.subTest(value):
+                bad = self.with_pe_count(first, value, kind)
+                found, warnings = rows("SELECT pe_count, missing_pes FROM rounds", bad, *others)
+                self.assertEqual(found, [(3, None)])
+                self.assertIn(f"{bad.name}: 1 of its facts", warnings)
+
+    def test_a_count_at_the_limit_is_reported(self):
+        report = capped(self.with_pe_count(self.job()[0], JOB_PE_LIMIT), status=0).stdout
+        self.assertIn(f"PEs 1-{JOB_PE_LIMIT - 1}", report)
+
+    def test_waves_that_all_replay_to_the_limit_cost_only_their_file(self):
+        code = ("memory", CODE, ADD * 100_001, "-")
+        bomb = self.snapshot(code, *[("waves", CODE, 90402, 64)] * 4000)
+        found, warnings = rows(
+            "SELECT DISTINCT state FROM waves WHERE snapshot_id > 1 ORDER BY 1", bomb, *self.job()
+        )
+        self.assertEqual(found, [("barrier",), ("waiting",)])
+        self.assertRegex(warnings, rf"{bomb.name}: \d+ waves were not examined")
+
+    def test_a_decompression_bomb_costs_only_its_file(self):
+        dumps = self.job()
+        # Each block is one byte, 131,072 times: 8 GiB in all.
+        blocks = struct.pack("<I", 131072 << 3 | 2) * 1024
+        zeros = bytes.fromhex("28b52ffd0038") + blocks + bytes.fromhex("010000")
+        start = run("zstd", "-c", input=plain(dumps[0]), text=False).stdout
+        bomb = self.file_of(start + zeros * 64)
+        found, warnings = rows("SELECT pe FROM snapshots", bomb, *dumps[1:])
+        self.assertEqual(found, [(1,), (2,)])
+        self.assertIn(f"{bomb.name}: it expands past the limit", warnings)
+
+    def test_one_bad_file_among_a_thousand(self):
+        dumps = self.job(1000, 1)
+        dumps[500].write_bytes(dumps[500].read_bytes()[:100])
+        found, warnings = rows("SELECT process_count FROM rounds", dumps[0].parent)
+        self.assertEqual(found, [(999,)])
+        self.assertEqual([dumps[500].name in line for line in warnings.splitlines()], [True])
+
+    def test_a_name_that_leads_to_a_fifo_is_not_opened(self):
+        """Opening it without a writer would block, or would leave the writer here unblocked."""
+        sample = self.dumps_of("loop-global")
+        core = plain(sample)
+        ((path,),), _ = rows("SELECT program FROM snapshots", sample, status=0)
+        fifo = self.folder / "root" / path.lstrip("/")
+        fifo.parent.mkdir(parents=True)
+        os.mkfifo(fifo)
+        writer = self.start("sh", "-c", ': >"$0"', fifo)
+        foreign = self.file_of(replaced(core, b"SHMEMCAP\0", b"STRANGER\0"))
+        for source in (sample, foreign):
+            offers = "--sysroot", self.folder / "root", "--debug-dir", fifo.parent
+            capped(*offers, source, status=None)
+        self.assertIsNone(writer.poll())
+
+
+class Databases(HostileTestCase):
+    def test_a_value_that_its_column_cannot_hold_costs_only_that_file(self):
+        first, *others = self.job()
+        for table, column, value in (
+            ("snapshots", "pe_count", 2**62),
+            ("snapshots", "pe_count", "'many'"),
+            ("snapshots", "host", "x'00'"),
+            ("snapshot_groups", "wave_count", 2**63 - 1),
+            ("snapshot_groups", "waiting", 2**63 - 1),
+            ("wait_runs", "stride", 1e308),
+        ):
+            with self.subTest(column):
+                bad = self.saved(first, changes=f"UPDATE {table} SET {column} = {value}")
+                done = capped(bad, *others)
+                self.assertIn(f"{bad.name}: table {table}: a row has a bad {column}", done.stderr)
+                self.assertIn("PEs 1-2", done.stdout)
+
+    def test_a_virtual_table_in_place_of_a_table_is_refused(self):
+        bad = self.saved(
+            *self.job(),
+            changes="""DROP TABLE environment; PRAGMA writable_schema = ON;
+            INSERT INTO sqlite_master VALUES ('table', 'environment', 'environment', 0,
+              'CREATE VIRTUAL TABLE environment USING dbstat')""",
+        )
+        self.assertIn("environment is not a plain table", capped(bad).stderr)
+
+    def test_pages_that_give_rows_without_end(self):
+        """Makes each of a chain of pages list the next one as all of its children."""
+        path = self.saved(*self.job())
+        with closing(sqlite3.connect(path)) as database:
+            ((size,),) = database.execute("PRAGMA page_size")
+            ((root,),) = database.execute(
+                "SELECT rootpage FROM sqlite_master WHERE name = 'workgroups'"
+            )
+        data = bytearray(path.read_bytes())
+        page = data[(root - 1) * size : root * size]
+        for _ in range(6):
+            data += page
+            child, count = len(data) // size, 200
+            cells = [size - 8 * (i + 1) for i in range(count)]
+            page = bytearray(size)
+            struct.pack_into(f">BHHHBI{count}H", page, 0, 5, 0, count, cells[-1], 0, child, *cells)
+            for cell in cells:
+                struct.pack_into(">IB", page, cell, child, 1)
+        data[(root - 1) * size : root * size] = page
+        struct.pack_into(">I", data, 28, len(data) // size)
+        path.write_bytes(data)
+        self.assertIn(f"{path.name}: the database is damaged", capped(path).stderr)
+        self.assertIn("table workgroups", capped(path, self.saved(*self.job(1))).stderr)
