@@ -1,5 +1,6 @@
 /* The input is a file for shmemanalyze: a dump, a core, a log or a saved database. It is loaded and
  * checked, and its report is laid out in every format. */
+#include <string.h>
 #include <unistd.h>
 
 #include "analyze/job.h"
