@@ -268,6 +268,8 @@ static struct error *capture(struct command *command)
 	if (selection_is_set(&command->selection))
 		TRY(selection_find(&command->selection, &job->targets));
 	if (command->only_check) {
+		if (command->output)
+			TRY(destination_check(&command->destination));
 		job->samples = 1;
 	} else {
 		TRY(destination_prepare(&command->destination));

@@ -7,6 +7,7 @@
 #include "schema/base/text.h"
 #include "schema/dump/log.h"
 #include "schema/dump/writer.h"
+#include "schema/host/proc.h"
 
 enum { LOG_READ_BYTES = 1 << 16, NAME_ATTEMPTS = 100000 };
 
@@ -20,7 +21,7 @@ struct error *destination_explain(struct error *error)
 		remedy = "free some space, choose another place with -o, or a lower --memory";
 	else if (error->code == EEXIST)
 		remedy = "choose another name with -o, or replace it with --force";
-	else if (error->code == EROFS)
+	else if (error->code == EROFS || error->code == EACCES || error->code == ENOENT)
 		remedy = "choose another place with -o";
 	if (remedy) {
 		AUTO_FREE char *cause = error->message;
@@ -28,6 +29,56 @@ struct error *destination_explain(struct error *error)
 		error->message = xasprintf("%s; %s", cause, remedy);
 	}
 	return error;
+}
+
+const char *temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : P_tmpdir;
+}
+
+static const char *folder_of(const struct destination *destination)
+{
+	return destination->folder ? destination->folder : temporary_folder();
+}
+
+/* A folder that is missing will be made in the nearest one above it, if MAY_MAKE. */
+static struct error *check_folder(const char *folder, bool may_make)
+{
+	AUTO_FREE char *inside = xasprintf("%s/.", folder);
+	AUTO_FREE char *above = folder_above(folder, strlen(folder) - 1);
+
+	if (access(inside, W_OK) == 0)
+		return NULL;
+	if (errno == ENOENT && may_make && strcmp(above, folder) != 0)
+		return check_folder(above, true);
+	return destination_explain(error_errno("writing in %s", folder));
+}
+
+char *folder_above(const char *path, size_t length)
+{
+	const char *slash = memrchr(path, '/', length);
+
+	return slash ? xasprintf("%.*s", (int)(slash + 1 - path), path) : xstrdup(".");
+}
+
+struct error *destination_check(const struct destination *destination)
+{
+	const char *file = destination->file;
+	struct stat status;
+
+	if (!file)
+		return check_folder(folder_of(destination), destination->folder);
+
+	AUTO_FREE char *folder = folder_above(file, strlen(file));
+	bool exists = stat(file, &status) == 0;
+
+	if (strcmp(file, "-") == 0 || (exists && !S_ISREG(status.st_mode)))
+		return NULL;
+	errno = EEXIST;
+	return exists && !destination->replace ? destination_explain(error_errno("%s", file)) :
+						 check_folder(folder, false);
 }
 
 /* Other hosts may be making the same folders. */
@@ -55,19 +106,29 @@ static char *path_in(const char *folder, const char *name)
 	return xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
 }
 
+/* Yama sends many users to sudo, and they must be able to read the dumps of their own jobs. */
+static struct error *give_to_sudo_user(pid_t pid, const struct outfile *file)
+{
+	struct proc_status target;
+	uid_t user = invoking_user();
+
+	if (user != getuid() && proc_read_status(pid, &target) && target.real_uid == user &&
+	    fchown(file->fd, user, (gid_t)-1) && errno != EPERM)
+		return destination_explain(error_errno("giving %s to its user", file->path));
+	return NULL;
+}
+
 /* The PE, and so the name, is known only at the end. */
 struct error *destination_open(const struct destination *destination,
 			       const struct identity *identity, struct outfile *file)
 {
-	const char *temporary = getenv("TMPDIR");
-	const char *folder = destination->folder     ? destination->folder :
-			     temporary && *temporary ? temporary :
-						       P_tmpdir;
 	AUTO_FREE char *name = xasprintf("dump-of-%d", identity->pid);
-	AUTO_FREE char *path =
-		destination->file ? xstrdup(destination->file) : path_in(folder, name);
+	AUTO_FREE char *path = destination->file ? xstrdup(destination->file) :
+						   path_in(folder_of(destination), name);
 
-	return destination_explain(outfile_open(path, DUMP_FILE_MODE, destination->replace, file));
+	TRY(destination_check(destination));
+	TRY(destination_explain(outfile_open(path, DUMP_FILE_MODE, destination->replace, file)));
+	return file->is_stream ? NULL : give_to_sudo_user(identity->pid, file);
 }
 
 static void rename_outfile(struct outfile *file, char *path)

@@ -8,6 +8,13 @@ struct destination {
 	bool to_log, replace;
 };
 
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);
+/* The folder that the first LENGTH characters of PATH name in full. */
+char *folder_above(const char *path, size_t length);
+
+/* Whether a dump could be put there. It changes nothing. */
+MUST_CHECK struct error *destination_check(const struct destination *destination);
 /* Makes the folder, if there is one. */
 MUST_CHECK struct error *destination_prepare(const struct destination *destination);
 MUST_CHECK struct error *destination_open(const struct destination *destination,

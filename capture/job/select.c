@@ -69,9 +69,15 @@ static bool is_helper(const char *program)
 /* The script that Python runs, which is its first argument that is not an option; or NULL. */
 static const char *python_script(const char *arguments, size_t size)
 {
-	for (size_t at = strlen(arguments) + 1; at < size; at += strlen(arguments + at) + 1)
-		if (arguments[at] != '-')
-			return arguments + at;
+	bool is_value = false;
+
+	for (size_t at = strlen(arguments) + 1; at < size; at += strlen(arguments + at) + 1) {
+		const char *word = arguments + at;
+
+		if (*word != '-' && !is_value)
+			return word;
+		is_value = strcmp(word, "-W") == 0 || strcmp(word, "-X") == 0;
+	}
 	return NULL;
 }
 
@@ -155,10 +161,7 @@ static void add_ranks(const struct pids *matching, struct pids *found)
 /* Under sudo, which Yama often calls for, the job is still that of the user who typed it. */
 static bool is_own_user(uid_t user)
 {
-	const char *text = getuid() == 0 ? getenv("SUDO_UID") : NULL;
-	uint64_t caller;
-
-	return user == getuid() || (text && text_to_u64(text, &caller) && user == caller);
+	return user == getuid() || user == invoking_user();
 }
 
 struct error *selection_find(const struct selection *selection, struct pids *found)

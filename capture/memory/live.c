@@ -49,14 +49,6 @@ void live_clip(const struct live_memory *live, struct address_range range, enum 
 	}
 }
 
-bool live_uses_gpu(const struct live_memory *live)
-{
-	vec_each(mapping, &live->maps.list)
-		if (mapping->kind == MAPPING_GPU || mapping->kind == MAPPING_GPU_CONTROL)
-			return true;
-	return false;
-}
-
 static size_t read_pages(struct live_memory *live, uint64_t address, void *out, size_t size)
 {
 	const struct mapping *mapping = host_maps_find(&live->maps, address);
@@ -105,6 +97,7 @@ struct error *live_memory_refresh(struct live_memory *live)
 	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
 
 	close_at(&live->fd);
+	live->has_gone = false;
 	live->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (live->fd < 0)
 		return errno == EACCES || errno == EPERM || proc_has_exited(tid) ?

@@ -41,4 +41,3 @@ enum owner live_owner_at(const struct live_memory *live, uint64_t address);
 /* Adds the parts of RANGE whose owner is LEAST or above, in the order of the enumeration. */
 void live_clip(const struct live_memory *live, struct address_range range, enum owner least,
 	       struct ranges *parts);
-bool live_uses_gpu(const struct live_memory *live);

@@ -17,8 +17,7 @@ static void *await(void *context)
 
 	AUTO_FREE char *adopt = xasprintf("--adopt=%d", deadline->root);
 
-	error_print(error_new("a capture ran out of time, so the job runs on unwatched; "
-			      "allow longer with --timeout"));
+	/* Nothing is printed first, since it may be stderr that holds us up. */
 	execl("/proc/self/exe", program_invocation_name, "run", adopt, NULL);
 	_exit(EXIT_FAILURE);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "capture/job/destination.h"
 #include "capture/run/deadline.h"
 #include "capture/run/output.h"
 #include "schema/base/bits.h"
@@ -20,6 +21,7 @@ struct pending_dump {
 	struct identity identity;
 	unsigned sample;
 	struct output output;
+	bool is_moved;
 	struct snapshot *snapshot;
 	struct error *error;
 };
@@ -124,20 +126,21 @@ static void print_backtrace(const struct facts *facts, pid_t tid)
 	fputs(text, stderr);
 }
 
-/* The moment will not come again, so a dump that cannot go where it should goes elsewhere. */
+/* The moment will not come again, so a dump that cannot go where it should goes elsewhere. Takes
+ * ERROR, which says why. */
+static struct error *move_output(struct pending_dump *dump, struct error *error)
+{
+	error_print(error);
+	output_close(&dump->output);
+	dump->is_moved = true;
+	return output_open_temporary(&dump->identity, &dump->output);
+}
+
 static struct error *open_output(const char *pattern, struct pending_dump *dump)
 {
 	struct error *error = output_open(pattern, &dump->identity, &dump->output);
-	const char *temporary = getenv("TMPDIR");
 
-	if (!error)
-		return NULL;
-	error_print(error);
-
-	AUTO_FREE char *folder = xasprintf(
-		"%s/", temporary && *temporary && !strchr(temporary, '%') ? temporary : P_tmpdir);
-
-	return output_open(folder, &dump->identity, &dump->output);
+	return error ? move_output(dump, error) : NULL;
 }
 
 static struct error *prepare(const struct dumper *dumper, struct pending_dump *dump)
@@ -172,15 +175,30 @@ static void give_advice(struct dumper *dumper, const char *advice)
 	}
 }
 
+static struct error *write_and_publish(struct pending_dump *dump, struct snapshot_summary *summary)
+{
+	TRY(destination_explain(snapshot_write(dump->snapshot, summary)));
+	return output_publish(&dump->output, summary, dump->sample);
+}
+
+static struct error *write_somewhere(struct pending_dump *dump, struct snapshot_summary *summary)
+{
+	struct error *error = write_and_publish(dump, summary);
+
+	if (!error || dump->is_moved || snapshot_is_streamed(dump->snapshot))
+		return error;
+	TRY(move_output(dump, error));
+	return write_and_publish(dump, summary);
+}
+
 static struct error *write_dump(struct dumper *dumper, struct pending_dump *dump)
 {
 	struct snapshot_summary summary;
-	struct error *error = snapshot_write(dump->snapshot, &summary);
+	struct error *error = write_somewhere(dump, &summary);
 
 	if (dump->subject->cause.trigger == TRIGGER_CRASH)
 		print_backtrace(snapshot_facts(dump->snapshot), dump->subject->cause.tid);
 	TRY(error);
-	TRY(output_publish(&dump->output, &summary, dump->sample));
 
 	AUTO_FREE char *figures = snapshot_summary_text(&summary);
 
@@ -236,12 +254,12 @@ static void dump_batch(struct dumper *dumper, const struct subject *subjects, si
 static void kill_job(const struct tracees *tracees, uint64_t not_before_ns)
 {
 	usleep((useconds_t)((not_before_ns - MIN(not_before_ns, monotonic_ns())) / 1000));
-	say("killing the job, as --then=kill asks");
 	vec_each(process, &tracees->processes)
 		if ((*process)->threads.count)
 			kill((*process)->pid, SIGKILL);
 	if (!tracees->root_has_exited)
 		kill(tracees->root, SIGKILL);
+	say("killed the job, as --then=kill asks");
 }
 
 static void pause_process(struct watched_process *process)

@@ -119,13 +119,6 @@ static bool names_a_file(const char *pattern)
 	return text_ends_with(pattern, SUFFIX) || strchr(basename(pattern), '%');
 }
 
-static char *folder_above(const char *path, size_t length)
-{
-	const char *slash = memrchr(path, '/', length);
-
-	return slash ? xasprintf("%.*s", (int)(slash + 1 - path), path) : xstrdup(".");
-}
-
 /* The folder that the first FIXED characters of PATTERN name in full. */
 static char *folder_within(const char *pattern, size_t fixed)
 {
@@ -151,21 +144,32 @@ char *output_job_folder(const char *pattern, const struct identity *identity)
 	return must_exist(expand(folder, identity));
 }
 
+static struct error *open_in(const char *folder, const struct identity *identity,
+			     struct output *output)
+{
+	const struct destination destination = { .folder = folder };
+
+	TRY(destination_prepare(&destination));
+	TRY(destination_open(&destination, identity, &output->file));
+	output->folder = xstrdup(folder);
+	return NULL;
+}
+
 struct error *output_open(const char *pattern, const struct identity *identity,
 			  struct output *output)
 {
 	AUTO_FREE char *path = must_exist(expand(pattern, identity));
 	bool is_file = names_a_file(pattern);
 	AUTO_FREE char *folder = is_file ? folder_above(path, strlen(path)) : xstrdup(path);
-	const struct destination destination = { .folder = folder };
 
-	TRY(destination_prepare(&destination));
-	TRY(destination_open(&destination, identity, &output->file));
-	if (is_file)
-		output->name = TAKE(path);
-	else
-		output->folder = TAKE(folder);
+	TRY(open_in(folder, identity, output));
+	output->name = is_file ? TAKE(path) : NULL;
 	return NULL;
+}
+
+struct error *output_open_temporary(const struct identity *identity, struct output *output)
+{
+	return open_in(temporary_folder(), identity, output);
 }
 
 /* dump.zst, then dump.2.zst */

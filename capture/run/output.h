@@ -12,12 +12,14 @@ char *output_job_folder(const char *pattern, const struct identity *identity);
 
 struct output {
 	struct outfile file;
-	char *name, *folder; /* only one is set */
+	char *folder, *name; /* the name is NULL for the usual one */
 };
 
 /* Makes the folders that it needs. */
 MUST_CHECK struct error *output_open(const char *pattern, const struct identity *identity,
 				     struct output *output);
+MUST_CHECK struct error *output_open_temporary(const struct identity *identity,
+					       struct output *output);
 /* Replaces nothing: a name that is taken gets a number. The name is left in the file's path. */
 MUST_CHECK struct error *output_publish(struct output *output,
 					const struct snapshot_summary *summary, unsigned sample);

@@ -77,6 +77,8 @@ static int run_command(const struct run_settings *settings, char **argv)
 		if (waitid(P_PID, (id_t)settings->adopted, &(siginfo_t){ 0 },
 			   WEXITED | WNOHANG | WNOWAIT))
 			return usage_error(error_errno("--adopt"));
+		error_print(error_new("a capture ran out of time, so the job runs on unwatched; "
+				      "allow longer with --timeout"));
 		return watcher_run(settings, NULL, false, &reporter, argv);
 	}
 	if (!*command)

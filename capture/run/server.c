@@ -149,8 +149,8 @@ static struct error *take_snapshot(struct errand *errand, struct watched_process
 	options_add_table(&errand->parser, capture_options, &errand->settings);
 	TRY(capture_settings_init(&errand->settings));
 	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
-	TRY(snapshot_prepare(&request, &errand->snapshot));
 	deadline_set(&deadline, errand->settings.timeout_ns, process->tracees->root);
+	TRY(snapshot_prepare(&request, &errand->snapshot));
 	return snapshot_copy(errand->snapshot);
 }
 

@@ -120,7 +120,7 @@ struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t l
 	CLEANUP(error_destroy_at) struct error *gone = live_memory_open(pid, &live);
 
 	*has_stalled = false;
-	if (gone || !live_uses_gpu(&live) || read_indices(watch, &live.memory) ||
+	if (gone || !host_maps_use_gpu(&live.maps) || read_indices(watch, &live.memory) ||
 	    watch->is_reported)
 		return NULL;
 

@@ -71,18 +71,18 @@ static enum severity severity_of(int signal)
 	}
 }
 
-static bool uses_gpu(pid_t pid)
+/* A forked worker, such as a data loader's, inherits the device but none of its mappings. */
+static bool runs_gpu_work(pid_t pid)
 {
-	pid_t tid = proc_live_thread(pid);
 	CLEANUP(host_maps_deinit) struct host_maps maps = { 0 };
 
-	if (proc_has_open(tid, KFD_DEVICE_PATH))
-		return true;
 	error_destroy(host_maps_read(pid, &maps));
-	vec_each(mapping, &maps.list)
-		if (mapping->kind == MAPPING_GPU_CONTROL)
-			return true;
-	return false;
+	return host_maps_use_gpu(&maps);
+}
+
+static bool uses_gpu(pid_t pid)
+{
+	return proc_has_open(proc_live_thread(pid), KFD_DEVICE_PATH) || runs_gpu_work(pid);
 }
 
 static struct identity identity_of(pid_t pid)
@@ -97,7 +97,7 @@ static struct identity identity_of(pid_t pid)
  */
 static bool is_principal(const struct triggers *triggers, pid_t pid)
 {
-	if (pid == triggers->tracees->root || uses_gpu(pid))
+	if (pid == triggers->tracees->root || runs_gpu_work(pid))
 		return true;
 
 	struct identity own = identity_of(pid), parent = identity_of(own.parent_pid);

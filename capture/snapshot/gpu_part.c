@@ -18,14 +18,14 @@ void gpu_part_open(struct gpu_part *gpu, const struct live_memory *live)
 {
 	*gpu = (struct gpu_part){ 0 };
 	gpu->has_device_open = proc_has_open(proc_live_thread(live->pid), KFD_DEVICE_PATH);
-	gpu->looks_used = gpu->has_device_open || live_uses_gpu(live);
+	gpu->looks_used = gpu->has_device_open || host_maps_use_gpu(&live->maps);
 	gpu->driver_error = driver_open(live->pid, &gpu->driver);
 }
 
 /* An obstacle matters only for a process that has something to do with a GPU. */
 struct error *gpu_part_probe(struct gpu_part *gpu, const struct live_memory *live)
 {
-	gpu->looks_used |= live_uses_gpu(live);
+	gpu->looks_used |= host_maps_use_gpu(&live->maps);
 	if (gpu->driver_error)
 		return gpu->looks_used ? TAKE(gpu->driver_error) : NULL;
 	if (proc_has_exited(live->pid))

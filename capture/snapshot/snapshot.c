@@ -295,14 +295,18 @@ struct error *snapshot_take(const struct snapshot_request *request, struct snaps
 	return NULL;
 }
 
+bool snapshot_is_streamed(const struct snapshot *snapshot)
+{
+	return snapshot->contents.finish;
+}
+
 struct error *snapshot_write(struct snapshot *snapshot, struct snapshot_summary *summary)
 {
-	bool is_streamed = snapshot->is_assembled;
-
-	if (!is_streamed)
+	if (!snapshot->is_assembled)
 		assemble(snapshot);
 	TRY(stream_finish(&snapshot->stream));
-	if (is_streamed && snapshot->live.has_gone && !*snapshot->summary.failure)
+	if (snapshot_is_streamed(snapshot) && snapshot->live.has_gone &&
+	    !*snapshot->summary.failure)
 		summary_fail(&snapshot->summary, "the process exited while its memory was being "
 						 "read, so the dump lacks part of it");
 	snapshot->summary.size = snapshot->stream.totals.written_bytes;

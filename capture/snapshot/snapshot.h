@@ -56,6 +56,9 @@ MUST_CHECK struct error *snapshot_copy(struct snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot,
 					struct snapshot_summary *summary);
+/* Whether part of it is read from the process as it is written. If not, snapshot_write can be
+ * called again once the output has been replaced. */
+bool snapshot_is_streamed(const struct snapshot *snapshot);
 /* After snapshot_write: the dump's facts, with the host frames among them. */
 const struct facts *snapshot_facts(const struct snapshot *snapshot);
 void snapshot_destroy(struct snapshot *snapshot);

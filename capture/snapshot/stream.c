@@ -66,5 +66,6 @@ struct error *stream_finish(struct stream *stream)
 	stream_wait(stream);
 	if (!stream->is_written)
 		write_all(stream);
+	stream->is_written = false;
 	return TAKE(stream->error);
 }

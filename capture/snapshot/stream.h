@@ -24,5 +24,5 @@ struct stream {
 bool stream_while_flowing(struct stream *stream);
 /* Waits for the end of any writing that has started. */
 void stream_wait(struct stream *stream);
-/* The same, but does the writing if it has not started. */
+/* The same, but does the writing if it has not started. A later call writes it all again. */
 MUST_CHECK struct error *stream_finish(struct stream *stream);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "capture/target/environment.h"
+#include "schema/base/text.h"
 #include "schema/host/proc.h"
 
 /* The kernel's own figure, in whole seconds, so that every capture of a process gets the same. */
@@ -42,4 +43,12 @@ struct error *identity_read(pid_t pid, struct identity *identity)
 	gethostname(identity->host, sizeof(identity->host) - 1);
 	environment_find_rank(&environment, identity);
 	return NULL;
+}
+
+uid_t invoking_user(void)
+{
+	const char *text = getuid() == 0 ? getenv("SUDO_UID") : NULL;
+	uint64_t uid;
+
+	return text && text_to_u64(text, &uid) ? (uid_t)uid : getuid();
 }

@@ -20,3 +20,6 @@ struct identity {
 
 /* The code is ESRCH if there is no such process. */
 MUST_CHECK struct error *identity_read(pid_t pid, struct identity *identity);
+
+/* The user who started us: under sudo, the one who ran sudo. */
+uid_t invoking_user(void);

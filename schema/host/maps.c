@@ -174,3 +174,11 @@ const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t addr
 	return bsearch(&address, maps->list.items, maps->list.count, sizeof(struct mapping),
 		       compare_to_mapping);
 }
+
+bool host_maps_use_gpu(const struct host_maps *maps)
+{
+	vec_each(mapping, &maps->list)
+		if (mapping->kind == MAPPING_GPU || mapping->kind == MAPPING_GPU_CONTROL)
+			return true;
+	return false;
+}

@@ -43,6 +43,8 @@ void host_maps_deinit(struct host_maps *maps);
 
 /* The mapping that holds ADDRESS, or NULL. */
 const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t address);
+/* Whether any is of the GPU driver's. */
+bool host_maps_use_gpu(const struct host_maps *maps);
 /* The kind of an accessible mapping of PATH. */
 enum mapping_kind mapping_kind_of(const char *path);
 

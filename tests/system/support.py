@@ -84,6 +84,13 @@ class TestCase(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp(prefix="shmem-test-"))
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
 
+    def own_mounts(self, *options):
+        """The words that start a command with mounts of its own, as their root."""
+        words = ["unshare", "--map-root-user", "--mount", *options]
+        if not shutil.which("unshare") or run(*words, "true", status=None).returncode:
+            self.skipTest("cannot make namespaces here")
+        return words
+
     def start(self, *command, env=None, **options):
         """Starts a process that ends with the test."""
         options.setdefault("stdin", subprocess.DEVNULL)

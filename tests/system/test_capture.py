@@ -157,6 +157,32 @@ class Obstacles(TargetCase):
         self.assertEqual(matched(""), {roots})
         self.assertEqual(matched(0, **as_nobody), {own})
 
+    @unittest.skipUnless(os.getuid() == 0, "needs two users")
+    def test_sudo_finds_the_users_job_and_gives_them_its_dump(self):
+        self.folder.chmod(0o755)
+        program, dumps = self.unique_copy(PROGRAMS / "host_target"), self.folder / "dumps"
+        self.start_target(program=program, preexec_fn=lambda: os.setuid(NOBODY))
+        self.start_target(program=program, preexec_fn=lambda: os.setuid(NOBODY - 1))
+        self.start_target(program=program)
+        run(SHMEMCAP, "--name", program.name, "-o", dumps, env={"SUDO_UID": str(NOBODY)})
+        self.assertEqual(sorted(path.stat().st_uid for path in dumps.iterdir()), [0, NOBODY])
+
+    def test_check_and_capture_agree_about_the_output(self):
+        target = self.start_target()
+        (self.folder / "taken.zst").touch()
+        for output, cause in {
+            "taken.zst": "--force",
+            "taken.zst/below/": "folder|directory",
+            "missing/dump.zst": "writing in missing/: .*another place",
+            "missing/below/": None,
+            "free.zst": None,
+        }.items():
+            for options in (["--check"], []):
+                with self.subTest(output, options=options):
+                    words = [SHMEMCAP, *options, "-o", output, target.pid]
+                    done = run(*words, cwd=self.folder, status=1 if cause else 0)
+                    self.assertRegex(done.stderr, cause or "^$")
+
     def test_check_changes_nothing(self):
         target = self.start_target()
         wait_for(lambda: statuses(target.pid, "State") == ["S"], "the target to sleep")
@@ -246,9 +272,7 @@ class Safety(TargetCase):
         self.assert_runs(target)
 
     def test_a_target_in_a_container(self):
-        unshare = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child"]
-        if not shutil.which("unshare") or run(*unshare, "true", status=None).returncode:
-            self.skipTest("cannot make namespaces here")
+        unshare = self.own_mounts("--pid", "--fork", "--kill-child")
         script = 'mount -t tmpfs none "$0" && cp "$1" "$0/inside" && exec "$0/inside"'
         private = self.folder / "private"
         private.mkdir()

@@ -98,7 +98,7 @@ class Job(TargetCase):
         script = self.folder / f"train_{uuid.uuid4().hex}.py"
         script.write_text(PYTHON_RANK)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        launcher = self.start(sys.executable, script, "--epochs", "3", **pipes)
+        launcher = self.start(sys.executable, "-X", "utf8", script, "--epochs", "3", **pipes)
         self.assertEqual(launcher.stdout.read(12), b"ready\n" * 2)
         for option, value in (
             ("--name", script.name),

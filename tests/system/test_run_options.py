@@ -87,6 +87,16 @@ class Options(WatchTestCase):
         self.watch(self.target, "fault", env={"TMPDIR": str(self.folder)}, status=CRASHED)
         self.assertEqual(len(list(self.folder.glob("*.zst"))), 1)
 
+    def test_a_dump_that_finds_the_disk_full_goes_there_too(self):
+        self.out.mkdir()
+        fill = 'mount -t tmpfs -o size=4k none "$0" && echo > "$0/full" && exec "$@"'
+        watcher = (SHMEMCAP, "run", "-o", self.out, "--", self.target, "fault")
+        words = (*self.own_mounts(), "sh", "-c", fill, self.out, *watcher)
+        done = run(*words, env={"TMPDIR": str(self.folder)}, status=CRASHED)
+        self.assertIn("No space left", done.stderr)
+        [dump] = self.folder.glob("*.zst")
+        self.assertEqual(query("SELECT signal FROM snapshots", dump), [{"signal": CRASHED - 128}])
+
     def test_launcher_wraps_each_program_of_the_line(self):
         line = "echo -J app -n 2 ./app app : -n 1 /bin/app".split()
         printed = self.watch(*line, options=["-l", "app", "--after=5"]).stdout

@@ -78,6 +78,18 @@ class Crashes(WatchTestCase):
         )
         self.assertFalse(self.out.exists())
 
+    def test_ending_a_worker_that_inherited_the_gpu_is_routine(self):
+        """A plain file stands for the device, which a data loader's workers hold open."""
+        pool = (
+            "import multiprocessing, time; device = open('/dev/kfd')\n"
+            "worker = multiprocessing.get_context('fork').Process(target=time.sleep, args=[60])\n"
+            "worker.start(); worker.terminate(); worker.join()"
+        )
+        script = 'mount -t tmpfs none /dev && touch /dev/kfd /dev/null && exec "$@"'
+        command = (*self.own_mounts(), "sh", "-c", script, "sh", sys.executable, "-c", pool)
+        self.watch(*command, options=["--then=kill"])
+        self.assertFalse(self.out.exists())
+
     def test_a_programs_own_sigusr1_may_be_fatal(self):
         self.crash("sh", "-c", "kill -USR1 $$", by=SIGUSR1)
 

@@ -100,20 +100,43 @@ class Transparency(WatchTestCase):
         watcher.kill()
         self.assertEqual(self.counts(watcher)["term"], 1)
 
-    def test_a_capture_that_runs_out_of_time_lets_the_job_go(self):
+    def start_slow_to_capture(self, *options):
         """This py-spy never answers, and does not outlive the test."""
         stuck = self.folder / "py-spy"
         stuck.write_text("#!/bin/sh\nexec sleep 60\n")
         stuck.chmod(0o755)
         watcher = self.start_watched(
             *(sys.executable, "-c", "print('ready', flush=True); input()"),
-            options=["--timeout=200ms"],
+            options=options,
             env={"PATH": f"{self.folder}:{os.environ['PATH']}"},
         )
         watcher.stdout.readline()
-        os.kill(children(watcher.pid)[0], signal.SIGTERM)
+        return watcher, children(watcher.pid)[0]
+
+    def test_a_capture_that_runs_out_of_time_lets_the_job_go(self):
+        watcher, pid = self.start_slow_to_capture("--timeout=200ms")
+        os.kill(pid, signal.SIGTERM)
         self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
         self.assertIn("ran out of time", self.log.read_text())
+
+    def test_a_request_is_bounded_from_its_start(self):
+        _, pid = self.start_slow_to_capture()
+        run(SHMEMCAP, "--timeout=2", pid, cwd=self.folder, status=1)
+        self.wait_for_log("ran out of time")
+
+    def test_a_full_stderr_does_not_keep_a_signal_from_the_job(self):
+        reader, writer = os.pipe2(os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        os.write(writer, bytes(16 << 20))
+        os.set_blocking(writer, True)
+        words = (SHMEMCAP, "run", "-o", self.out, "--timeout=1", "--", self.target, "wait")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": writer}
+        watcher = self.start(*words, **pipes, start_new_session=True)
+        self.addCleanup(end_group, watcher.pid)
+        os.close(writer)
+        pid = self.read_pid(watcher)
+        os.kill(pid, signal.SIGTERM)
+        wait_for(lambda: status_field(pid, "State") in ("Z", None), "the command's end")
 
     def test_what_outlives_the_command_runs_on(self):
         watcher = self.start_watched("sh", "-c", "sleep 600 & echo ready $!")
