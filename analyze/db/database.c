@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "analyze/db/allocator.h"
 #include "analyze/db/batch.h"
 #include "analyze/db/functions.h"
 
@@ -14,9 +15,15 @@ struct cached_statement {
 	bool in_use;
 };
 
-/* Counting allocations takes a lock for each. */
+/* One thread at a time uses SQLite, so it needs no locks. Each temporary table would otherwise
+ * start with 20 pages. Sanitizers need to see each allocation. */
 static void configure_sqlite(void)
 {
+#ifndef SHMEM_SANITIZED
+	allocator_install();
+#endif
+	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 

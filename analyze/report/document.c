@@ -5,12 +5,17 @@
 
 #include "schema/base/text.h"
 
-struct node *node_add(struct node *parent, const char *name, enum node_kind kind)
+/* The name and the text follow the node, in its allocation. */
+static struct node *add_node(struct node *parent, const char *name, enum node_kind kind,
+			     const char *text)
 {
-	struct node *node = xmalloc(sizeof(*node));
+	size_t name_size = name ? strlen(name) + 1 : 0, text_size = text ? strlen(text) + 1 : 0;
+	struct node *node = xmalloc(sizeof(*node) + name_size + text_size);
+	char *strings = (char *)(node + 1);
 
 	*node = (struct node){ .kind = kind,
-			       .name = name ? xstrdup(name) : NULL,
+			       .name = name ? memcpy(strings, name, name_size) : NULL,
+			       .text = text ? memcpy(strings + name_size, text, text_size) : NULL,
 			       .parent = parent };
 	if (parent) {
 		*(parent->last ? &parent->last->next : &parent->first) = node;
@@ -20,19 +25,29 @@ struct node *node_add(struct node *parent, const char *name, enum node_kind kind
 	return node;
 }
 
+struct node *node_add(struct node *parent, const char *name, enum node_kind kind)
+{
+	return add_node(parent, name, kind, NULL);
+}
+
 void node_add_number(struct node *parent, const char *name, enum node_kind kind, int64_t number)
 {
-	struct node *node = node_add(parent, name, kind);
 	char digits[24];
 
-	sprintf(digits, "%" PRId64, number);
-	node->number = number;
-	node->text = xstrdup(kind != NODE_FLAG ? digits : number ? "true" : "false");
+	if (kind != NODE_FLAG)
+		sprintf(digits, "%" PRId64, number);
+	add_node(parent, name, kind,
+		 kind != NODE_FLAG ? digits :
+		 number		   ? "true" :
+				     "false")
+		->number = number;
 }
 
 void node_add_text(struct node *parent, const char *name, const char *text)
 {
-	node_add(parent, name, NODE_TEXT)->text = text_printable(text);
+	AUTO_FREE char *printable = text_printable(text);
+
+	add_node(parent, name, NODE_TEXT, printable);
 }
 
 void node_destroy(struct node *root)
@@ -41,8 +56,6 @@ void node_destroy(struct node *root)
 		struct node *next = root->next;
 
 		node_destroy(root->first);
-		free(root->name);
-		free(root->text);
 		free(root);
 		root = next;
 	}
@@ -53,7 +66,7 @@ const struct node *field(const struct node *record, const char *name)
 	static const struct node absent;
 
 	for (const struct node *child = record->first; child; child = child->next)
-		if (child->name && strcmp(child->name, name) == 0)
+		if (child->name && *child->name == *name && strcmp(child->name, name) == 0)
 			return child;
 	return &absent;
 }

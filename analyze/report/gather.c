@@ -16,6 +16,7 @@ struct query {
 	char path[64];
 	const char *name; /* the last part of PATH */
 	char *sql;
+	bool has_children;
 };
 
 struct gatherer {
@@ -58,6 +59,13 @@ static void parse_file(struct gatherer *gatherer, const char *text)
 		vec_push(&gatherer->queries,
 			 parse_query(start, next ? (size_t)(next - start) : strlen(start)));
 	}
+}
+
+static void mark_parents(struct gatherer *gatherer)
+{
+	vec_each(query, &gatherer->queries)
+		vec_each(other, &gatherer->queries)
+			(*query)->has_children |= strcmp((*other)->parent, (*query)->path) == 0;
 }
 
 static void gatherer_deinit(struct gatherer *gatherer)
@@ -114,7 +122,8 @@ static void run_query(const struct gatherer *gatherer, const struct query *query
 		record->kind = NODE_RECORD;
 		for (int i = 0; i < sqlite3_column_count(row.statement); i++)
 			add_column(record, &row, i);
-		fill_record(gatherer, record, query->path);
+		if (query->has_children)
+			fill_record(gatherer, record, query->path);
 	}
 }
 
@@ -148,6 +157,7 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	for (const struct embedded_file *file = embedded_files; file->path; file++)
 		if (text_starts_with(file->path, ASSETS "document/"))
 			parse_file(&gatherer, file->text);
+	mark_parents(&gatherer);
 	node_add_number(root, "version", NODE_NUMBER, DOCUMENT_VERSION);
 	node_add_text(root, "generator", "shmemanalyze " SHMEM_VERSION);
 	node_add_number(root, "_wants_stats", NODE_FLAG, options->stats);

@@ -1,12 +1,11 @@
 #include "capture/memory/copies.h"
 
 #include <elf.h>
-#include <sys/mman.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 
-enum { LINE_BYTES = 64, GROUP_PAGES = 64, READ_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { LINE_BYTES = 64, GROUP_PAGES = 64, READ_BYTES = 1 << 20 };
 
 struct page {
 	uint64_t address;    /* 0 until it has been read */
@@ -16,12 +15,6 @@ struct page {
 	atomic_uint_fast64_t kept_lines;
 };
 
-/* Storage for large reads. */
-struct block {
-	void *data;
-	size_t size;
-};
-
 void copies_init(struct copies *copies, struct live_memory *live)
 {
 	*copies = (struct copies){ .live = live, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -29,11 +22,8 @@ void copies_init(struct copies *copies, struct live_memory *live)
 
 void copies_deinit(struct copies *copies)
 {
-	vec_each(block, &copies->blocks)
-		munmap(block->data, block->size);
 	vec_each(allocation, &copies->allocations)
 		free(*allocation);
-	free(copies->blocks.items);
 	free(copies->allocations.items);
 	map_deinit_freeing(&copies->page_groups, free);
 	ranges_deinit(&copies->kept);
@@ -107,26 +97,11 @@ static void plan_read(struct large_reads *reads, uint64_t address)
 		reads->list.count ? &reads->list.items[reads->list.count - 1] : NULL;
 
 	/* Reads end with huge pages, so that two threads never wait for the same one. */
-	if (last && range_end(last->range) == address && reads->size % HUGE_PAGE_BYTES)
+	if (last && range_end(last->range) == address && reads->size % HUGE_PAGE_SIZE)
 		last->range.size += PAGE_BYTES;
 	else
 		vec_push(&reads->list, { { address, PAGE_BYTES }, reads->size });
 	reads->size += PAGE_BYTES;
-}
-
-/* Page faults would otherwise take longer than the copying. */
-static uint8_t *allocate_block(struct copies *copies, size_t size)
-{
-	size_t slack = size >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
-	void *data = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
-
-	must_exist(data == MAP_FAILED ? NULL : data);
-	vec_push(&copies->blocks, { data, size + slack });
-	if (!slack)
-		return data;
-	madvise(data, size + slack, MADV_HUGEPAGE);
-	return (uint8_t *)align_up((uintptr_t)data, HUGE_PAGE_BYTES);
 }
 
 void copies_fetch(struct copies *copies, const struct ranges *ranges)
@@ -142,7 +117,7 @@ void copies_fetch(struct copies *copies, const struct ranges *ranges)
 			if (!find_page(copies, at))
 				plan_read(&reads, at);
 	if (reads.size)
-		reads.data = allocate_block(copies, reads.size);
+		reads.data = *vec_push(&copies->allocations, xmalloc_huge(reads.size));
 	if (reads.size > READ_BYTES)
 		parallel_for(reads.list.count, do_large_read, &reads);
 	else

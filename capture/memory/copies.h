@@ -13,7 +13,6 @@ struct copies {
 	struct live_memory *live;
 	pthread_mutex_t lock;	/* guards all that follows */
 	struct map page_groups; /* arrays of neighbouring pages */
-	VEC(struct block) blocks;
 	VEC(void *) allocations;
 	struct ranges kept;
 };

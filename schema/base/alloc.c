@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void free_at(void *pointer_to_pointer)
@@ -32,6 +33,18 @@ void *xmalloc(size_t size)
 void *xcalloc(size_t count, size_t size)
 {
 	return must_exist(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xmalloc_huge(size_t size)
+{
+	void *data;
+
+	if (size < HUGE_PAGE_SIZE)
+		return xmalloc(size);
+	if (posix_memalign(&data, HUGE_PAGE_SIZE, size))
+		return must_exist(NULL);
+	madvise(data, size, MADV_HUGEPAGE);
+	return data;
 }
 
 void *xmemdup(const void *data, size_t size)

@@ -38,6 +38,9 @@ void close_at(const int *fd);
 void *must_exist(void *allocation) __attribute__((returns_nonnull));
 void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+/* For what will all be written soon: page faults can take longer than the writing. */
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+void *xmalloc_huge(size_t size) __attribute__((malloc, returns_nonnull));
 void *xmemdup(const void *data, size_t size) __attribute__((malloc, returns_nonnull));
 char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xasprintf(const char *format, ...)

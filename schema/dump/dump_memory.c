@@ -2,6 +2,7 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
+#include "schema/base/parallel.h"
 
 static size_t read_memory(struct memory *base, uint64_t address, void *out, size_t size)
 {
@@ -56,6 +57,31 @@ void dump_memory_destroy(struct dump_memory *memory)
 	free(memory);
 }
 
+struct image_reading {
+	struct dump_memory *first_reader;
+	const struct dump *dump;
+	const struct dump_image *image;
+	uint8_t *data;
+	atomic_size_t got;
+};
+
+static void read_image_part(void *context, size_t part, __attribute__((unused)) unsigned worker)
+{
+	struct image_reading *reading = context;
+	const struct dump_image *image = reading->image;
+	CLEANUP(dump_memory_destroy_at)
+	struct dump_memory *own = part ? dump_memory_create() : NULL;
+	struct dump_memory *memory = own ?: reading->first_reader;
+	size_t start = part * HUGE_PAGE_SIZE, size = MIN(HUGE_PAGE_SIZE, image->size - start);
+
+	if (own)
+		dump_memory_use(own, reading->dump);
+	reading->got += image->address ? read_memory(&memory->memory, image->address + start,
+						     reading->data + start, size) :
+					 core_cache_read(&memory->caches[0], image->offset + start,
+							 reading->data + start, size);
+}
+
 struct error *dump_read_image(struct dump_memory *memory, const struct dump_image *image,
 			      void **bytes)
 {
@@ -63,12 +89,11 @@ struct error *dump_read_image(struct dump_memory *memory, const struct dump_imag
 	    !core_file_justifies(memory->dump->files[0], image->size))
 		return error_new("the dump's copy of %s is larger than the limit", image->uri);
 
-	AUTO_FREE void *data = xmalloc(image->size);
-	size_t got = image->address ?
-			     read_memory(&memory->memory, image->address, data, image->size) :
-			     core_cache_read(&memory->caches[0], image->offset, data, image->size);
+	AUTO_FREE void *data = xmalloc_huge(image->size);
+	struct image_reading reading = { memory, memory->dump, image, data, 0 };
 
-	if (got != image->size || hash_bytes(0, data, got) != image->hash)
+	parallel_for(howmany(image->size, HUGE_PAGE_SIZE), read_image_part, &reading);
+	if (reading.got != image->size || hash_bytes(0, data, image->size) != image->hash)
 		return error_new("the dump's copy of %s is damaged", image->uri);
 	*bytes = TAKE(data);
 	return NULL;

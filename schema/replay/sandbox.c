@@ -305,17 +305,7 @@ static void scatter_lanes(struct access *access, uint64_t lanes, const uint32_t 
 		struct vector *data = &access->data[word];
 		uint32_t value = words[word];
 
-		if (lanes == UINT64_MAX) {
-			for (unsigned lane = 0; lane < MAX_LANES; lane++) {
-				data->values[lane] = value;
-				data->taints[lane] = taint;
-			}
-			continue;
-		}
-		each_lane(lane, lanes) {
-			data->values[lane] = value;
-			data->taints[lane] = taint;
-		}
+		in_lanes(lane, lanes, data->values[lane] = value, data->taints[lane] = taint);
 	}
 }
 
@@ -323,13 +313,7 @@ bool access_is_uniform(const struct access *access)
 {
 	uint64_t first = access->addresses[__builtin_ctzll(access->lanes)], differences = 0;
 
-	if (access->lanes == UINT64_MAX) {
-		for (unsigned lane = 0; lane < MAX_LANES; lane++)
-			differences |= access->addresses[lane] ^ first;
-	} else {
-		each_lane(lane, access->lanes)
-			differences |= access->addresses[lane] ^ first;
-	}
+	in_lanes(lane, access->lanes, differences |= access->addresses[lane] ^ first);
 	return !differences;
 }
 

@@ -95,13 +95,7 @@ static taint_t source_taint(struct trace *trace, const struct poll *poll, unsign
 
 static void add_taint(struct vector *data, uint64_t lanes, taint_t taint)
 {
-	if (lanes == UINT64_MAX) {
-		for (unsigned lane = 0; lane < MAX_LANES; lane++)
-			data->taints[lane] |= taint;
-		return;
-	}
-	each_lane(lane, lanes)
-		data->taints[lane] |= taint;
+	in_lanes(lane, lanes, data->taints[lane] |= taint);
 }
 
 static void pretend(const struct steering *steering, struct access *access)
@@ -343,30 +337,51 @@ static uint64_t finish_test(struct trace *trace, struct test *test, uint64_t ope
 	return !force ? test->result : force->outcome ? test->lanes : 0;
 }
 
-/* Returns the operand's taint, and clears *UNIFORM if lanes differ. */
-static taint_t gather_operand(const struct comparison *comparison, unsigned side,
-			      uint64_t values[MAX_LANES], bool *uniform)
+/* The low words of a comparison's operand, and the high ones. */
+struct operand_words {
+	const struct vector *low, *high;
+	uint64_t mask;
+};
+
+static struct operand_words operand_of(const struct comparison *comparison, unsigned side)
 {
-	const struct vector *low = comparison->operands[side][0];
-	const struct vector *high = comparison->size == 8 ? comparison->operands[side][1] : low;
-	uint64_t mask = low_bits(comparison->size * 8), differences = 0;
-	uint64_t first = (uint64_t)__builtin_ctzll(comparison->lanes);
+	return (struct operand_words){ comparison->operands[side][0],
+				       comparison->operands[side][comparison->size == 8],
+				       low_bits(comparison->size * 8) };
+}
+
+/* Returns the operand's taint, and clears *UNIFORM if lanes differ. */
+static taint_t survey_operand(struct operand_words operand, uint64_t lanes, bool *uniform)
+{
+	const uint32_t *low = operand.low->values, *high = operand.high->values;
+	size_t first = (size_t)__builtin_ctzll(lanes);
+	uint32_t low_changes = 0, high_changes = 0;
 	taint_t taint = 0;
 
-	each_lane(lane, comparison->lanes) {
-		values[lane] = (low->values[lane] | (uint64_t)high->values[lane] << 32) & mask;
-		differences |= values[lane] ^ values[first];
-		taint |= low->taints[lane] | high->taints[lane];
-	}
-	*uniform &= !differences;
+	in_lanes(lane, lanes, low_changes |= low[lane] ^ low[first],
+		 high_changes |= high[lane] ^ high[first],
+		 taint |= operand.low->taints[lane] | operand.high->taints[lane]);
+	*uniform &= !(((uint64_t)high_changes << 32 | low_changes) & operand.mask);
 	return taint;
+}
+
+static uint64_t keep_operand(struct trace *trace, struct operand_words operand, uint64_t lanes,
+			     bool uniform)
+{
+	uint64_t values[MAX_LANES];
+
+	in_lanes(lane, uniform ? lanes & -lanes : lanes,
+		 values[lane] =
+			 (operand.low->values[lane] | (uint64_t)operand.high->values[lane] << 32) &
+			 operand.mask);
+	return keep_numbers(trace, values, lanes, uniform);
 }
 
 static void on_compared(struct bus *bus, const struct machine *machine,
 			struct comparison *comparison)
 {
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
-	uint64_t values[2][MAX_LANES], lanes = comparison->lanes;
+	uint64_t lanes = comparison->lanes;
 	bool uniform = true;
 
 	if (!lanes || (comparison->taint & TAINT_UNKNOWN))
@@ -379,11 +394,12 @@ static void on_compared(struct bus *bus, const struct machine *machine,
 	if (!source_bits(comparison->taint))
 		return;
 
-	taint_t taints[2] = { gather_operand(comparison, 0, values[0], &uniform),
-			      gather_operand(comparison, 1, values[1], &uniform) };
+	struct operand_words left = operand_of(comparison, 0), right = operand_of(comparison, 1);
+	taint_t taints[2] = { survey_operand(left, lanes, &uniform),
+			      survey_operand(right, lanes, &uniform) };
 	struct test *test = begin_test(trace, machine->pc, taints);
-	uint64_t left_hash = keep_numbers(trace, values[0], lanes, uniform);
-	uint64_t right_hash = keep_numbers(trace, values[1], lanes, uniform);
+	uint64_t left_hash = keep_operand(trace, left, lanes, uniform);
+	uint64_t right_hash = keep_operand(trace, right, lanes, uniform);
 
 	test->lanes = lanes;
 	test->result = comparison->result & lanes;

@@ -48,21 +48,23 @@ WHERE f.group_id = :id ORDER BY f.depth;
 -- A sample: the first runs of each process's first classes, of which the commonest are kept.
 -- `is_sample` is set if anything was passed over.
 -- @list reports.groups.waits if _may_poll
-SELECT x.wait_set_id AS _set, x.run AS _run,
+SELECT wait_set_id AS _set, run AS _run,
   (SELECT name FROM wait_words w WHERE w.wait_set_id = x.wait_set_id AND w.run = x.run LIMIT 1) AS name,
-  hex64(x.address) AS address, x.size, x.word_count, x.stride, x.op IS NULL AS _in_hex,
-  CASE WHEN x.op IS NULL THEN hex64(x.value) ELSE word_text(x.value, x.is_signed) END AS value, x.op,
-  word_text(x.awaited, x.is_signed) AS awaited, x.is_signed, x.is_lock, x.in_lds AS is_in_lds, x.has_deadline,
+  hex64(r.address) AS address, r.size, r.word_count, r.stride, r.op IS NULL AS _in_hex,
+  CASE WHEN r.op IS NULL THEN hex64(r.value) ELSE word_text(r.value, r.is_signed) END AS value, r.op,
+  word_text(r.awaited, r.is_signed) AS awaited, r.is_signed, r.is_lock, r.in_lds AS is_in_lds, x.has_deadline,
   x.state = 'running' AS is_satisfied, x.who, x.label AS first_process,
-  x.any_cut OR x.total > 8 AS is_sample
+  CASE WHEN x.is_cut THEN 1 ELSE EXISTS (
+    SELECT 1 FROM activities a WHERE a.round_id = :_round AND EXISTS (
+      SELECT 1 FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
+      LIMIT 1 OFFSET 1 + 63 / :process_count)) END AS is_sample
 FROM (
-  SELECT *, count(*) OVER () AS total, max(cut) OVER () AS any_cut FROM (
-    SELECT r.*, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
+  SELECT *, count(*) OVER () > 8 OR max(has_more_runs) OVER () AS is_cut FROM (
+    SELECT r.wait_set_id, r.run, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
       count(DISTINCT a.snapshot_id) AS process_count,
       process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), a.label) AS who,
-      sum(r.run = 3 AND EXISTS (SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4)
-          OR EXISTS (SELECT 1 FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
-                     LIMIT 1 OFFSET 1 + 63 / :process_count)) AS cut
+      sum(CASE WHEN r.run = 3 THEN EXISTS (SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4)
+          ELSE 0 END) AS has_more_runs
     FROM activities a
     CROSS JOIN wave_classes c ON c.class_id IN (
       SELECT class_id FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
@@ -70,9 +72,10 @@ FROM (
     CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run < 4
     WHERE a.round_id = :_round
     GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op, r.awaited,
-      r.is_lock, c.state, c.has_deadline)
-  ORDER BY process_count DESC, first_class, run LIMIT 8) x
-ORDER BY x.process_count DESC, x.first_class, x.run;
+      r.is_lock, c.state, c.has_deadline
+    ORDER BY process_count DESC, first_class, r.run LIMIT 9)) x
+CROSS JOIN wait_runs r USING (wait_set_id, run)
+ORDER BY x.process_count DESC, x.first_class, run LIMIT 8;
 
 -- @list reports.groups.waits.neighbours
 SELECT distance, CASE WHEN :_in_hex THEN hex64(value) ELSE word_text(value, :is_signed) END AS value
