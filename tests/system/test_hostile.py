@@ -6,9 +6,10 @@ import sqlite3
 import struct
 from contextlib import closing
 
-from hostile import FACT_BLOB, FACT_TEXT, capped, integer_field, plain, replaced
+from hostile import FACT_BLOB, FACT_TEXT, SAMPLES, capped, integer_field, plain, replaced
 from inspecting import InspectTestCase
 from support import PROGRAMS, needs, run
+from test_dump_format import IMAGE_LIST_NOTE, PT_NOTE, documented, facts_of, notes_of, segments_of
 
 JOB_PE_LIMIT = 1 << 18
 CODE = 0x7F0000100000
@@ -18,6 +19,17 @@ ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
 def rows(sql, *inputs, status=1):
     done = capped("sql", "--format=json", "-e", sql, *inputs, status=status)
     return [tuple(row.values()) for row in json.loads(done.stdout)], done.stderr
+
+
+def with_names(core, names):
+    """Renames things throughout a plain dump, and mends the hashes of its code objects."""
+    for old, new in names.items():
+        core = core.replace(old, new.ljust(len(old), b"_")[: len(old)])
+    notes = next(data for kind, _, data in segments_of(core) if kind == PT_NOTE)
+    for image in facts_of(dict(notes_of(notes)).get(IMAGE_LIST_NOTE, b"")):
+        fresh = documented("hash_bytes")(core[image["offset"] :][: image["size"]])
+        core = core.replace(struct.pack("<Q", image["hash"]), struct.pack("<Q", fresh))
+    return core
 
 
 class HostileTestCase(InspectTestCase):
@@ -151,3 +163,50 @@ class Databases(HostileTestCase):
         path.write_bytes(data)
         self.assertIn(f"{path.name}: the database is damaged", capped(path).stderr)
         self.assertIn("table workgroups", capped(path, self.saved(*self.job(1))).stderr)
+
+
+@needs("zstd")
+class Names(HostileTestCase):
+    """The tests of each format go through every field. These go through every command."""
+
+    # Names in the stored dumps, and what takes their place.
+    NAMES = {
+        b"node1\0": b"=\x1b[2J\0",
+        b"shmemdemo": b"<i>\x1b]0;\x07\r",
+        b"/tmp/demo/": b"/../\x9b'\"\n./",
+        b"shmem.hip": b"@\x1b[31m\r<i",
+        b"wait_until": b"+\xe2\x80\xae\x1b[A<i>",
+        b"heap\0": b"-\x1b\r\x07\0",
+    }
+
+    def test_they_stay_text_in_every_command(self):
+        job = self.folder / "job"
+        job.mkdir()
+        for number, dump in enumerate(sorted((SAMPLES / "format-1").iterdir())):
+            (job / f"{number}\x1b[2J<i>.core").write_bytes(with_names(plain(dump), self.NAMES))
+        (job / "cut\x1b[2J.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+        saved = self.folder / "job.db"
+        everything = "SELECT * FROM snapshots; SELECT * FROM frames; SELECT * FROM code_objects"
+        formats = "text", "markdown", "json", "dot", "html"
+        commands = [
+            ("load", "-o", saved),
+            *[("report", "--all", f"--format={name}") for name in formats],
+            *[("sql", f"--format={name}", "-e", everything) for name in ("table", "csv", "json")],
+            ("wave", "--pe=1"),
+            ("memory", "--list"),
+            ("memory", "nothing"),
+            ("compare", "--count=1", "0x10"),
+            ("extract", "-o", self.folder / "out"),
+            ("extract", "--core", "--pe=1", "-o", self.folder / "out" / "core"),
+        ]
+        for command in commands:
+            with self.subTest(command):
+                done = capped(*command, job, text=False)
+                output = (done.stdout + done.stderr).decode().replace("\r\n", "\n")
+                self.assertNotRegex(output, "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
+                self.assertIn("cut\\x1b[2J.zst", output)
+                self.assertNotIn(".core: ", done.stderr.decode())
+                if command[-1] == "--format=html":
+                    self.assertNotIn(b"<i>", done.stdout)
+        self.assertIn("+\\xe2\\x80\\xae\\x1b[A<i>", capped(saved, status=None).stdout)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["job", "job.db", "out"])

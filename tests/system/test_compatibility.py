@@ -1,0 +1,86 @@
+"""Files that released versions wrote must give the same answers in every later one."""
+
+import json
+import lzma
+import sqlite3
+import struct
+from contextlib import closing
+
+from hostile import SAMPLES, plain, replaced
+from support import SHMEMANALYZE, SOURCE, TestCase, needs, query, run
+from tables import queries
+
+DUMPS = SAMPLES / "format-1"
+ANSWERS = json.loads((SAMPLES / "answers.json").read_text(encoding="utf-8"))
+
+
+class Compatibility(TestCase):
+    def database(self, changes=""):
+        path = self.folder / "job.db"
+        path.write_bytes(lzma.decompress((SAMPLES / "database-1.db.xz").read_bytes()))
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(changes)
+        return path
+
+    def assert_stored_answers(self, source):
+        found = [[list(row.values()) for row in rows] for rows in queries(ANSWERS, source)]
+        self.assertEqual(dict(zip(ANSWERS, found)), ANSWERS)
+        self.assertIn("transport retries exceeded", run(SHMEMANALYZE, source).stdout)
+
+    def test_the_stored_dumps(self):
+        self.assert_stored_answers(DUMPS)
+
+    def test_the_stored_database(self):
+        self.assert_stored_answers(self.database())
+
+    def test_a_database_from_before_some_tables_columns_and_checks(self):
+        older = self.database(
+            """UPDATE database_info SET schema_hash = 0;
+            DROP TABLE mappings; DELETE FROM findings; DELETE FROM verdicts;
+            PRAGMA legacy_alter_table = ON;
+            ALTER TABLE snapshots RENAME COLUMN pause_ns TO forgotten"""
+        )
+        self.assert_stored_answers(older)
+        self.assertEqual(
+            query("SELECT DISTINCT pause_ns AS n FROM snapshots", older), [{"n": None}]
+        )
+
+    def test_a_database_with_more_tables_and_columns(self):
+        self.assert_stored_answers(
+            self.database(
+                """ALTER TABLE wave_rows ADD COLUMN later REAL DEFAULT 0.5;
+                CREATE TABLE later (snapshot_id); INSERT INTO later VALUES (1)"""
+            )
+        )
+
+    def test_columns_added_to_loaded_tables_allow_null(self):
+        """Older files lack them. The samples leave some tables empty, and so would not show it."""
+        required = query(
+            "SELECT t.name AS table_name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' AND c.\"notnull\"",
+            DUMPS,
+        )
+        self.assertTrue(required)
+        loaded = "".join(
+            path.read_text(encoding="utf-8")
+            for path in (SOURCE / "schema" / "sql" / "tables").glob("*.sql")
+            if path.name != "findings.sql"
+        )
+        with closing(sqlite3.connect(self.database())) as database:
+            for row in required:
+                stored = [c[1] for c in database.execute(f"PRAGMA table_info({row['table_name']})")]
+                if stored and f"CREATE TABLE {row['table_name']} (" in loaded:
+                    self.assertIn(row["name"], stored, row["table_name"])
+
+    def test_a_newer_database_is_refused(self):
+        done = run(SHMEMANALYZE, self.database("PRAGMA user_version = 2"), status=1)
+        self.assertRegex(done.stderr, "job.db: database version 2, but .* reads version 1")
+
+    @needs("zstd")
+    def test_a_newer_dump_is_refused(self):
+        header = struct.pack("<I", 0x53480001) + b"SHMEMCAP\0\0\0\0"
+        newer = self.folder / "newer.core"
+        newer.write_bytes(replaced(plain(min(DUMPS.iterdir())), header + b"\1", header + b"\2"))
+        self.assertRegex(
+            run(SHMEMANALYZE, newer, status=1).stderr, "newer.core: it has dump format 2"
+        )
