@@ -28,7 +28,7 @@ void allowance_init(struct allowance *allowance, uint64_t file_size)
 
 	atomic_init(&allowance->cpu_ns, FREE_SECONDS * NS_PER_SECOND + size * NS_PER_FILE_BYTE);
 	atomic_init(&allowance->row_bytes, FREE_ROW_BYTES + size * ROW_BYTES_PER_FILE_BYTE);
-	atomic_init(&allowance->waves_left_out, 0);
+	atomic_init(&allowance->left_out, 0);
 }
 
 struct spender spender_begin(struct allowance *allowance)
@@ -48,7 +48,10 @@ bool spender_may_go_on(struct spender *spender)
 		*spender = spender_begin(allowance);
 		atomic_fetch_sub(&allowance->cpu_ns, spender->cpu_ns - before);
 	}
-	return atomic_load(&allowance->cpu_ns) > 0 && atomic_load(&allowance->row_bytes) > 0;
+	if (atomic_load(&allowance->cpu_ns) > 0 && atomic_load(&allowance->row_bytes) > 0)
+		return true;
+	atomic_fetch_add(&allowance->left_out, 1);
+	return false;
 }
 
 void spender_add_rows(struct spender *spender, uint64_t bytes)

@@ -9,7 +9,6 @@
 #include "analyze/db/saved.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
-#include "schema/dump/log.h"
 
 struct search {
 	struct inputs *inputs;
@@ -32,16 +31,10 @@ static struct error *add_log(struct inputs *inputs, const char *path)
 	CLEANUP(dump_log_deinit) struct dump_log log = { 0 };
 
 	TRY(dump_log_read(path, &log));
-	vec_each(logged, &log.dumps) {
-		AUTO_FREE char *name = xasprintf("%s/%s", path, logged->name);
-		struct dump *dump;
-		struct error *error = error_wrap(logged_dump_open(logged, &dump), "%s", path);
-
-		if (error)
-			inputs_add_failure(inputs, name, error);
-		else
-			vec_push(&inputs->dumps, { TAKE(name), .dump = dump, .is_logged = true });
-	}
+	vec_each(logged, &log.dumps)
+		vec_push(&inputs->dumps, { xasprintf("%s/%s", path, logged->name),
+					   .logged = { NULL, TAKE(logged->data), logged->size,
+						       TAKE(logged->damage) } });
 	return NULL;
 }
 
@@ -162,6 +155,8 @@ void inputs_deinit(struct inputs *inputs)
 	vec_each(input, &inputs->dumps) {
 		free(input->path);
 		free(input->gpu_path);
+		free(input->logged.data);
+		free(input->logged.damage);
 		dump_close(input->dump);
 	}
 	vec_each(path, &inputs->databases)
@@ -175,6 +170,15 @@ void inputs_deinit(struct inputs *inputs)
 	free(inputs->failures.items);
 }
 
+/* An open dump may hold far more than its bytes, so those of a log are opened one by one too. */
+static struct error *open_logged(struct input *input)
+{
+	struct logged_dump copy = { input->path, xmemdup(input->logged.data, input->logged.size),
+				    input->logged.size, input->logged.damage };
+
+	return logged_dump_open(&copy, &input->dump);
+}
+
 struct error *input_open(struct input *input)
 {
 	CLEANUP(dump_close_at) struct dump *dump = NULL;
@@ -182,6 +186,8 @@ struct error *input_open(struct input *input)
 
 	if (input->dump)
 		return NULL;
+	if (input->logged.data)
+		return open_logged(input);
 	TRY(dump_open(input->path, &dump));
 	if (input->gpu_path) {
 		TRY(dump_open(input->gpu_path, &gpu));
@@ -193,6 +199,5 @@ struct error *input_open(struct input *input)
 
 void input_release(struct input *input)
 {
-	if (!input->is_logged)
-		dump_close(TAKE(input->dump));
+	dump_close(TAKE(input->dump));
 }

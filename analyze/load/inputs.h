@@ -1,7 +1,7 @@
 /* From the names on a command line to a list of snapshots and saved databases. */
 #pragma once
 
-#include "schema/dump/reader.h"
+#include "schema/dump/log.h"
 
 enum { FOLDER_DEPTH_LIMIT = 8 };
 
@@ -10,7 +10,7 @@ struct input {
 	char *path;	   /* for a dump from a log: the log's path, a slash and the dump's name */
 	char *gpu_path;	   /* the GPU half, if PATH is the host half of a pair */
 	struct dump *dump; /* NULL until it is opened */
-	bool is_logged;	   /* so it cannot be opened again */
+	struct logged_dump logged; /* its bytes, if it is from a log. The name is unused */
 };
 
 struct failed_input {
@@ -34,5 +34,5 @@ void inputs_add_failure(struct inputs *inputs, const char *path, struct error *e
 void inputs_deinit(struct inputs *inputs);
 
 MUST_CHECK struct error *input_open(struct input *input);
-/* Frees what can be opened again. */
+/* Closes the dump, which can be opened again. */
 void input_release(struct input *input);

@@ -2,6 +2,8 @@
 
 #include "schema/code/source.h"
 
+enum { KERNEL_ARGUMENT_LIMIT = 1024 };
+
 static struct known_word read_signal(struct memory *memory, uint64_t signal)
 {
 	struct known_word word = { 0 };
@@ -30,6 +32,8 @@ static void read_arguments(struct launch *launch, const struct kernel_info *info
 	vec_each(declared, &info->arguments) {
 		struct launch_argument argument = { declared, .name = declared->name };
 
+		if (declared - info->arguments.items == KERNEL_ARGUMENT_LIMIT)
+			break;
 		if (declared->is_hidden)
 			continue;
 		argument.is_known =
@@ -57,13 +61,27 @@ static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispat
 	borrow_names(launch, kernel);
 }
 
-struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory)
+static uint64_t row_bytes_of(const struct launch *launch)
 {
+	uint64_t bytes = row_text_bytes(launch->kernel);
+
+	vec_each(argument, &launch->arguments)
+		bytes += sizeof(*argument) + row_text_bytes(argument->name) +
+			 row_text_bytes(argument->declared->kind);
+	return bytes;
+}
+
+struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory,
+			     struct allowance *allowance)
+{
+	struct spender spender = spender_begin(allowance);
 	struct launch *launches = xcalloc(snapshot->gpu.dispatches.count + 1, sizeof(*launches));
 	struct launch *launch = launches;
 
 	vec_each(dispatch, &snapshot->gpu.dispatches) {
-		read_kernel(launch, dispatch, &snapshot->code, memory);
+		if (spender_may_go_on(&spender))
+			read_kernel(launch, dispatch, &snapshot->code, memory);
+		spender_add_rows(&spender, row_bytes_of(launch));
 		launch->completion = read_signal(memory, dispatch->completion_signal);
 		for (size_t i = 0; i < PACKET_DEPENDENCIES; i++)
 			launch->dependencies[i] = read_signal(memory, dispatch->dependencies[i]);

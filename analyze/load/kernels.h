@@ -1,6 +1,7 @@
 /* What a dispatch launched, and with which arguments. */
 #pragma once
 
+#include "analyze/load/allowance.h"
 #include "analyze/load/snapshot.h"
 #include "schema/code/kernel.h"
 
@@ -23,5 +24,6 @@ struct launch {
 };
 
 /* One for each of the snapshot's dispatches. The text lasts as long as the code objects. */
-struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory);
+struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory,
+			     struct allowance *allowance);
 void launches_destroy(struct launch *launches, size_t count);

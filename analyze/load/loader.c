@@ -100,7 +100,7 @@ static void finish_item(struct item *item, struct worker *worker)
 	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
 
 	census_take(&snapshot->gpu, item->waves, &item->census);
-	item->launches = launches_read(snapshot, &memory.memory);
+	item->launches = launches_read(snapshot, &memory.memory, &item->allowance);
 	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
 		   item->launches, &item->waits);
 	item->notes_hash = snapshot_notes_hash(snapshot);
@@ -160,14 +160,15 @@ void loader_refuse(struct loader *loader, const char *path, struct error *error)
 static void note_damage(const struct item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
-	size_t left_out = item->allowance.waves_left_out;
+	size_t left_out = item->allowance.left_out;
 	char *damage = dump_damage(snapshot->dump);
 
 	if (left_out)
-		snapshot_add_problem(snapshot, "gpu",
-				     xasprintf("%zu waves were not examined: the dump is past the "
-					       "limit of work for a file of its size",
-					       left_out));
+		snapshot_add_problem(
+			snapshot, "gpu",
+			xasprintf("%zu waves and packets were not examined: the dump is "
+				  "past the limit of work for a file of its size",
+				  left_out));
 	if (!damage)
 		return;
 	snapshot_add_problem(snapshot, "file", damage);

@@ -45,7 +45,7 @@ static void survey_input(void *context, size_t index, unsigned worker)
 	CLEANUP(error_destroy_at) struct error *error = input_open(input);
 
 	(void)worker;
-	if (!error && !input->is_logged)
+	if (!error && !input->logged.data)
 		survey->halves[index] = half_of(input->dump);
 	if (index >= KEPT_OPEN_LIMIT && survey->halves[index].kind != HOST_HALF)
 		input_release(input);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/db/batch.h"
+#include "analyze/load/allowance.h"
 #include "schema/base/bits.h"
 
 /* A stack before it has names. Its first few frames may come from replay. */
@@ -269,11 +270,6 @@ const struct placement *place_unexamined_wave(void)
 	return &nowhere;
 }
 
-static size_t text_size(const char *text)
-{
-	return text ? strlen(text) : 0;
-}
-
 uint64_t stack_row_bytes(const struct stack *stack)
 {
 	enum { NUMBER_BYTES = 64 };
@@ -281,9 +277,11 @@ uint64_t stack_row_bytes(const struct stack *stack)
 
 	vec_each(frame, &stack->frames)
 		if (frame->source)
-			bytes += 2 * text_size(function_of(frame)) + text_size(frame->source->file);
+			bytes += 2 * row_text_bytes(function_of(frame)) +
+				 row_text_bytes(frame->source->file);
 	vec_each(each, &stack->parameters)
-		bytes += text_size(each->parameter->name) + text_size(each->parameter->type);
+		bytes += row_text_bytes(each->parameter->name) +
+			 row_text_bytes(each->parameter->type);
 	return bytes;
 }
 

@@ -3,7 +3,12 @@
 #include "analyze/db/batch.h"
 #include "schema/base/bits.h"
 
-enum { NEIGHBOUR_REACH = 4, RUNS_WITH_NEIGHBOURS = 16 };
+enum { NEIGHBOUR_REACH = 4, RUNS_WITH_NEIGHBOURS = 16, REGION_NAME_LIMIT = 1024 };
+
+static bool is_too_long(const char *name)
+{
+	return name && strnlen(name, REGION_NAME_LIMIT + 1) > REGION_NAME_LIMIT;
+}
 
 /* Splits RUN wherever its words cross into another region. */
 static void name_run(struct named_waits *waits, const struct launch *launch,
@@ -15,6 +20,9 @@ static void name_run(struct named_waits *waits, const struct launch *launch,
 		named->region = run.first.in_lds ?
 					(struct region){ "lds", "lds", 0, 0 } :
 					name_address(&waits->namer, launch, address, &end);
+		/* Each run's row repeats them. */
+		if (is_too_long(named->region.name) || is_too_long(named->region.kind))
+			named->region = (struct region){ 0 };
 		named->run = run;
 		if (run.count > 1)
 			named->run.count = (uint32_t)MIN(

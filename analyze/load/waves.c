@@ -215,10 +215,8 @@ static struct wave_summary examine(struct examiner *examiner, const struct wave 
 	size_t placements = examiner->cache->placements.count;
 	size_t behaviours = examiner->batch->behaviours.count;
 
-	if (!spender_may_go_on(&examiner->spender)) {
-		examiner->spender.allowance->waves_left_out++;
+	if (!spender_may_go_on(&examiner->spender))
 		return summarise_unknown(examiner->batch, place_unexamined_wave());
-	}
 
 	struct wave_summary summary = summarise(examiner, wave);
 
