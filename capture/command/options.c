@@ -132,6 +132,27 @@ static char *unquote(char *text)
 	return text + 1;
 }
 
+/* A comment starts at a # that begins the line or follows a space, outside a quoted value. */
+static char *strip_comment(char *line)
+{
+	char *value = line + strcspn(line, "= \t");
+
+	value += strspn(value, "= \t");
+
+	/* An exported value may hold double quotes itself. */
+	char *quote_end = *value == '"'	 ? strrchr(value, '"') :
+			  *value == '\'' ? strchr(value + 1, '\'') :
+					   NULL;
+
+	for (char *c = quote_end && *line != '#' ? quote_end : line; *c; c++) {
+		if (*c == '#' && (c == line || isspace((unsigned char)c[-1]))) {
+			*c = '\0';
+			break;
+		}
+	}
+	return trim(line);
+}
+
 static struct error *parse_line(struct option_parser *parser, const struct bound_options *all,
 				char *line)
 {
@@ -157,9 +178,9 @@ struct error *options_parse_text(struct option_parser *parser, const char *text,
 	char *rest = copy;
 
 	for (unsigned number = 1; rest; number++) {
-		char *line = trim(strsep(&rest, "\n"));
+		char *line = strip_comment(trim(strsep(&rest, "\n")));
 
-		if (*line && *line != '#')
+		if (*line)
 			TRY(error_wrap(parse_line(parser, &all, line), "%s:%u", origin, number));
 	}
 	return NULL;

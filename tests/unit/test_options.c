@@ -97,7 +97,8 @@ TEST(text_takes_every_spelling_and_exports_the_same)
 
 	assert_ok(options_parse_text(
 		&fixture.parser,
-		"  --MEMORY = heap \r\n\r\nverbose\ntimeout '2 s'\ninclude table+4k", "test"));
+		"# \"a\"\n  --MEMORY = heap # b \r\n\r\nverbose # c\ntimeout '2 s' # it's d\ninclude table+4k",
+		"test"));
 
 	AUTO_FREE char *text = options_export(&fixture.parser, capture_options);
 
