@@ -58,6 +58,14 @@ bool job_alarm_has_rung(struct job_alarm *alarm)
 	return alarm->heard > before;
 }
 
+void job_alarm_clear(const struct job_alarm *alarm)
+{
+	AUTO_FREE char *path = alarm->heard ? xasprintf("%s/%s", alarm->folder, alarm->name) : NULL;
+
+	if (path)
+		unlink(path);
+}
+
 void job_alarm_close(struct job_alarm *alarm)
 {
 	free(alarm->folder);

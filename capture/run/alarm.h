@@ -15,4 +15,6 @@ struct job_alarm job_alarm_open(const char *output_pattern);
 void job_alarm_raise(const struct job_alarm *alarm);
 /* Whether any watcher has raised it since the last call. */
 bool job_alarm_has_rung(struct job_alarm *alarm);
+/* Removes its file, once every rank has had time to hear. */
+void job_alarm_clear(const struct job_alarm *alarm);
 void job_alarm_close(struct job_alarm *alarm);

@@ -121,6 +121,8 @@ struct triggers triggers_create(const struct run_settings *settings, struct trac
 
 void triggers_deinit(struct triggers *triggers)
 {
+	if (monotonic_ns() >= triggers->heard_by_all_ns)
+		job_alarm_clear(&triggers->alarm);
 	job_alarm_close(&triggers->alarm);
 }
 
@@ -282,6 +284,7 @@ static void check_stalls(struct triggers *triggers)
 	    !is_elsewhere)
 		job_alarm_raise(&triggers->alarm);
 	job_alarm_has_rung(&triggers->alarm);
+	triggers->heard_by_all_ns = triggers->next_stall_check_ns;
 	triggers->deaf_until_ns =
 		triggers->next_stall_check_ns + triggers->settings->stall_ns + OTHER_RANKS_NS;
 }

@@ -15,6 +15,7 @@ struct triggers {
 	uint64_t due_ns;	/* of the dumps; UINT64_MAX if none are wanted */
 	uint64_t after_ns, next_stall_check_ns;
 	struct job_alarm alarm;
+	uint64_t heard_by_all_ns;
 	uint64_t deaf_until_ns; /* to the alarm, which every stalled rank raises */
 	/* A signal spreads through a job, and only its first arrival counts. */
 	uint64_t quiet_until_ns[TRIGGER_COUNT];

@@ -44,6 +44,7 @@ class SimulatedGpu(WatchTestCase):
             [(r["pe"], r["trigger"]) for r in rows], [(pe, "stall") for pe in range(3)]
         )
         self.assertEqual([row["wave_count"] for row in rows].count(0), 1)
+        self.assertEqual(sorted(self.out.iterdir()), self.dumps())
 
     def test_a_healthy_job_is_neither_dumped_nor_preempted_again_and_again(self):
         """It launches kernels, then idles, and at last hangs, each for longer than the limit."""
