@@ -8,6 +8,7 @@
 #include "analyze/db/saved.h"
 #include "analyze/load/loader.h"
 #include "schema/base/progress.h"
+#include "schema/base/search.h"
 
 /* Checking a larger database takes longer than most queries on it. */
 enum { ALWAYS_CHECKED_SIZE = 4 << 20 };
@@ -166,38 +167,19 @@ struct memory *job_memory(struct job *job, const struct snapshot *snapshot)
 	return &job->loader->memory.memory;
 }
 
-static int compare_wave_to_dump(const void *key, const void *element)
-{
-	const struct loaded_dump *loaded = element;
-	int64_t id = *(const int64_t *)key;
-
-	return id < loaded->first_wave_id ?
-		       -1 :
-		       (uint64_t)(id - loaded->first_wave_id) >= loaded->wave_count;
-}
-
 struct error *job_wave(struct job *job, int64_t wave_id, struct snapshot **snapshot,
 		       struct wave *wave)
 {
-	struct loaded_dump *dumps = job->loader->loaded.items;
-	struct loaded_dump *loaded = dumps ? bsearch(&wave_id, dumps, job->loader->loaded.count,
-						     sizeof(*dumps), compare_wave_to_dump) :
-					     NULL;
+	struct loaded_dump *loaded = vec_floor(&job->loader->loaded, first_wave_id, wave_id);
 
-	if (!loaded)
+if (!loaded || (uint64_t)(wave_id - loaded->first_wave_id) >= loaded->wave_count)
 		return explain_absence(job, "wave", "SELECT 1 FROM wave_rows WHERE wave_id = ?",
 				       wave_id);
 	TRY(reopen(job->loader, loaded, snapshot));
 
 	const struct gpu_state *gpu = &(*snapshot)->gpu;
 
-	if (wave_read(gpu, &gpu->waves.items[wave_id - loaded->first_wave_id],
-		      job_memory(job, *snapshot), wave))
-		return NULL;
-
-	struct error *error =
-		error_new("the registers of wave %" PRId64 " are not in the dump", wave_id);
-
-	error->code = ENODATA;
-	return error;
+	if (!wave_read(gpu, &gpu->waves.items[wave_id - loaded->first_wave_id], job_memory(job, *snapshot), wave))
+return error_coded(ENODATA, "the registers of wave %" PRId64 " are not in the dump", wave_id);
+return NULL;
 }

@@ -148,7 +148,7 @@ void statement_bind(sqlite3_stmt *statement, const struct sql_value *values, siz
 
 struct row row_begin(struct db *db, const char *sql, const struct sql_value *values, size_t count)
 {
-	uint64_t key = hash_bytes(0, sql, strlen(sql));
+	uint64_t key = hash_string(0, sql);
 	struct cached_statement *cached = map_get_pointer(&db->statements, key);
 	struct row row = { .db = db };
 

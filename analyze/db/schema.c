@@ -20,7 +20,7 @@ int64_t schema_hash(void)
 	uint64_t hash = 0;
 
 	each_file(file, "")
-		hash = hash_bytes(hash, file->text, strlen(file->text));
+		hash = hash_string(hash, file->text);
 	return (int64_t)hash;
 }
 
@@ -87,9 +87,7 @@ const struct table *schema_find(const struct schema *schema, const char *name)
 
 static void table_deinit(struct table *table)
 {
-	vec_each(column, &table->columns)
-		free(*column);
-	free(table->columns.items);
+	vec_free_all(&table->columns);
 	free(table->ranges.items);
 	free(table->name);
 	sqlite3_free(table->insert);

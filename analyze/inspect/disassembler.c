@@ -257,9 +257,7 @@ void disassembler_destroy(struct disassembler *self)
 		stop_helper(helper);
 		free(helper->target);
 	}
-	vec_each(library, &self->libraries)
-		free(*library);
+	vec_free_all(&self->libraries);
 	free(self->helpers.items);
-	free(self->libraries.items);
 	free(self);
 }

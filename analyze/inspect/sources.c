@@ -51,7 +51,7 @@ static void search(const struct sources *sources, const char *name, struct sourc
 
 const struct source_file *sources_find(struct sources *sources, const char *name)
 {
-	uint64_t key = hash_bytes(0, name, strlen(name));
+	uint64_t key = hash_string(0, name);
 	struct source_file *file = map_get_pointer(&sources->files, key);
 
 	if (!file) {
@@ -75,8 +75,6 @@ static void source_file_destroy(void *pointer)
 
 void sources_deinit(struct sources *sources)
 {
-	vec_each(folder, &sources->folders)
-		free(*folder);
-	free(sources->folders.items);
+	vec_free_all(&sources->folders);
 	map_deinit_freeing(&sources->files, source_file_destroy);
 }

@@ -14,7 +14,7 @@ enum { COPY_SIZE = 1 << 20 };
 
 static struct code_file *file_named(struct sysroot *sysroot, struct map *numbers, const char *path)
 {
-	for (uint64_t key = hash_bytes(0, path, strlen(path));; key++) {
+	for (uint64_t key = hash_string(0, path);; key++) {
 		uint64_t number = map_get(numbers, key);
 
 		if (!number) {

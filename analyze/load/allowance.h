@@ -16,7 +16,7 @@ struct allowance {
 /* One thread's use of it. */
 struct spender {
 	struct allowance *allowance;
-	int64_t tick_ns, cpu_ns;
+	uint64_t tick_ns, cpu_ns;
 };
 
 void allowance_init(struct allowance *allowance, uint64_t file_size);

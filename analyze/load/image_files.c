@@ -16,9 +16,7 @@ struct paths {
 
 static void paths_deinit(struct paths *paths)
 {
-	vec_each(path, &paths->list)
-		free(*path);
-	free(paths->list.items);
+	vec_free_all(&paths->list);
 }
 
 /* Takes BYTES. */

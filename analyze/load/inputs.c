@@ -159,14 +159,12 @@ void inputs_deinit(struct inputs *inputs)
 		free(input->logged.damage);
 		dump_close(input->dump);
 	}
-	vec_each(path, &inputs->databases)
-		free(*path);
+	vec_free_all(&inputs->databases);
 	vec_each(failure, &inputs->failures) {
 		free(failure->path);
 		error_destroy(failure->error);
 	}
 	free(inputs->dumps.items);
-	free(inputs->databases.items);
 	free(inputs->failures.items);
 }
 

@@ -51,20 +51,6 @@ static void survey_input(void *context, size_t index, unsigned worker)
 		input_release(input);
 }
 
-static int compare_to_segment(const void *key, const void *element)
-{
-	const struct dump_segment *segment = element;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < segment->start ? -1 : address - segment->start >= segment->size;
-}
-
-static bool holds_address(const struct dump *dump, uint64_t address)
-{
-	return dump->segments.count && bsearch(&address, dump->segments.items, dump->segments.count,
-					       sizeof(struct dump_segment), compare_to_segment);
-}
-
 static bool name_has_number(const char *name, uint32_t number)
 {
 	for (const char *c = name; *c;) {
@@ -92,7 +78,7 @@ static int kinship(const struct input *host, const struct half *host_half, const
 	static const char prefix[] = "gpucore.";
 	const char *host_name = basename(host->path), *gpu_name = basename(gpu->path);
 
-	if (!holds_address(host->dump, gpu_half->runtime))
+	if (!segments_find(&host->dump->segments, gpu_half->runtime))
 		return 0;
 
 	bool is_suffixed = text_starts_with(gpu_name, host_name) &&

@@ -1,6 +1,7 @@
 #include "analyze/load/regions.h"
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 #include "schema/code/names.h"
 
 static int outer_first(const void *left, const void *right)
@@ -91,16 +92,8 @@ static const struct stretch *find_stretch(const struct stretches *stretches, uin
 					  struct bounds *around)
 {
 	const struct stretch *list = stretches->list.items;
-	size_t low = 0, high = stretches->list.count;
+	size_t low = partition_point(i, stretches->list.count, list[i].end <= address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (list[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low < stretches->list.count && list[low].start <= address) {
 		narrow(around, list[low].start, list[low].end);
 		return &list[low];

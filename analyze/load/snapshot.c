@@ -25,16 +25,14 @@ static void mark_objects_in_use(const struct gpu_state *gpu, bool *in_use)
 	CLEANUP(map_deinit) struct map seen = { 0 };
 
 	vec_each(dispatch, &gpu->dispatches) {
-		const struct gpu_code_object *nearest = NULL;
 		uint64_t address = dispatch->kernel_descriptor;
 
 		if (map_get(&seen, address) || seen.count == KERNEL_LIMIT)
 			continue;
 		map_put(&seen, address, 1);
-		vec_each(object, &gpu->code_objects)
-			if (object->load_bias <= address &&
-			    (!nearest || object->load_bias > nearest->load_bias))
-				nearest = object;
+		
+const struct gpu_code_object *nearest = gpu_code_object_below(gpu, address);
+
 		if (nearest)
 			in_use[nearest - gpu->code_objects.items] = true;
 	}

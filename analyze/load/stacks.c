@@ -15,7 +15,7 @@ struct raw_stack {
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-	return text ? hash_bytes(hash, text, strlen(text)) : hash_mix(hash, 0);
+	return text ? hash_string(hash, text) : hash_mix(hash, 0);
 }
 
 /* The same in every process that has the code, wherever it is loaded. */

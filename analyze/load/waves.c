@@ -150,7 +150,7 @@ static const struct behaviour *intern_behaviour(struct wave_batch *batch, struct
 	hash = hash_mix(hash + draft->waits_hash, draft->state << 1 | draft->has_deadline);
 	hash = hash_mix(hash, values_hash);
 	if (draft->reason)
-		hash = hash_bytes(hash, draft->reason, strlen(draft->reason));
+		hash = hash_string(hash, draft->reason);
 
 	struct behaviour *behaviour = map_get_pointer(&batch->behaviours, hash);
 

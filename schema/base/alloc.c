@@ -59,15 +59,21 @@ char *xstrdup(const char *text)
 	return must_exist(strdup(text));
 }
 
+char *xvasprintf(const char *format, va_list arguments)
+{
+	char *text;
+
+	return must_exist(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = xvasprintf(format, arguments);
 	va_end(arguments);
-	return must_exist(length < 0 ? NULL : text);
+	return text;
 }
 
 void *vec_extend_raw(void *items, size_t *count, size_t *capacity, size_t more, size_t item_size)

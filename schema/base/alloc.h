@@ -1,6 +1,7 @@
 /* Allocation that cannot fail, growable arrays, and scope guards. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,8 @@ void *xmemdup(const void *data, size_t size) __attribute__((malloc, returns_nonn
 char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xasprintf(const char *format, ...)
 	__attribute__((malloc, returns_nonnull, format(printf, 1, 2)));
+char *xvasprintf(const char *format, va_list arguments)
+	__attribute__((malloc, returns_nonnull, format(printf, 1, 0)));
 
 /* A growable array. All zeros is an empty one; free(items) ends it. */
 #define VEC(type)                       \
@@ -69,6 +72,14 @@ char *xasprintf(const char *format, ...)
 #define vec_sort(vec, compare)                                                                  \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
 			    (void)0)
+
+/* Ends a VEC of allocations: frees those too. */
+#define vec_free_all(vec) \
+	({ \
+		vec_each(owned_, vec) \
+			free(*owned_); \
+		free((vec)->items); \
+	})
 
 void *vec_extend_raw(void *items, size_t *count, size_t *capacity, size_t more, size_t item_size)
 	__attribute__((returns_nonnull));

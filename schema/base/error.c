@@ -10,9 +10,8 @@ __attribute__((format(printf, 3, 0))) static struct error *
 error_create(int code, const char *cause, const char *format, va_list arguments)
 {
 	struct error *error = xmalloc(sizeof(*error));
-	AUTO_FREE char *context = NULL;
+	AUTO_FREE char *context = xvasprintf(format, arguments);
 
-	must_exist(vasprintf(&context, format, arguments) < 0 ? NULL : context);
 	error->code = code;
 	error->message = cause ? xasprintf("%s: %s", context, cause) : TAKE(context);
 	return error;
@@ -24,6 +23,16 @@ struct error *error_new(const char *format, ...)
 
 	va_start(arguments, format);
 	struct error *error = error_create(0, NULL, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct error *error_coded(int code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct error *error = error_create(code, NULL, format, arguments);
 	va_end(arguments);
 	return error;
 }

@@ -14,6 +14,9 @@ struct error {
 
 struct error *error_new(const char *format, ...)
 	__attribute__((format(printf, 1, 2), returns_nonnull));
+/* The same, with a code for the caller to test. */
+struct error *error_coded(int code, const char *format, ...)
+	__attribute__((format(printf, 2, 3), returns_nonnull));
 /* "FORMAT: strerror(errno)" */
 struct error *error_errno(const char *format, ...)
 	__attribute__((format(printf, 1, 2), returns_nonnull));

@@ -27,6 +27,11 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 	return hash;
 }
 
+uint64_t hash_string(uint64_t seed, const char *text)
+{
+	return hash_bytes(seed, text, strlen(text));
+}
+
 static struct map_entry *find_entry(const struct map *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1, at = hash_mix(0, key) & mask;

@@ -14,6 +14,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 }
 
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
+uint64_t hash_string(uint64_t seed, const char *text);
 
 /* All zeros is an empty map. A value of 0 means that the key is absent. */
 struct map {

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 
 static char *temporary_name(const char *path)
 {

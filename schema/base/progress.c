@@ -2,20 +2,11 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "schema/base/bits.h"
 
 enum { FIRST_DRAW_NS = 1000000000, REDRAW_NS = 100000000 };
-
-uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 void progress_begin(struct progress *progress, const char *label, uint64_t total)
 {

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-uint64_t monotonic_ns(void);
+#include "schema/base/clock.h"
 
 struct progress {
 	const char *label;

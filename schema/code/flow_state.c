@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 
 enum { NUMBER_LIMIT = 1 << 26, SLOT_BIAS = 1 << 21, ARGUMENT_REGISTERS = 31 };
 
@@ -71,17 +72,7 @@ static struct holder in_register(unsigned reg)
 
 static size_t first_note(const struct flow_state *state, uint32_t key)
 {
-	size_t low = 0;
-
-	for (size_t high = state->note_count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (state->notes[middle].key < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, state->note_count, state->notes[i].key < key);
 }
 
 struct held flow_state_note(const struct flow_state *state, struct holder holder, unsigned lane)

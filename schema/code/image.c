@@ -4,33 +4,19 @@
 #include <gelf.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/elf_note.h"
 #include "schema/base/text.h"
 #include "schema/code/image_parts.h"
 
 enum { NT_AMDGPU_METADATA_NOTE = 32, SEGMENT_LIMIT = 64 };
 
-static bool note_is(struct cursor owner, const char *name)
-{
-	return owner.size == strlen(name) + 1 && !memcmp(owner.data, name, owner.size);
-}
-
 static void read_notes(struct code_image *image, struct cursor notes)
 {
-	while (cursor_left(&notes)) {
-		uint32_t owner_size = cursor_u32(&notes), size = cursor_u32(&notes);
-		uint32_t type = cursor_u32(&notes);
-		struct cursor owner = cursor_slice(&notes, owner_size);
-
-		cursor_seek(&notes, align_up(notes.offset, 4));
-		struct cursor contents = cursor_slice(&notes, size);
-
-		if (notes.failed)
-			return;
-		if (type == NT_GNU_BUILD_ID && note_is(owner, "GNU"))
-			image->build_id = contents;
-		if (type == NT_AMDGPU_METADATA_NOTE && note_is(owner, "AMDGPU"))
-			image->metadata = contents;
-		cursor_seek(&notes, align_up(notes.offset, 4));
+	for (struct elf_note note; elf_note_next(&notes, 4, &note);) {
+		if (elf_note_is(&note, ELF_NOTE_GNU, NT_GNU_BUILD_ID))
+			image->build_id = note.data;
+		if (elf_note_is(&note, "AMDGPU", NT_AMDGPU_METADATA_NOTE))
+			image->metadata = note.data;
 	}
 }
 

@@ -85,11 +85,6 @@ static void kernel_destroy(void *value)
 	free(kernel);
 }
 
-static uint64_t symbol_key(const char *symbol)
-{
-	return hash_bytes(0, symbol, strlen(symbol));
-}
-
 static void read_kernel(struct kernels *kernels, struct cursor *c)
 {
 	struct kernel_info *kernel = xcalloc(1, sizeof(*kernel));
@@ -107,10 +102,10 @@ static void read_kernel(struct kernels *kernels, struct cursor *c)
 		}
 	}
 	if (c->failed || !kernel->symbol ||
-	    map_get(&kernels->by_symbol, symbol_key(kernel->symbol)))
+	    map_get(&kernels->by_symbol, hash_string(0, kernel->symbol)))
 		kernel_destroy(kernel);
 	else
-		map_put_pointer(&kernels->by_symbol, symbol_key(kernel->symbol), kernel);
+		map_put_pointer(&kernels->by_symbol, hash_string(0, kernel->symbol), kernel);
 }
 
 static void *kernels_create(struct code_image *image)
@@ -134,9 +129,7 @@ static void kernels_destroy(void *part)
 	struct kernels *kernels = part;
 
 	map_deinit_freeing(&kernels->by_symbol, kernel_destroy);
-	vec_each(string, &kernels->strings)
-		free(*string);
-	free(kernels->strings.items);
+	vec_free_all(&kernels->strings);
 	free(kernels);
 }
 
@@ -152,7 +145,7 @@ const struct kernel_info *code_image_kernel(struct code_image *image, uint64_t a
 	AUTO_FREE char *descriptor =
 		xasprintf("%s%s", symbol->name, symbol->kind == SYMBOL_KERNEL ? KERNEL_SUFFIX : "");
 
-	return map_get_pointer(&kernels->by_symbol, symbol_key(descriptor));
+	return map_get_pointer(&kernels->by_symbol, hash_string(0, descriptor));
 }
 
 bool kernel_argument_read(const struct kernel_argument *argument, struct memory *memory,

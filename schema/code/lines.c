@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "schema/base/alloc.h"
+#include "schema/base/search.h"
 
 static char *full_path(Dwarf_Die *unit, const char *file)
 {
@@ -54,22 +55,14 @@ static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 bool lines_in_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t address)
 {
 	Dwarf_Lines *rows;
-	size_t count, low = 0;
+	size_t count;
 
 	if (dwarf_getsrclines(unit, &rows, &count))
 		return true;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (row_address(rows, middle) < entry)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && row_address(rows, low) <= address; low++) {
+	for (size_t row = partition_point(i, count, row_address(rows, i) < entry); row < count && row_address(rows, row) <= address; row++) {
 		bool ends_prologue;
 
-		if (!dwarf_lineprologueend(dwarf_onesrcline(rows, low), &ends_prologue) &&
+		if (!dwarf_lineprologueend(dwarf_onesrcline(rows, row), &ends_prologue) &&
 		    ends_prologue)
 			return false;
 	}

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 
 enum { FREE_ALLOCATION = 64 << 20, ALLOCATION_RATIO = 256, ZSTD_HEADER_SIZE = 18 };
 
@@ -199,19 +200,11 @@ void core_file_close(struct core_file *file)
 	free(file);
 }
 
-static int compare_offset(const void *key, const void *item)
-{
-	uint64_t offset = *(const uint64_t *)key;
-	const struct frame *frame = item;
-
-	return offset < frame->offset ? -1 : offset - frame->offset >= frame->size;
-}
-
 const struct frame *core_file_find_frame(const struct core_file *file, uint64_t offset)
 {
-	return file->frames.count ? bsearch(&offset, file->frames.items, file->frames.count,
-					    sizeof(struct frame), compare_offset) :
-				    NULL;
+	const struct frame *frame = vec_floor(&file->frames, offset, offset);
+
+return frame && offset - frame->offset < frame->size ? frame : NULL;
 }
 
 bool core_file_justifies(const struct core_file *file, uint64_t size)

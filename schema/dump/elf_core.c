@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/elf_note.h"
 
 struct core_parser {
 	struct dump *dump;
@@ -54,15 +55,11 @@ static struct error *read_file_header(struct core_cache *cache, Elf64_Ehdr *elf,
 /* False at damage. */
 static bool parse_note(struct cursor *cursor, struct dump_note *note)
 {
-	uint32_t owner_size = cursor_u32(cursor), size = cursor_u32(cursor);
-	uint32_t type = cursor_u32(cursor);
-	const char *owner = (const char *)cursor_take(cursor, align_up(owner_size, 4));
-	const void *data = cursor_take(cursor, size);
+	struct elf_note raw;
 
-	if (cursor->failed)
+	if (!elf_note_next(cursor, 4, &raw))
 		return false;
-	cursor_take(cursor, MIN(align_up(size, 4) - size, cursor_left(cursor)));
-	*note = (struct dump_note){ memchr(owner, 0, owner_size) ? owner : "", type, data, size };
+	*note = (struct dump_note){ cursor_string(&raw.owner), raw.type, raw.data.data, raw.data.size };
 	return true;
 }
 

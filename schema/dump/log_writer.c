@@ -63,7 +63,7 @@ static uint64_t make_id(const char *name)
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return hash_bytes(hash_bytes((uint64_t)getpid(), &now, sizeof(now)), name, strlen(name));
+	return hash_string(hash_bytes((uint64_t)getpid(), &now, sizeof(now)), name);
 }
 
 struct log_writer *log_writer_create(struct sink *out, const char *name)

@@ -372,9 +372,7 @@ struct error *core_plan_make(const struct dump_contents *contents, struct core_p
 
 void core_plan_deinit(struct core_plan *plan)
 {
-	vec_each(buffer, &plan->buffers)
-		free(*buffer);
-	free(plan->buffers.items);
+	vec_free_all(&plan->buffers);
 	free(plan->pieces.items);
 	*plan = (struct core_plan){ 0 };
 }

@@ -76,9 +76,7 @@ void dump_close(struct dump *dump)
 		return;
 	for (size_t i = 0; i < DUMP_FILE_LIMIT; i++)
 		core_file_close(dump->files[i]);
-	vec_each(buffer, &dump->buffers)
-		free(*buffer);
-	free(dump->buffers.items);
+	vec_free_all(&dump->buffers);
 	free(dump->notes.items);
 	free(dump->segments.items);
 	free(dump->padding.items);

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 
 static uint64_t end_of(const struct dump_segment *segment)
 {
@@ -67,17 +68,9 @@ void segments_flatten(struct dump_segments *segments)
 	*segments = flat;
 }
 
-static int compare_address(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct dump_segment *segment = item;
-
-	return address < segment->start ? -1 : address >= end_of(segment);
-}
-
 const struct dump_segment *segments_find(const struct dump_segments *segments, uint64_t address)
 {
-	return segments->count ? bsearch(&address, segments->items, segments->count,
-					 sizeof(*segments->items), compare_address) :
-				 NULL;
+	const struct dump_segment *segment = vec_floor(segments, start, address);
+
+return segment && address < end_of(segment) ? segment : NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
+#include "schema/base/search.h"
 #include "schema/dump/plan.h"
 #include "schema/dump/seek_table.h"
 
@@ -81,18 +82,9 @@ static void stream_in(struct writer *writer, uint64_t offset, uint64_t address, 
 /* The first piece that ends after OFFSET. */
 static size_t find_piece(const struct core_plan *plan, uint64_t offset)
 {
-	size_t low = 0, high = plan->pieces.count;
+	const struct piece *pieces = plan->pieces.items;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct piece *piece = &plan->pieces.items[middle];
-
-		if (piece->offset + piece->size <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+return partition_point(i, plan->pieces.count, pieces[i].offset + pieces[i].size <= offset);
 }
 
 static void gather(struct writer *writer, uint64_t offset, uint8_t *out, size_t size)

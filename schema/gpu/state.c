@@ -197,8 +197,7 @@ void gpu_state_deinit(struct gpu_state *state)
 {
 	vec_each(object, &state->code_objects)
 		free(object->uri);
-	vec_each(problem, &state->problems)
-		free(*problem);
+	vec_free_all(&state->problems);
 	free(state->ranges.items);
 	free(state->devices.items);
 	free(state->queues.items);
@@ -206,6 +205,5 @@ void gpu_state_deinit(struct gpu_state *state)
 	free(state->workgroups.items);
 	free(state->waves.items);
 	free(state->code_objects.items);
-	free(state->problems.items);
 	*state = (struct gpu_state){ 0 };
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "schema/base/search.h"
+
 static const struct {
 	const struct opcode_table *table;
 	uint8_t size;
@@ -29,19 +31,11 @@ static const struct {
 static const struct opcode *find_opcode(const struct opcode_table *table, enum gpu_isa isa,
 					unsigned code)
 {
-	size_t low = 0, high = table ? table->count : 0, count = high;
+	size_t count = table ? table->count : 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (table->rows[middle].code < code)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && table->rows[low].code == code; low++)
-		if (table->rows[low].isas & 1U << isa)
-			return &table->rows[low];
+for (size_t row = partition_point(i, count, table->rows[i].code < code); row < count && table->rows[row].code == code; row++)
+if (table->rows[row].isas & 1U << isa)
+return &table->rows[row];
 	return NULL;
 }
 

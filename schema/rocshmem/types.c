@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "schema/base/map.h"
+#include "schema/base/search.h"
 #include "schema/code/scopes.h"
 
 enum { IMPORT_DEPTH_LIMIT = 128, NAMESPACE_DEPTH_LIMIT = 8, BASE_CLASS_LIMIT = 64 };
@@ -58,7 +59,7 @@ static bool is_record(Dwarf_Die *die)
 
 static struct named_type *find_named(const struct types *types, const char *name)
 {
-	uint64_t position = map_get(&types->by_name, hash_bytes(0, name, strlen(name)));
+	uint64_t position = map_get(&types->by_name, hash_string(0, name));
 
 	return position ? &types->named.items[position - 1] : NULL;
 }
@@ -68,7 +69,7 @@ static void add_named(struct types *types, const char *name, Dwarf_Die *die)
 	if (!*name || types->named.count >= TYPE_LIMIT || find_named(types, name))
 		return;
 	vec_push(&types->named, { .name = xstrdup(name), .die = *die });
-	map_put(&types->by_name, hash_bytes(0, name, strlen(name)), types->named.count);
+	map_put(&types->by_name, hash_string(0, name), types->named.count);
 }
 
 static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth)
@@ -89,17 +90,9 @@ static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned 
 
 static bool holds_one_of(const uint64_t *addresses, size_t count, uint64_t start, uint64_t end)
 {
-	size_t low = 0, high = count;
+	size_t first = partition_point(i, count, addresses[i] < start);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (addresses[middle] < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count && addresses[low] < end;
+return first < count && addresses[first] < end;
 }
 
 /* A program's own units can be a hundred times the library's. One without code holds only types. */

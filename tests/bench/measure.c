@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "schema/base/clock.h"
 #include "schema/base/error.h"
-#include "schema/base/progress.h"
 
 static double seconds_of(struct timeval time)
 {

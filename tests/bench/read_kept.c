@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 #include "schema/dump/reader.h"
 #include "tests/support/test.h"
 

@@ -110,9 +110,7 @@ void core_builder_destroy(struct core_builder *builder)
 {
 	if (!builder)
 		return;
-	vec_each(buffer, &builder->buffers)
-		free(*buffer);
-	free(builder->buffers.items);
+	vec_free_all(&builder->buffers);
 	facts_deinit(&builder->facts);
 	dump_contents_deinit(&builder->contents);
 	gpu_note_deinit(&builder->note);

@@ -147,7 +147,7 @@ static size_t visit_readings(const struct facts *facts, struct map *seen, bool a
 			continue;
 		for (const struct fact_field *f = fact.fields; f < fact.fields + fact.count; f++) {
 			uint64_t key =
-				hash_bytes((uint64_t)f->integer, f->column, strlen(f->column));
+				hash_string((uint64_t)f->integer, f->column);
 
 			if (!is_reading(f))
 				continue;
