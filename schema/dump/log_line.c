@@ -11,16 +11,25 @@ enum {
 
 _Static_assert(CHECKED_SIZE + CHECKSUM_SIZE + 1 == LOG_LINE_SIZE, "the line is full");
 
-/* Base64's value of the character, or -1. */
+#define DIGIT(c)                                     \
+	((c) >= 'A' && (c) <= 'Z' ? (c) - 'A' :      \
+	 (c) >= 'a' && (c) <= 'z' ? (c) - 'a' + 26 : \
+	 (c) >= '0' && (c) <= '9' ? (c) - '0' + 52 : \
+	 (c) == '+'		  ? 62 :             \
+	 (c) == '/'		  ? 63 :             \
+				    -1)
+#define DIGITS_4(c) DIGIT(c), DIGIT((c) + 1), DIGIT((c) + 2), DIGIT((c) + 3)
+#define DIGITS_16(c) DIGITS_4(c), DIGITS_4((c) + 4), DIGITS_4((c) + 8), DIGITS_4((c) + 12)
+#define DIGITS_64(c) DIGITS_16(c), DIGITS_16((c) + 16), DIGITS_16((c) + 32), DIGITS_16((c) + 48)
+
+/* Base64's value of the character, or -1. Branches on random text would be several times as slow.
+ */
 static int digit_value(char c)
 {
-	if (c >= 'A' && c <= 'Z')
-		return c - 'A';
-	if (c >= 'a' && c <= 'z')
-		return c - 'a' + 26;
-	if (c >= '0' && c <= '9')
-		return c - '0' + 52;
-	return c == '+' ? 62 : c == '/' ? 63 : -1;
+	static const short values[] = { DIGITS_64(0), DIGITS_64(64), DIGITS_64(128),
+					DIGITS_64(192) };
+
+	return values[(uint8_t)c];
 }
 
 bool log_is_inner_character(char character)
@@ -34,20 +43,25 @@ static void encode_base64(const void *data, size_t size, char *text)
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-	for (const uint8_t *next = data; size; next += 3, size -= 3)
-		for (int shift = 18; shift >= 0; shift -= 6)
-			*text++ = digits[(next[0] << 16 | next[1] << 8 | next[2]) >> shift & 63];
+	for (const uint8_t *next = data; size; next += 3, size -= 3) {
+		int bits = next[0] << 16 | next[1] << 8 | next[2];
+
+		*text++ = digits[bits >> 18];
+		*text++ = digits[bits >> 12 & 63];
+		*text++ = digits[bits >> 6 & 63];
+		*text++ = digits[bits & 63];
+	}
 }
 
 static void decode_base64(const char *text, void *data, size_t size)
 {
-	for (uint8_t *next = data; size; size -= 3) {
-		uint32_t bits = 0;
+	for (uint8_t *next = data; size; text += 4, size -= 3) {
+		int bits = (digit_value(text[0]) & 63) << 18 | (digit_value(text[1]) & 63) << 12 |
+			   (digit_value(text[2]) & 63) << 6 | (digit_value(text[3]) & 63);
 
-		for (int i = 0; i < 4; i++)
-			bits = bits << 6 | (digit_value(*text++) & 63);
-		for (int shift = 16; shift >= 0; shift -= 8)
-			*next++ = (uint8_t)(bits >> shift);
+		*next++ = (uint8_t)(bits >> 16);
+		*next++ = (uint8_t)(bits >> 8);
+		*next++ = (uint8_t)bits;
 	}
 }
 

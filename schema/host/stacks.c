@@ -78,7 +78,7 @@ static const struct stack_copy *copy_from(struct copier *copier, uint64_t pointe
 	uint64_t limit = is_own && copier->total_size < STACKS_TOTAL_LIMIT ? STACK_SIZE_LIMIT :
 									     SHORT_STACK_SIZE_LIMIT;
 	uint64_t size = MIN(stack.start + stack.size - start, limit);
-	uint8_t *bytes = xmalloc(size + 1);
+	uint8_t *bytes = xmalloc_huge(size + 1);
 
 	size = copier->memory->read(copier->memory, start, bytes, size);
 	copier->total_size += size;
