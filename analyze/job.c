@@ -172,14 +172,16 @@ struct error *job_wave(struct job *job, int64_t wave_id, struct snapshot **snaps
 {
 	struct loaded_dump *loaded = vec_floor(&job->loader->loaded, first_wave_id, wave_id);
 
-if (!loaded || (uint64_t)(wave_id - loaded->first_wave_id) >= loaded->wave_count)
+	if (!loaded || (uint64_t)(wave_id - loaded->first_wave_id) >= loaded->wave_count)
 		return explain_absence(job, "wave", "SELECT 1 FROM wave_rows WHERE wave_id = ?",
 				       wave_id);
 	TRY(reopen(job->loader, loaded, snapshot));
 
 	const struct gpu_state *gpu = &(*snapshot)->gpu;
 
-	if (!wave_read(gpu, &gpu->waves.items[wave_id - loaded->first_wave_id], job_memory(job, *snapshot), wave))
-return error_coded(ENODATA, "the registers of wave %" PRId64 " are not in the dump", wave_id);
-return NULL;
+	if (!wave_read(gpu, &gpu->waves.items[wave_id - loaded->first_wave_id],
+		       job_memory(job, *snapshot), wave))
+		return error_coded(ENODATA, "the registers of wave %" PRId64 " are not in the dump",
+				   wave_id);
+	return NULL;
 }

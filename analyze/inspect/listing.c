@@ -63,9 +63,8 @@ static const struct instruction_list *decode(struct lister *lister, const struct
 {
 	const char *target = wave->device->target;
 	bool wave64 = wave->device->family->generation > GFX9 && wave->slot->lane_count == 64;
-	uint64_t key =
-		hash_bytes(hash_string(hash_mix(wave64, window->mark), target),
-			   window->bytes, window->size);
+	uint64_t key = hash_bytes(hash_string(hash_mix(wave64, window->mark), target),
+				  window->bytes, window->size);
 
 	if (!map_get(&lister->decoded, key)) {
 		struct instruction_list list =

@@ -16,7 +16,8 @@ void allowance_init(struct allowance *allowance, uint64_t file_size)
 {
 	int64_t size = (int64_t)MIN(file_size, COUNTED_FILE_LIMIT);
 
-	atomic_init(&allowance->cpu_ns, FREE_SECONDS * (int64_t)NS_PER_SECOND + size * NS_PER_FILE_BYTE);
+	atomic_init(&allowance->cpu_ns,
+		    FREE_SECONDS * (int64_t)NS_PER_SECOND + size * NS_PER_FILE_BYTE);
 	atomic_init(&allowance->row_bytes, FREE_ROW_BYTES + size * ROW_BYTES_PER_FILE_BYTE);
 	atomic_init(&allowance->left_out, 0);
 }

@@ -30,8 +30,8 @@ static void mark_objects_in_use(const struct gpu_state *gpu, bool *in_use)
 		if (map_get(&seen, address) || seen.count == KERNEL_LIMIT)
 			continue;
 		map_put(&seen, address, 1);
-		
-const struct gpu_code_object *nearest = gpu_code_object_below(gpu, address);
+
+		const struct gpu_code_object *nearest = gpu_code_object_below(gpu, address);
 
 		if (nearest)
 			in_use[nearest - gpu->code_objects.items] = true;

@@ -74,11 +74,11 @@ char *xvasprintf(const char *format, va_list arguments)
 			    (void)0)
 
 /* Ends a VEC of allocations: frees those too. */
-#define vec_free_all(vec) \
-	({ \
-		vec_each(owned_, vec) \
+#define vec_free_all(vec)              \
+	({                             \
+		vec_each(owned_, vec)  \
 			free(*owned_); \
-		free((vec)->items); \
+		free((vec)->items);    \
 	})
 
 void *vec_extend_raw(void *items, size_t *count, size_t *capacity, size_t more, size_t item_size)

@@ -59,7 +59,8 @@ bool lines_in_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t address)
 
 	if (dwarf_getsrclines(unit, &rows, &count))
 		return true;
-	for (size_t row = partition_point(i, count, row_address(rows, i) < entry); row < count && row_address(rows, row) <= address; row++) {
+	for (size_t row = partition_point(i, count, row_address(rows, i) < entry);
+	     row < count && row_address(rows, row) <= address; row++) {
 		bool ends_prologue;
 
 		if (!dwarf_lineprologueend(dwarf_onesrcline(rows, row), &ends_prologue) &&

@@ -204,7 +204,7 @@ const struct frame *core_file_find_frame(const struct core_file *file, uint64_t 
 {
 	const struct frame *frame = vec_floor(&file->frames, offset, offset);
 
-return frame && offset - frame->offset < frame->size ? frame : NULL;
+	return frame && offset - frame->offset < frame->size ? frame : NULL;
 }
 
 bool core_file_justifies(const struct core_file *file, uint64_t size)

@@ -59,7 +59,8 @@ static bool parse_note(struct cursor *cursor, struct dump_note *note)
 
 	if (!elf_note_next(cursor, 4, &raw))
 		return false;
-	*note = (struct dump_note){ cursor_string(&raw.owner), raw.type, raw.data.data, raw.data.size };
+	*note = (struct dump_note){ cursor_string(&raw.owner), raw.type, raw.data.data,
+				    raw.data.size };
 	return true;
 }
 

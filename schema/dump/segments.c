@@ -72,5 +72,5 @@ const struct dump_segment *segments_find(const struct dump_segments *segments, u
 {
 	const struct dump_segment *segment = vec_floor(segments, start, address);
 
-return segment && address < end_of(segment) ? segment : NULL;
+	return segment && address < end_of(segment) ? segment : NULL;
 }

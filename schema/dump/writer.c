@@ -84,7 +84,7 @@ static size_t find_piece(const struct core_plan *plan, uint64_t offset)
 {
 	const struct piece *pieces = plan->pieces.items;
 
-return partition_point(i, plan->pieces.count, pieces[i].offset + pieces[i].size <= offset);
+	return partition_point(i, plan->pieces.count, pieces[i].offset + pieces[i].size <= offset);
 }
 
 static void gather(struct writer *writer, uint64_t offset, uint8_t *out, size_t size)

@@ -88,7 +88,8 @@ const struct gpu_code_object *gpu_code_object_below(const struct gpu_state *stat
 	const struct gpu_code_object *nearest = NULL;
 
 	vec_each(object, &state->code_objects)
-		if (object->load_bias <= address && (!nearest || object->load_bias > nearest->load_bias))
+		if (object->load_bias <= address &&
+		    (!nearest || object->load_bias > nearest->load_bias))
 			nearest = object;
 	return nearest;
 }

@@ -123,4 +123,5 @@ void gpu_state_decode_code_objects(uint64_t r_debug, struct memory *memory,
 void gpu_state_deinit(struct gpu_state *state);
 
 /* The last one that is loaded at or below ADDRESS, or NULL. The list gives no sizes. */
-const struct gpu_code_object *gpu_code_object_below(const struct gpu_state *state, uint64_t address);
+const struct gpu_code_object *gpu_code_object_below(const struct gpu_state *state,
+						    uint64_t address);

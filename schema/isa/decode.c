@@ -33,9 +33,10 @@ static const struct opcode *find_opcode(const struct opcode_table *table, enum g
 {
 	size_t count = table ? table->count : 0;
 
-for (size_t row = partition_point(i, count, table->rows[i].code < code); row < count && table->rows[row].code == code; row++)
-if (table->rows[row].isas & 1U << isa)
-return &table->rows[row];
+	for (size_t row = partition_point(i, count, table->rows[i].code < code);
+	     row < count && table->rows[row].code == code; row++)
+		if (table->rows[row].isas & 1U << isa)
+			return &table->rows[row];
 	return NULL;
 }
 

@@ -92,7 +92,7 @@ static bool holds_one_of(const uint64_t *addresses, size_t count, uint64_t start
 {
 	size_t first = partition_point(i, count, addresses[i] < start);
 
-return first < count && addresses[first] < end;
+	return first < count && addresses[first] < end;
 }
 
 /* A program's own units can be a hundred times the library's. One without code holds only types. */

@@ -146,8 +146,7 @@ static size_t visit_readings(const struct facts *facts, struct map *seen, bool a
 		if (may_be_unused(&fact))
 			continue;
 		for (const struct fact_field *f = fact.fields; f < fact.fields + fact.count; f++) {
-			uint64_t key =
-				hash_string((uint64_t)f->integer, f->column);
+			uint64_t key = hash_string((uint64_t)f->integer, f->column);
 
 			if (!is_reading(f))
 				continue;
