@@ -9,6 +9,7 @@
 #include "analyze/load/loader.h"
 #include "schema/base/progress.h"
 #include "schema/base/search.h"
+#include "schema/gpu/wave.h"
 
 /* Checking a larger database takes longer than most queries on it. */
 enum { ALWAYS_CHECKED_SIZE = 4 << 20 };

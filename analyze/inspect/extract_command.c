@@ -84,8 +84,7 @@ static struct error *extract_images(const struct settings *settings,
 		}
 		print_line("%s/%s: %s, load bias 0x%" PRIx64 ", %s of %s", settings->folder,
 			   (const char *)map_get_pointer(names, found->hash), snapshot->label,
-			   object->load_bias,
-			   strcmp(found->origin, "loaded segments") ? "all" : "only the segments",
+			   object->load_bias, found->is_rebuilt ? "only the segments" : "all",
 			   object->uri);
 	}
 	return NULL;

@@ -1,18 +1,9 @@
 #include "analyze/inspect/folder.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-struct error *output_open(const char *path, bool force, struct outfile *file)
-{
-	struct error *error = outfile_open(path, 0600, force, file);
-
-	if (!error || error->code != EEXIST)
-		return error;
-	error_destroy(error);
-	return error_new("%s exists; pass --force to replace it", path);
-}
+#include "analyze/output_file.h"
 
 struct error *folder_make(const char *folder)
 {
@@ -56,7 +47,7 @@ struct error *folder_open_file(const char *folder, const char *name, bool force,
 		*end = '/';
 	}
 	TRY(check_kind(path, S_IFREG));
-	return output_open(path, force, file);
+	return output_file_open(path, PRIVATE_FILE_MODE, force, file);
 }
 
 struct error *folder_make_inner(const char *folder, const char *name, char **result)

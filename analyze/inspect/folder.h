@@ -5,13 +5,10 @@
 
 enum { FOLDER_NESTING_LIMIT = 64 };
 
-/* For a path that the user gave. Only the owner may read the file. */
-MUST_CHECK struct error *output_open(const char *path, bool force, struct outfile *file);
-
 /* Makes it unless it exists. */
 MUST_CHECK struct error *folder_make(const char *folder);
-/* The same as output_open(), for any NAME below FOLDER. It makes the folders on the way, follows
- * no link, writes to no device or FIFO, and fails if NAME leads outside. */
+/* Opens a private file at any NAME below FOLDER. It makes the folders on the way, follows no link,
+ * writes to no device or FIFO, and fails if NAME leads outside. */
 MUST_CHECK struct error *folder_open_file(const char *folder, const char *name, bool force,
 					  struct outfile *file);
 /* Makes NAME in FOLDER unless it is there, and refuses a link. The caller frees *PATH. */

@@ -70,10 +70,8 @@ static const struct instruction_list *decode(struct lister *lister, const struct
 		struct instruction_list list =
 			disassemble(lister->disassembler, target, wave64, window);
 
-		if (lister->decoded.count == DECODED_LIMIT) {
+		if (lister->decoded.count == DECODED_LIMIT)
 			map_deinit_freeing(&lister->decoded, instruction_list_destroy);
-			lister->decoded = (struct map){ 0 };
-		}
 		map_put_pointer(&lister->decoded, key, xmemdup(&list, sizeof(list)));
 	}
 	return map_get_pointer(&lister->decoded, key);

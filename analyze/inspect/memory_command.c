@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "analyze/inspect/export.h"
-#include "analyze/inspect/folder.h"
 #include "analyze/inspect/print.h"
 #include "analyze/load/snapshot.h"
+#include "analyze/output_file.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/code/names.h"
@@ -161,7 +161,7 @@ static struct error *export(struct job *job, const struct settings *settings,
 	struct buffer buffer;
 
 	TRY(find_buffer(job, settings, snapshot, &buffer));
-	TRY(output_open(settings->output, settings->force, &file));
+	TRY(output_file_open(settings->output, PRIVATE_FILE_MODE, settings->force, &file));
 	if (isatty(file.fd))
 		return error_new("an export is not for a terminal; name a file with -o");
 	TRY(strcasecmp(format, "npy") == 0 ? export_npy(&buffer, &settings->request.shape, &file) :

@@ -42,8 +42,7 @@ void sysroot_plan(const struct snapshot *snapshot, struct sysroot *sysroot)
 
 		if (!path)
 			continue;
-		/* What was rebuilt from loaded segments is not the file's bytes. */
-		if (!found->image || strcmp(found->origin, "loaded segments") == 0) {
+		if (!found->image || found->is_rebuilt) {
 			sysroot->absent++;
 			continue;
 		}

@@ -1,10 +1,10 @@
 /* shmemanalyze load */
 #include "analyze/command.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "analyze/db/saved.h"
+#include "analyze/output_file.h"
 
 static const char help[] =
 	"Usage: shmemanalyze load -o FILE.db [options] INPUT...\n"
@@ -16,15 +16,10 @@ static const char help[] =
 
 static struct error *open_output(const char *path, bool force, struct outfile *file)
 {
-	struct error *error = outfile_open(path, 0600, force, file);
-
-	if (error && error->code == EEXIST) {
-		error_destroy(error);
-		return error_new("%s exists; pass --force to replace it", path);
-	}
-	if (!error && isatty(file->fd))
+	TRY(output_file_open(path, PRIVATE_FILE_MODE, force, file));
+	if (isatty(file->fd))
 		return error_new("a database is not for a terminal; name a file with -o");
-	return error;
+	return NULL;
 }
 
 static int run(int argc, char **argv)

@@ -115,6 +115,13 @@ static bool adopt(struct code_image *image, struct code_image *debug)
 	return !error;
 }
 
+static bool adopt_file(struct code_image *image, const char *path)
+{
+	CLEANUP(code_image_destroy_at) struct code_image *debug = read_image(path, 0, 0);
+
+	return debug && code_image_has_debug_info(debug) && adopt(image, TAKE(debug));
+}
+
 static struct code_image *find_by_build_id(const struct file_search *search, const char *path,
 					   const struct code_image *image)
 {
@@ -140,11 +147,8 @@ static bool adopt_from_folder(struct code_image *image, const char *folder)
 
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
-		CLEANUP(code_image_destroy_at)
-		struct code_image *debug = found ? NULL : read_image(path, 0, 0);
 
-		if (debug && code_image_has_debug_info(debug))
-			found = adopt(image, TAKE(debug));
+		found = found || adopt_file(image, path);
 		free(entries[i]);
 	}
 	return found;
@@ -165,12 +169,8 @@ void image_file_add_debug(const struct file_search *search, const struct code_ur
 		CLEANUP(paths_deinit) struct paths paths = { 0 };
 
 		add_offered_paths(search, uri->path, &paths);
-		vec_each(path, &paths.list) {
-			CLEANUP(code_image_destroy_at)
-			struct code_image *debug = read_image(*path, 0, 0);
-
-			if (debug && code_image_has_debug_info(debug) && adopt(image, TAKE(debug)))
+		vec_each(path, &paths.list)
+			if (adopt_file(image, *path))
 				return;
-		}
 	}
 }

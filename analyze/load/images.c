@@ -12,7 +12,7 @@ struct request {
 	struct dump_memory *reader;
 	const struct dump_image *embedded;
 	struct code_image *image; /* unless it is embedded */
-	bool is_file;
+	bool is_file, is_rebuilt;
 };
 
 static void request_deinit(struct request *request)
@@ -129,6 +129,7 @@ static char *find_outside_notes(struct request *request, struct memory *memory, 
 	if (request->image)
 		return path ? path : xstrdup("memory");
 	request->image = image_of_segments(request->dump, memory, bias);
+	request->is_rebuilt = true;
 	return request->image ? xstrdup("loaded segments") : NULL;
 }
 
@@ -163,6 +164,7 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	TRY(code_store_get(finder->store, hash, load_image, &request, &image));
 	if (request.embedded)
 		size = request.embedded->size;
-	*found = (struct found_image){ image, hash, TAKE(origin), request.is_file ? 0 : size };
+	*found = (struct found_image){ image, hash, TAKE(origin), request.is_file ? 0 : size,
+				       request.is_rebuilt };
 	return NULL;
 }

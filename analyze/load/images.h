@@ -17,6 +17,7 @@ struct found_image {
 	uint64_t hash;
 	char *origin;	     /* as `code_objects` gives it; the caller frees it */
 	uint64_t dump_bytes; /* its size, unless it was read from a file on this machine */
+	bool is_rebuilt;     /* from its loaded segments, so these are not the bytes of its file */
 };
 
 /* Looks in the dump's notes, then its memory, then the file that the URI names, which must match

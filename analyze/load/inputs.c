@@ -16,7 +16,8 @@ struct search {
 	size_t repeats;
 };
 
-void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error)
+/* Takes ERROR. */
+static void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error)
 {
 	vec_push(&inputs->failures, { xstrdup(path), error });
 }

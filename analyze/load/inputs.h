@@ -29,8 +29,6 @@ struct inputs {
 void inputs_find(char *const *names, size_t count, struct inputs *inputs);
 /* Joins each GPU-only core to its host core. */
 void inputs_pair(struct inputs *inputs);
-/* Takes ERROR. */
-void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error);
 void inputs_deinit(struct inputs *inputs);
 
 MUST_CHECK struct error *input_open(struct input *input);

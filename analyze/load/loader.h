@@ -1,10 +1,10 @@
 /* Fills a database from dumps and saved databases, and finds the way back to raw state. */
 #pragma once
 
+#include "analyze/db/ids.h"
 #include "analyze/db/schema.h"
 #include "analyze/job.h"
 #include "analyze/load/snapshot.h"
-#include "analyze/load/stacks.h"
 
 /* A snapshot that came from a dump. */
 struct loaded_dump {

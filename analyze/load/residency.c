@@ -1,7 +1,5 @@
 #include "analyze/load/residency.h"
 
-#include "schema/base/bits.h"
-
 enum {
 	SIMDS_PER_CU = 4,
 	SGPRS_PER_SIMD = 800,

@@ -3,8 +3,7 @@
 
 #include <pthread.h>
 
-#include "analyze/db/database.h"
-#include "analyze/db/ids.h"
+#include "schema/base/map.h"
 #include "schema/code/unwind.h"
 #include "schema/replay/replay.h"
 
@@ -65,7 +64,3 @@ uint64_t stack_row_bytes(const struct stack *stack);
 
 void placement_cache_deinit(struct placement_cache *cache);
 void stack_store_deinit(struct stack_store *store);
-
-/* Each gives the id, and adds the rows on first use. */
-int64_t store_stack(struct db *db, struct ids *ids, const struct stack *stack);
-int64_t store_group(struct db *db, struct ids *ids, const struct placement *placement);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analyze/db/ids.h"
 #include "analyze/db/schema.h"
 #include "analyze/load/census.h"
 #include "analyze/load/kernels.h"
@@ -9,6 +10,10 @@
 /* Waves, workgroups, classes, shapes, groups, stacks and arguments. */
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
 		 const struct gpu_state *gpu, const struct census *census);
+
+/* Each gives the id, and adds the rows on first use. */
+int64_t store_stack(struct db *db, struct ids *ids, const struct stack *stack);
+int64_t store_group(struct db *db, struct ids *ids, const struct placement *placement);
 
 /* Devices, queues, dispatches and code objects. */
 void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapshot *snapshot,

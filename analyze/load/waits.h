@@ -1,6 +1,8 @@
 /* The rows of `wait_runs` and `neighbours`. */
 #pragma once
 
+#include "analyze/db/database.h"
+#include "analyze/db/ids.h"
 #include "analyze/load/census.h"
 #include "analyze/load/regions.h"
 

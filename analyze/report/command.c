@@ -1,15 +1,14 @@
 /* shmemanalyze report */
 #include "analyze/command.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/load/inputs.h"
+#include "analyze/output_file.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
-#include "schema/base/outfile.h"
 #include "schema/base/text.h"
 
 static const char help[] =
@@ -186,13 +185,7 @@ static struct error *open_output(const struct request *request, int argc, char *
 {
 	if (is_an_input(request, argv + optind, (size_t)(argc - optind)))
 		return error_new("%s is an input, and a report never replaces one", request->path);
-
-	struct error *error = outfile_open(request->path, 0666, request->force, file);
-
-	if (!error || error->code != EEXIST)
-		return error;
-	error_destroy(error);
-	return error_new("%s exists; pass --force to replace it", request->path);
+	return output_file_open(request->path, 0666, request->force, file);
 }
 
 static bool wants_color(enum answer asked, int fd)

@@ -284,9 +284,7 @@ static struct error *capture(struct command *command)
 
 static void command_deinit(struct command *command)
 {
-	vec_each(advice, &command->advice_given)
-		free(*advice);
-	free(command->advice_given.items);
+	vec_free_all(&command->advice_given);
 	pids_deinit(&command->job.targets);
 	capture_settings_deinit(&command->settings);
 	options_deinit(&command->parser);

@@ -39,31 +39,25 @@ static int call(const struct driver *driver, enum kfd_debug_op op, struct kfd_de
 	return result;
 }
 
-static struct error *refusal(int code, const char *message)
-{
-	struct error *error = error_new("%s", message);
-
-	error->code = code;
-	return error;
-}
-
 static struct error *explain_open(void)
 {
 	if (errno == ENOENT)
-		return refusal(errno, KFD_DEVICE_PATH " is missing; load the amdgpu driver, or "
-						      "start the container with --device=/dev/kfd");
+		return error_coded(errno,
+				   KFD_DEVICE_PATH " is missing; load the amdgpu driver, or "
+						   "start the container with --device=/dev/kfd");
 	if (errno == EACCES || errno == EPERM)
-		return refusal(errno, KFD_DEVICE_PATH " is not open to this user; join the group "
-						      "that owns it (usually render), or start the "
-						      "container with --device=/dev/kfd");
+		return error_coded(errno,
+				   KFD_DEVICE_PATH " is not open to this user; join the group "
+						   "that owns it (usually render), or start the "
+						   "container with --device=/dev/kfd");
 	return error_errno("opening " KFD_DEVICE_PATH);
 }
 
 static struct error *session_exists(void)
 {
-	return refusal(EALREADY, "another GPU debugger holds the process, most likely the ROCr "
-				 "debug agent; start the job without librocm-debug-agent in "
-				 "HSA_TOOLS_LIB");
+	return error_coded(EALREADY, "another GPU debugger holds the process, most likely the ROCr "
+				     "debug agent; start the job without librocm-debug-agent in "
+				     "HSA_TOOLS_LIB");
 }
 
 static struct error *explain_enable(void)
@@ -72,16 +66,18 @@ static struct error *explain_enable(void)
 	case EALREADY:
 		return session_exists();
 	case EINVAL:
-		return refusal(errno, "the GPU driver cannot debug without its hardware scheduler; "
-				      "load amdgpu with sched_policy=0");
+		return error_coded(errno,
+				   "the GPU driver cannot debug without its hardware scheduler; "
+				   "load amdgpu with sched_policy=0");
 	case ENODEV:
-		return refusal(errno, "the process can see a GPU older than gfx9, which the driver "
-				      "cannot debug; keep that device out of the job's cgroup");
+		return error_coded(errno,
+				   "the process can see a GPU older than gfx9, which the driver "
+				   "cannot debug; keep that device out of the job's cgroup");
 	case EBUSY:
-		return refusal(errno,
-			       "the GPU driver cannot debug this GPU during a cooperative "
-			       "launch or PC sampling; update the GPU's firmware, or stop the "
-			       "profiler");
+		return error_coded(errno,
+				   "the GPU driver cannot debug this GPU during a cooperative "
+				   "launch or PC sampling; update the GPU's firmware, or stop the "
+				   "profiler");
 	default:
 		return error_errno("starting a GPU debug session");
 	}
@@ -117,9 +113,7 @@ void driver_close(struct driver *driver)
 		close_at(&driver->notifier[1]);
 	}
 	gpu_note_deinit(&driver->note);
-	vec_each(problem, &driver->problems)
-		free(*problem);
-	free(driver->problems.items);
+	vec_free_all(&driver->problems);
 	free(driver->suspended.items);
 	*driver = (struct driver){ 0 };
 }
@@ -197,12 +191,12 @@ static struct error *check_runtime(const struct kfd_runtime_info *runtime)
 	case KFD_RUNTIME_ENABLED:
 		return NULL;
 	case KFD_RUNTIME_DISABLED:
-		return refusal(ENODATA, "the GPU runtime is not running");
+		return error_coded(ENODATA, "the GPU runtime is not running");
 	case KFD_RUNTIME_BUSY:
-		return refusal(EAGAIN,
-			       "the GPU's debug hardware is busy, with another process's "
-			       "debugger or a queue that has a CU mask; end that debugger, or "
-			       "run the job without the mask");
+		return error_coded(EAGAIN,
+				   "the GPU's debug hardware is busy, with another process's "
+				   "debugger or a queue that has a CU mask; end that debugger, or "
+				   "run the job without the mask");
 	default:
 		return error_new("the GPU driver could not turn debugging on; dmesg may say why");
 	}

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 
 /* Somewhat more than the saved waves of the largest GPU. */
 #define WORKER_BYTES (UINT64_C(256) << 20)
@@ -75,7 +75,7 @@ static void die_of_signal(struct round *round)
 static void wait_until(struct round *round, struct pollfd *fds, size_t count, uint64_t deadline_ns)
 {
 	uint64_t now = monotonic_ns(), left = deadline_ns - MIN(now, deadline_ns);
-	struct timespec timeout = { (time_t)(left / 1000000000), (long)(left % 1000000000) };
+	struct timespec timeout = timespec_of_ns(left);
 	sigset_t before;
 
 	sigprocmask(SIG_BLOCK, &round->ending, &before);

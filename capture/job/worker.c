@@ -14,7 +14,7 @@
 #include "capture/run/remote.h"
 #include "capture/snapshot/check.h"
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 #include "schema/host/proc.h"
 
 enum { GATE_WAIT_MS = 2000, ABANDON_AFTER_NS = 1000000000 };
@@ -180,11 +180,8 @@ struct error *worker_start(const struct assignment *assignment, struct worker *w
 
 static struct error *out_of_time(void)
 {
-	struct error *error = error_new("the capture ran out of time, and the process was let go; "
-					"allow longer with --timeout");
-
-	error->code = ETIMEDOUT;
-	return error;
+	return error_coded(ETIMEDOUT, "the capture ran out of time, and the process was let go; "
+				      "allow longer with --timeout");
 }
 
 void worker_collect(struct worker *worker, struct report *report)

@@ -118,18 +118,6 @@ static void list_segments(struct view *view, uint64_t bias, const struct code_so
 	}
 }
 
-/* The list gives no sizes, but an object starts at its bias. */
-static void mark_holder(const struct gpu_state *state, uint64_t address, bool *used)
-{
-	const struct gpu_code_object *best = NULL;
-
-	vec_each(object, &state->code_objects)
-		if (object->load_bias <= address && (!best || object->load_bias > best->load_bias))
-			best = object;
-	if (best)
-		used[best - state->code_objects.items] = true;
-}
-
 static bool *find_used(const struct gpu_state *state, const struct ranges *pcs)
 {
 	CLEANUP(ranges_deinit) struct ranges addresses = { 0 };
@@ -140,8 +128,12 @@ static bool *find_used(const struct gpu_state *state, const struct ranges *pcs)
 	vec_each(dispatch, &state->dispatches)
 		ranges_add(&addresses, (struct address_range){ dispatch->kernel_descriptor, 1 });
 	ranges_merge(&addresses);
-	vec_each(range, &addresses.list)
-		mark_holder(state, range->start, used);
+	vec_each(range, &addresses.list) {
+		const struct gpu_code_object *holder = gpu_code_object_below(state, range->start);
+
+		if (holder)
+			used[holder - state->code_objects.items] = true;
+	}
 	return used;
 }
 

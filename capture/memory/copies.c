@@ -22,9 +22,7 @@ void copies_init(struct copies *copies, struct live_memory *live)
 
 void copies_deinit(struct copies *copies)
 {
-	vec_each(allocation, &copies->allocations)
-		free(*allocation);
-	free(copies->allocations.items);
+	vec_free_all(&copies->allocations);
 	map_deinit_freeing(&copies->page_groups, free);
 	ranges_deinit(&copies->kept);
 	*copies = (struct copies){ 0 };
@@ -104,7 +102,8 @@ static void plan_read(struct large_reads *reads, uint64_t address)
 	reads->size += PAGE_BYTES;
 }
 
-void copies_fetch(struct copies *copies, const struct ranges *ranges)
+/* Copies in large reads, on every processor. */
+static void copies_fetch(struct copies *copies, const struct ranges *ranges)
 {
 	CLEANUP(ranges_deinit) struct ranges pages = { 0 };
 	struct large_reads reads = { .copies = copies };

@@ -21,9 +21,8 @@ void copies_init(struct copies *copies, struct live_memory *live);
 /* Accepts all zeros. */
 void copies_deinit(struct copies *copies);
 
-/* No view may be in use during these three. The first copies in large reads, on every processor. */
-void copies_fetch(struct copies *copies, const struct ranges *ranges);
-/* Fetches RANGES and keeps exactly their bytes. */
+/* No view may be in use during these two. The first fetches RANGES and keeps exactly their bytes.
+ */
 void copies_keep_ranges(struct copies *copies, const struct ranges *ranges);
 /* The same for saved waves and scratch, which are the GPU's however they are mapped. */
 void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges);

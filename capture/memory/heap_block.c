@@ -1,6 +1,6 @@
 #include "capture/memory/heap_block.h"
 
-#include "capture/memory/ranges.h"
+#include "schema/base/ranges.h"
 
 enum {
 	PREVIOUS_IN_USE = 1,

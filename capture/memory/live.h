@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "capture/memory/ranges.h"
 #include "schema/base/map.h"
+#include "schema/base/ranges.h"
 #include "schema/host/maps.h"
 
 /* Whose data lies at an address, which decides how much around it a default dump may keep. Pinned

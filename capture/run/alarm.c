@@ -18,8 +18,7 @@ struct job_alarm job_alarm_open(const char *output_pattern)
 	if (self.rank == UNKNOWN_RANK || self.rank_count == 1 || !*self.job)
 		return alarm;
 	alarm.folder = output_job_folder(output_pattern, &self);
-	alarm.name =
-		xasprintf(".shmemcap-stall-%" PRIx64, hash_bytes(0, self.job, strlen(self.job)));
+	alarm.name = xasprintf(".shmemcap-stall-%" PRIx64, hash_string(0, self.job));
 	job_alarm_has_rung(&alarm);
 	return alarm;
 }

@@ -7,8 +7,8 @@
 #include "capture/run/deadline.h"
 #include "capture/run/output.h"
 #include "schema/base/bits.h"
+#include "schema/base/clock.h"
 #include "schema/base/map.h"
-#include "schema/base/progress.h"
 #include "schema/base/text.h"
 
 /* So many snapshots are held in memory at once, which keeps them close in time. */
@@ -167,7 +167,7 @@ static struct error *prepare(const struct dumper *dumper, struct pending_dump *d
 
 static void give_advice(struct dumper *dumper, const char *advice)
 {
-	uint64_t hash = hash_bytes(0, advice, strlen(advice));
+	uint64_t hash = hash_string(0, advice);
 
 	if (*advice && hash != dumper->last_advice) {
 		say("%s", advice);

@@ -10,9 +10,7 @@
 
 void command_line_deinit(struct command_line *line)
 {
-	vec_each(word, &line->words)
-		free(*word);
-	free(line->words.items);
+	vec_free_all(&line->words);
 }
 
 static void print_quoted(FILE *out, const char *word)

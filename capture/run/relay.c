@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 #include "schema/host/proc.h"
 
 enum { SIGNALS_PER_READ = 64, RETRY_NS = 5000000 };

@@ -84,13 +84,7 @@ static struct error *ask(pid_t tracer, pid_t pid, struct request *request, int o
 				 tracer);
 	TERMINATE(reply->summary.failure);
 	TERMINATE(reply->summary.advice);
-	if (!reply->failed)
-		return NULL;
-
-	struct error *error = error_new("%s", reply->summary.failure);
-
-	error->code = reply->code;
-	return error;
+	return reply->failed ? error_coded(reply->code, "%s", reply->summary.failure) : NULL;
 }
 
 struct error *run_ask_capture(pid_t tracer, pid_t pid, const char *options,

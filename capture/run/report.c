@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "capture/run/output.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 
 #define ANALYZER "shmemanalyze"
 

@@ -6,7 +6,7 @@
 #include "capture/driver/session.h"
 #include "capture/memory/live.h"
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 #include "schema/host/proc.h"
 
 enum { LONGEST_GAP_IN_LIMITS = 8 };

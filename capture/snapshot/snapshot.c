@@ -1,12 +1,12 @@
 #include "capture/snapshot/snapshot.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "capture/snapshot/gpu_part.h"
 #include "capture/snapshot/levels.h"
 #include "capture/snapshot/stream.h"
 #include "capture/target/environment.h"
+#include "schema/base/clock.h"
 #include "schema/host/proc.h"
 #include "schema/host/process.h"
 
@@ -39,10 +39,7 @@ struct snapshot {
 
 static int64_t time_now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(clock_ns(CLOCK_REALTIME) / 1000000);
 }
 
 struct occasion occasion_new(const char *trigger)
@@ -115,15 +112,12 @@ static void copy_host(struct snapshot *snapshot, const struct traced_threads *th
 
 static void copy_rocshmem(struct snapshot *snapshot)
 {
-	CLEANUP(ranges_deinit) struct ranges keep = { 0 };
 	struct view view;
 
 	view_init(&view, &snapshot->copies);
 	symbols_add_code(&snapshot->symbols, &snapshot->gpu.state, &snapshot->live);
 	rocshmem_read(snapshot->symbols.rocshmem, &view.memory, &snapshot->rocshmem);
-	vec_each(range, &snapshot->rocshmem.keep)
-		ranges_add(&keep, *range);
-	copies_keep_ranges(&snapshot->copies, &keep);
+	copies_keep_ranges(&snapshot->copies, &snapshot->rocshmem.keep);
 	copies_set_symmetric_heap(&snapshot->copies, snapshot->rocshmem.heap);
 	snapshot->summary.pe = snapshot->rocshmem.pe >= 0 ? snapshot->rocshmem.pe :
 							    snapshot->summary.identity.rank;
@@ -283,16 +277,6 @@ struct error *snapshot_copy(struct snapshot *snapshot)
 		summary_fail(&snapshot->summary, unreleased->message);
 	error_destroy(unreleased);
 	return error;
-}
-
-struct error *snapshot_take(const struct snapshot_request *request, struct snapshot **taken)
-{
-	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = NULL;
-
-	TRY(snapshot_prepare(request, &snapshot));
-	TRY(snapshot_copy(snapshot));
-	*taken = TAKE(snapshot);
-	return NULL;
 }
 
 bool snapshot_is_streamed(const struct snapshot *snapshot)

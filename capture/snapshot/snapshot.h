@@ -42,16 +42,13 @@ struct snapshot_summary {
 
 struct snapshot;
 
-/* Loads symbols, has the tracer stop the process, copies, and has the tracer resume it. The calling
- * thread must be the one that traces the main thread, since the GPU driver serves no other. With
- * --memory=heap or all, the dump is also written here, and the process is resumed early if the
- * output blocks. Fails only if there is nothing to write; the code is ESRCH if the process has
- * gone. */
-MUST_CHECK struct error *snapshot_take(const struct snapshot_request *request,
-				       struct snapshot **snapshot);
-/* The two halves of snapshot_take. Only the second touches the process, and needs that thread. */
+/* Loads symbols while the process runs. This and snapshot_copy fail only if there is nothing to
+ * write; the code is ESRCH if the process has gone. */
 MUST_CHECK struct error *snapshot_prepare(const struct snapshot_request *request,
 					  struct snapshot **snapshot);
+/* Has the tracer stop the process, copies, and has the tracer resume it. The calling thread must be
+ * the one that traces the main thread, since the GPU driver serves no other. With --memory=heap or
+ * all, the dump is also written here, and the process is resumed early if the output blocks. */
 MUST_CHECK struct error *snapshot_copy(struct snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot,

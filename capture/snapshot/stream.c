@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <time.h>
 
+#include "schema/base/clock.h"
+
 enum { TICK_MS = 10 };
 
 static void *write_all(void *context)
@@ -18,12 +20,9 @@ static void *write_all(void *context)
 
 static bool ends_within_tick(struct stream *stream)
 {
-	struct timespec deadline;
+	struct timespec deadline =
+		timespec_of_ns(clock_ns(CLOCK_REALTIME) + TICK_MS * NS_PER_SECOND / 1000);
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_nsec += TICK_MS * 1000000L;
-	deadline.tv_sec += deadline.tv_nsec / 1000000000;
-	deadline.tv_nsec %= 1000000000;
 	return pthread_timedjoin_np(stream->thread, NULL, &deadline) == 0;
 }
 

@@ -110,7 +110,7 @@ void symbols_add_code(struct symbols *symbols, const struct gpu_state *state,
 	    !includes_symbols(symbols->settings))
 		return;
 	vec_each(object, &state->code_objects) {
-		uint64_t key = hash_bytes(object->load_bias, object->uri, strlen(object->uri));
+		uint64_t key = hash_string(object->load_bias, object->uri);
 
 		/* The loss of an image matters only if it is in use, and is reported there. */
 		if (!map_get(&symbols->seen_code, key))

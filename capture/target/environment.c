@@ -56,7 +56,8 @@ void environment_deinit(struct environment *environment)
 	free(environment->text);
 }
 
-const char *environment_get(const struct environment *environment, const char *name)
+/* NULL if it is not set, or empty. */
+static const char *environment_get(const struct environment *environment, const char *name)
 {
 	size_t length = name ? strlen(name) : 0;
 

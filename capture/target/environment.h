@@ -11,8 +11,6 @@ struct environment {
 
 struct environment environment_read(pid_t pid);
 void environment_deinit(struct environment *environment);
-/* NULL if it is not set, or empty. */
-const char *environment_get(const struct environment *environment, const char *name);
 
 /* Sets the launcher, job, rank and rank count, from the innermost launcher. */
 void environment_find_rank(const struct environment *environment, struct identity *identity);

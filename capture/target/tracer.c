@@ -10,8 +10,8 @@
 
 #include "capture/target/obstacle.h"
 #include "schema/base/bits.h"
+#include "schema/base/clock.h"
 #include "schema/base/map.h"
-#include "schema/base/progress.h"
 
 enum {
 	ERESTARTNOHAND = 514, /* private to the kernel, but seen by tracers */

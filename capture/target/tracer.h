@@ -16,7 +16,7 @@ struct traced_threads {
 	VEC(struct traced_thread) list;
 };
 
-/* Embedded in its implementation. Both are called on the thread that called snapshot_take. */
+/* Embedded in its implementation. Both are called on the thread that called snapshot_copy. */
 struct tracer {
 	/* Brings every thread to a ptrace stop and lists them. */
 	struct error *(*stop)(struct tracer *tracer, struct traced_threads *threads);

@@ -2,7 +2,6 @@
  * once, here, on stand-in registers, so that no wave has to. */
 #include <dwarf.h>
 
-#include "schema/base/bits.h"
 #include "schema/code/cfi.h"
 #include "schema/code/expression.h"
 

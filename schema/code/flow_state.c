@@ -55,7 +55,7 @@ static struct held either_mask(struct held a, struct held b)
 	return a.number == NO_LANES ? b : a;
 }
 
-uint32_t note_key(struct holder holder, unsigned lane)
+static uint32_t note_key(struct holder holder, unsigned lane)
 {
 	return (uint32_t)holder.area << 30 | (uint32_t)(holder.number + SLOT_BIAS) << 8 | lane;
 }

@@ -53,7 +53,6 @@ struct holder {
 	int32_t number;
 };
 
-uint32_t note_key(struct holder holder, unsigned lane);
 struct holder note_holder(uint32_t key);
 static inline unsigned note_lane(uint32_t key)
 {

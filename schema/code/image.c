@@ -235,12 +235,6 @@ const uint8_t *code_image_bytes(const struct code_image *image, uint64_t address
 	return NULL;
 }
 
-const uint8_t *code_image_build_id(const struct code_image *image, size_t *size)
-{
-	*size = image->build_id.size;
-	return *size ? image->build_id.data : NULL;
-}
-
 static const struct code_image *dwarf_holder(const struct code_image *image)
 {
 	return image->debug && image->debug->has_debug_info ? image->debug : image;

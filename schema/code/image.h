@@ -32,8 +32,6 @@ const void *code_image_file(const struct code_image *image, size_t *size);
 struct address_range code_image_extent(const struct code_image *image);
 /* The bytes from ADDRESS to the end of its segment; NULL unless that is loaded read-only. */
 const uint8_t *code_image_bytes(const struct code_image *image, uint64_t address, size_t *size);
-/* NULL if it has none. */
-const uint8_t *code_image_build_id(const struct code_image *image, size_t *size);
 bool code_image_has_debug_info(const struct code_image *image);
 
 /* libdw serves one thread at a time. NULL, with no lock held, if there is no usable DWARF. The

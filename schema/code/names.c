@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "schema/base/bits.h"
 #include "schema/base/text.h"
 
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);

@@ -41,7 +41,6 @@ static const struct flow *flow_of(struct planner *p, struct address_range functi
 		return flow;
 	if (cache->flow_bytes > SCAN_CACHE_LIMIT) {
 		map_deinit_freeing(&cache->flows, destroy_flow);
-		cache->flows = (struct map){ 0 };
 		cache->flow_bytes = 0;
 	}
 

@@ -124,13 +124,3 @@ const char *fact_text(const struct fact *fact, const char *column)
 
 	return field ? field->data : NULL;
 }
-
-const void *fact_blob(const struct fact *fact, const char *column, size_t *size)
-{
-	const struct fact_field *field = find_field(fact, column, FACT_TYPE_BLOB);
-
-	if (!field)
-		return NULL;
-	*size = field->size;
-	return field->data;
-}

@@ -36,8 +36,6 @@ struct facts {
 #define FACT_INT(name, value) FACT_INT_IF(1, name, value)
 /* NULL text is an unknown value. */
 #define FACT_TEXT(name, text) { .column = (name), .type = FACT_TYPE_TEXT, .data = (text) }
-#define FACT_BLOB(name, bytes, length) \
-	{ .column = (name), .type = FACT_TYPE_BLOB, .data = (bytes), .size = (length) }
 /* clang-format on */
 
 /* FACT(facts, "threads", FACT_INT("tid", tid), FACT_TEXT("name", name)) */
@@ -65,4 +63,3 @@ bool facts_next_in(struct cursor *cursor, const char *table, struct fact *fact);
 /* False or NULL when the column is unknown or has another type. */
 bool fact_integer(const struct fact *fact, const char *column, int64_t *value);
 const char *fact_text(const struct fact *fact, const char *column);
-const void *fact_blob(const struct fact *fact, const char *column, size_t *size);

@@ -1,6 +1,5 @@
 #include "schema/gpu/state.h"
 
-#include "schema/base/bits.h"
 #include "schema/gpu/decoder.h"
 #include "schema/gpu/note.h"
 

@@ -2,20 +2,16 @@
 
 #include "schema/host/search.h"
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-	return hash_bytes(hash, text, strlen(text));
-}
-
 /* Without a name, only the offset tells two functions apart. */
 static uint64_t hash_call(uint64_t hash, const struct host_place *place,
 			  const struct host_call *call)
 {
 	if (call->name.full)
-		return hash_text(hash, call->name.full);
+		return hash_string(hash, call->name.full);
 	if (!place->module)
 		return hash_mix(hash, 0);
-	return hash_mix(hash_text(hash, place->module->name), place->address - place->module->bias);
+	return hash_mix(hash_string(hash, place->module->name),
+			place->address - place->module->bias);
 }
 
 void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 #include "schema/base/bits.h"
-#include "schema/base/cursor.h"
+#include "schema/base/elf_note.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
 #include "schema/dump/format.h"
@@ -34,20 +34,9 @@ static struct build_id read_build_id(struct memory *memory, uint64_t address,
 	struct cursor notes = cursor_over(
 		bytes, memory->read(memory, address, bytes, MIN(segment->p_filesz, sizeof(bytes))));
 
-	while (cursor_left(&notes)) {
-		uint32_t owner_size = cursor_u32(&notes), size = cursor_u32(&notes);
-		uint32_t type = cursor_u32(&notes);
-		const uint8_t *owner = cursor_take(&notes, owner_size);
-
-		cursor_seek(&notes, align_up(notes.offset, alignment));
-
-		const uint8_t *data = cursor_take(&notes, size);
-
-		if (data && type == NT_GNU_BUILD_ID && owner_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(owner, ELF_NOTE_GNU, owner_size) == 0)
-			return build_id_from(data, size);
-		cursor_seek(&notes, align_up(notes.offset, alignment));
-	}
+	for (struct elf_note note; elf_note_next(&notes, alignment, &note);)
+		if (elf_note_is(&note, ELF_NOTE_GNU, NT_GNU_BUILD_ID))
+			return build_id_from(note.data.data, (ssize_t)note.data.size);
 	return (struct build_id){ 0 };
 }
 

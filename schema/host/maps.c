@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 #include "schema/base/text.h"
 #include "schema/host/proc.h"
 
@@ -30,7 +31,8 @@ static const struct {
 	{ "[anon", MAPPING_ANONYMOUS },
 };
 
-enum mapping_kind mapping_kind_of(const char *path)
+/* The kind of an accessible mapping of PATH. */
+static enum mapping_kind mapping_kind_of(const char *path)
 {
 	for (size_t i = 0; i < COUNT_OF(path_kinds); i++)
 		if (text_starts_with(path, path_kinds[i].prefix))
@@ -159,20 +161,11 @@ void host_maps_deinit(struct host_maps *maps)
 	*maps = (struct host_maps){ 0 };
 }
 
-static int compare_to_mapping(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct mapping *mapping = item;
-
-	return address < mapping->start ? -1 : address >= mapping->end;
-}
-
 const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t address)
 {
-	if (!maps->list.count)
-		return NULL;
-	return bsearch(&address, maps->list.items, maps->list.count, sizeof(struct mapping),
-		       compare_to_mapping);
+	const struct mapping *mapping = vec_floor(&maps->list, start, address);
+
+	return mapping && address < mapping->end ? mapping : NULL;
 }
 
 bool host_maps_use_gpu(const struct host_maps *maps)

@@ -45,8 +45,6 @@ void host_maps_deinit(struct host_maps *maps);
 const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t address);
 /* Whether any is of the GPU driver's. */
 bool host_maps_use_gpu(const struct host_maps *maps);
-/* The kind of an accessible mapping of PATH. */
-enum mapping_kind mapping_kind_of(const char *path);
 
 /* Sets the path, kind and is_deleted, given the flags. PATH may be cut short. */
 void mapping_set_path(struct mapping *mapping, char *path);

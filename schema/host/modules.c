@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "schema/base/bits.h"
+#include "schema/base/search.h"
 #include "schema/host/files.h"
 #include "schema/host/proc.h"
 
@@ -122,20 +122,11 @@ void host_modules_deinit(struct host_modules *modules)
 	*modules = (struct host_modules){ 0 };
 }
 
-static int compare_to_module(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct host_module *module = item;
-
-	return address < module->start ? -1 : address >= module->end;
-}
-
 struct host_module *host_module_at(const struct host_modules *modules, uint64_t address)
 {
-	if (!modules->list.count)
-		return NULL;
-	return bsearch(&address, modules->list.items, modules->list.count,
-		       sizeof(struct host_module), compare_to_module);
+	struct host_module *module = vec_floor(&modules->list, start, address);
+
+	return module && address < module->end ? module : NULL;
 }
 
 bool host_module_find_symbol(struct host_module *module, const char *name,

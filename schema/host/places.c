@@ -5,6 +5,7 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
+#include "schema/base/search.h"
 #include "schema/host/files.h"
 
 enum { SCOPE_DEPTH_LIMIT = 256 };
@@ -21,17 +22,7 @@ struct batch {
 
 static size_t first_place_from(const struct host_place *places, size_t count, uint64_t address)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (places[middle].address < address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return partition_point(i, count, places[i].address < address);
 }
 
 static int binding_rank(const struct host_symbol *symbol)

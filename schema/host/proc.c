@@ -186,8 +186,5 @@ bool proc_has_open(pid_t pid, const char *path)
 
 struct error *proc_gone(void)
 {
-	struct error *error = error_new("the process has exited, or is not on this host");
-
-	error->code = ESRCH;
-	return error;
+	return error_coded(ESRCH, "the process has exited, or is not on this host");
 }

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 #include "schema/base/text.h"
 #include "schema/host/json.h"
 

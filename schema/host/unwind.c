@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "schema/base/bits.h"
 #include "schema/host/files.h"
 
 enum { EXPRESSION_DEPTH_LIMIT = 16, LOWEST_CODE_ADDRESS = 0x10000 };

@@ -144,6 +144,13 @@ uint64_t trace_operand(const struct trace *trace, const struct test *test, unsig
 		       uint64_t lane);
 void trace_site(const struct trace *trace, const struct poll *poll, struct replay_site *site);
 
+static inline const struct call *innermost_call(const struct trace *trace, uint32_t number)
+{
+	static const struct call none;
+
+	return number ? &trace->calls.items[number - 1] : &none;
+}
+
 /* NULL if the site is not forced. */
 const struct force *steering_find(const struct steering *steering, uint64_t site);
 

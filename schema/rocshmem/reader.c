@@ -204,5 +204,5 @@ void rocshmem_read(const struct rocshmem_reader *reader, struct memory *memory,
 void rocshmem_state_deinit(struct rocshmem_state *state)
 {
 	facts_deinit(&state->facts);
-	free(state->keep.items);
+	ranges_deinit(&state->keep);
 }

@@ -2,6 +2,7 @@
  * them. Nothing here fails: what cannot be read is left out or unknown. */
 #pragma once
 
+#include "schema/base/ranges.h"
 #include "schema/code/image.h"
 #include "schema/dump/facts.h"
 #include "schema/host/modules.h"
@@ -12,7 +13,7 @@ struct rocshmem_state {
 	struct facts facts; /* empty if the process has no rocSHMEM */
 	/* The exact bytes of its control structures, for a dump. They may overlap, and a few may
 	 * be unreadable. Doorbells and the heap at large are never among them. */
-	VEC(struct address_range) keep;
+	struct ranges keep;
 	struct address_range heap; /* the symmetric heap; its size is 0 if unknown */
 	int64_t pe, pe_count;	   /* -1 if unknown */
 };

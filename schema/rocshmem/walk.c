@@ -24,7 +24,7 @@ uint64_t walk_bounded(struct walk *walk, uint64_t count, uint64_t limit, const c
 void walk_keep(struct walk *walk, uint64_t address, uint64_t size)
 {
 	if (address && size && address + size > address)
-		vec_push(&walk->state->keep, { address, size });
+		ranges_add(&walk->state->keep, (struct address_range){ address, size });
 }
 
 static bool within_budget(struct walk *walk, uint64_t size)
@@ -154,34 +154,11 @@ struct number walk_vector(struct walk *walk, struct object vector, uint64_t *sta
 	return number_of((ends[1] - ends[0]) / sizeof(uint64_t));
 }
 
-static int compare_ranges(const void *a, const void *b)
-{
-	return COMPARE(((const struct address_range *)a)->start,
-		       ((const struct address_range *)b)->start);
-}
-
-static void merge_kept(struct rocshmem_state *state)
-{
-	struct address_range *last = NULL;
-	size_t count = 0;
-
-	vec_sort(&state->keep, compare_ranges);
-	vec_each(range, &state->keep) {
-		if (last && range->start <= last->start + last->size) {
-			last->size = MAX(last->size, range->start + range->size - last->start);
-		} else {
-			last = &state->keep.items[count++];
-			*last = *range;
-		}
-	}
-	state->keep.count = count;
-}
-
 void walk_finish(struct walk *walk)
 {
 	if (walk->is_exhausted)
 		walk_problem(walk, "its objects are too many or too large, and some were not read");
 	for (size_t i = 0; i < WALK_LOADED_RANGES; i++)
 		free(walk->loaded[i].bytes);
-	merge_kept(walk->state);
+	ranges_merge(&walk->state->keep);
 }

@@ -1,5 +1,4 @@
 /* Opens any bytes as a dump, and reads all that they claim to hold. */
-#include "schema/base/bits.h"
 #include "schema/dump/reader.h"
 #include "tests/fuzz/fuzz.h"
 

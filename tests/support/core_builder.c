@@ -132,25 +132,6 @@ void core_builder_list_code(struct core_builder *builder, const char *uri, uint6
 	builder->list_tail = node + 24;
 }
 
-void core_builder_add_code(struct core_builder *builder, const void *image, size_t size,
-			   uint64_t load_bias)
-{
-	uint64_t address = reserve(builder, size);
-	const uint8_t *copy = own(builder, xmemdup(image, size));
-	const Elf64_Ehdr *elf = (const void *)copy;
-	const Elf64_Phdr *segments = (const void *)(copy + elf->e_phoff);
-	char *uri = own(builder, xasprintf("memory://%u#offset=0x%" PRIx64 "&size=%zu",
-					   builder->gpu.pid, address, size));
-
-	core_builder_list_code(builder, uri, load_bias);
-	vec_push(&builder->contents.images, { uri, copy, size, address });
-	for (const Elf64_Phdr *segment = segments; segment < segments + elf->e_phnum; segment++)
-		if (segment->p_type == PT_LOAD)
-			memcpy(core_builder_add_memory(builder, load_bias + segment->p_vaddr, NULL,
-						       segment->p_memsz),
-			       copy + segment->p_offset, segment->p_filesz);
-}
-
 struct scratch {
 	uint64_t base, wave_bytes;
 	uint32_t slots; /* of each engine */
@@ -325,7 +306,7 @@ void core_builder_add_queue(struct core_builder *builder, const struct built_que
 		free(xccs[i].workgroups.items);
 }
 
-struct error *core_builder_write(struct core_builder *builder, struct sink *sink)
+static struct error *core_builder_write(struct core_builder *builder, struct sink *sink)
 {
 	size_t size;
 	AUTO_FREE void *note = gpu_note_build(&builder->note, &size);

@@ -57,14 +57,10 @@ void *core_builder_add_memory(struct core_builder *builder, uint64_t address, co
 			      size_t size);
 /* The same, for bytes that were added before. */
 void *core_builder_memory_at(struct core_builder *builder, uint64_t address);
-/* Lists an ELF image under a memory:// URI, embeds it, and loads its segments. */
-void core_builder_add_code(struct core_builder *builder, const void *image, size_t size,
-			   uint64_t load_bias);
 /* Only lists it. */
 void core_builder_list_code(struct core_builder *builder, const char *uri, uint64_t load_bias);
 void core_builder_add_queue(struct core_builder *builder, const struct built_queue *queue);
 
-MUST_CHECK struct error *core_builder_write(struct core_builder *builder, struct sink *sink);
 /* Replaces the file. */
 MUST_CHECK struct error *core_builder_save(struct core_builder *builder, const char *path);
 /* Writes it to memory and opens that. */

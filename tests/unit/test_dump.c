@@ -5,7 +5,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "tests/support/sample_dump.h"
 #include "tests/support/test.h"

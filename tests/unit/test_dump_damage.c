@@ -1,5 +1,4 @@
 /* Every cut and every flipped byte of a dump gives what is intact with a warning, or a refusal. */
-#include "schema/base/bits.h"
 #include "tests/support/sample_dump.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,4 @@
 /* Dumps sent as text through a launcher's output. */
-#include "schema/base/bits.h"
 #include "schema/dump/log.h"
 #include "tests/support/sample_dump.h"
 #include "tests/support/test.h"

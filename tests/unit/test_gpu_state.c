@@ -1,5 +1,4 @@
 /* Queues, packets, code objects and notes, sound and damaged. */
-#include "schema/base/bits.h"
 #include "schema/gpu/uri.h"
 #include "tests/support/decoded_gpu.h"
 #include "tests/support/sample_gpu.h"

@@ -29,7 +29,7 @@ static struct rocshmem_reader *reader;
 
 static bool is_kept(const struct rocshmem_state *state, uint64_t address, size_t size)
 {
-	vec_each(range, &state->keep)
+	vec_each(range, &state->keep.list)
 		if (range_holds(*range, address) && range_holds(*range, address + size - 1))
 			return true;
 	return false;
@@ -165,7 +165,7 @@ static void check_holes(struct job *job)
 	CLEANUP(map_deinit) struct map seen = { 0 };
 	size_t whole = visit_readings(&job->whole.facts, &seen, true), costly = 0, trials = 0;
 
-	vec_each(range, &job->whole.keep) {
+	vec_each(range, &job->whole.keep.list) {
 		for (uint64_t at = 0; at < range->size && at < 512; at += 8, trials++) {
 			CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
 

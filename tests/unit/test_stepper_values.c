@@ -1,5 +1,4 @@
 /* Results that compiled test functions do not reach. */
-#include "schema/base/bits.h"
 #include "tests/support/test_machine.h"
 
 enum { OLD = 0x55556666, KEPT = 2 };

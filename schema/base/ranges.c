@@ -1,4 +1,4 @@
-#include "capture/memory/ranges.h"
+#include "schema/base/ranges.h"
 
 #include "schema/base/bits.h"
 

@@ -1,4 +1,4 @@
-#include "capture/command/options.h"
+#include "capture/options/options.h"
 
 #include <ctype.h>
 #include <getopt.h>
