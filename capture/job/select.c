@@ -7,8 +7,6 @@
 #include "schema/base/text.h"
 #include "schema/gpu/kfd.h"
 
-enum { ANCESTRY_LIMIT = 4096 };
-
 /* These carry a job's command line or variables, but are no rank of it. */
 static const char *const helpers[] = {
 	"shmemcap",   "shmemanalyze", "srun",	 "salloc",	  "sbatch",
@@ -43,19 +41,6 @@ struct error *selection_check_pattern(const char *pattern)
 	TRY(compile(pattern, &compiled));
 	regfree(&compiled);
 	return NULL;
-}
-
-static bool descends_from(pid_t pid, pid_t ancestor)
-{
-	struct proc_status status;
-
-	for (unsigned depth = 0; depth < ANCESTRY_LIMIT && proc_read_status(pid, &status);
-	     depth++) {
-		pid = status.parent_pid;
-		if (pid == ancestor)
-			return true;
-	}
-	return false;
 }
 
 static bool is_helper(const char *program)
@@ -120,10 +105,10 @@ static bool matches(const struct selection *selection, const regex_t *pattern, p
 		return false;
 	if (selection->pattern && !has_pattern(pattern, arguments, size))
 		return false;
-	if (selection->ancestor && !descends_from(pid, selection->ancestor))
+	if (selection->ancestor && !proc_descends_from(pid, selection->ancestor))
 		return false;
 	/* What started us has our pattern on its command line. */
-	if (selection->pattern && descends_from(getpid(), pid))
+	if (selection->pattern && proc_descends_from(getpid(), pid))
 		return false;
 	return !selection->job || is_in_job(tid, selection->job);
 }
@@ -133,7 +118,7 @@ static bool launches(const struct identity *parent, const struct identity *child
 {
 	return child->rank != UNKNOWN_RANK &&
 	       (child->rank != parent->rank || strcmp(child->launcher, parent->launcher) != 0) &&
-	       descends_from(child->pid, parent->pid);
+	       proc_descends_from(child->pid, parent->pid);
 }
 
 static void add_ranks(const struct pids *matching, struct pids *found)

@@ -1,36 +1,33 @@
 #include "capture/run/deadline.h"
 
 #include <errno.h>
-#include <time.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "schema/base/error.h"
-
-enum { NS_PER_SECOND = 1000000000 };
+#include "schema/base/clock.h"
 
 static void *await(void *context)
 {
 	struct deadline *deadline = context;
+	const struct handover *handover = deadline->handover;
 
 	if (TEMP_FAILURE_RETRY(sem_timedwait(&deadline->met, &deadline->end)) == 0)
 		return NULL;
-
-	AUTO_FREE char *adopt = xasprintf("--adopt=%d", deadline->root);
-
+	/* SIGUSR1 was a request to us, and could end a command that is no longer watched. */
+	for (int signal = 1; signal < NSIG; signal++)
+		if (signal != SIGUSR1 && sigismember(&handover->owed, signal) == 1)
+			kill(handover->root, signal);
 	/* Nothing is printed first, since it may be stderr that holds us up. */
-	execl("/proc/self/exe", program_invocation_name, "run", adopt, NULL);
+	execv("/proc/self/exe", handover->successor.words.items);
 	_exit(EXIT_FAILURE);
 }
 
-void deadline_set(struct deadline *deadline, uint64_t timeout_ns, pid_t root)
+void deadline_set(struct deadline *deadline, uint64_t timeout_ns, const struct handover *handover)
 {
-	*deadline = (struct deadline){ .root = root };
-	clock_gettime(CLOCK_REALTIME, &deadline->end);
-
-	uint64_t rest_ns = timeout_ns + (uint64_t)deadline->end.tv_nsec;
-
-	deadline->end.tv_sec += (time_t)(rest_ns / NS_PER_SECOND);
-	deadline->end.tv_nsec = (long)(rest_ns % NS_PER_SECOND);
+	*deadline =
+		(struct deadline){ .handover = handover,
+				   .end = timespec_of_ns(clock_ns(CLOCK_REALTIME) + timeout_ns) };
 	sem_init(&deadline->met, 0, 0);
 	deadline->is_set =
 		timeout_ns && pthread_create(&deadline->thread, NULL, await, deadline) == 0;

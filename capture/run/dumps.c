@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "capture/job/destination.h"
-#include "capture/run/deadline.h"
 #include "capture/run/output.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
@@ -234,8 +233,7 @@ static void dump_batch(struct dumper *dumper, const struct subject *subjects, si
 	AUTO_FREE struct pending_dump *dumps = xcalloc(count, sizeof(*dumps));
 	CLEANUP(deadline_cancel) struct deadline deadline;
 
-	deadline_set(&deadline, dumper->settings->capture.timeout_ns * count,
-		     dumper->tracees->root);
+	deadline_set(&deadline, dumper->settings->capture.timeout_ns * count, dumper->handover);
 	for (size_t i = 0; i < count; i++) {
 		dumps[i].subject = &subjects[i];
 		dumps[i].identity.rank = UNKNOWN_RANK;

@@ -59,9 +59,9 @@ static char *absolute_pattern(const char *pattern)
 	return xasprintf("%s/%s", here, strcmp(pattern, ".") == 0 ? "" : pattern);
 }
 
-static bool is_for_ranks(const char *option)
+static bool is_passed_on(const char *option)
 {
-	static const char *const ours[] = { "launcher", "preset", "output", "verbose" };
+	static const char *const ours[] = { "launcher", "preset", "output", "verbose", "adopt" };
 
 	for (size_t i = 0; i < COUNT_OF(ours); i++)
 		if (strcmp(option, ours[i]) == 0)
@@ -70,7 +70,7 @@ static bool is_for_ranks(const char *option)
 }
 
 /* Options go by argument, since launchers differ in which variables they pass on. */
-static void add_watcher(const struct run_settings *settings, const char *dump_list,
+static void add_watcher(const struct run_settings *settings, const char *last_option,
 			struct command_line *line)
 {
 	AUTO_FREE char *output = absolute_pattern(settings->output);
@@ -79,13 +79,25 @@ static void add_watcher(const struct run_settings *settings, const char *dump_li
 	vec_push(&line->words, xstrdup("run"));
 	vec_push(&line->words, xasprintf("--output=%s", output));
 	vec_each(given, &settings->parser.given)
-		if (is_for_ranks(given->spec->name))
+		if (is_passed_on(given->spec->name))
 			vec_push(&line->words,
 				 xasprintf("--%s%s%s", given->spec->name, given->value ? "=" : "",
 					   given->value ? given->value : ""));
-	if (dump_list)
-		vec_push(&line->words, xasprintf("--dump-list=%s", dump_list));
+	if (last_option)
+		vec_push(&line->words, xstrdup(last_option));
 	vec_push(&line->words, xstrdup("--"));
+}
+
+struct command_line launch_successor(const struct run_settings *settings, pid_t root)
+{
+	AUTO_FREE char *adopt = xasprintf("--adopt=%d", root);
+	struct command_line line = { 0 };
+
+	add_watcher(settings, adopt, &line);
+	for (char *const *word = settings->operands; *word && !settings->adopted; word++)
+		vec_push(&line.words, xstrdup(*word));
+	vec_push(&line.words, NULL);
+	return line;
 }
 
 /* A job, and a folder to work in, are often named after the program. */
@@ -104,12 +116,13 @@ struct error *launch_wrap_ranks(const struct run_settings *settings, const char 
 				struct command_line *line)
 {
 	const char *name = basename(settings->launcher);
+	AUTO_FREE char *list_option = dump_list ? xasprintf("--dump-list=%s", dump_list) : NULL;
 	bool wrapped_any = false, wrapped_part = false;
 
 	for (char *const *word = settings->operands; *word; word++) {
 		if (!wrapped_part && strcmp(basename(*word), name) == 0 &&
 		    (word == settings->operands || !is_option_value(word))) {
-			add_watcher(settings, dump_list, line);
+			add_watcher(settings, list_option, line);
 			wrapped_any = wrapped_part = true;
 		}
 		/* A colon parts the programs of one mpirun line. */

@@ -27,3 +27,7 @@ void launch_in_place(char *const *words) __attribute__((noreturn));
 /* Starts the command as the root of TRACEES, and blocks all our signals. If it cannot be watched,
  * it says why and becomes the command. */
 void launch_as_child(char *const *words, bool watch, struct tracees *tracees);
+
+/* The command that takes over ROOT from this watcher. It watches only if it is given operands,
+ * which it is unless this one has taken over too. */
+struct command_line launch_successor(const struct run_settings *settings, pid_t root);

@@ -172,6 +172,25 @@ static bool witness_has_more(const struct relay *relay)
 	return relay->witness && proc_read_status(relay->witness, &status) && status.state != 'S';
 }
 
+/* A command that has left our process group misses what is sent to the group. */
+static unsigned missed_by_root(const struct relay *relay, const struct tally *tally)
+{
+	unsigned seen = getpgid(relay->root) == getpgrp() ? tally->at_witness : 0;
+
+	return tally->received - MIN(tally->received, MAX(seen, tally->at_root));
+}
+
+sigset_t relay_owed(const struct relay *relay)
+{
+	sigset_t owed;
+
+	sigemptyset(&owed);
+	vec_each(tally, &relay->tallies)
+		if (missed_by_root(relay, tally))
+			sigaddset(&owed, tally->signal);
+	return owed;
+}
+
 bool relay_take_due(struct relay *relay, struct tally *due)
 {
 	while (relay_next_due(relay) <= monotonic_ns()) {
@@ -183,11 +202,7 @@ bool relay_take_due(struct relay *relay, struct tally *due)
 		}
 		*due = *first;
 		memmove(first, first + 1, --relay->tallies.count * sizeof(*first));
-
-		/* A command that has left our process group misses what is sent to the group. */
-		unsigned seen = getpgid(relay->root) == getpgrp() ? due->at_witness : 0;
-
-		due->received -= MIN(due->received, MAX(seen, due->at_root));
+		due->received = missed_by_root(relay, due);
 		if (due->received)
 			return true;
 	}

@@ -43,6 +43,8 @@ uint64_t relay_next_due(const struct relay *relay);
 /* The next signal that only we received, with `received` as how many times. False if none is due.
  */
 bool relay_take_due(struct relay *relay, struct tally *due);
+/* The signals that have come and are still to be passed on. */
+sigset_t relay_owed(const struct relay *relay);
 void relay_forward(const struct relay *relay, const struct tally *due);
 /* Stops this process, so that the shell sees its job stop. */
 void relay_stop_self(struct relay *relay);

@@ -77,9 +77,10 @@ static int run_command(const struct run_settings *settings, char **argv)
 		if (waitid(P_PID, (id_t)settings->adopted, &(siginfo_t){ 0 },
 			   WEXITED | WNOHANG | WNOWAIT))
 			return usage_error(error_errno("--adopt"));
-		error_print(error_new("a capture ran out of time, so the job runs on unwatched; "
-				      "allow longer with --timeout"));
-		return watcher_run(settings, NULL, false, &reporter, argv);
+		error_print(error_new("a capture ran out of time%s; allow longer with --timeout",
+				      *command ? " and was given up" :
+						 " again, so the job runs on unwatched"));
+		return watcher_run(settings, NULL, *command, &reporter, argv);
 	}
 	if (!*command)
 		return usage_error(error_new("no command to run"));

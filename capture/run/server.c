@@ -6,7 +6,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "capture/run/deadline.h"
 #include "capture/run/protocol.h"
 #include "schema/host/proc.h"
 
@@ -15,6 +14,7 @@ enum { BACKLOG = 256, REQUEST_WAIT_SECONDS = 5 };
 /* One client's request, from its arrival to its reply. */
 struct errand {
 	int connection;
+	const struct handover *handover;
 	struct request request;
 	struct outfile output;
 	struct option_parser parser;
@@ -149,7 +149,7 @@ static struct error *take_snapshot(struct errand *errand, struct watched_process
 	options_add_table(&errand->parser, capture_options, &errand->settings);
 	TRY(capture_settings_init(&errand->settings));
 	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
-	deadline_set(&deadline, errand->settings.timeout_ns, process->tracees->root);
+	deadline_set(&deadline, errand->settings.timeout_ns, errand->handover);
 	TRY(snapshot_prepare(&request, &errand->snapshot));
 	return snapshot_copy(errand->snapshot);
 }
@@ -180,7 +180,7 @@ static void collect_writers(struct server *server)
 	server->writers.count = kept;
 }
 
-void server_answer(struct server *server, struct tracees *tracees)
+void server_answer(struct server *server, struct tracees *tracees, const struct handover *handover)
 {
 	int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 	pthread_t writer;
@@ -191,6 +191,7 @@ void server_answer(struct server *server, struct tracees *tracees)
 	struct errand *errand = xcalloc(1, sizeof(*errand));
 
 	errand->connection = connection;
+	errand->handover = handover;
 	collect_writers(server);
 
 	struct error *error = begin(errand, tracees);

@@ -111,15 +111,43 @@ static void forget_thread(struct tracees *tracees, pid_t tid)
 	free(thread);
 }
 
-struct error *tracees_seize(struct tracees *tracees, pid_t pid)
+static bool seize(struct tracees *tracees, pid_t pid, pid_t tid)
 {
 	const long options =
 		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
 
-	if (ptrace(PTRACE_SEIZE, pid, NULL, options))
-		return obstacle_find(pid);
-	add_thread(tracees, pid, pid);
-	return NULL;
+	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 && add_thread(tracees, pid, tid);
+}
+
+struct error *tracees_seize(struct tracees *tracees, pid_t pid)
+{
+	return seize(tracees, pid, pid) ? NULL : obstacle_find(pid);
+}
+
+/* True if any thread was new. A stopped process may be waiting for a debugger, and is left. */
+static bool adopt_process(struct tracees *tracees, pid_t pid)
+{
+	CLEANUP(pids_deinit) struct pids tids = proc_threads(pid);
+	struct proc_status status;
+	bool any_new =
+		proc_read_status(pid, &status) && status.state != 'T' && seize(tracees, pid, pid);
+
+	vec_each(tid, &tids.list)
+		any_new |= thread_of(tracees, pid) && seize(tracees, pid, *tid);
+	return any_new;
+}
+
+/* What a seized thread starts is traced from birth, so the rounds come to an end. */
+void tracees_adopt(struct tracees *tracees)
+{
+	for (bool any_new = true; any_new;) {
+		CLEANUP(pids_deinit) struct pids all = proc_numbers_in("/proc");
+
+		any_new = adopt_process(tracees, tracees->root);
+		vec_each(pid, &all.list)
+			any_new |= proc_descends_from(*pid, tracees->root) &&
+				   adopt_process(tracees, *pid);
+	}
 }
 
 /* Lets a held thread go on, unless something still holds it. It may free the thread. */

@@ -63,6 +63,8 @@ struct tracees {
 
 /* Watches PID and all that it starts from now on. */
 MUST_CHECK struct error *tracees_seize(struct tracees *tracees, pid_t pid);
+/* Watches the root and its descendants, which are already running. */
+void tracees_adopt(struct tracees *tracees);
 /* Deals with the events that are waiting. True if there may be more. */
 bool tracees_poll(struct tracees *tracees);
 void tracees_deliver_kept(struct tracees *tracees);

@@ -106,13 +106,22 @@ static bool is_principal(const struct triggers *triggers, pid_t pid)
 	       (own.rank != parent.rank || strcmp(own.launcher, parent.launcher) != 0);
 }
 
+/* A job that is adopted has been running for a while, perhaps for longer than this. */
+static uint64_t time_of_after(const struct run_settings *settings)
+{
+	uint64_t age_ns = settings->adopted ? proc_age_ns(settings->adopted) : 0;
+
+	return settings->after_ns > age_ns ? monotonic_ns() + settings->after_ns - age_ns :
+					     UINT64_MAX;
+}
+
 struct triggers triggers_create(const struct run_settings *settings, struct tracees *tracees)
 {
 	return (struct triggers){
 		.settings = settings,
 		.tracees = tracees,
 		.due_ns = UINT64_MAX,
-		.after_ns = settings->after_ns ? monotonic_ns() + settings->after_ns : UINT64_MAX,
+		.after_ns = time_of_after(settings),
 		.next_stall_check_ns = settings->stall_ns ? 0 : UINT64_MAX,
 		.alarm = settings->stall_ns ? job_alarm_open(settings->output) :
 					      (struct job_alarm){ 0 },

@@ -18,6 +18,7 @@ struct watcher {
 	struct triggers triggers;
 	struct dumper dumper;
 	struct server server;
+	struct handover handover;
 };
 
 static enum signal_fate on_signal(struct tracees *tracees, struct watched_thread *thread,
@@ -39,6 +40,7 @@ static void write_dumps(struct watcher *watcher)
 {
 	struct incident incident = triggers_take(&watcher->triggers);
 
+	watcher->handover.owed = relay_owed(&watcher->relay);
 	dumper_handle(&watcher->dumper, &incident);
 	triggers_end(&watcher->triggers, &incident);
 }
@@ -73,8 +75,10 @@ static void sleep_until(struct watcher *watcher, uint64_t wake_ns)
 
 	poll(sources, COUNT_OF(sources),
 	     (int)MIN(left_ms, watcher->relay.fd < 0 ? BLIND_WAIT_MS : INT_MAX));
-	if (sources[1].revents)
-		server_answer(&watcher->server, &watcher->tracees);
+	if (sources[1].revents) {
+		watcher->handover.owed = relay_owed(&watcher->relay);
+		server_answer(&watcher->server, &watcher->tracees, &watcher->handover);
+	}
 }
 
 /* Does all that is due, and returns when more will be. */
@@ -118,6 +122,7 @@ static void wind_up(struct watcher *watcher)
 	server_close(&watcher->server);
 	triggers_deinit(&watcher->triggers);
 	tracees_deinit(&watcher->tracees);
+	command_line_deinit(&watcher->handover.successor);
 }
 
 int watcher_run(const struct run_settings *settings, char *const *command, bool watch,
@@ -132,12 +137,20 @@ int watcher_run(const struct run_settings *settings, char *const *command, bool 
 		error_print(error);
 	if (command)
 		launch_as_child(command, watch, &watcher.tracees);
+	else if (watch)
+		tracees_adopt(&watcher.tracees);
 	error = relay_open(&watcher.relay, watcher.tracees.root, argv);
 	if (error)
 		error_print(error_wrap(error, "a signal may reach the command twice"));
 	watcher.triggers = triggers_create(watch ? settings : &no_triggers, &watcher.tracees);
-	watcher.dumper = (struct dumper){ settings, &watcher.tracees, reporter,
-					  occasion_new("").capture_id, 0 };
+	watcher.handover.root = watcher.tracees.root;
+	watcher.handover.successor = launch_successor(settings, watcher.tracees.root);
+	watcher.dumper = (struct dumper){ settings,
+					  &watcher.tracees,
+					  reporter,
+					  &watcher.handover,
+					  occasion_new("").capture_id,
+					  0 };
 	while (!watcher.tracees.root_has_exited)
 		sleep_until(&watcher, take_turn(&watcher));
 	wind_up(&watcher);

@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "schema/base/clock.h"
 #include "schema/base/text.h"
 
-enum { READ_SIZE = 16384 };
+enum { READ_SIZE = 16384, ANCESTRY_LIMIT = 4096 };
 
 DEFINE_CLEANUP(DIR, closedir)
 
@@ -137,6 +138,19 @@ pid_t proc_live_thread(pid_t pid)
 	return 0;
 }
 
+bool proc_descends_from(pid_t pid, pid_t ancestor)
+{
+	struct proc_status status;
+
+	for (unsigned depth = 0; depth < ANCESTRY_LIMIT && proc_read_status(pid, &status);
+	     depth++) {
+		pid = status.parent_pid;
+		if (pid == ancestor)
+			return true;
+	}
+	return false;
+}
+
 bool proc_read_stat(pid_t pid, struct proc_stat *stat)
 {
 	/* Fields are numbered as in proc(5). The second is the name, which may hold anything. */
@@ -152,6 +166,15 @@ bool proc_read_stat(pid_t pid, struct proc_stat *stat)
 		fields[i] = strtoull(strsep(&rest, " "), NULL, 10);
 	*stat = (struct proc_stat){ fields[START_TIME], fields[ARG_START], fields[ENV_END] };
 	return true;
+}
+
+uint64_t proc_age_ns(pid_t pid)
+{
+	uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	struct proc_stat stat;
+
+	return proc_read_stat(pid, &stat) ? clock_ns(CLOCK_BOOTTIME) - stat.start_ticks * tick_ns :
+					    0;
 }
 
 char *proc_program(pid_t pid)

@@ -37,6 +37,7 @@ struct proc_status {
 /* False if there is no such thread. */
 bool proc_read_status(pid_t tid, struct proc_status *status);
 bool proc_has_exited(pid_t tid);
+bool proc_descends_from(pid_t pid, pid_t ancestor);
 
 struct proc_stat {
 	uint64_t start_ticks; /* since boot */
@@ -44,6 +45,8 @@ struct proc_stat {
 };
 
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);
+/* How long ago it started; 0 if it has gone. */
+uint64_t proc_age_ns(pid_t pid);
 
 /* The last part of the executable's path, or else the main thread's name. Never NULL. */
 char *proc_program(pid_t pid);

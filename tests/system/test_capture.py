@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -46,6 +47,22 @@ class Output(TargetCase):
         self.assertEqual(dump.read_text(), "precious")
         run(SHMEMCAP, "--force", "-o", dump, target.pid)
         self.assertEqual(query("SELECT pid FROM snapshots", dump), [{"pid": target.pid}])
+
+    def test_a_slow_dump_shows_its_progress_on_a_terminal(self):
+        target = self.start_target()
+        screen, terminal = os.openpty()
+        self.addCleanup(os.close, screen)
+        words = (SHMEMCAP, "--memory=all", "-o-", target.pid)
+        capture = self.start(*words, stdout=subprocess.PIPE, stderr=terminal)
+        capture.stdout.read(1)
+        time.sleep(1.1)
+        capture.communicate()
+        os.write(terminal, b"end")
+        os.close(terminal)
+        shown = b""
+        while not shown.endswith(b"end"):
+            shown += os.read(screen, 4096)
+        self.assertRegex(shown, rb"Writing the dump of pid \d+: \d+%.*\r\x1b\[KOK ")
 
     def test_dump_on_stdout(self):
         target = self.start_target()

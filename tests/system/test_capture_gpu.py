@@ -131,8 +131,9 @@ class KeptMemory(GpuCase):
     @needs("zstd")
     def test_a_freed_and_reused_image_brings_no_heap(self):
         target = self.start_gpu_target("vram", KERNELS / "loops-gfx942-O2.co", "reused")
-        self.assertIn("may have been freed", self.capture(target.pid).stderr)
-        self.assertNotIn(b"heap-of-%d" % target.pid, plain_core(self.dump))
+        done = self.capture(target.pid)
+        self.assertFalse(b"heap-of-%d" % target.pid in plain_core(self.dump))
+        self.assertIn("may have been freed", done.stderr)
         self.assertEqual(
             query("SELECT DISTINCT state FROM waves", self.dump), [{"state": "waiting"}]
         )

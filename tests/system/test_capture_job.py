@@ -44,7 +44,8 @@ import ctypes, os, subprocess, sys
 ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))
 if "RANK" not in os.environ:
     ranks = [{**os.environ, "RANK": str(rank), "WORLD_SIZE": "2"} for rank in range(2)]
-    for child in [subprocess.Popen([sys.executable, *sys.argv], env=env) for env in ranks]:
+    words = [sys.executable, "-X", "utf8", *sys.argv]
+    for child in [subprocess.Popen(words, env=env) for env in ranks]:
         child.wait()
 else:
     os.write(1, b"ready\\n")
@@ -98,7 +99,7 @@ class Job(TargetCase):
         script = self.folder / f"train_{uuid.uuid4().hex}.py"
         script.write_text(PYTHON_RANK)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        launcher = self.start(sys.executable, "-X", "utf8", script, "--epochs", "3", **pipes)
+        launcher = self.start(sys.executable, script, "--epochs", "3", **pipes)
         self.assertEqual(launcher.stdout.read(12), b"ready\n" * 2)
         for option, value in (
             ("--name", script.name),

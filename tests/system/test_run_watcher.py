@@ -8,17 +8,22 @@ import signal
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 from host_frames import functions, our_stacks
 from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
+from targets import children, is_traced, statuses
 from watching import WatchTestCase, end_group, status_field
 
 QUIET = "--signals=none"
 
-
-def children(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+SMALL_PYTHON_JOB = """
+import signal, subprocess, sys, threading
+signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+threading.Thread(target=signal.pause, daemon=True).start()
+subprocess.Popen(["sleep", "600"])
+print("ready", flush=True)
+sys.stdin.read()
+"""
 
 
 class Transparency(WatchTestCase):
@@ -106,7 +111,7 @@ class Transparency(WatchTestCase):
         stuck.write_text("#!/bin/sh\nexec sleep 60\n")
         stuck.chmod(0o755)
         watcher = self.start_watched(
-            *(sys.executable, "-c", "print('ready', flush=True); input()"),
+            *(sys.executable, "-c", SMALL_PYTHON_JOB),
             options=options,
             env={"PATH": f"{self.folder}:{os.environ['PATH']}"},
         )
@@ -114,15 +119,31 @@ class Transparency(WatchTestCase):
         return watcher, children(watcher.pid)[0]
 
     def test_a_capture_that_runs_out_of_time_lets_the_job_go(self):
-        watcher, pid = self.start_slow_to_capture("--timeout=200ms")
-        os.kill(pid, signal.SIGTERM)
-        self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
+        for is_direct in (True, False):
+            watcher, pid = self.start_slow_to_capture("--timeout=200ms")
+            os.kill(pid if is_direct else watcher.pid, signal.SIGTERM)
+            self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
         self.assertIn("ran out of time", self.log.read_text())
 
     def test_a_request_is_bounded_from_its_start(self):
         _, pid = self.start_slow_to_capture()
         run(SHMEMCAP, "--timeout=2", pid, cwd=self.folder, status=1)
         self.wait_for_log("ran out of time")
+
+    def test_the_watch_outlives_one_timeout_but_not_two(self):
+        preset = self.folder / "site.conf"
+        preset.write_text("--timeout=1\n")
+        watcher, pid = self.start_slow_to_capture(f"--preset={preset}")
+        preset.unlink()
+        watcher.send_signal(signal.SIGUSR1)
+        self.wait_for_log("was given up")
+        [child] = children(pid)
+        for each in (pid, child):
+            wait_for(lambda each=each: "0" not in statuses(each, "TracerPid"), "the watch to go on")
+        watcher.send_signal(signal.SIGUSR1)
+        self.wait_for_log("runs on unwatched")
+        self.assertFalse(is_traced(pid))
+        self.finish(watcher)
 
     def test_a_full_stderr_does_not_keep_a_signal_from_the_job(self):
         reader, writer = os.pipe2(os.O_NONBLOCK)
