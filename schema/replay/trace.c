@@ -70,7 +70,7 @@ static void keep_values(struct trace *trace, const struct vector *data, uint64_t
 }
 
 /* The taint that follows one word of the newest poll, or 0 if there are no bits left. */
-static taint_t source_taint(struct trace *trace, const struct poll *poll, unsigned word)
+static taint_t source_taint(struct trace *trace, struct poll *poll, unsigned word)
 {
 	size_t i = 0;
 
@@ -81,6 +81,8 @@ static taint_t source_taint(struct trace *trace, const struct poll *poll, unsign
 		if (i >= (poll->rank == RANK_PLAIN ? PLAIN_SOURCE_LIMIT : SOURCE_COUNT))
 			return 0;
 		trace->source_count++;
+	} else {
+		poll->earlier = trace->sources[i].latest_poll + 1;
 	}
 	trace->sources[i] = (struct source){ poll->site, word, trace->polls.count - 1 };
 	return (taint_t)1 << (TAINT_FIRST_FREE_BIT + i);
@@ -101,20 +103,22 @@ static void pretend(const struct steering *steering, struct access *access)
 					   word * 32);
 }
 
+/* Whether it would leave a mark in the word. One that writes 0 consumes a flag instead. */
 static bool takes_a_lock(const struct access *access)
 {
 	uint64_t lane = (uint64_t)__builtin_ctzll(access->lanes);
-	bool rewrites = false;
+	bool marks = false, rewrites = false;
 
 	if (access->kind != ACCESS_ATOMIC)
 		return false;
-	for (unsigned word = 0; word < access_words(access); word++)
-		rewrites |= access->data[word].values[lane] !=
-			    (access->atomic == ATOMIC_COMPARE_SWAP ?
-				     access->expected[word].values[lane] :
-				     0);
-	return access->atomic == ATOMIC_SWAP ||
-	       (rewrites && (access->atomic == ATOMIC_COMPARE_SWAP || access->atomic == ATOMIC_OR));
+	for (unsigned word = 0; word < access_words(access); word++) {
+		uint32_t value = access->data[word].values[lane];
+
+		marks |= value != 0;
+		rewrites |= access->atomic == ATOMIC_COMPARE_SWAP &&
+			    value != access->expected[word].values[lane];
+	}
+	return marks && (rewrites || access->atomic == ATOMIC_SWAP || access->atomic == ATOMIC_OR);
 }
 
 static void leave_unread(struct trace *trace, struct access *access)
@@ -243,6 +247,27 @@ static void add_feeds(struct trace *trace, struct test *test, taint_t taint, uns
 	}
 }
 
+/* A load's words share their taint with those that it loaded before. If these have reached no test,
+ * a computed operand may hold them all, as with a sum of flags. */
+static void add_earlier_feeds(struct trace *trace, struct test *test)
+{
+	for (size_t i = test->first_feed; i < trace->feeds.count; i++) {
+		struct feed feed = trace->feeds.items[i];
+		const struct poll *poll = &trace->polls.items[feed.poll];
+
+		if (!poll->earlier || poll->rank == RANK_PLAIN || !test->computed[feed.side])
+			continue;
+		feed.poll = poll->earlier - 1;
+		if (trace->polls.items[feed.poll].is_tested ||
+		    trace->polls.items[feed.poll].key == poll->key)
+			continue;
+		vec_push(&trace->feeds, feed);
+		test->feed_count++;
+	}
+	for (size_t i = test->first_feed; i < trace->feeds.count; i++)
+		trace->polls.items[trace->feeds.items[i].poll].is_tested = true;
+}
+
 static uint64_t keys_at_site(const struct trace *trace, size_t from, size_t to, uint64_t site)
 {
 	uint64_t sum = 0;
@@ -309,6 +334,7 @@ static struct test *begin_test(struct trace *trace, uint64_t pc, const taint_t t
 		add_feeds(trace, test, taints[side], side);
 		test->computed[side] = taints[side] & TAINT_COMPUTED;
 	}
+	add_earlier_feeds(trace, test);
 	return test;
 }
 

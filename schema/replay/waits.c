@@ -141,7 +141,6 @@ static struct wait make_wait(const struct loop *loop, const struct test *test,
 		.value = trace_value(trace, feed, lane),
 		.size = (uint8_t)feed->size,
 		.in_lds = poll->space == SPACE_LDS,
-		.is_lock = poll->is_lock,
 	};
 	uint64_t as_compared =
 		extend(wait.value, feed->size, condition->sign_extended) & low_bits(test->size * 8);
@@ -153,6 +152,8 @@ static struct wait make_wait(const struct loop *loop, const struct test *test,
 	if (poll->is_atomic)
 		sandbox_read_saved(loop->sandbox, poll->space, wait.address, &wait.value,
 				   wait.size);
+	/* A word that holds 0 has yet to be signalled: nobody has taken it. */
+	wait.is_lock = poll->is_lock && wait.value;
 	if (!exact)
 		return wait;
 

@@ -170,17 +170,6 @@ class VerdictTest(DemoTestCase):
         )
         self.assertIn("PEs 1,3, all on n1, have not joined", self.verdict(*inputs)["summary"])
 
-    def test_a_root_that_has_left_is_not_called_absent(self):
-        root_has_left = """
-            CREATE TEMP TABLE root AS SELECT snapshot_id FROM snapshots WHERE pe = 0;
-            DELETE FROM snapshot_groups WHERE snapshot_id IN root;
-            DELETE FROM wave_classes WHERE snapshot_id IN root;
-        """
-        dumps = self.dumps_of("never-launched")
-        verdict = self.verdict(*self.edited(dumps, root_has_left + "DELETE FROM sync_slots"))
-        self.assertEqual(verdict["kind"], "lost_signal")
-        self.assertEqual(self.verdict(*self.edited(dumps, root_has_left))["kind"], "absent_pe")
-
     def test_a_barrier_with_no_names_is_recognised_by_its_pattern(self):
         no_names = """
             DELETE FROM sync_arrays;

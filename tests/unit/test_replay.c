@@ -123,6 +123,27 @@ static const uint32_t under_lock[] = {
 	0xbf810000,		/* s_endpgm */
 };
 
+static const uint32_t exchanges_s6[] = {
+	0x7e0a0206,		/* top: v_mov_b32 v5, s6 */
+	0xdd018000, 0x047f0500, /* global_atomic_swap v4, v[0:1], v5, off sc0 */
+	0x7d940807,		/* v_cmp_eq_u32 vcc, s7, v4 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t sums_three[] = {
+	0xbe860080,		/* top: s_mov_b32 s6, 0 */
+	0xbe870080,		/* s_mov_b32 s7, 0 */
+	0xc0010202, 0x00000006, /* next: s_load_dword s8, s[4:5], s6 glc */
+	0x80070807,		/* s_add_u32 s7, s7, s8 */
+	0x80068406,		/* s_add_u32 s6, s6, 4 */
+	0xbf0a8c06,		/* s_cmp_lt_u32 s6, 12 */
+	0xbf85fffa,		/* s_cbranch_scc1 next */
+	0xbf068307,		/* s_cmp_eq_u32 s7, 3 */
+	0xbf84fff6,		/* s_cbranch_scc0 top */
+	0xbf810000,		/* s_endpgm */
+};
+
 static const uint32_t works_until_told[] = {
 	0x7e0a0281,		/* top: v_mov_b32 v5, 1 */
 	0xdd088008, 0x007f0500, /* global_atomic_add v[0:1], v5, off offset:8 */
@@ -325,6 +346,23 @@ TEST(taking_and_releasing_a_lock_is_no_progress)
 	assert_int_equal(wait->value, 7);
 }
 
+TEST(consuming_a_flag_is_not_taking_a_lock)
+{
+	bench.wave.sgprs[7] = 1;
+	assert_false(replay(exchanges_s6, WAVE_WAITING, 1)->waits->is_lock);
+	bench.wave.sgprs[6] = bench.words[0] = 1;
+	bench.wave.sgprs[7] = 0;
+	assert_true(replay(exchanges_s6, WAVE_WAITING, 1)->waits->is_lock);
+}
+
+TEST(a_sum_lists_every_word_that_its_load_reads)
+{
+	const struct replay_result *result = replay(sums_three, WAVE_WAITING, 3);
+
+	for (unsigned word = 0; word < 3; word++)
+		assert_wait(&result->waits[word], word, WAIT_INEXACT, 0);
+}
+
 TEST(work_is_not_waiting)
 {
 	replay(works_until_told, WAVE_RUNNING, 0);
@@ -388,6 +426,8 @@ int main(void)
 		CASE(lanes_whose_words_are_set_are_left_out),
 		CASE(the_clock_never_ends_a_wait),
 		CASE(taking_and_releasing_a_lock_is_no_progress),
+		CASE(consuming_a_flag_is_not_taking_a_lock),
+		CASE(a_sum_lists_every_word_that_its_load_reads),
 		CASE(work_is_not_waiting),
 		CASE(a_plain_load_is_a_wait_when_nothing_else_changes),
 		CASE(a_condition_that_holds_is_told_from_a_wait),

@@ -5,9 +5,8 @@ INSERT INTO finding_kinds (kind, area, while_moving, explains_hang, advice) VALU
 ('fatal_signal', 'fault', 1, 1,
  'Start from the signalled thread''s backtrace.'),
 ('queue_pair_error', 'network', 1, 1,
- 'A failed queue pair delivers nothing more, and release builds do not notice. Check the link and the memory registration.'),
-('split_workgroup', 'usage', 1, 1,
- 'Every work-item of a workgroup must make a _wg call, from the same place.'),
+ 'A failed queue pair delivers nothing more, and release builds do not notice. '
+ || 'Check the link and the memory registration.'),
 ('concurrent_callers', 'usage', 0, 1,
  'Let only one thread, wave or workgroup of the grid call it. Check the wave size that the launch assumed.'),
 ('leaked_lock', 'wait', 0, 1,
@@ -15,7 +14,8 @@ INSERT INTO finding_kinds (kind, area, while_moving, explains_hang, advice) VALU
 ('host_device_barrier', 'job', 0, 1,
  'A host collective never pairs with a device one. Make every PE call the same side in the same order.'),
 ('collective_mismatch', 'job', 0, 1,
- 'Make every PE call the same collectives in the same order. barrier_all does not pair with a barrier on the world team.'),
+ 'Make every PE call the same collectives in the same order. '
+ || 'barrier_all does not pair with a barrier on the world team.'),
 ('team_mismatch', 'job', 0, 1,
  'Make the PEs that share teams go through them in the same order.'),
 ('doorbell_not_rung', 'network', 0, 1,
@@ -26,10 +26,12 @@ INSERT INTO finding_kinds (kind, area, while_moving, explains_hang, advice) VALU
  'Check the link to that peer, and that the NIC supports the operation.'),
 ('pending_command', 'network', 0, 1,
  'See this PE''s polling and MPI threads, then the target PE''s.'),
+('split_workgroup', 'usage', 1, 1,
+ 'Every work-item of a workgroup must make a _wg call, from the same place.'),
 ('forked_after_gpu_init', 'fault', 1, 0,
  'The GPU runtime does not survive fork. Fork before it starts, or use exec or spawn.'),
 ('absent_pe', 'job', 0, 1,
- 'Find why it did not reach the call. Several collectives return at once when the count is 0.'),
+ 'Find why it did not reach the call. Every member must make it, even one with nothing to send.'),
 ('lost_signal', 'job', 0, 1,
  'Check the path between those PEs, and that no two callers used the sync array at once.'),
 ('collective_argument_mismatch', 'job', 0, 1,
@@ -47,4 +49,5 @@ INSERT INTO finding_kinds (kind, area, while_moving, explains_hang, advice) VALU
 ('wait_cycle', 'job', 0, 1,
  'Each PE waits before it does what the next one needs. Change that order in one of them.'),
 ('condition_holds', 'wait', 0, 0,
- 'Take two samples. If the wave stays, check the scope of the store and its fences: stopping the GPU may have flushed it.');
+ 'Take two samples. If the wave stays, check the scope of the store and its fences: '
+ || 'stopping the GPU may have flushed it.');

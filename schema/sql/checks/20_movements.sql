@@ -11,16 +11,23 @@ CREATE TEMP TABLE readings (
   snapshot_id INTEGER, subject, item, value, is_optional,
   PRIMARY KEY (snapshot_id, subject, item)) WITHOUT ROWID;
 
+-- A wave that replay cannot follow changes its group as it goes round a loop, but not its call.
 INSERT OR IGNORE INTO readings
-SELECT sg.snapshot_id, 'waves', printf('the count of waves in group %d', sg.group_id), sg.wave_count, 0
-FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id)
+SELECT sg.snapshot_id, 'waves',
+  'the count of waves in ' || CASE WHEN sg.unknown THEN coalesce(k.function, f.function, 'unnamed code')
+    ELSE 'group ' || sg.group_id END AS item,
+  sum(sg.wave_count), 0
+FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id) JOIN groups g USING (group_id)
+LEFT JOIN group_calls k USING (group_id) LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0
+GROUP BY sg.snapshot_id, item
 UNION ALL
 SELECT sg.snapshot_id, 'waves', printf('the PC of a running wave in group %d', sg.group_id), hex64(w.pc), 1
-FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id) CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id
-CROSS JOIN wave_classes c USING (class_id) WHERE c.state = 'running' AND c.wait_set_id IS NULL
+FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id)
+CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id CROSS JOIN wave_classes c USING (class_id)
+WHERE c.state = 'running' AND c.wait_set_id IS NULL
 UNION ALL
-SELECT d.snapshot_id, 'waves', printf('the last workgroup of packet %d in queue %d', d.packet_id, d.queue_id),
-  d.last_workgroup, 0
+SELECT d.snapshot_id, 'waves',
+  printf('the last workgroup of packet %d in queue %d', d.packet_id, d.queue_id), d.last_workgroup, 0
 FROM compared CROSS JOIN dispatches d USING (snapshot_id) WHERE d.last_workgroup IS NOT NULL
 UNION ALL
 SELECT q.snapshot_id, 'queue indices', printf('queue %d', q.queue_id),
@@ -40,7 +47,8 @@ FROM compared CROSS JOIN sync_arrays a USING (snapshot_id) WHERE a.readable AND 
 UNION ALL
 SELECT q.snapshot_id, 'queue pairs', printf('qp[%d]', q.pair_id),
   printf('posted %d, completed %d', q.posted, q.completed), 1
-FROM compared CROSS JOIN queue_pairs q USING (snapshot_id) WHERE q.posted IS NOT NULL AND q.completed IS NOT NULL
+FROM compared CROSS JOIN queue_pairs q USING (snapshot_id)
+WHERE q.posted IS NOT NULL AND q.completed IS NOT NULL
 UNION ALL
 SELECT t.snapshot_id, 'main thread', 'its call',
   coalesce(h.call, (SELECT f.function FROM thread_frames f
@@ -73,7 +81,5 @@ SELECT snapshot_id, subject, count(change) > 0, min(change) FROM (
 GROUP BY snapshot_id, subject;
 
 -- A GPU that one of the two snapshots lacks has not moved: it is unknown.
-DELETE FROM movements WHERE subject IN ('waves', 'polled words') AND EXISTS (
-  SELECT 1 FROM round_members m JOIN snapshots s ON s.snapshot_id IN (m.snapshot_id, m.earlier_id)
-  WHERE m.snapshot_id = movements.snapshot_id
-    AND (s.gpu_status IN ('failed', 'partial') OR s.missing_half IS NOT NULL));
+DELETE FROM movements WHERE subject IN ('waves', 'polled words') AND snapshot_id IN (
+  SELECT snapshot_id FROM round_members WHERE snapshot_id IN gpu_gaps OR earlier_id IN gpu_gaps);

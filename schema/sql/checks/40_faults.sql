@@ -1,7 +1,8 @@
 -- Processes and waves that have failed outright.
 
 -- when: EXISTS (SELECT 1 FROM places WHERE state = 'stopped')
-INSERT INTO findings (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
+INSERT INTO findings
+  (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
 SELECT 'gpu_fault', p.round_id, p.snapshot_id, p.pe, p.group_id, w.workgroup_id, 'shown',
   printf('%s in %s', p.reason, g.fault_key),
   printf('%s has a GPU fault in %s: %s.', p.label, g.place, p.reason),
@@ -13,17 +14,17 @@ WHERE p.state = 'stopped';
 
 -- when: EXISTS (SELECT 1 FROM snapshots WHERE signal OR forked_after_gpu_init)
 WITH fatal(signal, name) AS (
-  VALUES (4, 'SIGILL'), (5, 'SIGTRAP'), (6, 'SIGABRT'), (7, 'SIGBUS'), (8, 'SIGFPE'), (11, 'SIGSEGV'), (31, 'SIGSYS'))
+  VALUES (4, 'SIGILL'), (5, 'SIGTRAP'), (6, 'SIGABRT'), (7, 'SIGBUS'), (8, 'SIGFPE'),
+    (11, 'SIGSEGV'), (31, 'SIGSYS'))
 INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)
 SELECT 'fatal_signal', a.round_id, a.snapshot_id, a.pe, 'shown', printf('%s in %s', fatal.name, f.function),
   printf('%s got %s%s.', a.label, fatal.name, ' in ' || coalesce(f.function, f.module)),
   coalesce('Thread ' || t.tid || ' took the signal', 'The dump records the signal')
-    || CASE WHEN t.fault_address IS NULL THEN '.' ELSE ', for the address ' || hex64(t.fault_address) || '.' END
+    || coalesce(', for the address ' || hex64(t.fault_address), '') || '.'
 FROM snapshots s CROSS JOIN fatal ON fatal.signal = s.signal JOIN activities a USING (snapshot_id)
 LEFT JOIN threads t ON t.snapshot_id = s.snapshot_id AND t.tid = s.signalled_tid
 LEFT JOIN thread_frames f ON f.snapshot_id = t.snapshot_id AND f.tid = t.tid AND f.depth = (
-  SELECT min(k.depth) FROM thread_frames k WHERE k.snapshot_id = t.snapshot_id AND k.tid = t.tid
-    AND k.module NOT GLOB 'libc[.-]*' AND k.module NOT GLOB 'libpthread*');
+  SELECT min(k.depth) FROM own_frames k WHERE k.snapshot_id = t.snapshot_id AND k.tid = t.tid);
 
 INSERT INTO findings (kind, round_id, snapshot_id, pe, certainty, fault_key, message, evidence)
 SELECT 'forked_after_gpu_init', a.round_id, a.snapshot_id, s.pe, 'shown', '',
