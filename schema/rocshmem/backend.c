@@ -121,6 +121,8 @@ void read_backend(struct library *library)
 	walk_load(walk, library->backend, 1);
 	library->source = library->symbols->is_device ? "device debug info" : "host debug info";
 	read_identity(library, library->backend, library->source);
+	if (library->is_only_base)
+		return;
 	library->nic = read_provider(library, library->types, library->backend);
 	read_own_heap(library);
 	find_teams(library);

@@ -163,6 +163,11 @@ static void read_library(const struct rocshmem_reader *reader, struct library *l
 		library->types = reader->copies.items[0].types;
 	vec_each(copy, &reader->copies)
 		read_constmem(library, copy);
+	/* rocshmem_finalize leaves the backend in place, pointing at memory that it has freed. */
+	if (library->is_only_base) {
+		library->heap = (struct address_range){ 0 };
+		return;
+	}
 	/* A code object's debug info may define the base class and not the backend's own. */
 	if (library->symbols && !object_member(library->backend, "ctx_array").type)
 		read_bare_backend(library);
@@ -184,7 +189,7 @@ void rocshmem_read(const struct rocshmem_reader *reader, struct memory *memory,
 		return;
 	read_library(reader, &library);
 
-	const char *counters = read_counters(&library);
+	const char *counters = library.is_only_base ? "unreadable" : read_counters(&library);
 
 	FACT(&state->facts, "runtimes", FACT_NUMBER("initialized", library.initialized),
 	     FACT_NUMBER("pe", library.pe), FACT_NUMBER("pe_count", library.pe_count),

@@ -205,12 +205,38 @@ TEST(damaged_objects_are_read_within_bounds)
 	for_each_scenario(check_noise);
 }
 
+extern const void ***backend_object __asm__("_ZN8rocshmem7backendE");
+
+/* A destructor leaves the base class's vtable, and every other member as it was. */
+static void check_destroyed(struct job *job)
+{
+	const char *const type_info[] = { NULL, "N8rocshmem7BackendE" };
+	const void *base_vtable[] = { type_info, NULL }, **own_vtable = *backend_object;
+	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+
+	*backend_object = &base_vtable[1];
+	rocshmem_read(reader, &job->memory.memory, &state);
+	*backend_object = own_vtable;
+	assert_int_equal(state.pe, job->whole.pe);
+	assert_int_equal(state.heap.size, 0);
+	vec_each(range, &state.keep.list)
+		assert_true(!is_kept(&job->whole, range->start, 1) ||
+			    range_holds(*range, (uintptr_t)backend_object) ||
+			    host_maps_find(&job->maps, range->start)->path[0] == '/');
+}
+
+TEST(no_pointer_of_a_destroyed_backend_is_followed)
+{
+	for_each_scenario(check_destroyed);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_kept_ranges_are_enough_and_no_doorbell_is_read),
 		cmocka_unit_test(a_read_error_makes_values_unknown_and_never_wrong),
 		cmocka_unit_test(damaged_objects_are_read_within_bounds),
+		cmocka_unit_test(no_pointer_of_a_destroyed_backend_is_followed),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
