@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/argument.h"
 #include "analyze/inspect/choice.h"
 #include "analyze/inspect/element.h"
 #include "analyze/inspect/print.h"
@@ -29,15 +30,15 @@ void print_wave_heading(struct job *job, int64_t wave_id)
 
 static void print_value(const char *kind, const char *type, int64_t value)
 {
-	bool is_float = strcmp(kind, "float") == 0;
+	unsigned float_size = argument_float_size(kind, type);
 
 	if (strcmp(kind, "signed") == 0)
 		printf("%" PRId64, value);
 	else if (strcmp(kind, "unsigned") == 0)
 		printf("%" PRIu64, (uint64_t)value);
-	else if (is_float && strcmp(type, "float") == 0)
+	else if (float_size == sizeof(float))
 		fputs(element_text(element_type_named("f32"), &value, false).text, stdout);
-	else if (is_float && strcmp(type, "double") == 0)
+	else if (float_size == sizeof(double))
 		fputs(element_text(element_type_named("f64"), &value, false).text, stdout);
 	else
 		printf("0x%" PRIx64, (uint64_t)value);

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "analyze/argument.h"
+
 static const char *text_of(sqlite3_value *value)
 {
 	return (const char *)sqlite3_value_text(value) ?: "";
@@ -44,10 +46,9 @@ static void argument_text(sqlite3_context *context, int count, sqlite3_value **a
 		text = sqlite3_mprintf("%lld", bits);
 	else if (strcmp(kind, "unsigned") == 0)
 		text = sqlite3_mprintf("%llu", bits);
-	else if (strcmp(kind, "float") == 0 && strstr(type, "double"))
+	else if (argument_float_size(kind, type) == sizeof(double))
 		text = sqlite3_mprintf("%.15g", wide.value);
-	else if (strcmp(kind, "float") == 0 &&
-		 (!strcmp(type, "float") || !strcmp(type, "const float")))
+	else if (argument_float_size(kind, type) == sizeof(float))
 		text = sqlite3_mprintf("%.7g", (double)narrow.value);
 	else
 		text = sqlite3_mprintf("0x%llx", bits);

@@ -1,8 +1,8 @@
 /* Capturing several processes at nearly one moment, once or as a series of samples. */
 #pragma once
 
-#include "capture/job/destination.h"
 #include "capture/job/worker.h"
+#include "capture/snapshot/destination.h"
 #include "schema/host/proc.h"
 
 /* How many processes are captured at once, by the memory that is free. */

@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/job/destination.h"
 #include "capture/run/remote.h"
 #include "capture/snapshot/check.h"
+#include "capture/snapshot/destination.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/host/proc.h"

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/job/destination.h"
 #include "capture/run/output.h"
+#include "capture/snapshot/destination.h"
 #include "schema/base/map.h"
 
 struct job_alarm job_alarm_open(const char *output_pattern)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "capture/job/destination.h"
 #include "capture/run/output.h"
+#include "capture/snapshot/destination.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/base/map.h"

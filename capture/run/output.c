@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/job/destination.h"
+#include "capture/snapshot/destination.h"
 #include "schema/base/text.h"
 
 #define SUFFIX ".zst"

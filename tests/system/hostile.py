@@ -41,10 +41,6 @@ def flipped(data, at):
     return data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]
 
 
-def plain(path):
-    return run("zstd", "-dc", path, text=False).stdout
-
-
 def integer_field(column, value, kind=FACT_INTEGER):
     return column.encode() + struct.pack("<BBIq", 0, kind, 8, value)
 

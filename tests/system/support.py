@@ -68,6 +68,10 @@ def query(sql, *inputs, status=0):
     return json.loads(done.stdout)
 
 
+def tuples(rows):
+    return [tuple(row.values()) for row in rows]
+
+
 def end(process):
     if process.poll() is None:
         process.kill()

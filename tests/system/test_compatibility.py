@@ -6,9 +6,10 @@ import sqlite3
 import struct
 from contextlib import closing
 
-from hostile import SAMPLES, plain, replaced
+from hostile import SAMPLES, replaced
 from support import SHMEMANALYZE, SOURCE, TestCase, needs, query, run
 from tables import queries
+from targets import plain_core
 
 DUMPS = SAMPLES / "format-1"
 ANSWERS = json.loads((SAMPLES / "answers.json").read_text(encoding="utf-8"))
@@ -80,7 +81,9 @@ class Compatibility(TestCase):
     def test_a_newer_dump_is_refused(self):
         header = struct.pack("<I", 0x53480001) + b"SHMEMCAP\0\0\0\0"
         newer = self.folder / "newer.core"
-        newer.write_bytes(replaced(plain(min(DUMPS.iterdir())), header + b"\1", header + b"\2"))
+        newer.write_bytes(
+            replaced(plain_core(min(DUMPS.iterdir())), header + b"\1", header + b"\2")
+        )
         self.assertRegex(
             run(SHMEMANALYZE, newer, status=1).stderr, "newer.core: it has dump format 2"
         )

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import subprocess
 import sys
 
 from host_frames import HostTestCase, compile_program, eu_stacks, functions, gdb_stacks, our_stacks
-from support import SHMEMCAP, needs, query, run
+from support import SHMEMCAP, needs, query, run, tuples
+from targets import plain_core
 
 DEADLOCK = """
 import threading
@@ -147,7 +147,7 @@ class LiveStacks(HostTestCase):
             dump,
         )
         self.assertEqual(
-            [tuple(row.values()) for row in rows],
+            tuples(rows),
             [
                 ('the "forwards"', "forwards", 8, 0),
                 ('the "rückwärts"', "rückwärts", 12, 0),
@@ -155,7 +155,7 @@ class LiveStacks(HostTestCase):
             ],
         )
         self.assertNotIn("py-spy", self.messages)
-        self.assertNotIn(b"hidden-value", subprocess.check_output(["zstd", "-dc", str(dump)]))
+        self.assertNotIn(b"hidden-value", plain_core(dump))
 
     def test_without_py_spy_it_is_suggested_once(self):
         pids = [self.deadlocked_python().pid for _ in range(2)]

@@ -6,9 +6,10 @@ import sqlite3
 import struct
 from contextlib import closing
 
-from hostile import FACT_BLOB, FACT_TEXT, SAMPLES, capped, integer_field, plain, replaced
+from hostile import FACT_BLOB, FACT_TEXT, SAMPLES, capped, integer_field, replaced
 from inspecting import InspectTestCase
-from support import PROGRAMS, needs, run
+from support import PROGRAMS, needs, run, tuples
+from targets import plain_core
 from test_dump_format import IMAGE_LIST_NOTE, PT_NOTE, documented, facts_of, notes_of, segments_of
 
 JOB_PE_LIMIT = 1 << 18
@@ -18,7 +19,7 @@ ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
 
 def rows(sql, *inputs, status=1):
     done = capped("sql", "--format=json", "-e", sql, *inputs, status=status)
-    return [tuple(row.values()) for row in json.loads(done.stdout)], done.stderr
+    return tuples(json.loads(done.stdout)), done.stderr
 
 
 def with_names(core, names):
@@ -51,7 +52,7 @@ class HostileTestCase(InspectTestCase):
 class Dumps(HostileTestCase):
     def with_pe_count(self, dump, value, kind=1):
         field = integer_field("pe_count", value, kind)
-        return self.file_of(replaced(plain(dump), integer_field("pe_count", 3), field))
+        return self.file_of(replaced(plain_core(dump), integer_field("pe_count", 3), field))
 
     def test_a_count_that_is_huge_or_no_number_stays_unknown(self):
         first, *others = self.job()
@@ -85,7 +86,7 @@ class Dumps(HostileTestCase):
         # Each block is one byte, 131,072 times: 8 GiB in all.
         blocks = struct.pack("<I", 131072 << 3 | 2) * 1024
         zeros = bytes.fromhex("28b52ffd0038") + blocks + bytes.fromhex("010000")
-        start = run("zstd", "-c", input=plain(dumps[0]), text=False).stdout
+        start = run("zstd", "-c", input=plain_core(dumps[0]), text=False).stdout
         bomb = self.file_of(start + zeros * 64)
         found, warnings = rows("SELECT pe FROM snapshots", bomb, *dumps[1:])
         self.assertEqual(found, [(1,), (2,)])
@@ -101,7 +102,7 @@ class Dumps(HostileTestCase):
     def test_a_name_that_leads_to_a_fifo_is_not_opened(self):
         """Opening it without a writer would block, or would leave the writer here unblocked."""
         sample = self.dumps_of("loop-global")
-        core = plain(sample)
+        core = plain_core(sample)
         ((path,),), _ = rows("SELECT program FROM snapshots", sample, status=0)
         fifo = self.folder / "root" / path.lstrip("/")
         fifo.parent.mkdir(parents=True)
@@ -195,7 +196,7 @@ class Names(HostileTestCase):
         job = self.folder / "job"
         job.mkdir()
         for number, dump in enumerate(sorted((SAMPLES / "format-1").iterdir())):
-            (job / f"{number}\x1b[2J<i>.core").write_bytes(with_names(plain(dump), self.NAMES))
+            (job / f"{number}\x1b[2J<i>.core").write_bytes(with_names(plain_core(dump), self.NAMES))
         (job / "cut\x1b[2J.zst").write_bytes(b"\x28\xb5\x2f\xfd")
         saved = self.folder / "job.db"
         everything = "SELECT * FROM snapshots; SELECT * FROM frames; SELECT * FROM code_objects"

@@ -8,7 +8,7 @@ import stat
 from collections import defaultdict
 from contextlib import closing
 
-from support import PROGRAMS, SHMEMANALYZE, TestCase, needs, query, run
+from support import PROGRAMS, SHMEMANALYZE, TestCase, needs, query, run, tuples
 from tables import queries, tables
 
 ALL_LANES = -1
@@ -51,14 +51,11 @@ class Rows(JobTestCase):
             job,
         )
 
-        def plain(rows):
-            return [tuple(row.values()) for row in rows]
-
-        self.assertEqual(plain(stats), [("barrier", 45, 15, 3, 0, 45), ("loop", 15, 15, 3, 15, 0)])
-        self.assertEqual(plain(classes), [("barrier", 15), ("waiting", 5)])
-        self.assertEqual(plain(members), [(5, 1, 0b0001), (5, 3, 0b1110)])
-        self.assertEqual(plain(waits), [("heap+0x28", 0, ">=", 7, ALL_LANES, 15)])
-        self.assertEqual(plain(neighbours), [(d, 7 * (d == 1)) for d in range(-4, 5) if d])
+        self.assertEqual(tuples(stats), [("barrier", 45, 15, 3, 0, 45), ("loop", 15, 15, 3, 15, 0)])
+        self.assertEqual(tuples(classes), [("barrier", 15), ("waiting", 5)])
+        self.assertEqual(tuples(members), [(5, 1, 0b0001), (5, 3, 0b1110)])
+        self.assertEqual(tuples(waits), [("heap+0x28", 0, ">=", 7, ALL_LANES, 15)])
+        self.assertEqual(tuples(neighbours), [(d, 7 * (d == 1)) for d in range(-4, 5) if d])
 
     def test_a_word_for_each_lane_is_one_run_unless_its_name_changes(self):
         job = self.write_job(1, 2, "own")
@@ -139,7 +136,7 @@ class Inputs(JobTestCase):
             status=1,
         )
         self.assertEqual(
-            [tuple(row.values()) for row in states],
+            tuples(states),
             [("barrier", 0), ("unknown", 1), ("waiting", 0)],
         )
         self.assertEqual(problems[0], {"part": "file"})

@@ -5,8 +5,9 @@ import shutil
 import struct
 
 from demo import KERNELS, DemoTestCase, driver
-from support import SHMEMANALYZE, SHMEMCAP, SOURCE, needs, query, run
+from support import SHMEMANALYZE, SHMEMCAP, SOURCE, needs, query, run, tuples
 from tables import queries, tables
+from targets import plain_core
 
 WAVES = [
     "SELECT wave_id, workgroup_id, wg_x, wave_in_group, pc, exec, state, group_id FROM waves",
@@ -31,7 +32,7 @@ class Core:
     """Takes a dump apart, to write the cores that other programs would have."""
 
     def __init__(self, dump):
-        self.bytes = run("zstd", "-dc", dump, text=False).stdout
+        self.bytes = plain_core(dump)
         self.segments = list(segments_of(self.bytes, PT_LOAD))
         self.notes = []
         for _, _, data in segments_of(self.bytes, PT_NOTE):
@@ -111,7 +112,7 @@ class Dumps(DemoTestCase):
         self.assertEqual(
             [row["name"] for row in waits], ["barrier_sync[2]", "barrier_sync[0]", "heap+0x28"]
         )
-        self.assertEqual([tuple(row.values()) for row in launches], [(1, 1, 4, 4)])
+        self.assertEqual(tuples(launches), [(1, 1, 4, 4)])
 
     def test_minimal_memory_gives_the_waits_of_all(self):
         waits = "SELECT wave_id, address, size, value, op, awaited, lanes, name FROM waits"
@@ -178,9 +179,7 @@ class Dumps(DemoTestCase):
             "LEFT JOIN dispatch_signals USING (dispatch_id) ORDER BY packet_id",
             self.dumps_of("barrier-packet"),
         )
-        self.assertEqual(
-            [tuple(row.values()) for row in rows], [("barrier-and", 1, 0), ("kernel", None, 0)]
-        )
+        self.assertEqual(tuples(rows), [("barrier-and", 1, 0), ("kernel", None, 0)])
 
     def test_a_database_for_each_pe_gives_what_the_dumps_give(self):
         dumps, saved = self.dumps_of("unequal-count", "--build", "O0"), self.folder / "saved"

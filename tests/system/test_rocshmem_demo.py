@@ -1,7 +1,7 @@
 """rocSHMEM's state in the demo's dumps, as its kernels left it."""
 
 from demo import FLAG_OFFSET, SHMEMDEMO, DemoTestCase
-from support import BUILD, needs, query, run
+from support import BUILD, needs, query, run, tuples
 
 PAIRS = """SELECT pe, peer, nic, outstanding, operation, remote_offset, failed
     FROM queue_pairs JOIN snapshots USING (snapshot_id) WHERE outstanding OR failed"""
@@ -15,7 +15,7 @@ BARRIER_WAITS = [
 
 
 def rows(sql, dumps):
-    return [tuple(row.values()) for row in query(sql, dumps)]
+    return tuples(query(sql, dumps))
 
 
 class State(DemoTestCase):

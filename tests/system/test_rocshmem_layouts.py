@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import SHMEMCAP, TestCase, needs, query, run
+from support import SHMEMCAP, TestCase, needs, query, run, tuples
 
 LAYOUTS = Path(__file__).parent / "layouts"
 BUILDS = tempfile.TemporaryDirectory(prefix="shmem-layouts-")
@@ -39,7 +39,7 @@ class Layouts(TestCase):
         run(SHMEMCAP, "-o", self.dump, process.pid)
 
     def check(self, sql, *expected):
-        self.assertEqual([tuple(row.values()) for row in query(sql, self.dump)], list(expected))
+        self.assertEqual(tuples(query(sql, self.dump)), list(expected))
 
     def test_old_ipc(self):
         self.capture("BEFORE_GDA", "ipc")

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from host_frames import compile_program
-from support import SHMEMCAP, TestCase, query, run, wait_for
+from support import SHMEMCAP, TestCase, query, run, tuples, wait_for
 
 MPIRUN = ("mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.getuid() == 0 else []))
 
@@ -96,4 +96,4 @@ class WatchTestCase(TestCase):
 
     def causes(self):
         rows = query("SELECT program, trigger, signal FROM snapshots ORDER BY 1, 2, 3", self.out)
-        return [tuple(row.values()) for row in rows]
+        return tuples(rows)

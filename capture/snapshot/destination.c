@@ -1,4 +1,4 @@
-#include "capture/job/destination.h"
+#include "capture/snapshot/destination.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,0 +1,38 @@
+"""Includes point the way that docs/architecture.md says."""
+
+import re
+import unittest
+
+from support import SOURCE
+
+PARTS = "schema", "capture", "analyze", "fixtures"
+
+
+def folder_includes():
+    """Each pair of a folder and another whose header it includes."""
+    pairs = set()
+    for part in PARTS:
+        for path in (SOURCE / part).rglob("*.[ch]"):
+            user = str(path.parent.relative_to(SOURCE))
+            for used in re.findall(r'^#include "(.*)/', path.read_text(), re.M):
+                pairs.add((user, used))
+    return {(user, used) for user, used in pairs if user != used}
+
+
+class Layers(unittest.TestCase):
+    def test_each_part_uses_only_itself_and_the_schema(self):
+        pairs = folder_includes()
+        self.assertIn(("analyze/load", "schema/dump"), pairs)
+        for user, used in pairs:
+            self.assertIn(used.split("/")[0], (user.split("/")[0], "schema"), (user, used))
+
+    def test_no_folders_of_the_product_include_each_other_in_a_circle(self):
+        # analyze/ itself holds both main and what the commands share.
+        pairs = {p for p in folder_includes() if "analyze" not in p and "fixtures" not in p[0]}
+        while True:
+            users = {user for user, _ in pairs}
+            left = {(user, used) for user, used in pairs if used in users}
+            if left == pairs:
+                break
+            pairs = left
+        self.assertEqual(pairs, set())
