@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyze/db/schema.h"
+#include "schema/base/temporary.h"
 #include "schema/base/text.h"
 
 enum { COPY_SIZE = 1 << 20 };
@@ -45,9 +46,7 @@ static struct error *back_up(struct db *db, const char *path)
 /* SQLite writes only to a file that it opens by name, which FILE may lack. */
 struct error *saved_write(struct db *db, struct outfile *file)
 {
-	const char *folder = getenv("TMPDIR");
-	AUTO_FREE char *path =
-		xasprintf("%s/shmemanalyze-XXXXXX", folder && *folder ? folder : P_tmpdir);
+	AUTO_FREE char *path = xasprintf("%s/shmemanalyze-XXXXXX", temporary_folder());
 	AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
 	AUTO_FREE char *buffer = xmalloc(COPY_SIZE);
 	ssize_t size;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "capture/snapshot/destination.h"
+#include "schema/base/temporary.h"
 #include "schema/base/text.h"
 
 #define SUFFIX ".zst"

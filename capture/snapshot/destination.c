@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "schema/base/temporary.h"
 #include "schema/base/text.h"
 #include "schema/dump/log.h"
 #include "schema/dump/writer.h"
@@ -29,13 +30,6 @@ struct error *destination_explain(struct error *error)
 		error->message = xasprintf("%s; %s", cause, remedy);
 	}
 	return error;
-}
-
-const char *temporary_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder && *folder ? folder : P_tmpdir;
 }
 
 static const char *folder_of(const struct destination *destination)

@@ -8,8 +8,6 @@ struct destination {
 	bool to_log, replace;
 };
 
-/* $TMPDIR, or /tmp. */
-const char *temporary_folder(void);
 /* The folder that the first LENGTH characters of PATH name in full. */
 char *folder_above(const char *path, size_t length);
 

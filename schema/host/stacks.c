@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
 
 /* How far a stack pointer can have run past the end of its stack. */
 enum { OVERFLOW_LIMIT = 16 << 20 };
@@ -18,20 +19,11 @@ struct copier {
 static size_t read_copies(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	struct stack_copies *copies = CONTAINER_OF(memory, struct stack_copies, memory);
-	size_t low = 0, high = copies->list.count;
+	struct stack_copy *copy = vec_floor(&copies->list, range.start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (copies->list.items[middle].range.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || !range_holds(copies->list.items[low - 1].range, address))
+	if (!copy || !range_holds(copy->range, address))
 		return 0;
 
-	struct stack_copy *copy = &copies->list.items[low - 1];
 	uint64_t offset = address - copy->range.start;
 
 	size = MIN(size, copy->range.size - offset);

@@ -1,0 +1,11 @@
+#include "schema/base/temporary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : P_tmpdir;
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);
