@@ -133,7 +133,7 @@ static void rebuild_from_memory(struct host_module *module, struct memory *memor
 	size_t size = MAX(last->p_offset + last->p_filesz, sizeof(loaded.header));
 
 	if (!segments_end_in(memory, &loaded) ||
-	    (module->files->places->image_bytes += size) > MEMORY_IMAGE_LIMIT)
+	    atomic_fetch_add(&module->files->places->image_bytes, size) + size > MEMORY_IMAGE_LIMIT)
 		return;
 
 	AUTO_FREE char *image = xcalloc(size, 1);

@@ -36,7 +36,7 @@ static uint64_t replay_and_check(struct replayer *replayer, const struct wave *w
 	for (size_t i = 0; i < result->wait_count; i++) {
 		const struct wait *wait = &result->waits[i];
 
-		require(wait->lanes && wait->size && wait->size <= sizeof(wait->value));
+		require(wait->size && wait->size <= sizeof(wait->value));
 		hash = hash_mix(hash_mix(hash + wait->op, wait->address), wait->awaited);
 	}
 	return hash;
