@@ -20,7 +20,7 @@ static const char help[] =
 		CHOICE_HELP "  -x, --hex            show the bits in hex\n"
 	"  -o, --output FILE    export it; - is stdout. Unknown bytes are an error\n"
 	"      --format FORMAT  npy or raw; the default is npy if FILE ends in .npy\n"
-	"      --force          replace FILE if it exists\n"
+	"      --force          replace FILE if it exists, unless it is a dump\n"
 	"      --list           list the names, and the ranges that the dump holds\n";
 
 struct settings {
@@ -161,6 +161,7 @@ static struct error *export(struct job *job, const struct settings *settings,
 	struct buffer buffer;
 
 	TRY(find_buffer(job, settings, snapshot, &buffer));
+	TRY(output_file_check_not_dump(settings->output));
 	TRY(output_file_open(settings->output, PRIVATE_FILE_MODE, settings->force, &file));
 	if (isatty(file.fd))
 		return error_new("an export is not for a terminal; name a file with -o");

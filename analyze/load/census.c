@@ -145,7 +145,9 @@ static void count_workgroup(struct census *census, struct numberings *numbers,
 		tally_add(seen, index);
 		members[i] = (struct shape_member){ class, 1, 0 };
 		if (wave->has_identity) {
-			members[i].wave_mask = UINT64_C(1) << (wave->wave_in_group % 64);
+			/* No workgroup has more than 32 waves, so a higher number is junk. */
+			members[i].wave_mask =
+				wave->wave_in_group < 32 ? UINT64_C(1) << wave->wave_in_group : 0;
 			workgroup.identity = wave;
 		}
 		if (wave->behaviour->dispatch)

@@ -12,10 +12,11 @@ static const char help[] =
 	"and opens in the sqlite3 shell. It holds no registers and no bulk memory.\n"
 	"\n"
 	"  -o, --output FILE    where to save it; - is stdout\n"
-	"      --force          replace FILE if it exists\n";
+	"      --force          replace FILE if it exists, unless it is a dump\n";
 
 static struct error *open_output(const char *path, bool force, struct outfile *file)
 {
+	TRY(output_file_check_not_dump(path));
 	TRY(output_file_open(path, PRIVATE_FILE_MODE, force, file));
 	if (isatty(file->fd))
 		return error_new("a database is not for a terminal; name a file with -o");

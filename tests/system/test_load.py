@@ -168,6 +168,13 @@ class SavedDatabases(JobTestCase):
         rows = query("SELECT file FROM pragma_database_list WHERE name = 'main'", self.saved)
         self.assertEqual(rows, [{"file": str(self.saved.resolve())}])
 
+    def test_a_dump_is_never_replaced(self):
+        whole = self.dumps[0].read_bytes()
+        for command in (["load"], ["memory", "--pe=0", "--count=1", "heap+0x28"]):
+            done = run(SHMEMANALYZE, *command, "--force", "-o", self.dumps[0], self.job, status=1)
+            self.assertIn("holds a dump", done.stderr)
+        self.assertEqual(self.dumps[0].read_bytes(), whole)
+
     def test_a_name_may_look_like_a_uri(self):
         self.assert_pes([0, 1, 2, 3], self.saved.rename(self.folder / "a?mode=rw#%41 .db"))
 
