@@ -162,6 +162,33 @@ TEST(more_segments_than_the_elf_header_can_count)
 	assert_int_equal(byte, 'x');
 }
 
+/* Threads read it in parts. */
+TEST(a_large_image_reads_back_whole)
+{
+	size_t size = 2 * HUGE_PAGE_SIZE + 100;
+	AUTO_FREE uint8_t *bytes = xmalloc(size);
+	CLEANUP(dump_contents_deinit)
+	struct dump_contents contents = { .facts = &(struct facts){ 0 } };
+	struct buffer_sink sink = buffer_sink_empty();
+
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (uint8_t)(i % 251);
+	vec_push(&contents.images, { SAMPLE_FILE_URI, bytes, size - 1, 0 });
+	vec_push(&contents.images, { SAMPLE_MEMORY_URI, bytes, size, SAMPLE_IMAGE });
+	assert_ok(dump_write(&contents, &sink.sink, NULL));
+
+	DUMP dump = open_written(sink);
+	READER reader = dump_memory_create();
+
+	dump_memory_use(reader, dump);
+	vec_each(image, &contents.images) {
+		AUTO_FREE void *copy = NULL;
+
+		assert_ok(dump_read_image(reader, dump_find_image(dump, image->uri), &copy));
+		assert_int_equal(memcmp(copy, bytes, image->size), 0);
+	}
+}
+
 TEST(equal_images_are_stored_once)
 {
 	static const uint8_t image[10000] = { 1 };
@@ -356,6 +383,7 @@ int main(void)
 		cmocka_unit_test(overlapping_ranges_give_their_union),
 		cmocka_unit_test(a_large_stream_reads_back_in_any_order),
 		cmocka_unit_test(more_segments_than_the_elf_header_can_count),
+		cmocka_unit_test(a_large_image_reads_back_whole),
 		cmocka_unit_test(equal_images_are_stored_once),
 		cmocka_unit_test(writing_stops_at_the_first_failure),
 		cmocka_unit_test(a_host_core_joins_its_gpu_half),
