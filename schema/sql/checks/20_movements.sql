@@ -83,3 +83,8 @@ GROUP BY snapshot_id, subject;
 -- A GPU that one of the two snapshots lacks has not moved: it is unknown.
 DELETE FROM movements WHERE subject IN ('waves', 'polled words') AND snapshot_id IN (
   SELECT snapshot_id FROM round_members WHERE snapshot_id IN gpu_gaps OR earlier_id IN gpu_gaps);
+
+-- Nor has anything moved that damage took from one of them.
+DELETE FROM movements WHERE EXISTS (
+  SELECT 1 FROM round_members m JOIN problems p ON p.snapshot_id IN (m.snapshot_id, m.earlier_id)
+  WHERE m.snapshot_id = movements.snapshot_id AND p.part = 'file');

@@ -41,6 +41,9 @@ LEFT JOIN activities a ON a.snapshot_id = f.snapshot_id
 WHERE NOT k.while_moving AND (r.is_moving OR (r.may_be_moving OR r.may_work) AND f.kind <> 'condition_holds');
 DELETE FROM findings WHERE finding_id IN (SELECT finding_id FROM unsettled WHERE NOT is_kept);
 UPDATE findings SET certainty = 'suspected' WHERE finding_id IN (SELECT finding_id FROM unsettled);
+-- The waves that a process's dump lacks may have been moving.
+UPDATE findings SET certainty = 'suspected'
+WHERE snapshot_id IN gpu_gaps AND kind IN (SELECT kind FROM finding_kinds WHERE NOT while_moving);
 
 -- A label may start a sentence.
 UPDATE findings SET message = upper(substr(message, 1, 1)) || substr(message, 2);
@@ -81,10 +84,11 @@ JOIN findings f USING (finding_id);
 -- when: EXISTS (SELECT 1 FROM round_states WHERE round_id NOT IN (SELECT round_id FROM verdicts))
 INSERT INTO verdicts (round_id, outcome, summary, detail, signed)
 SELECT r.round_id,
-  CASE WHEN r.is_moving OR NOT r.has_waits AND r.unseen IS NULL THEN 'none' ELSE 'cannot tell' END,
+  CASE WHEN r.is_moving OR NOT r.has_waits AND coalesce(r.unseen, r.missing_pes) IS NULL
+    THEN 'none' ELSE 'cannot tell' END,
   CASE
     WHEN r.is_moving THEN printf('No hang is shown: there is activity in %s.', r.movers)
-    WHEN NOT r.has_waits AND r.unseen IS NULL
+    WHEN NOT r.has_waits AND coalesce(r.unseen, r.missing_pes) IS NULL
       THEN 'No hang is shown: no wave is on a GPU, and no thread is in a collective.'
     WHEN r.has_satisfied
       THEN 'This may not be a hang, because a condition that waves wait for already holds. Take two samples.'
