@@ -167,8 +167,8 @@ TEST(a_large_image_reads_back_whole)
 {
 	size_t size = 2 * HUGE_PAGE_SIZE + 100;
 	AUTO_FREE uint8_t *bytes = xmalloc(size);
-	CLEANUP(dump_contents_deinit)
-	struct dump_contents contents = { .facts = &(struct facts){ 0 } };
+	struct facts facts = { 0 };
+	CLEANUP(dump_contents_deinit) struct dump_contents contents = { .facts = &facts };
 	struct buffer_sink sink = buffer_sink_empty();
 
 	for (size_t i = 0; i < size; i++)
