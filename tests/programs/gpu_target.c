@@ -80,6 +80,8 @@ static struct error *run(char **argv)
 					     .workgroup_size = { 128 },
 					     .arguments = arguments,
 					     .arguments_size = sizeof(arguments) }));
+	while (sim_job_state(runtime) != SIM_JOB_HUNG)
+		usleep(1000);
 	if (is_busy)
 		start_busy_threads();
 	printf("ready %p\n", (void *)(words + HEAP_FLAG));
