@@ -75,7 +75,9 @@ class Output(TargetCase):
 
     @needs("zstd")
     def test_what_each_level_holds(self):
-        target = self.start_target("argument-secret", env={"TOKEN": "environment-secret"})
+        # Lazy binding saves vector registers on the stack, and strcmp leaves arguments in them.
+        environment = {"TOKEN": "environment-secret", "LD_BIND_NOW": "1"}
+        target = self.start_target("argument-secret", env=environment)
         texts = {name: f"{name}-of-{target.pid}" for name in ("stack", "heap", "table")}
         texts.update(argument="argument-secret", environment="environment-secret")
         for options, expected in (
