@@ -304,6 +304,10 @@ static void look_for_loop(struct trace *trace, const struct test *test)
 
 	if (!second || !second->earlier || trace->ended)
 		return;
+	/* The first turn lacks the tests of words that were loaded before the wave was saved. */
+	if (!trace->tests.items[second->earlier - 1].earlier &&
+	    test->earlier - second->earlier < trace->tests.count - test->earlier)
+		return;
 	trace->turn_ends[0] = second->earlier - 1;
 	trace->turn_ends[1] = test->earlier - 1;
 	trace->turn_ends[2] = trace->tests.count - 1;

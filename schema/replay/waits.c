@@ -67,12 +67,27 @@ static struct steering pretending(const struct loop *loop, const struct feed *fe
 	return steering;
 }
 
+/* The same word on the test's other side, or NULL. Variables that share a word of scratch share its
+ * taint, so one of the two may be false. */
+static const struct feed *twin_of(const struct trace *trace, const struct test *test,
+				  const struct feed *feed)
+{
+	for (size_t i = 0; i < test->feed_count; i++) {
+		const struct feed *other = &trace->feeds.items[test->first_feed + i];
+
+		if (other != feed && other->poll == feed->poll && other->offset == feed->offset)
+			return other;
+	}
+	return NULL;
+}
+
 /* Feeds the test values that any mask, shift, sum, swap or clamp would alter. */
 static bool reaches_test_unchanged(const struct loop *loop, const struct test *test,
 				   const struct feed *feed, bool *sign_extended)
 {
 	uint64_t top_bit = UINT64_C(1) << (feed->size * 8 - 1);
 	const uint64_t samples[] = { UINT64_MAX, 0x1f2e3d4c5b6a7958, top_bit, top_bit - 1, 0 };
+	uint64_t first_rival = 0;
 
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
 		struct steering steering = pretending(loop, feed, samples[i]);
@@ -83,11 +98,16 @@ static bool reaches_test_unchanged(const struct loop *loop, const struct test *t
 			return false;
 
 		const struct test *seen = &loop->probe->tests.items[loop->probe->tests.count - 1];
-		uint64_t operand = trace_operand(loop->probe, seen, feed->side,
-						 (uint64_t)__builtin_ctzll(seen->lanes));
+		uint64_t lane = (uint64_t)__builtin_ctzll(seen->lanes);
+		uint64_t operand = trace_operand(loop->probe, seen, feed->side, lane);
+		uint64_t rival = trace_operand(loop->probe, seen, !feed->side, lane);
 
-		if (i == 0)
+		if (i == 0) {
 			*sign_extended = operand != low_bits(feed->size * 8);
+			first_rival = rival;
+		}
+		if (rival != first_rival)
+			return false;
 		if (operand !=
 		    (extend(samples[i], feed->size, *sign_extended) & low_bits(test->size * 8)))
 			return false;
@@ -101,9 +121,7 @@ static bool is_sole_feed(const struct trace *trace, const struct test *test,
 	for (size_t i = 0; i < test->feed_count; i++) {
 		const struct feed *other = &trace->feeds.items[test->first_feed + i];
 
-		if (other != feed && trace_feed_is_fresh(trace, other) &&
-		    (other->side == feed->side ||
-		     (other->poll == feed->poll && other->offset == feed->offset)))
+		if (other != feed && other->side == feed->side && trace_feed_is_fresh(trace, other))
 			return false;
 	}
 	return true;
@@ -120,7 +138,8 @@ static struct condition find_condition(const struct loop *loop, const struct tes
 		return inexact;
 	if (feed->size == test->size)
 		condition.is_signed = ordered && test->is_signed;
-	if (feed->size == test->size && !test->computed[feed->side])
+	if (feed->size == test->size && !test->computed[feed->side] &&
+	    !twin_of(loop->trace, test, feed))
 		return condition;
 	if (!reaches_test_unchanged(loop, test, feed, &condition.sign_extended) ||
 	    (ordered && condition.sign_extended && !test->is_signed))
@@ -270,6 +289,14 @@ static void add_feed(struct wait_list *list, const struct loop *loop, const stru
 			 UINT64_C(1) << lane);
 }
 
+static bool is_false_twin(const struct loop *loop, const struct test *test, const struct feed *feed)
+{
+	const struct feed *twin = twin_of(loop->trace, test, feed);
+	bool sign_extended;
+
+	return twin && reaches_test_unchanged(loop, test, twin, &sign_extended);
+}
+
 void waits_add(struct wait_list *list, const struct loop *loop, const struct exit *exit,
 	       bool satisfied)
 {
@@ -285,7 +312,8 @@ void waits_add(struct wait_list *list, const struct loop *loop, const struct exi
 			const struct feed *feed = &trace->feeds.items[test->first_feed + i];
 
 			if (trace_feed_is_fresh(trace, feed) &&
-			    trace->polls.items[feed->poll].rank == test->rank)
+			    trace->polls.items[feed->poll].rank == test->rank &&
+			    !is_false_twin(loop, test, feed))
 				add_feed(list, loop, test, feed, exit, lanes);
 		}
 	}

@@ -15,9 +15,8 @@ TWO_SAMPLES = ("--samples", "2", "--interval", "0.05")
 
 def of(*pes):
     """A condition for the rows of these PEs."""
-    return (
-        f"snapshot_id IN (SELECT snapshot_id FROM snapshots WHERE pe IN ({str(list(pes))[1:-1]}))"
-    )
+    listed = ", ".join(map(str, pes))
+    return f"snapshot_id IN (SELECT snapshot_id FROM snapshots WHERE pe IN ({listed}))"
 
 
 def without_waves(*pes):
@@ -48,7 +47,8 @@ def unfollowed(*pes):
 
 OUTSIDE_ROCSHMEM = """
     UPDATE stack_frames SET function = 'compute', base_name = 'compute', scope = ''
-    WHERE stack_id IN (SELECT stack_id FROM stack_frames WHERE base_name = 'rocshmem_long_wait_until');
+    WHERE stack_id IN (
+        SELECT stack_id FROM stack_frames WHERE base_name = 'rocshmem_long_wait_until');
 """
 
 
@@ -101,6 +101,38 @@ class MisdiagnosisTest(DemoTestCase):
             other = on_the_host(call, "libmpi.so", 1)
             self.check(job(in_mpi, other), "cannot tell", None, "Take two samples")
             self.check(twice(in_mpi, other), "suspected", kind)
+
+    def test_a_wait_on_the_host_is_not_called_healthy(self):
+        job = self.job("never-launched", capture=TWO_SAMPLES)
+        idle = without_waves(0, 2, 3) + on_the_host("read", "libc.so.6", 0, 1, 2, 3)
+        self.check(job(idle), "none", None)
+        self.check(job(idle, on_the_host("MPI_Recv", "libmpi.so", 2)), "cannot tell", None, "PE 2")
+
+    def test_a_second_sample_settles_whether_work_is_in_flight(self):
+        self.check(self.job("silent-mlx5")(), "suspected", "silent_nic", "take two samples")
+        (verdict,) = self.job("silent-mlx5", capture=TWO_SAMPLES)()
+        self.assertEqual(verdict["kind"], "silent_nic")
+        self.assertNotIn("samples", verdict["detail"])
+
+    def test_only_members_of_a_strided_team_can_be_absent(self):
+        job = self.job("different-teams", "--pes", 6)
+        asleep = without_waves(0, 2, 3, 4, 5) + on_the_host("read", "libc.so.6", 0, 2, 3, 4, 5)
+        absent = "SELECT ranges(pe) AS pes FROM findings WHERE kind = 'absent_pe'"
+        for start, stride, expected in ((3, -2, "3"), (5, -2, "3,5"), (0, "NULL", "0,2-5")):
+            team = f"""
+                UPDATE teams SET pe_start = {start}, stride = {stride}, size = ({start} + 1) / 2
+                WHERE team_id > 0;
+                UPDATE sync_arrays SET readable = 0
+            """
+            self.assertEqual(job(asleep, team, sql=absent), [{"pes": expected}])
+
+    def test_a_byte_beside_its_awaited_value_in_scratch_keeps_its_operator(self):
+        dump = self.dumps_of("loop-comparisons", "--build", "O0", "--workgroups", 6)
+        waits = query(
+            "SELECT op, awaited FROM waits JOIN waves USING (wave_id) ORDER BY wg_x", dump
+        )
+        expected = [{"op": op, "awaited": -7} for op in ("==", "!=", ">", ">=", "<", "<=")]
+        self.assertEqual(waits, expected)
 
     def test_a_host_barrier_holds_up_no_kernel_that_is_already_running(self):
         barrier = on_the_host("MPI_Barrier", "libmpi.so", 2)
@@ -158,8 +190,8 @@ class MisdiagnosisTest(DemoTestCase):
         rounds = "SELECT process_count, repeated_pes FROM rounds"
         # Each rank is captured by its own command, in an order that suggests the wrong pairs.
         two_worlds = """
-            UPDATE snapshots SET job = '7', rank = pe, rank_count = 4, pe_count = 2, capture_id = pe + 1,
-                time_ms = instr('{}', pe), parent_pid = 1, pe = {}
+            UPDATE snapshots SET job = '7', rank = pe, rank_count = 4, pe_count = 2,
+                capture_id = pe + 1, time_ms = instr('{}', pe), parent_pid = 1, pe = {}
         """
         pairs = """
             SELECT group_concat(rank) AS ranks FROM (

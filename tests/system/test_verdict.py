@@ -20,7 +20,7 @@ HANG_CLASSES = [
     ("overshoot", "suspected", "value_passed"),
     ("stale-flag", "cannot tell", None),
     ("barrier-callers", "shown", "concurrent_callers"),
-    ("split-workgroup", "shown", "split_workgroup"),
+    ("split-workgroup", "suspected", "split_workgroup"),
     ("leaked-lock", "shown", "leaked_lock"),
     ("grid-too-large", "suspected", "grid_not_resident"),
     ("slow", "none", None),

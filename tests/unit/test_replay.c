@@ -17,6 +17,16 @@ static const uint32_t both_words[] = {
 	0xbf810000,		/* s_endpgm */
 };
 
+static const uint32_t tested_in_reverse[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0xde508008, 0x047f0000, /* global_load_dword v4, v[0:1], off offset:8 sc1 */
+	0xd0ca0008, 0x00020882, /* v_cmp_eq_u32 s[8:9], 2, v4 */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0x87ea086a,		/* s_or_b64 vcc, vcc, s[8:9] */
+	0xbf86fff7,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
 static const uint32_t one_then_other[] = {
 	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
 	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
@@ -283,6 +293,12 @@ TEST(a_disjunction_lists_every_word)
 	assert_int_equal(result->site.pc, CODE);
 }
 
+TEST(a_wave_saved_between_two_loads_lists_both_words)
+{
+	bench.wave.pc = CODE + 8;
+	assert_int_equal(replay(tested_in_reverse, WAVE_WAITING, 2)->site.pc, CODE);
+}
+
 TEST(ranges_and_masks_have_no_operator)
 {
 	assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
@@ -420,6 +436,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(a_conjunction_lists_the_words_that_are_not_yet_set),
 		CASE(a_disjunction_lists_every_word),
+		CASE(a_wave_saved_between_two_loads_lists_both_words),
 		CASE(ranges_and_masks_have_no_operator),
 		CASE(a_sign_extended_byte_is_exact),
 		CASE(lanes_keep_their_own_awaited_values),

@@ -82,7 +82,7 @@ LEFT JOIN thread_frames own ON own.snapshot_id = t.snapshot_id AND own.tid = t.t
 WHERE rounds.is_latest;
 
 -- `may_work` marks a process that shows neither progress nor a wait: waves that replay could not follow
--- outside rocSHMEM, waves that are all at barriers, or a host that computes or is between two kernels.
+-- outside rocSHMEM's waits, waves all at barriers, or a host that computes or is between two kernels.
 CREATE TEMP TABLE process_states AS
 SELECT *,
   has_running OR coalesce(changed, state = 'host' AND is_busy, 0) AS is_moving,
@@ -99,7 +99,9 @@ FROM (
     EXISTS (SELECT 1 FROM places k WHERE k.snapshot_id = m.snapshot_id AND k.running AND k.wait NOT NULL)
       AS has_satisfied,
     EXISTS (SELECT 1 FROM places k WHERE k.snapshot_id = m.snapshot_id AND k.state = 'unknown'
-            AND k.group_id NOT IN (SELECT group_id FROM group_calls)) AS has_unfollowed,
+            AND k.group_id NOT IN (
+              SELECT group_id FROM group_calls WHERE is_collective OR operation IN ('wait_until', 'quiet')))
+      AS has_unfollowed,
     -- With a gap in either snapshot, only a change is known.
     (SELECT nullif(max(v.moved AND (v.subject <> 'main thread' OR s.wave_count = 0)),
        CASE WHEN m.snapshot_id IN gpu_gaps OR m.earlier_id IN gpu_gaps THEN 0 END)

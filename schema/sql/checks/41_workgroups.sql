@@ -32,7 +32,7 @@ WHERE s.class_count > 1 AND c.state IN ('waiting', 'barrier')
 CREATE INDEX temp.siblings_by_shape ON siblings (shape_id);
 
 -- A sibling whose stack ends early may be inside the call. So may one in code without debug
--- information, where part of the call can be inlined unseen.
+-- information, where part of the call can be inlined unseen. One that waits may be on its way there.
 INSERT INTO findings
   (kind, round_id, snapshot_id, pe, group_id, workgroup_id, certainty, fault_key, message, evidence)
 SELECT 'split_workgroup', a.round_id, a.snapshot_id, a.pe, x.group_id, x.first_id, x.certainty,
@@ -46,11 +46,12 @@ FROM (
     SELECT inside.snapshot_id, inside.first_workgroup_id, inside.workgroup_count, inside.name,
       inside.fault_key, outside.group_id, outside.name AS other_name,
       min(inside.call_key, coalesce(outside.call_key, inside.call_key)) AS call_key,
-      CASE WHEN f.file IS NULL THEN 'suspected' ELSE 'shown' END AS certainty,
+      CASE WHEN f.file IS NULL OR outside.state = 'waiting' THEN 'suspected' ELSE 'shown' END AS certainty,
       printf('Its %s wait at a barrier inside %s, while its %s %s in %s.',
         inside.waves, inside.place, outside.waves,
         CASE outside.state WHEN 'waiting' THEN 'wait for memory' ELSE 'are at another barrier' END,
-        outside.place) AS evidence,
+        outside.place)
+      || CASE outside.state WHEN 'waiting' THEN ' They may yet join, if that wait ends.' ELSE '' END AS evidence,
       min(inside.class_id)
     FROM siblings inside JOIN siblings outside USING (shape_id)
     JOIN groups g ON g.group_id = outside.group_id JOIN stacks st USING (stack_id)

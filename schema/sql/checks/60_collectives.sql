@@ -72,6 +72,7 @@ SELECT v.round_id, v.snapshot_id, v.pe, 'gpu' AS side, v.operation, v.group_id, 
   CASE WHEN v.team_id <= 0 THEN r.pe_count ELSE t.size END AS size
 FROM gpu_visits v JOIN rounds r USING (round_id)
 LEFT JOIN teams t ON t.snapshot_id = v.snapshot_id AND t.team_id = v.team_id
+  AND (t.team_id = 0 OR t.pe_start IS NOT NULL AND t.stride IS NOT NULL)
 WHERE v.pe IS NOT NULL AND r.repeated_pes IS NULL AND (v.state <> 'barrier' OR NOT EXISTS (
   SELECT 1 FROM gpu_visits o
   WHERE o.snapshot_id = v.snapshot_id AND o.operation = v.operation AND o.state <> 'barrier'))

@@ -11,7 +11,8 @@ SELECT *, has_satisfied OR workers IS NOT NULL OR all_in_calls AND NOT is_still 
     max(a.may_work) AS may_work,
     min(a.state = 'host' AND NOT a.awaits_gpu AND coalesce(a.activity NOT IN ('sleep', 'background'), 0))
       AS all_in_calls,
-    max(a.state IN ('waiting', 'satisfied', 'unknown', 'barrier') OR a.queued IS NOT NULL)
+    max(a.state IN ('waiting', 'satisfied', 'unknown', 'barrier') OR a.queued IS NOT NULL
+        OR a.awaits_gpu OR a.activity IS 'mpi')
       OR r.round_id IN (SELECT round_id FROM collectives) AS has_waits,
     coalesce(pe_list(CASE WHEN a.is_moving THEN a.pe END), min(CASE WHEN a.is_moving THEN a.label END))
       AS movers,
@@ -24,7 +25,8 @@ SELECT *, has_satisfied OR workers IS NOT NULL OR all_in_calls AND NOT is_still 
      JOIN graph_members USING (snapshot_id) JOIN graph_nodes n USING (node_id)
      WHERE k.round_id = r.round_id
      ORDER BY k.pe IS NULL AND k.group_id IS NULL, k.is_moving DESC, s.has_satisfied DESC,
-       s.may_work DESC, n.is_root DESC, k.group_id IS NULL, s.queued IS NULL, k.pe IS NULL, k.pe
+       s.may_work DESC, n.is_root DESC, k.group_id IS NULL, s.queued IS NULL, s.activity IS NOT 'mpi',
+       k.pe IS NULL, k.pe
      LIMIT 1) AS telling_id
   FROM rounds r JOIN process_states a USING (round_id)
   WHERE a.pe IS NOT NULL OR a.group_id IS NOT NULL
@@ -70,7 +72,9 @@ SELECT r.round_id, CASE WHEN f.argument IS NOT NULL THEN 'suspected' ELSE s.cert
     FROM finding_summaries o JOIN findings f2 USING (finding_id) JOIN finding_kinds USING (kind)
     WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind <> s.kind
       AND (f2.snapshot_id = f.snapshot_id OR f2.argument IS NOT NULL)
-    ORDER BY o.position LIMIT 1), ''),
+    ORDER BY o.position LIMIT 1), '')
+  || CASE WHEN s.kind IN ('doorbell_not_rung', 'unreachable_host', 'silent_nic', 'pending_command', 'lost_signal')
+    AND NOT r.is_still THEN ' One snapshot cannot tell this from work in flight: take two samples.' ELSE '' END,
   s.kind || ': ' || f.fault_key
 FROM round_states r JOIN finding_summaries s ON s.position = (
   SELECT min(o.position)
@@ -105,6 +109,7 @@ SELECT r.round_id,
       WHEN c.pe_count >= coalesce(c.size, r.pe_count)
         THEN printf('every PE has joined %s, and nothing shows a lost signal.', c.name)
       WHEN c.name IS NOT NULL THEN printf('nothing shows what keeps the other PEs from %s.', c.name)
+      WHEN a.state = 'host' AND s.queued IS NULL THEN 'nothing records what should end the wait on the host.'
       WHEN a.state = 'host' THEN 'work is queued but no wave runs, and nothing records what should start it.'
       ELSE 'nothing records who should write the awaited word.' END END,
   printf('%s%s %s', upper(substr(a.label, 1, 1)), substr(a.label, 2), a.description)
@@ -115,6 +120,7 @@ SELECT r.round_id,
       FROM absent x JOIN collectives k USING (collective_id) WHERE x.snapshot_id = a.snapshot_id), ''),
   CASE WHEN NOT r.is_moving AND r.has_waits THEN 'unexplained: ' || a.fault_key END
 FROM round_states r JOIN activities a ON a.snapshot_id = r.telling_id
+JOIN process_states s USING (snapshot_id)
 LEFT JOIN collectives c ON c.collective_id = (
   SELECT min(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id)
 WHERE r.round_id NOT IN (SELECT round_id FROM verdicts);
