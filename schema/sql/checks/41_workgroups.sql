@@ -51,7 +51,8 @@ FROM (
         inside.waves, inside.place, outside.waves,
         CASE outside.state WHEN 'waiting' THEN 'wait for memory' ELSE 'are at another barrier' END,
         outside.place)
-      || CASE outside.state WHEN 'waiting' THEN ' They may yet join, if that wait ends.' ELSE '' END AS evidence,
+      || CASE outside.state WHEN 'waiting' THEN ' They may yet join, if that wait ends.' ELSE '' END
+        AS evidence,
       min(inside.class_id)
     FROM siblings inside JOIN siblings outside USING (shape_id)
     JOIN groups g ON g.group_id = outside.group_id JOIN stacks st USING (stack_id)

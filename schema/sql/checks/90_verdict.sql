@@ -73,8 +73,9 @@ SELECT r.round_id, CASE WHEN f.argument IS NOT NULL THEN 'suspected' ELSE s.cert
     WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind <> s.kind
       AND (f2.snapshot_id = f.snapshot_id OR f2.argument IS NOT NULL)
     ORDER BY o.position LIMIT 1), '')
-  || CASE WHEN s.kind IN ('doorbell_not_rung', 'unreachable_host', 'silent_nic', 'pending_command', 'lost_signal')
-    AND NOT r.is_still THEN ' One snapshot cannot tell this from work in flight: take two samples.' ELSE '' END,
+  || CASE WHEN s.kind IN ('doorbell_not_rung', 'unreachable_host', 'silent_nic', 'pending_command',
+      'lost_signal') AND NOT r.is_still
+    THEN ' One snapshot cannot tell this from work in flight: take two samples.' ELSE '' END,
   s.kind || ': ' || f.fault_key
 FROM round_states r JOIN finding_summaries s ON s.position = (
   SELECT min(o.position)
