@@ -153,7 +153,11 @@ static struct error *compare_all(struct job *job, struct settings *settings, int
 				 settings->reference_pe);
 	if (chosen.count == 1 && !settings->other_place)
 		return error_new("there is only one snapshot; give another, or --with PLACE");
-	TRY(error_wrap(set_side(job, settings, reference, &sides, 0), "%s", reference->label));
+
+	struct error *unreadable = set_side(job, settings, reference, &sides, 0);
+
+	if (unreadable)
+		return error_wrap(unreadable, "%s", reference->label);
 	print_line("%s: %" PRIu64 " %s, tolerance %g", settings->place, sides.buffers[0].count,
 		   sides.buffers[0].type->name, settings->tolerance.limit);
 	vec_each(snapshot, &chosen) {
