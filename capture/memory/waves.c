@@ -153,7 +153,8 @@ struct wave_needs keep_for_waves(struct copies *copies, const struct gpu_state *
 		.workers = workers,
 		.unfinished = unfinished,
 		.pages_left = REPLAY_PAGE_LIMIT,
-		.windows = { span, WINDOW_BEFORE, WINDOW_AFTER, WINDOW_PAGE_LIMIT, WINDOW_WAVE_LIMIT },
+		.windows = { span, WINDOW_BEFORE, WINDOW_AFTER, WINDOW_PAGE_LIMIT,
+			     WINDOW_WAVE_LIMIT },
 		.unexplained_windows = { span, WINDOW_BEFORE, UNEXPLAINED_WINDOW_AFTER,
 					 UNEXPLAINED_WINDOW_PAGE_LIMIT, GPU_WAVE_LIMIT },
 	};

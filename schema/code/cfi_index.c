@@ -129,7 +129,8 @@ static int by_start(const void *left, const void *right)
 {
 	const struct cfi_entry *a = left, *b = right;
 
-	return COMPARE(a->range.start, b->range.start) ?: COMPARE(a->instructions.size, b->instructions.size);
+	return COMPARE(a->range.start, b->range.start) ?:
+		       COMPARE(a->instructions.size, b->instructions.size);
 }
 
 void cfi_add_section(struct cfi *cfi, struct cursor bytes, uint64_t address, bool is_eh_frame)

@@ -31,11 +31,14 @@ bool branch_finder_next(struct branch_finder *finder, const struct effect *effec
 			int64_t *target)
 {
 	int64_t next = (int64_t)(offset + effect->size);
-	bool uses_pc = finder->has_pc && effect->sources[0].count && effect->sources[0].reg == finder->reg;
+	bool uses_pc =
+		finder->has_pc && effect->sources[0].count && effect->sources[0].reg == finder->reg;
 
 	switch (effect->kind) {
 	case EFFECT_GET_PC:
-		*finder = (struct branch_finder){ .sum = next, .reg = effect->result.reg, .has_pc = true };
+		*finder = (struct branch_finder){ .sum = next,
+						  .reg = effect->result.reg,
+						  .has_pc = true };
 		return false;
 	case EFFECT_ADD:
 		if (uses_pc && effect->sources[1].is_constant && !finder->has_sum) {
@@ -77,7 +80,8 @@ static void find_labels(struct flow *flow)
 			vec_push(&flow->labels, { .offset = offset });
 			next_mark = offset + LABEL_SPACING;
 		}
-		if (!branch_finder_next(&finder, &effect, offset, &target) || (uint64_t)target >= flow->code_size)
+		if (!branch_finder_next(&finder, &effect, offset, &target) ||
+		    (uint64_t)target >= flow->code_size)
 			continue;
 		if (effect.kind == EFFECT_JUMP && !target) /* a tail call to itself */
 			continue;
@@ -97,7 +101,8 @@ static struct label *reach(struct flow *flow, size_t offset, const struct flow_s
 {
 	struct label *label = vec_floor(&flow->labels, offset, offset);
 
-	if (!label || label->offset != offset || (label->state && !flow_state_meet(label->state, state)))
+	if (!label || label->offset != offset ||
+	    (label->state && !flow_state_meet(label->state, state)))
 		return NULL;
 	if (!label->state) {
 		label->state = xmemdup(state, flow_state_size(state));
@@ -120,7 +125,8 @@ static size_t target_of(const struct flow *flow, const struct effect *effect, si
 static struct label *follow(struct flow *flow, struct label *label, size_t *stepped)
 {
 	struct label *next = label + 1;
-	size_t end = next < flow->labels.items + flow->labels.count ? next->offset : flow->code_size;
+	size_t end =
+		next < flow->labels.items + flow->labels.count ? next->offset : flow->code_size;
 	size_t offset = label->offset;
 	struct flow_state state;
 	struct effect effect;
@@ -131,7 +137,8 @@ static struct label *follow(struct flow *flow, struct label *label, size_t *step
 		*stepped += effect.size;
 		flow_state_step(&state, flow->target.lane_count, &effect);
 		if (effect.kind >= EFFECT_BRANCH_IF && effect.kind != EFFECT_END) {
-			struct label *changed = reach(flow, target_of(flow, &effect, offset), &state);
+			struct label *changed =
+				reach(flow, target_of(flow, &effect, offset), &state);
 
 			next = changed ? MIN(changed, next) : next;
 		}

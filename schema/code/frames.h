@@ -47,7 +47,8 @@ uint64_t frames_vector(struct reading *reading, size_t frame, unsigned reg, uint
 uint64_t frames_scratch(const struct frames *frames, uint64_t address, uint64_t lanes,
 			uint32_t out[MAX_LANES]);
 /* The wave address of a slot of FRAME. */
-bool frames_slot_address(struct reading *reading, size_t frame, struct origin slot, uint64_t *address);
+bool frames_slot_address(struct reading *reading, size_t frame, struct origin slot,
+			 uint64_t *address);
 
 /* With its masks. */
 const struct frame_state *frames_lanes(struct frames *frames, size_t frame);

@@ -15,7 +15,8 @@ struct functions {
 
 static void *cfi_create(struct code_image *image)
 {
-	struct section debug = image_section(image, ".debug_frame"), eh = image_section(image, ".eh_frame");
+	struct section debug = image_section(image, ".debug_frame"),
+		       eh = image_section(image, ".eh_frame");
 	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
 
 	cfi_add_section(cfi, debug.bytes, debug.address, false);
@@ -36,7 +37,8 @@ const struct cfi_entry *image_cfi_entry(struct code_image *image, uint64_t addre
 
 static bool is_padding(const uint8_t *code)
 {
-	static const uint32_t fillers[] = { 0, 0xbf800000 /* s_nop */, 0xbf9f0000 /* s_code_end */ };
+	static const uint32_t fillers[] = { 0, 0xbf800000 /* s_nop */,
+					    0xbf9f0000 /* s_code_end */ };
 
 	for (size_t i = 0; i < COUNT_OF(fillers); i++)
 		if (!memcmp(code, &fillers[i], WORD))
@@ -54,7 +56,8 @@ static size_t function_size(const struct code_target *target, const uint8_t *cod
 	int64_t to;
 
 	while (offset < size && effect_decode(target, code + offset, size - offset, &effect)) {
-		if (branch_finder_next(&finder, &effect, offset, &to) && (uint64_t)to <= size - WORD &&
+		if (branch_finder_next(&finder, &effect, offset, &to) &&
+		    (uint64_t)to <= size - WORD &&
 		    (effect.kind != EFFECT_JUMP || memcmp(code + to, code, WORD) != 0))
 			furthest = MAX(furthest, (size_t)to);
 		offset += effect.size;
@@ -117,7 +120,8 @@ struct address_range image_function_at(struct code_image *image, const struct co
 		return symbol ? symbol->range : entry->range;
 
 	LOCK_IMAGE(image);
-	struct functions *functions = image_part(image, &image->functions, functions_create, functions_destroy);
+	struct functions *functions =
+		image_part(image, &image->functions, functions_create, functions_destroy);
 
 	vec_each(segment, &image->segments)
 		if (segment->is_code && !functions->is_swept)

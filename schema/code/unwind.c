@@ -30,7 +30,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 static struct place place_at(struct unwinder *unwinder, uint64_t pc, bool in_call)
 {
-	struct code_target target = { unwinder->frames.wave->device->family, unwinder->frames.lane_count };
+	struct code_target target = { unwinder->frames.wave->device->family,
+				      unwinder->frames.lane_count };
 	const struct loaded_code *code = code_map_find(unwinder->code, pc - in_call);
 
 	if (!code || !target.family)
@@ -46,14 +47,16 @@ static struct place place_at(struct unwinder *unwinder, uint64_t pc, bool in_cal
 	return (struct place){ code, plan };
 }
 
-static void add_frame(struct unwinder *unwinder, uint64_t pc, struct place place, enum frame_method method)
+static void add_frame(struct unwinder *unwinder, uint64_t pc, struct place place,
+		      enum frame_method method)
 {
 	struct frames *frames = &unwinder->frames;
 	struct frame_state *state = &frames->states[frames->count];
 	struct reading reading = reading_of(frames);
 
 	state->plan = place.plan;
-	state->has_stack_pointer = frames_scalar(&reading, frames->count, REG_STACK, &state->stack_pointer);
+	state->has_stack_pointer =
+		frames_scalar(&reading, frames->count, REG_STACK, &state->stack_pointer);
 	unwinder->found[frames->count++] = (struct gpu_frame){
 		.pc = pc,
 		.code = place.code,
@@ -81,7 +84,8 @@ static enum stack_end add_caller(struct unwinder *unwinder, const struct plan *p
 			struct place place = place_at(unwinder, pc, true);
 
 			if (place.plan && !place.plan->is_unreachable) {
-				add_frame(unwinder, pc, place, plan->is_from_cfi ? FOUND_BY_CFI : FOUND_BY_PROLOGUE);
+				add_frame(unwinder, pc, place,
+					  plan->is_from_cfi ? FOUND_BY_CFI : FOUND_BY_PROLOGUE);
 				return STACK_COMPLETE;
 			}
 			end = STACK_BAD_RETURN;
@@ -104,7 +108,8 @@ static enum stack_end add_callers(struct unwinder *unwinder)
 			return STACK_NO_CODE;
 		if (plan->is_outermost)
 			break;
-		end = frames->count == STACK_DEPTH_LIMIT ? STACK_TOO_DEEP : add_caller(unwinder, plan);
+		end = frames->count == STACK_DEPTH_LIMIT ? STACK_TOO_DEEP :
+							   add_caller(unwinder, plan);
 	}
 	return end;
 }

@@ -149,8 +149,8 @@ TEST(dwarf_that_names_another_file_is_left_alone)
 
 	assert_null(code_image_lock_dwarf(split));
 	assert_string_equal(frame_of(split, "3put")->name.base, "put");
-	strcpy(must_exist(memmem(bytes, size, ".debug_str_offsets", strlen(".debug_str_offsets"))),
-	       ".gnu_debugaltlink"); /* NOLINT: it is shorter */
+	memcpy(must_exist(memmem(bytes, size, ".debug_str_offsets", strlen(".debug_str_offsets"))),
+	       ".gnu_debugaltlink", sizeof(".gnu_debugaltlink"));
 	assert_ok(code_image_borrow(bytes, size, &linked));
 	assert_null(code_image_lock_dwarf(linked));
 }
