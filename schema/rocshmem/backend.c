@@ -120,8 +120,14 @@ void read_backend(struct library *library)
 		return;
 	walk_load(walk, library->backend, 1);
 	library->source = library->symbols->is_device ? "device debug info" : "host debug info";
-	read_identity(library, library->backend, library->source);
-	if (library->is_only_base)
+	/* With no PE in it, this may be freed memory that now holds the program's own data. */
+	if (!read_identity(library, library->backend, library->source) &&
+	    walk_member(walk, library->backend, "my_pe").known &&
+	    walk_member(walk, library->backend, "num_pes").known) {
+		library->is_unusable = true;
+		walk->state->keep.list.count = 0;
+	}
+	if (library->is_unusable)
 		return;
 	library->nic = read_provider(library, library->types, library->backend);
 	read_own_heap(library);

@@ -52,7 +52,7 @@ bool bare_backend_kind(struct library *library, enum backend_kind *kind)
 	name[walk_peek(walk, name_address, name, sizeof(name) - 1)] = '\0';
 	if (!text_starts_with(name, "N8rocshmem"))
 		return false;
-	library->is_only_base = strcmp(name, "N8rocshmem7BackendE") == 0;
+	library->is_unusable = strcmp(name, "N8rocshmem7BackendE") == 0;
 	for (*kind = BACKEND_GPU_IB; *kind != BACKEND_UNKNOWN; --*kind) {
 		AUTO_FREE char *ending = xasprintf("%sBackendE", backend_prefix(*kind));
 

@@ -47,7 +47,7 @@ struct library {
 
 	struct number initialized, pe, pe_count;
 	enum backend_kind kind;
-	bool is_only_base; /* the backend is still being built, or has been destroyed */
+	bool is_unusable; /* the backend is still being built, or has been destroyed */
 	enum nic_kind nic;
 	struct address_range heap;
 	struct sync_pools sync;

@@ -164,7 +164,7 @@ static void read_library(const struct rocshmem_reader *reader, struct library *l
 	vec_each(copy, &reader->copies)
 		read_constmem(library, copy);
 	/* rocshmem_finalize leaves the backend in place, pointing at memory that it has freed. */
-	if (library->is_only_base) {
+	if (library->is_unusable) {
 		library->heap = (struct address_range){ 0 };
 		return;
 	}
@@ -189,7 +189,7 @@ void rocshmem_read(const struct rocshmem_reader *reader, struct memory *memory,
 		return;
 	read_library(reader, &library);
 
-	const char *counters = library.is_only_base ? "unreadable" : read_counters(&library);
+	const char *counters = library.is_unusable ? "unreadable" : read_counters(&library);
 
 	FACT(&state->facts, "runtimes", FACT_NUMBER("initialized", library.initialized),
 	     FACT_NUMBER("pe", library.pe), FACT_NUMBER("pe_count", library.pe_count),

@@ -230,6 +230,31 @@ TEST(no_pointer_of_a_destroyed_backend_is_followed)
 	for_each_scenario(check_destroyed);
 }
 
+static void check_reused(struct job *job)
+{
+	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+	uint64_t address = (uintptr_t)backend_object;
+	size_t size = 0;
+
+	while (is_kept(&job->whole, address + size, 1))
+		size++;
+	assert_true(size > 0);
+
+	AUTO_FREE void *saved = xmemdup(backend_object, size);
+
+	memset(backend_object, 'S', size);
+	rocshmem_read(reader, &job->memory.memory, &state);
+	memcpy(backend_object, saved, size);
+	assert_int_equal(state.heap.size, 0);
+	for (size_t i = 0; i < size; i++)
+		assert_false(is_kept(&state, address + i, 1));
+}
+
+TEST(nothing_is_kept_of_a_backend_whose_memory_was_reused)
+{
+	for_each_scenario(check_reused);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -237,6 +262,7 @@ int main(void)
 		cmocka_unit_test(a_read_error_makes_values_unknown_and_never_wrong),
 		cmocka_unit_test(damaged_objects_are_read_within_bounds),
 		cmocka_unit_test(no_pointer_of_a_destroyed_backend_is_followed),
+		cmocka_unit_test(nothing_is_kept_of_a_backend_whose_memory_was_reused),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
