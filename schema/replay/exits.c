@@ -119,7 +119,7 @@ static bool ends_loop(const struct loop *loop, const struct candidates *candidat
 		if (links == CHAIN_LIMIT || !force_next_in_chain(loop, &steering))
 			return false;
 	/* Losing track of the wave is too little evidence against a plain load. */
-	return !plain || loop->probe->ending < ENDED_AT_LIMIT;
+	return !plain || !trace_is_lost(loop->probe);
 }
 
 static bool share_a_word(const struct trace *trace, const struct test *one,

@@ -50,11 +50,6 @@ static bool is_barrier(const struct replayer *replayer, const struct wave *wave,
 	       word >> 16 == wave->device->family->barrier_opcode;
 }
 
-static bool is_lost(const struct trace *trace)
-{
-	return trace->ending >= ENDED_AT_LIMIT;
-}
-
 static void run(struct replayer *replayer, const struct wave *wave, struct steering *steering)
 {
 	struct trace *trace = &replayer->natural;
@@ -70,7 +65,7 @@ static void run(struct replayer *replayer, const struct wave *wave, struct steer
 static size_t clock_penalty(const struct trace *trace)
 {
 	if (trace->ending != ENDED_LOOPING)
-		return is_lost(trace) ? STEP_LIMIT + 1 : STEP_LIMIT + 2;
+		return trace_is_lost(trace) ? STEP_LIMIT + 1 : STEP_LIMIT + 2;
 	return trace->last_clock_step > trace_loop_start(trace) ? 0 : 1 + trace_loop_start(trace);
 }
 
@@ -200,7 +195,7 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 	bool looping = trace->ending == ENDED_LOOPING;
 	bool progressed =
 		sandbox_changed_before(loop.sandbox, looping ? trace_loop_start(trace) : SIZE_MAX);
-	const char *doubt = is_lost(trace) && !progressed ? explain_doubt(replayer) : NULL;
+	const char *doubt = trace_is_lost(trace) && !progressed ? explain_doubt(replayer) : NULL;
 	bool inside = looping && loop_holds_pc(trace, wave->pc);
 
 	if (!inside || progressed)

@@ -126,6 +126,12 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	       const struct steering *steering);
 void trace_deinit(struct trace *trace);
 
+/* The run ended for want of steps, code or values, so it shows nothing of the wave. */
+static inline bool trace_is_lost(const struct trace *trace)
+{
+	return trace->ending >= ENDED_AT_LIMIT;
+}
+
 /* The tests of a looping trace's last turn. */
 #define each_turn_test(item, trace)                                                      \
 	for (const struct test *item = &(trace)->tests.items[(trace)->turn_ends[1] + 1]; \
