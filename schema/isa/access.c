@@ -90,8 +90,8 @@ static void sum_addresses(const struct step *step, struct access *access)
 
 	each_in_run(lane, lanes)
 		access->addresses[lane] = wide_value(own, lane) + shared;
-	access->address_taint = scalar_taint(base) | lanes_taint(own.words[0]->taints, lanes) |
-				lanes_taint(own.words[1]->taints, lanes);
+	access->address_taint = scalar_taint(base) | lanes_taint(own.words[0], lanes.mask) |
+				lanes_taint(own.words[1], lanes.mask);
 }
 
 /* The lanes whose addresses lie in APERTURE. Those addresses become offsets. */
@@ -122,23 +122,14 @@ static enum step_result access_some_lanes(const struct step *step, const struct 
 	return space == SPACE_PRIVATE ? access_scratch(step, &access) : send_access(step, &access);
 }
 
-/* Whether every address in the run has the high word of the first. An aperture has only one. */
-LANE_LOOPS
-static bool share_high_word(const struct access *access, struct lanes lanes)
-{
-	uint64_t first = access->addresses[lanes.begin], differences = 0;
-
-	each_in_run(lane, lanes)
-		differences |= access->addresses[lane] ^ first;
-	return !(differences >> 32);
-}
-
 static enum step_result access_flat(const struct step *step, struct access *access)
 {
 	const struct machine *machine = step->machine;
 	uint64_t first = access->addresses[step->lanes.begin], all = access->lanes;
 
-	if (share_high_word(access, step->lanes) && !range_holds(machine->lds_aperture, first))
+	/* An aperture has only one high word. */
+	if (!(varying_address_bits(access->addresses, all) >> 32) &&
+	    !range_holds(machine->lds_aperture, first))
 		return range_holds(machine->private_aperture, first) ?
 			       access_scratch(step, access) :
 			       send_access(step, access);
@@ -161,7 +152,7 @@ static enum step_result access_lds_at(const struct step *step, struct access *ac
 	struct lanes lanes = step->lanes;
 
 	access->space = SPACE_LDS;
-	access->address_taint = lanes_taint(address->taints, lanes);
+	access->address_taint = lanes_taint(address, lanes.mask);
 	each_in_run(lane, lanes)
 		access->addresses[lane] = address->values[lane] + offset;
 	return send_access(step, access);
@@ -259,7 +250,7 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 	access->address_taint = buffer.taint | shared.taints[0];
 	for (unsigned word = 0; word < address->words; word++)
 		access->address_taint |=
-			lanes_taint(read_word(step, address, word, NULL)->taints, lanes);
+			lanes_taint(read_word(step, address, word, NULL), lanes.mask);
 	if (access->address_taint & TAINT_UNKNOWN)
 		return STEP_UNKNOWN_INPUT;
 	each_in_run(lane, lanes)

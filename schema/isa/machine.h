@@ -22,6 +22,16 @@ struct vector {
 	taint_t taints[MAX_LANES];
 };
 
+/* One or two vectors. An absent word is all zeros, never NULL. */
+struct wide {
+	const struct vector *words[2];
+};
+
+static inline uint64_t wide_value(struct wide wide, size_t lane)
+{
+	return (uint64_t)wide.words[1]->values[lane] << 32 | wide.words[0]->values[lane];
+}
+
 enum address_space { SPACE_GLOBAL, SPACE_LDS, SPACE_PRIVATE };
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
 
@@ -55,7 +65,7 @@ struct comparison {
 	unsigned relation; /* the ORDER_ bits, of left to right, that make it true */
 	uint64_t lanes;	   /* lane 0 alone if scalar */
 	bool scalar;
-	const struct vector *operands[2][2]; /* left and right; low word, then high if 8 bytes */
+	struct wide operands[2]; /* left and right */
 	/* The bus may change these, and the instruction then writes them. */
 	uint64_t result;
 	taint_t taint;

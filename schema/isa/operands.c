@@ -3,13 +3,6 @@
 
 const struct vector zero_vector;
 
-#define BITS_4(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
-#define BITS_32 \
-	BITS_4(0), BITS_4(4), BITS_4(8), BITS_4(12), BITS_4(16), BITS_4(20), BITS_4(24), BITS_4(28)
-
-/* Each lane's bit in its word of a mask. A table vectorises where a variable shift does not. */
-static const uint32_t lane_bits[MAX_LANES] = { BITS_32, BITS_32 };
-
 static const struct {
 	uint8_t shift, bits;
 } parts[] = {
@@ -73,7 +66,6 @@ struct vector *operand_vectors(const struct step *step, const struct operand *op
 	return &step->machine->vectors[operand->number];
 }
 
-LANE_LOOPS
 const struct vector *read_word(const struct step *step, const struct operand *operand,
 			       unsigned word, struct vector *space)
 {
@@ -84,14 +76,10 @@ const struct vector *read_word(const struct step *step, const struct operand *op
 	struct scalar scalar = read_scalar(step->machine, operand);
 	uint32_t value = (uint32_t)(scalar.value >> 32 * (word & 1));
 	taint_t taint = scalar.taints[word & 1];
-	struct lanes lanes = step->lanes;
 
 	if (!value && !taint)
 		return &zero_vector;
-	each_in_run(lane, lanes) {
-		space->values[lane] = value;
-		space->taints[lane] = taint;
-	}
+	fill_lanes(space, value, taint, UINT64_MAX);
 	return space;
 }
 
@@ -155,42 +143,6 @@ struct wide read_source(const struct step *step, unsigned index, struct vector s
 	return source;
 }
 
-static bool is_whole_run(struct lanes lanes)
-{
-	return lanes.mask >> lanes.begin == low_bits(lanes.end - lanes.begin);
-}
-
-/* The part of the run that one word of a mask covers. */
-static struct lanes half_of(struct lanes lanes, unsigned half)
-{
-	return (struct lanes){ (uint32_t)(lanes.mask >> 32 * half), MAX(lanes.begin, 32 * half),
-			       MIN(lanes.end, 32 * half + 32) };
-}
-
-LANE_LOOPS
-void copy_lanes(struct vector *restrict to, const struct vector *restrict from, struct lanes lanes)
-{
-	if (lanes.mask == UINT64_MAX) {
-		for (size_t lane = 0; lane < MAX_LANES; lane++) {
-			to->values[lane] = from->values[lane];
-			to->taints[lane] = from->taints[lane];
-		}
-		return;
-	}
-	for (unsigned half = 0; half < 2; half++) {
-		struct lanes run = half_of(lanes, half);
-
-		each_in_run(lane, run) {
-			uint32_t taken = (uint32_t)run.mask & lane_bits[lane] ? UINT32_MAX : 0;
-
-			to->values[lane] =
-				(from->values[lane] & taken) | (to->values[lane] & ~taken);
-			to->taints[lane] =
-				(from->taints[lane] & taken) | (to->taints[lane] & ~taken);
-		}
-	}
-}
-
 static void write_part(const struct operand *operand, const struct vector *result, uint64_t lanes,
 		       struct vector *to)
 {
@@ -220,57 +172,5 @@ void write_word(const struct step *step, unsigned word, const struct vector *res
 	if (operand->part != PART_WHOLE)
 		write_part(operand, result, step->lanes.mask, to);
 	else if (to != result)
-		copy_lanes(to, result, step->lanes);
-}
-
-LANE_LOOPS
-taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes)
-{
-	taint_t all = 0;
-
-	if (is_whole_run(lanes)) {
-		each_in_run(lane, lanes)
-			all |= taints[lane];
-	} else {
-		each_lane(lane, lanes.mask)
-			all |= taints[lane];
-	}
-	return all;
-}
-
-LANE_LOOPS
-struct scalar pack_mask(const struct vector *flags, struct lanes lanes)
-{
-	struct scalar mask = { 0 };
-
-	for (unsigned half = 0; half < 2; half++) {
-		struct lanes run = half_of(lanes, half);
-		uint32_t bits = 0;
-		taint_t taint = 0;
-
-		each_in_run(lane, run) {
-			uint32_t bit = (uint32_t)run.mask & lane_bits[lane];
-
-			bits |= -flags->values[lane] & bit;
-			taint |= flags->taints[lane] & (bit ? UINT32_MAX : 0);
-		}
-		mask.value |= (uint64_t)bits << 32 * half;
-		mask.taints[half] = computed(taint);
-	}
-	return mask;
-}
-
-LANE_LOOPS
-void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags)
-{
-	for (unsigned half = 0; half < 2; half++) {
-		struct lanes run = half_of(lanes, half);
-		uint32_t bits = (uint32_t)(mask.value >> 32 * half);
-		taint_t taint = mask.taints[half];
-
-		each_in_run(lane, run) {
-			flags->values[lane] = (bits & lane_bits[lane]) != 0;
-			flags->taints[lane] = taint;
-		}
-	}
+		copy_lanes(to, result, step->lanes.mask);
 }

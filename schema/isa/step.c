@@ -49,7 +49,8 @@ enum step_result step_unknown(const struct step *step)
 	if (step->opcode->flags & WRITES_EXEC)
 		write_pair(step->machine, SREG_EXEC, mask);
 	if (instruction->operation == OP_SWAP || instruction->operation == OP_SWAP_ROWS)
-		copy_lanes(operand_vectors(step, &instruction->sources[0]), &result, step->lanes);
+		copy_lanes(operand_vectors(step, &instruction->sources[0]), &result,
+			   step->lanes.mask);
 	return STEP_NEXT;
 }
 

@@ -75,15 +75,9 @@ struct wide read_source(const struct step *step, unsigned index, struct vector s
 /* Writes the step's lanes of one word of the destination, or of the part that it names. */
 void write_word(const struct step *step, unsigned word, const struct vector *result);
 
-void copy_lanes(struct vector *restrict to, const struct vector *restrict from, struct lanes lanes);
 /* FROM may be TO. */
 void extract_part(const struct vector *from, enum word_part part, bool is_signed,
 		  struct lanes lanes, struct vector *to);
-/* The union over the lanes in the mask. */
-taint_t lanes_taint(const taint_t taints[MAX_LANES], struct lanes lanes);
-/* Between a lane mask and a vector of ones and zeros. Other lanes give clean zero bits. */
-struct scalar pack_mask(const struct vector *flags, struct lanes lanes);
-void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags);
 
 uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);

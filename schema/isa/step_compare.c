@@ -11,16 +11,14 @@ static unsigned compared_size(const struct step *step)
 struct scalar review_comparison(const struct step *step, struct wide left, struct wide right,
 				struct scalar result)
 {
-	unsigned size = compared_size(step);
 	struct comparison comparison = {
-		.size = size,
+		.size = compared_size(step),
 		.is_signed = step->opcode->flags & SIGNED,
 		.is_float = step->opcode->flags & FLOAT,
 		.relation = step->opcode->detail,
 		.lanes = step->lanes.mask,
 		.scalar = step->instruction->encoding != ENCODING_VOPC,
-		.operands = { { left.words[0], size == 8 ? left.words[1] : NULL },
-			      { right.words[0], size == 8 ? right.words[1] : NULL } },
+		.operands = { left, right },
 		.result = result.value,
 		.taint = scalar_taint(result),
 	};

@@ -113,8 +113,8 @@ static enum step_result swap(const struct step *step)
 	unsigned distance = step->opcode->detail;
 
 	if (!distance) {
-		copy_lanes(first, &old_second, step->lanes);
-		copy_lanes(second, &old_first, step->lanes);
+		copy_lanes(first, &old_second, step->lanes.mask);
+		copy_lanes(second, &old_first, step->lanes.mask);
 		return STEP_NEXT;
 	}
 	if (step->lanes.mask != UINT64_MAX)
@@ -134,7 +134,7 @@ static enum step_result permute(const struct step *step)
 	bool gathers = instruction->operation == OP_GATHER_LANES;
 	uint64_t exec = step->lanes.mask;
 	/* Any lane's address can change what a scatter leaves in any other. */
-	taint_t shared = gathers ? 0 : lanes_taint(address->taints, step->lanes);
+	taint_t shared = gathers ? 0 : lanes_taint(address, step->lanes.mask);
 	struct vector result = zero_vector;
 
 	each_lane(lane, exec) {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "schema/base/bits.h"
-
 enum { ROW_SIZE = MAX_LANES * 4, MAX_ACCESS_WORDS = 16 };
 
 struct sandbox *sandbox_create(struct memory *memory)
@@ -66,28 +64,22 @@ static void note_missing(struct sandbox *sandbox, uint64_t address)
 	sandbox->missed = true;
 }
 
-const struct instruction *sandbox_instruction(struct sandbox *sandbox, uint64_t pc)
+void sandbox_decode(struct sandbox *sandbox, uint64_t pc, struct decoded *entry)
 {
-	__typeof__(&sandbox->decoded[0]) entry = &sandbox->decoded[pc / 4 % DECODED_COUNT];
 	enum gpu_isa isa = sandbox->machine.isa;
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
-
-	if (entry->pc == pc && entry->isa == isa)
-		return &entry->instruction;
-
 	size_t size = sandbox->memory->read(sandbox->memory, pc, bytes, sizeof(bytes));
 
 	entry->pc = pc;
 	entry->isa = instruction_decode(isa, bytes, size, &entry->instruction) ? isa : ISA_NONE;
-	return entry->isa == isa ? &entry->instruction : NULL;
 }
 
 static void finish_vector(struct vector *vector, bool known)
 {
-	if (!known)
-		memset(vector->values, 0, sizeof(vector->values));
-	for (unsigned lane = 0; lane < MAX_LANES; lane++)
-		vector->taints[lane] = known ? 0 : TAINT_UNKNOWN;
+	if (known)
+		memset(vector->taints, 0, sizeof(vector->taints));
+	else
+		fill_lanes(vector, 0, TAINT_UNKNOWN, UINT64_MAX);
 }
 
 void sandbox_fill_vector(struct sandbox *sandbox, unsigned number, struct vector *vector)
@@ -130,18 +122,6 @@ static bool touches_whole_columns(const struct access *access)
 		if (access->addresses[lane] != row + lane * 4)
 			return false;
 	return access->size % 4 == 0;
-}
-
-static void copy_lanes(struct vector *to, const struct vector *from, uint64_t lanes)
-{
-	if (lanes == UINT64_MAX) {
-		*to = *from;
-		return;
-	}
-	each_lane(lane, lanes) {
-		to->values[lane] = from->values[lane];
-		to->taints[lane] = from->taints[lane];
-	}
 }
 
 static void access_private_bytes(struct sandbox *sandbox, struct access *access, uint64_t lane)
@@ -301,20 +281,8 @@ static taint_t gather_lane(const struct vector *data, unsigned count, uint64_t l
 static void scatter_lanes(struct access *access, uint64_t lanes, const uint32_t *words,
 			  taint_t taint)
 {
-	for (unsigned word = 0; word < access_words(access); word++) {
-		struct vector *data = &access->data[word];
-		uint32_t value = words[word];
-
-		in_lanes(lane, lanes, data->values[lane] = value, data->taints[lane] = taint);
-	}
-}
-
-bool access_is_uniform(const struct access *access)
-{
-	uint64_t first = access->addresses[__builtin_ctzll(access->lanes)], differences = 0;
-
-	in_lanes(lane, access->lanes, differences |= access->addresses[lane] ^ first);
-	return !differences;
+	for (unsigned word = 0; word < access_words(access); word++)
+		fill_lanes(&access->data[word], words[word], taint, lanes);
 }
 
 /* Lanes that load consecutive words cost one read. */

@@ -3,7 +3,7 @@
 
 #include "schema/base/map.h"
 #include "schema/gpu/wave.h"
-#include "schema/isa/machine.h"
+#include "schema/isa/lanes.h"
 
 enum { CHANGED_WORD_LIMIT = 16, DECODED_COUNT = 512 };
 
@@ -34,7 +34,7 @@ struct sandbox {
 	bool missed;
 	uint64_t missed_address;
 
-	struct {
+	struct decoded {
 		uint64_t pc;
 		enum gpu_isa isa;
 		struct instruction instruction;
@@ -47,15 +47,29 @@ void sandbox_destroy(struct sandbox *sandbox);
 /* Goes back to WAVE as it was saved. */
 void sandbox_start(struct sandbox *sandbox, const struct wave *wave);
 
+void sandbox_decode(struct sandbox *sandbox, uint64_t pc, struct decoded *entry);
+
 /* NULL if the bytes are missing or are no instruction. Lasts until the next call. */
-const struct instruction *sandbox_instruction(struct sandbox *sandbox, uint64_t pc);
+static inline const struct instruction *sandbox_instruction(struct sandbox *sandbox, uint64_t pc)
+{
+	struct decoded *entry = &sandbox->decoded[pc / 4 % DECODED_COUNT];
+
+	if (entry->pc != pc || entry->isa != sandbox->machine.isa)
+		sandbox_decode(sandbox, pc, entry);
+	return entry->isa != ISA_NONE ? &entry->instruction : NULL;
+}
+
 void sandbox_fill_vector(struct sandbox *sandbox, unsigned number, struct vector *vector);
 void sandbox_access(struct sandbox *sandbox, struct access *access);
 /* Ignores what the wave has written. */
 bool sandbox_read_saved(struct sandbox *sandbox, enum address_space space, uint64_t address,
 			void *out, size_t size);
 
-bool access_is_uniform(const struct access *access);
+static inline bool access_is_uniform(const struct access *access)
+{
+	return !varying_address_bits(access->addresses, access->lanes);
+}
+
 static inline unsigned access_words(const struct access *access)
 {
 	return (access->size + 3) / 4;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "schema/base/bits.h"
-
 enum {
 	/* Loop turns with no coherent load and no sleep, after which a wave is just computing. */
 	IDLE_TURN_LIMIT = 48,
@@ -88,11 +86,6 @@ static taint_t source_taint(struct trace *trace, struct poll *poll, unsigned wor
 	return (taint_t)1 << (TAINT_FIRST_FREE_BIT + i);
 }
 
-static void add_taint(struct vector *data, uint64_t lanes, taint_t taint)
-{
-	in_lanes(lane, lanes, data->taints[lane] |= taint);
-}
-
 static void pretend(const struct steering *steering, struct access *access)
 {
 	for (unsigned word = 0; word < (steering->pretend.size + 3) / 4; word++)
@@ -124,12 +117,8 @@ static bool takes_a_lock(const struct access *access)
 static void leave_unread(struct trace *trace, struct access *access)
 {
 	trace->skipped_data = true;
-	for (unsigned word = 0; word < access_words(access); word++) {
-		each_lane(lane, access->lanes) {
-			access->data[word].values[lane] = 0;
-			access->data[word].taints[lane] = TAINT_UNKNOWN;
-		}
-	}
+	for (unsigned word = 0; word < access_words(access); word++)
+		fill_lanes(&access->data[word], 0, TAINT_UNKNOWN, access->lanes);
 }
 
 static void note_coherent_poll(struct trace *trace, const struct poll *poll)
@@ -184,7 +173,8 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 		return;
 	for (unsigned word = 0; word < access_words(access); word++) {
 		keep_values(trace, &access->data[word], access->lanes, poll->uniform);
-		add_taint(&access->data[word], access->lanes, source_taint(trace, poll, word));
+		add_lanes_taint(&access->data[word], source_taint(trace, poll, word),
+				access->lanes);
 	}
 }
 
@@ -360,43 +350,30 @@ static uint64_t finish_test(struct trace *trace, struct test *test, uint64_t ope
 	return !force ? test->result : force->outcome ? test->lanes : 0;
 }
 
-/* The low words of a comparison's operand, and the high ones. */
-struct operand_words {
-	const struct vector *low, *high;
-	uint64_t mask;
-};
-
-static struct operand_words operand_of(const struct comparison *comparison, unsigned side)
+static taint_t operand_taint(const struct comparison *comparison, unsigned side)
 {
-	return (struct operand_words){ comparison->operands[side][0],
-				       comparison->operands[side][comparison->size == 8],
-				       low_bits(comparison->size * 8) };
+	struct wide operand = comparison->operands[side];
+
+	return lanes_taint(operand.words[0], comparison->lanes) |
+	       (comparison->size == 8 ? lanes_taint(operand.words[1], comparison->lanes) : 0);
 }
 
-/* Returns the operand's taint, and clears *UNIFORM if lanes differ. */
-static taint_t survey_operand(struct operand_words operand, uint64_t lanes, bool *uniform)
+static bool operand_varies(const struct comparison *comparison, unsigned side)
 {
-	const uint32_t *low = operand.low->values, *high = operand.high->values;
-	size_t first = (size_t)__builtin_ctzll(lanes);
-	uint32_t low_changes = 0, high_changes = 0;
-	taint_t taint = 0;
+	struct wide operand = comparison->operands[side];
 
-	in_lanes(lane, lanes, low_changes |= low[lane] ^ low[first],
-		 high_changes |= high[lane] ^ high[first],
-		 taint |= operand.low->taints[lane] | operand.high->taints[lane]);
-	*uniform &= !(((uint64_t)high_changes << 32 | low_changes) & operand.mask);
-	return taint;
+	return varying_bits(operand.words[0], comparison->lanes) & low_bits(comparison->size * 8) ||
+	       (comparison->size == 8 && varying_bits(operand.words[1], comparison->lanes));
 }
 
-static uint64_t keep_operand(struct trace *trace, struct operand_words operand, uint64_t lanes,
-			     bool uniform)
+static uint64_t keep_operand(struct trace *trace, const struct comparison *comparison,
+			     unsigned side, bool uniform)
 {
-	uint64_t values[MAX_LANES];
+	uint64_t values[MAX_LANES], lanes = comparison->lanes;
 
-	in_lanes(lane, uniform ? lanes & -lanes : lanes,
-		 values[lane] =
-			 (operand.low->values[lane] | (uint64_t)operand.high->values[lane] << 32) &
-			 operand.mask);
+	each_lane(lane, uniform ? lanes & -lanes : lanes)
+		values[lane] = wide_value(comparison->operands[side], lane) &
+			       low_bits(comparison->size * 8);
 	return keep_numbers(trace, values, lanes, uniform);
 }
 
@@ -405,7 +382,6 @@ static void on_compared(struct bus *bus, const struct machine *machine,
 {
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 	uint64_t lanes = comparison->lanes;
-	bool uniform = true;
 
 	if (!lanes || (comparison->taint & TAINT_UNKNOWN))
 		return;
@@ -417,12 +393,11 @@ static void on_compared(struct bus *bus, const struct machine *machine,
 	if (!source_bits(comparison->taint))
 		return;
 
-	struct operand_words left = operand_of(comparison, 0), right = operand_of(comparison, 1);
-	taint_t taints[2] = { survey_operand(left, lanes, &uniform),
-			      survey_operand(right, lanes, &uniform) };
+	bool uniform = !operand_varies(comparison, 0) && !operand_varies(comparison, 1);
+	taint_t taints[2] = { operand_taint(comparison, 0), operand_taint(comparison, 1) };
 	struct test *test = begin_test(trace, machine->pc, taints);
-	uint64_t left_hash = keep_operand(trace, left, lanes, uniform);
-	uint64_t right_hash = keep_operand(trace, right, lanes, uniform);
+	uint64_t left_hash = keep_operand(trace, comparison, 0, uniform);
+	uint64_t right_hash = keep_operand(trace, comparison, 1, uniform);
 
 	test->lanes = lanes;
 	test->result = comparison->result & lanes;

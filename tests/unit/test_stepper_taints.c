@@ -159,7 +159,7 @@ WAVE_TEST(the_bus_sees_and_steers_tainted_comparisons)
 	assert_true(seen.size == 8 && seen.is_signed && !seen.is_float && !seen.scalar);
 	assert_true(seen.lanes == 0xff && seen.result == 7 && seen.taint == FROM_A);
 	assert_int_equal(seen.relation, ORDER_GREATER | ORDER_EQUAL);
-	assert_ptr_equal(seen.operands[1][0], test_vector(wave, 0));
+	assert_ptr_equal(seen.operands[1].words[0], test_vector(wave, 0));
 	assert_int_equal(test_get_pair(wave, SREG_EXEC), 0xf8);
 	assert_pair_taints(wave, SREG_EXEC, TAINT_B, 0);
 
