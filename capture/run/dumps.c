@@ -231,9 +231,8 @@ static void finish(struct dumper *dumper, struct pending_dump *dump)
 static void dump_batch(struct dumper *dumper, const struct subject *subjects, size_t count)
 {
 	AUTO_FREE struct pending_dump *dumps = xcalloc(count, sizeof(*dumps));
-	CLEANUP(deadline_cancel) struct deadline deadline;
 
-	deadline_set(&deadline, dumper->settings->capture.timeout_ns * count, dumper->handover);
+	deadline_set(dumper->deadline, dumper->settings->capture.timeout_ns * count);
 	for (size_t i = 0; i < count; i++) {
 		dumps[i].subject = &subjects[i];
 		dumps[i].identity.rank = UNKNOWN_RANK;
@@ -246,6 +245,7 @@ static void dump_batch(struct dumper *dumper, const struct subject *subjects, si
 		finish(dumper, &dumps[i]);
 		tracees_poll(dumper->tracees);
 	}
+	deadline_cancel(dumper->deadline);
 }
 
 /* A launcher ends the other ranks as soon as one dies, so they get time for their dumps. */

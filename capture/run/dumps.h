@@ -9,7 +9,7 @@ struct dumper {
 	const struct run_settings *settings;
 	struct tracees *tracees;
 	struct reporter *reporter;
-	const struct handover *handover;
+	struct deadline *deadline;
 	uint64_t capture_id;
 	uint64_t last_advice; /* a hash, so that it is given once */
 };

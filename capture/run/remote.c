@@ -30,20 +30,20 @@ bool run_is_watcher(pid_t tracer)
 	return find_socket(tracer) >= 0;
 }
 
-static struct error *connect_to(pid_t tracer, int connection)
+static struct error *connect_to(pid_t watcher, int connection)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int fd = find_socket(tracer);
+	int fd = find_socket(watcher);
 	struct ucred peer;
 
 	if (fd < 0)
 		return error_new("its tracer, pid %d, is not a `shmemcap run` of this user",
-				 tracer);
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/%d/fd/%d", tracer, fd);
+				 watcher);
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/%d/fd/%d", watcher, fd);
 	if (connect(connection, (struct sockaddr *)&address, sizeof(address)) ||
 	    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }))
-		return error_errno("reaching its watcher, pid %d", tracer);
-	return peer.pid == tracer ? NULL : error_new("pid %d does not own its socket", tracer);
+		return error_errno("reaching its watcher, pid %d", watcher);
+	return peer.pid == watcher ? NULL : error_new("pid %d does not own its socket", watcher);
 }
 
 /* OUTPUT is -1 if there is none. */
@@ -75,13 +75,13 @@ static struct error *ask(pid_t tracer, pid_t pid, struct request *request, int o
 		return proc_gone();
 	request->pid = watcher.inner_pid == watcher.pid ? target.pid : target.inner_pid;
 	snprintf(request->version, sizeof(request->version), "%s", SHMEM_VERSION);
-	TRY(connect_to(tracer, connection));
+	TRY(connect_to(watcher.pid, connection));
 	if (!send_request(connection, request, output) ||
 	    TEMP_FAILURE_RETRY(recv(connection, reply, sizeof(*reply), MSG_TRUNC)) !=
 		    sizeof(*reply))
 		return error_new("its watcher, pid %d, did not answer; it has ended, or is another "
 				 "version of shmemcap",
-				 tracer);
+				 watcher.pid);
 	TERMINATE(reply->summary.failure);
 	TERMINATE(reply->summary.advice);
 	return reply->failed ? error_coded(reply->code, "%s", reply->summary.failure) : NULL;

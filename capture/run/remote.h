@@ -3,7 +3,7 @@
 
 #include "capture/snapshot/snapshot.h"
 
-/* Whether TRACER, a process's TracerPid, is a `shmemcap run`. */
+/* Whether TRACER, a process's TracerPid, is a thread of a `shmemcap run`. */
 bool run_is_watcher(pid_t tracer);
 /* OPTIONS is options_export() of capture_options. The dump is written to OUTPUT. */
 MUST_CHECK struct error *run_ask_capture(pid_t tracer, pid_t pid, const char *options,

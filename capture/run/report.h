@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "capture/run/launch.h"
+#include "capture/run/command_line.h"
 
 struct reporter {
 	struct command_line waiting; /* the dumps that no report has covered */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "capture/run/launch.h"
 #include "capture/run/remote.h"
 #include "capture/run/watcher.h"
 #include "schema/host/proc.h"
@@ -88,7 +89,8 @@ static int run_command(const struct run_settings *settings, char **argv)
 		if (settings->report)
 			reporter_make_list(&reporter, settings->output);
 
-		struct error *error = launch_wrap_ranks(settings, reporter.list_path, &wrapped);
+		struct error *error =
+			command_line_wrap_ranks(settings, reporter.list_path, &wrapped);
 
 		if (error)
 			return usage_error(error);

@@ -14,7 +14,7 @@ enum { BACKLOG = 256, REQUEST_WAIT_SECONDS = 5 };
 /* One client's request, from its arrival to its reply. */
 struct errand {
 	int connection;
-	const struct handover *handover;
+	struct deadline *deadline;
 	struct request request;
 	struct outfile output;
 	struct option_parser parser;
@@ -144,12 +144,11 @@ static struct error *take_snapshot(struct errand *errand, struct watched_process
 	const struct snapshot_request request = { process->pid, &errand->settings,
 						  errand->request.occasion, &process->tracer,
 						  &errand->output };
-	CLEANUP(deadline_cancel) struct deadline deadline = { 0 };
 
 	options_add_table(&errand->parser, capture_options, &errand->settings);
 	TRY(capture_settings_init(&errand->settings));
 	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
-	deadline_set(&deadline, errand->settings.timeout_ns, errand->handover);
+	deadline_set(errand->deadline, errand->settings.timeout_ns);
 	TRY(snapshot_prepare(&request, &errand->snapshot));
 	return snapshot_copy(errand->snapshot);
 }
@@ -180,7 +179,7 @@ static void collect_writers(struct server *server)
 	server->writers.count = kept;
 }
 
-void server_answer(struct server *server, struct tracees *tracees, const struct handover *handover)
+void server_answer(struct server *server, struct tracees *tracees, struct deadline *deadline)
 {
 	int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 	pthread_t writer;
@@ -191,11 +190,12 @@ void server_answer(struct server *server, struct tracees *tracees, const struct 
 	struct errand *errand = xcalloc(1, sizeof(*errand));
 
 	errand->connection = connection;
-	errand->handover = handover;
+	errand->deadline = deadline;
 	collect_writers(server);
 
 	struct error *error = begin(errand, tracees);
 
+	deadline_cancel(deadline);
 	if (error || !errand->snapshot)
 		reply_and_end(errand, &(struct reply){ 0 }, error);
 	else if (pthread_create(&writer, NULL, write_and_reply, errand) == 0)

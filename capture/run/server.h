@@ -14,6 +14,6 @@ struct server {
 
 MUST_CHECK struct error *server_open(struct server *server);
 /* Call this when the listener is readable. */
-void server_answer(struct server *server, struct tracees *tracees, const struct handover *handover);
+void server_answer(struct server *server, struct tracees *tracees, struct deadline *deadline);
 /* Waits for the dumps that are being written. */
 void server_close(struct server *server);

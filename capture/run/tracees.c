@@ -10,7 +10,7 @@
 
 #include "capture/target/obstacle.h"
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 
 enum {
 	PEEK = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL,
@@ -90,7 +90,7 @@ static struct watched_thread *meet_thread(struct tracees *tracees, pid_t tid)
 	struct watched_thread *thread = thread_of(tracees, tid);
 	struct proc_status status;
 
-	if (thread || !proc_read_status(tid, &status) || status.tracer_tid != getpid())
+	if (thread || !proc_read_status(tid, &status) || status.tracer_tid != syscall(SYS_gettid))
 		return thread;
 	return add_thread(tracees, status.pid, tid);
 }
@@ -327,7 +327,7 @@ static bool has_running_thread(const struct watched_process *process)
 
 void process_freeze(struct watched_process *process)
 {
-	uint64_t deadline = monotonic_ns() + STOP_WAIT_SECONDS * UINT64_C(1000000000);
+	uint64_t deadline = monotonic_ns() + STOP_WAIT_SECONDS * NS_PER_SECOND;
 	sigset_t child_event;
 
 	if (process->freeze_count++)

@@ -4,21 +4,27 @@
 #include <poll.h>
 
 #include "capture/run/dumps.h"
+#include "capture/run/launch.h"
 #include "capture/run/relay.h"
 #include "capture/run/server.h"
 #include "capture/snapshot/snapshot.h"
 #include "schema/base/bits.h"
-#include "schema/base/progress.h"
+#include "schema/base/clock.h"
 
 enum { NS_PER_MS = 1000000, BLIND_WAIT_MS = 100 };
 
 struct watcher {
+	const struct run_settings *settings;
+	char **argv;
+	bool is_watching;
+	struct launch launch;	/* all zeros if the command is adopted */
+	struct error *obstacle; /* to watching the command */
 	struct tracees tracees;
 	struct relay relay;
 	struct triggers triggers;
 	struct dumper dumper;
 	struct server server;
-	struct handover handover;
+	struct deadline deadline;
 };
 
 static enum signal_fate on_signal(struct tracees *tracees, struct watched_thread *thread,
@@ -40,7 +46,7 @@ static void write_dumps(struct watcher *watcher)
 {
 	struct incident incident = triggers_take(&watcher->triggers);
 
-	watcher->handover.owed = relay_owed(&watcher->relay);
+	watcher->deadline.owed = relay_owed(&watcher->relay);
 	dumper_handle(&watcher->dumper, &incident);
 	triggers_end(&watcher->triggers, &incident);
 }
@@ -76,8 +82,8 @@ static void sleep_until(struct watcher *watcher, uint64_t wake_ns)
 	poll(sources, COUNT_OF(sources),
 	     (int)MIN(left_ms, watcher->relay.fd < 0 ? BLIND_WAIT_MS : INT_MAX));
 	if (sources[1].revents) {
-		watcher->handover.owed = relay_owed(&watcher->relay);
-		server_answer(&watcher->server, &watcher->tracees, &watcher->handover);
+		watcher->deadline.owed = relay_owed(&watcher->relay);
+		server_answer(&watcher->server, &watcher->tracees, &watcher->deadline);
 	}
 }
 
@@ -122,37 +128,66 @@ static void wind_up(struct watcher *watcher)
 	server_close(&watcher->server);
 	triggers_deinit(&watcher->triggers);
 	tracees_deinit(&watcher->tracees);
-	command_line_deinit(&watcher->handover.successor);
+	command_line_deinit(&watcher->deadline.successor);
+}
+
+static struct error *take_charge(struct watcher *watcher)
+{
+	if (watcher->launch.child) {
+		if (watcher->is_watching)
+			TRY(tracees_seize(&watcher->tracees, watcher->launch.child));
+		launch_proceed(&watcher->launch);
+	} else if (watcher->is_watching) {
+		tracees_adopt(&watcher->tracees);
+	}
+	return NULL;
+}
+
+/* All that uses ptrace, which belongs to one thread. */
+static void watch_job(struct deadline *deadline)
+{
+	static const struct run_settings no_triggers;
+	struct watcher *watcher = CONTAINER_OF(deadline, struct watcher, deadline);
+	pid_t root = watcher->tracees.root;
+
+	watcher->obstacle = take_charge(watcher);
+	if (watcher->obstacle)
+		return;
+
+	struct error *error = relay_open(&watcher->relay, root, watcher->argv);
+
+	if (error)
+		error_print(error_wrap(error, "a signal may reach the command twice"));
+	watcher->triggers = triggers_create(watcher->is_watching ? watcher->settings : &no_triggers,
+					    &watcher->tracees);
+	deadline->root = root;
+	deadline->successor = command_line_of_successor(watcher->settings, root);
+	while (!watcher->tracees.root_has_exited)
+		sleep_until(watcher, take_turn(watcher));
+	wind_up(watcher);
 }
 
 int watcher_run(const struct run_settings *settings, char *const *command, bool watch,
 		struct reporter *reporter, char **argv)
 {
-	static const struct run_settings no_triggers;
-	struct watcher watcher = { .tracees = { .on_signal = on_signal, .root = settings->adopted },
-				   .server = { .listener = -1, .handle = -1 } };
+	struct watcher watcher = {
+		.settings = settings,
+		.argv = argv,
+		.is_watching = watch,
+		.tracees.on_signal = on_signal,
+		.dumper = { settings, &watcher.tracees, reporter, &watcher.deadline,
+			    occasion_new("").capture_id, 0 },
+		.server = { .listener = -1, .handle = -1 },
+	};
 	struct error *error = watch ? server_open(&watcher.server) : NULL;
 
 	if (error)
 		error_print(error);
 	if (command)
-		launch_as_child(command, watch, &watcher.tracees);
-	else if (watch)
-		tracees_adopt(&watcher.tracees);
-	error = relay_open(&watcher.relay, watcher.tracees.root, argv);
-	if (error)
-		error_print(error_wrap(error, "a signal may reach the command twice"));
-	watcher.triggers = triggers_create(watch ? settings : &no_triggers, &watcher.tracees);
-	watcher.handover.root = watcher.tracees.root;
-	watcher.handover.successor = launch_successor(settings, watcher.tracees.root);
-	watcher.dumper = (struct dumper){ settings,
-					  &watcher.tracees,
-					  reporter,
-					  &watcher.handover,
-					  occasion_new("").capture_id,
-					  0 };
-	while (!watcher.tracees.root_has_exited)
-		sleep_until(&watcher, take_turn(&watcher));
-	wind_up(&watcher);
+		watcher.launch = launch_child(command);
+	watcher.tracees.root = command ? watcher.launch.child : settings->adopted;
+	deadline_supervise(&watcher.deadline, watch_job);
+	if (watcher.obstacle)
+		launch_unwatched(&watcher.launch, watcher.obstacle);
 	return watcher.tracees.exit_status;
 }

@@ -17,13 +17,19 @@ from watching import WatchTestCase, end_group, status_field
 QUIET = "--signals=none"
 
 SMALL_PYTHON_JOB = """
-import signal, subprocess, sys, threading
+import ctypes, signal, subprocess, sys, threading
+PR_SET_PDEATHSIG = 1
+assert ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_long(signal.SIGKILL)) == 0
 signal.signal(signal.SIGUSR1, signal.SIG_IGN)
 threading.Thread(target=signal.pause, daemon=True).start()
 subprocess.Popen(["sleep", "600"])
 print("ready", flush=True)
 sys.stdin.read()
 """
+
+
+def tracing_process(pid):
+    return int(status_field(status_field(pid, "TracerPid"), "Tgid"))
 
 
 class Transparency(WatchTestCase):
@@ -131,6 +137,7 @@ class Transparency(WatchTestCase):
         self.wait_for_log("ran out of time")
 
     def test_the_watch_outlives_one_timeout_but_not_two(self):
+        """The command has asked to die with its parent, which must not seem to end."""
         preset = self.folder / "site.conf"
         preset.write_text("--timeout=1\n")
         watcher, pid = self.start_slow_to_capture(f"--preset={preset}")
@@ -220,7 +227,7 @@ class Serving(WatchTestCase):
             [{"trigger": "request", "memory_level": "stacks"}],
         )
         self.assertEqual(self.counts(watcher)["eintr"], 0)
-        self.assertEqual(status_field(pid, "TracerPid"), str(watcher.pid))
+        self.assertEqual(tracing_process(pid), watcher.pid)
 
     def test_a_stopped_process_stays_stopped(self):
         watcher, pid = self.start_target("wait")
@@ -262,4 +269,4 @@ class Serving(WatchTestCase):
         run(tool, "run", "--release", pid, status=1, **as_user(65533))
         run(tool, "-o", "own.zst", pid, **as_user(65534))
         self.assertEqual([path.name for path in self.folder.glob("*.zst")], ["own.zst"])
-        self.assertEqual(status_field(pid, "TracerPid"), str(watcher.pid))
+        self.assertEqual(tracing_process(pid), watcher.pid)

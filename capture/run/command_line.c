@@ -1,0 +1,136 @@
+#include "capture/run/command_line.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "schema/host/proc.h"
+
+void command_line_deinit(struct command_line *line)
+{
+	vec_free_all(&line->words);
+}
+
+static void print_quoted(FILE *out, const char *word)
+{
+	if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!")) {
+		fputs(word, out);
+		return;
+	}
+	fputc('\'', out);
+	for (; *word; word++) {
+		if (*word == '\'')
+			fputs("'\\'", out);
+		fputc(*word, out);
+	}
+	fputc('\'', out);
+}
+
+char *command_line_text(char *const *words)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = must_exist(open_memstream(&text, &size));
+
+	for (; *words; words++) {
+		print_quoted(out, *words);
+		fputs(words[1] ? " " : "", out);
+	}
+	fclose(out);
+	return must_exist(text);
+}
+
+char *own_path(void)
+{
+	char *path = proc_link(getpid(), "exe");
+
+	return path ? path : xstrdup(program_invocation_name);
+}
+
+/* A launcher may start its ranks in another folder. */
+static char *absolute_pattern(const char *pattern)
+{
+	AUTO_FREE char *here = get_current_dir_name();
+
+	if (*pattern == '/' || !here || strchr(here, '%'))
+		return xstrdup(pattern);
+	return xasprintf("%s/%s", here, strcmp(pattern, ".") == 0 ? "" : pattern);
+}
+
+static bool is_passed_on(const char *option)
+{
+	static const char *const ours[] = { "launcher", "preset", "output", "verbose", "adopt" };
+
+	for (size_t i = 0; i < COUNT_OF(ours); i++)
+		if (strcmp(option, ours[i]) == 0)
+			return false;
+	return true;
+}
+
+/* Options go by argument, since launchers differ in which variables they pass on. */
+static void add_watcher(const struct run_settings *settings, const char *last_option,
+			struct command_line *line)
+{
+	AUTO_FREE char *output = absolute_pattern(settings->output);
+
+	vec_push(&line->words, own_path());
+	vec_push(&line->words, xstrdup("run"));
+	vec_push(&line->words, xasprintf("--output=%s", output));
+	vec_each(given, &settings->parser.given)
+		if (is_passed_on(given->spec->name))
+			vec_push(&line->words,
+				 xasprintf("--%s%s%s", given->spec->name, given->value ? "=" : "",
+					   given->value ? given->value : ""));
+	if (last_option)
+		vec_push(&line->words, xstrdup(last_option));
+	vec_push(&line->words, xstrdup("--"));
+}
+
+struct command_line command_line_of_successor(const struct run_settings *settings, pid_t root)
+{
+	AUTO_FREE char *adopt = xasprintf("--adopt=%d", root);
+	struct command_line line = { 0 };
+
+	add_watcher(settings, adopt, &line);
+	for (char *const *word = settings->operands; *word && !settings->adopted; word++)
+		vec_push(&line.words, xstrdup(*word));
+	vec_push(&line.words, NULL);
+	return line;
+}
+
+/* A job, and a folder to work in, are often named after the program. */
+static bool is_option_value(char *const *word)
+{
+	static const char *const options[] = { "-J",	"--job-name", "-D", "--chdir", "-wd",
+					       "-wdir", "--wdir",     "-o", "--output" };
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (strcmp(word[-1], options[i]) == 0)
+			return true;
+	return **word == '-';
+}
+
+struct error *command_line_wrap_ranks(const struct run_settings *settings, const char *dump_list,
+				      struct command_line *line)
+{
+	const char *name = basename(settings->launcher);
+	AUTO_FREE char *list_option = dump_list ? xasprintf("--dump-list=%s", dump_list) : NULL;
+	bool wrapped_any = false, wrapped_part = false;
+
+	for (char *const *word = settings->operands; *word; word++) {
+		if (!wrapped_part && strcmp(basename(*word), name) == 0 &&
+		    (word == settings->operands || !is_option_value(word))) {
+			add_watcher(settings, list_option, line);
+			wrapped_any = wrapped_part = true;
+		}
+		/* A colon parts the programs of one mpirun line. */
+		wrapped_part &= strcmp(*word, ":") != 0;
+		vec_push(&line->words, xstrdup(*word));
+	}
+	vec_push(&line->words, NULL);
+	if (!wrapped_any)
+		return error_new("--launcher: no word of the command is %s; name the program that "
+				 "each rank runs",
+				 name);
+	return NULL;
+}
