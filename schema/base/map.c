@@ -13,6 +13,7 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 
 	for (; left >= sizeof(words); left -= sizeof(words), next += sizeof(words)) {
 		memcpy(words, next, sizeof(words));
+#pragma GCC unroll 4
 		for (size_t i = 0; i < COUNT_OF(chains); i++)
 			chains[i] = hash_mix(chains[i], words[i]);
 	}
