@@ -111,6 +111,7 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 	elf_version(EV_CURRENT);
 	loader->job = job;
 	loader->warn = warn;
+	loader->stores_saved_stacks = !options->is_for_report || options->rule_files.count;
 	loader->finder = (struct image_finder){ code_store_create(), &options->search };
 	inputs_find(inputs, count, &loader->inputs);
 	TRY(open_in_place(job, options));

@@ -9,6 +9,7 @@
 /* All zeros is the default. The text is the command line's own. */
 struct job_options {
 	bool is_for_queries; /* the user's own, which may take as long as they like */
+	bool is_for_report;  /* which reads only the groups' stacks, so no others are stored */
 	VEC(const char *) rule_files;
 	struct file_search search;
 };

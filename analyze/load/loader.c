@@ -248,7 +248,8 @@ static void store_item(struct loader *loader, struct input *input, struct item *
 					       "a limit, and are left out",
 					       refused));
 	store_gpu(db, first, snapshot, &item->census, item->launches);
-	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census);
+	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census,
+		    loader->stores_saved_stacks);
 	waits_store(db, first, &item->waits);
 	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
 }

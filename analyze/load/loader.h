@@ -18,6 +18,7 @@ struct loaded_dump {
 struct loader {
 	struct job *job;
 	void (*warn)(struct error *warning);
+	bool stores_saved_stacks;
 	struct inputs inputs;
 	struct image_finder finder;
 	struct schema schema;

@@ -7,9 +7,10 @@
 #include "analyze/load/census.h"
 #include "analyze/load/kernels.h"
 
-/* Waves, workgroups, classes, shapes, groups, stacks and arguments. */
+/* Waves, workgroups, classes, shapes, groups, stacks and arguments. Without SAVED_STACKS, only
+ * groups have stacks, and each wave's `stack_id` is 0. */
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census);
+		 const struct gpu_state *gpu, const struct census *census, bool saved_stacks);
 
 /* Each gives the id, and adds the rows on first use. */
 int64_t store_stack(struct db *db, struct ids *ids, const struct stack *stack);

@@ -14,6 +14,7 @@ struct output {
 	const int64_t *first;
 	const struct gpu_state *gpu;
 	const struct census *census;
+	bool saved_stacks;
 };
 
 static void store_groups(const struct output *out)
@@ -92,7 +93,8 @@ static void store_workgroup(const struct output *out, size_t index)
 		  ID(ID_WAVE, end - 1));
 	for (size_t i = source->first_wave; i < end; i++) {
 		const struct wave_summary *wave = &out->census->waves[i];
-		int64_t stack_id = store_stack(out->db, out->ids, wave->stack);
+		int64_t stack_id =
+			out->saved_stacks ? store_stack(out->db, out->ids, wave->stack) : 0;
 
 		db_insert(out->db, "wave_rows", ID(ID_WAVE, i), ID(ID_WORKGROUP, index),
 			  ID(ID_CLASS, out->census->class_of_wave[i]), SQL_INT(stack_id),
@@ -119,9 +121,9 @@ static void store_argument_set(const struct output *out, size_t number)
 }
 
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census)
+		 const struct gpu_state *gpu, const struct census *census, bool saved_stacks)
 {
-	const struct output out = { db, ids, first, gpu, census };
+	const struct output out = { db, ids, first, gpu, census, saved_stacks };
 
 	store_groups(&out);
 	store_classes(&out);
