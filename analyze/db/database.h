@@ -91,6 +91,12 @@ static inline const char *row_text(const struct row *row, int column)
 	return (const char *)sqlite3_column_text(row->statement, column);
 }
 
+/* "" for NULL. */
+static inline const char *value_text(sqlite3_value *value)
+{
+	return (const char *)sqlite3_value_text(value) ?: "";
+}
+
 /* Runs one statement, and returns the first column of its first row; 0 if there is none. */
 #define db_int(db, sql, ...) db_int_of(db, sql, SQL_VALUES(__VA_ARGS__))
 int64_t db_int_of(struct db *db, const char *sql, const struct sql_value *values, size_t count);

@@ -3,106 +3,38 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "schema/base/alloc.h"
-#include "schema/base/bits.h"
+#include "analyze/db/spans.h"
 #include "schema/base/map.h"
 
-enum { PE_LIST_SPANS = 8 };
-
-struct span {
-	int64_t first, last;
-};
-
-struct spans {
-	VEC(struct span) list;
+struct ranges {
+	struct spans spans;
 	int64_t limit; /* 0 for none */
 };
 
-static bool continues(const struct span *span, int64_t number)
-{
-	return number >= span->first && (number <= span->last || number - 1 == span->last);
-}
-
 static void ranges_step(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	struct spans *spans = must_exist(sqlite3_aggregate_context(context, sizeof(*spans)));
-	struct span *last = spans->list.count ? &spans->list.items[spans->list.count - 1] : NULL;
-	int64_t number = sqlite3_value_int64(arguments[0]);
+	struct ranges *ranges = must_exist(sqlite3_aggregate_context(context, sizeof(*ranges)));
 
-	if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
-		return;
 	if (count > 1)
-		spans->limit = sqlite3_value_int64(arguments[1]);
-	if (last && continues(last, number))
-		last->last = MAX(last->last, number);
-	else
-		vec_push(&spans->list, { number, number });
-}
-
-static int compare_spans(const void *a, const void *b)
-{
-	return COMPARE(((const struct span *)a)->first, ((const struct span *)b)->first);
-}
-
-/* Sorts the spans, and joins those that touch. */
-static void normalise(struct spans *spans)
-{
-	size_t kept = 0;
-
-	vec_sort(&spans->list, compare_spans);
-	vec_each(span, &spans->list) {
-		struct span *last = kept ? &spans->list.items[kept - 1] : NULL;
-
-		if (last && continues(last, span->first))
-			last->last = MAX(last->last, span->last);
-		else
-			spans->list.items[kept++] = *span;
-	}
-	spans->list.count = kept;
-}
-
-static void append_spans(sqlite3_str *text, const struct spans *spans, int64_t limit)
-{
-	for (size_t i = 0; i < spans->list.count; i++) {
-		const struct span *span = &spans->list.items[i];
-
-		if (i && (int64_t)i == limit) {
-			sqlite3_str_appendall(text, ",...");
-			return;
-		}
-		sqlite3_str_appendf(text, i ? ",%lld" : "%lld", span->first);
-		if (span->last > span->first)
-			sqlite3_str_appendf(text, "-%lld", span->last);
-	}
-}
-
-static void append_pe_list(sqlite3_str *text, const struct spans *spans)
-{
-	uint64_t total = 0;
-
-	vec_each(span, &spans->list)
-		total += (uint64_t)span->last - (uint64_t)span->first + 1;
-	sqlite3_str_appendall(text, total == 1 ? "PE " : "PEs ");
-	append_spans(text, spans, PE_LIST_SPANS);
-	if (spans->list.count > PE_LIST_SPANS)
-		sqlite3_str_appendf(text, " (%llu in all)", total);
+		ranges->limit = sqlite3_value_int64(arguments[1]);
+	spans_add(&ranges->spans, arguments[0]);
 }
 
 static void finish_spans(sqlite3_context *context, bool as_pes)
 {
-	struct spans *spans = sqlite3_aggregate_context(context, 0);
+	struct ranges *ranges = sqlite3_aggregate_context(context, 0);
 
-	if (!spans || !spans->list.count)
+	if (!ranges || !ranges->spans.list.count)
 		return;
 
 	sqlite3_str *text = sqlite3_str_new(sqlite3_context_db_handle(context));
+	uint64_t count = spans_finish(&ranges->spans);
 
-	normalise(spans);
 	if (as_pes)
-		append_pe_list(text, spans);
+		spans_write_pes(&ranges->spans, count, text);
 	else
-		append_spans(text, spans, spans->limit);
-	free(spans->list.items);
+		spans_write(&ranges->spans, ranges->limit, text);
+	free(ranges->spans.list.items);
 	sqlite3_result_text(context, sqlite3_str_finish(text), -1, sqlite3_free);
 }
 

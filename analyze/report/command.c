@@ -201,7 +201,7 @@ static bool wants_color(enum answer asked, int fd)
 static struct error *write_report(const struct request *request, struct db *db,
 				  struct outfile *file)
 {
-	CLEANUP(node_destroy_at) struct node *document = NULL;
+	CLEANUP(document_destroy_at) struct node *document = NULL;
 	AUTO_FREE char *text = NULL;
 	size_t size;
 
@@ -220,7 +220,8 @@ static struct error *write_report(const struct request *request, struct db *db,
 
 static int run(int argc, char **argv)
 {
-	CLEANUP(request_deinit) struct request request = { .path = "-" };
+	CLEANUP(request_deinit)
+	struct request request = { .options.is_for_report = true, .path = "-" };
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 

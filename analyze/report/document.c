@@ -1,64 +1,87 @@
 #include "analyze/report/document.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "schema/base/bits.h"
 #include "schema/base/text.h"
 
-/* The name and the text follow the node, in its allocation. */
-static struct node *add_node(struct node *parent, const char *name, enum node_kind kind,
-			     const char *text)
-{
-	size_t name_size = name ? strlen(name) + 1 : 0, text_size = text ? strlen(text) + 1 : 0;
-	struct node *node = xmalloc(sizeof(*node) + name_size + text_size);
-	char *strings = (char *)(node + 1);
+enum { CHUNK_SIZE = 64 << 10 };
 
-	*node = (struct node){ .kind = kind,
-			       .name = name ? memcpy(strings, name, name_size) : NULL,
-			       .text = text ? memcpy(strings + name_size, text, text_size) : NULL,
-			       .parent = parent };
-	if (parent) {
-		*(parent->last ? &parent->last->next : &parent->first) = node;
-		parent->last = node;
-		parent->count++;
+/* A large report has 100,000 nodes, which are made and freed together. */
+struct document {
+	struct node root;
+	VEC(char *) chunks;
+	size_t bytes_left; /* at the start of the last chunk */
+};
+
+struct node *document_create(void)
+{
+	struct document *document = xcalloc(1, sizeof(*document));
+
+	document->root = (struct node){ .kind = NODE_RECORD, .document = document };
+	return &document->root;
+}
+
+void document_destroy(struct node *root)
+{
+	if (!root)
+		return;
+	vec_free_all(&root->document->chunks);
+	free(root->document);
+}
+
+static void *allocate(struct document *document, size_t size)
+{
+	size = align_up(size, _Alignof(struct node));
+	if (size > document->bytes_left) {
+		document->bytes_left = MAX(size, CHUNK_SIZE);
+		vec_push(&document->chunks, xmalloc(document->bytes_left));
 	}
-	return node;
+	document->bytes_left -= size;
+	return document->chunks.items[document->chunks.count - 1] + document->bytes_left;
+}
+
+const char *document_keep(struct node *node, const char *text)
+{
+	AUTO_FREE char *escaped = text_is_plain(text) ? NULL : text_printable(text);
+	const char *printable = escaped ?: text;
+	size_t size = strlen(printable) + 1;
+
+	return memcpy(allocate(node->document, size), printable, size);
 }
 
 struct node *node_add(struct node *parent, const char *name, enum node_kind kind)
 {
-	return add_node(parent, name, kind, NULL);
+	struct node *node = allocate(parent->document, sizeof(*node));
+
+	*node = (struct node){
+		.kind = kind, .name = name, .document = parent->document, .parent = parent
+	};
+	*(parent->last ? &parent->last->next : &parent->first) = node;
+	parent->last = node;
+	parent->count++;
+	return node;
 }
 
-void node_add_number(struct node *parent, const char *name, enum node_kind kind, int64_t number)
+void node_add_flag(struct node *parent, const char *name, bool is_set)
 {
-	char digits[24];
+	struct node *node = node_add(parent, name, NODE_FLAG);
 
-	if (kind != NODE_FLAG)
-		sprintf(digits, "%" PRId64, number);
-	add_node(parent, name, kind,
-		 kind != NODE_FLAG ? digits :
-		 number		   ? "true" :
-				     "false")
-		->number = number;
+	node->number = is_set;
+	node->text = is_set ? "true" : "false";
+}
+
+void node_add_number(struct node *parent, const char *name, const char *digits)
+{
+	struct node *node = node_add(parent, name, NODE_NUMBER);
+
+	node->number = strtoll(digits, NULL, 10);
+	node->text = document_keep(parent, digits);
 }
 
 void node_add_text(struct node *parent, const char *name, const char *text)
 {
-	AUTO_FREE char *printable = text_printable(text);
-
-	add_node(parent, name, NODE_TEXT, printable);
-}
-
-void node_destroy(struct node *root)
-{
-	while (root) {
-		struct node *next = root->next;
-
-		node_destroy(root->first);
-		free(root);
-		root = next;
-	}
+	node_add(parent, name, NODE_TEXT)->text = document_keep(parent, text);
 }
 
 const struct node *field(const struct node *record, const char *name)

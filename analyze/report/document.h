@@ -11,20 +11,27 @@ enum node_kind { NODE_NULL, NODE_FLAG, NODE_NUMBER, NODE_TEXT, NODE_LIST, NODE_R
 
 struct node {
 	enum node_kind kind;
-	char *name; /* NULL in a list. One that starts with `_` is for queries, and is never shown
-		     */
-	char *text; /* of a flag, number or text; otherwise NULL */
+	/* NULL in a list. One that starts with `_` is for queries, and is never shown. */
+	const char *name;
+	const char *text; /* of a flag, number or text; otherwise NULL */
 	int64_t number;
+	struct document *document;
 	struct node *parent, *first, *last, *next;
 	size_t count; /* of children */
 };
 
-/* PARENT is NULL for the root. */
+/* Gives the root, an empty record. */
+struct node *document_create(void);
+void document_destroy(struct node *root);
+DEFINE_CLEANUP(struct node, document_destroy)
+/* A printable copy of TEXT, which lasts as long as NODE's document. */
+const char *document_keep(struct node *node, const char *text);
+
+/* NAME must last as long as the document. */
 struct node *node_add(struct node *parent, const char *name, enum node_kind kind);
-void node_add_number(struct node *parent, const char *name, enum node_kind kind, int64_t number);
+void node_add_flag(struct node *parent, const char *name, bool is_set);
+void node_add_number(struct node *parent, const char *name, const char *digits);
 void node_add_text(struct node *parent, const char *name, const char *text);
-void node_destroy(struct node *root);
-DEFINE_CLEANUP(struct node, node_destroy)
 
 /* A field that is absent reads as a null one, which has no children. */
 const struct node *field(const struct node *record, const char *name);

@@ -4,32 +4,50 @@
 #include <string.h>
 
 #include "analyze/argument.h"
+#include "analyze/db/database.h"
+#include "analyze/db/spans.h"
 
-static const char *text_of(sqlite3_value *value)
-{
-	return (const char *)sqlite3_value_text(value) ?: "";
-}
+struct processes {
+	struct spans pes, others; /* the others by snapshot */
+	char *first_label;	  /* of the others */
+};
 
-static void process_list(sqlite3_context *context, int count, sqlite3_value **arguments)
+/* process_list(snapshot_id, pe, label) names the processes of its rows, which may repeat. */
+static void process_list_step(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	const char *pes = text_of(arguments[0]);
-	sqlite3_int64 others = sqlite3_value_int64(arguments[1]);
-	char *text;
+	struct processes *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 
 	(void)count;
-	if (*pes)
-		text = sqlite3_mprintf(others ? "%s and %lld other process(es)" : "%s", pes,
-				       others);
-	else if (others == 1)
-		text = sqlite3_mprintf("%s", text_of(arguments[2]));
-	else
-		text = sqlite3_mprintf("%lld processes", others);
-	sqlite3_result_text(context, text, -1, sqlite3_free);
+	spans_add(&seen->pes, arguments[1]);
+	if (sqlite3_value_type(arguments[1]) != SQLITE_NULL)
+		return;
+	spans_add(&seen->others, arguments[0]);
+	if (!seen->first_label)
+		seen->first_label = xstrdup(value_text(arguments[2]));
+}
+
+static void process_list_final(sqlite3_context *context)
+{
+	struct processes *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
+	sqlite3_str *text = sqlite3_str_new(sqlite3_context_db_handle(context));
+	uint64_t pes = spans_finish(&seen->pes), others = spans_finish(&seen->others);
+
+	if (pes)
+		spans_write_pes(&seen->pes, pes, text);
+	if (!pes && others == 1)
+		sqlite3_str_appendall(text, seen->first_label);
+	else if (others)
+		sqlite3_str_appendf(text, pes ? " and %llu other process(es)" : "%llu processes",
+				    others);
+	sqlite3_result_text(context, sqlite3_str_finish(text), -1, sqlite3_free);
+	free(seen->pes.list.items);
+	free(seen->others.list.items);
+	free(seen->first_label);
 }
 
 static void argument_text(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	const char *kind = text_of(arguments[1]), *type = text_of(arguments[2]);
+	const char *kind = value_text(arguments[1]), *type = value_text(arguments[2]);
 	sqlite3_int64 bits = sqlite3_value_int64(arguments[0]);
 	union {
 		uint32_t bits;
@@ -59,6 +77,7 @@ void add_report_functions(sqlite3 *handle)
 {
 	int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
 
-	sqlite3_create_function(handle, "process_list", 3, flags, NULL, process_list, NULL, NULL);
+	sqlite3_create_function(handle, "process_list", 3, flags, NULL, NULL, process_list_step,
+				process_list_final);
 	sqlite3_create_function(handle, "argument_text", 3, flags, NULL, argument_text, NULL, NULL);
 }

@@ -8,19 +8,27 @@
 
 #define ASSETS "analyze/report/assets/"
 #define DIRECTIVE "\n-- @"
+#define DOCUMENT_VERSION "1"
 
-enum { DOCUMENT_VERSION = 1 };
+struct column {
+	const char *name;
+	bool is_flag;
+};
 
 struct query {
 	char kind[8], parent[64], condition[32];
 	char path[64];
 	const char *name; /* the last part of PATH */
 	char *sql;
-	bool has_children;
+	VEC(struct query *) children;
+	/* From its first run on. */
+	struct row row;
+	VEC(struct column) columns;
 };
 
 struct gatherer {
 	struct db *db;
+	struct node *root;
 	VEC(struct query *) queries;
 };
 
@@ -34,7 +42,7 @@ static const char *asset(const char *name)
 	return file->text;
 }
 
-static struct query *parse_query(const char *start, size_t length)
+static struct query *parse_query(struct node *root, const char *start, size_t length)
 {
 	struct query *query = xcalloc(1, sizeof(*query));
 	AUTO_FREE char *directive = must_exist(strndup(start, strcspn(start, "\n")));
@@ -44,7 +52,7 @@ static struct query *parse_query(const char *start, size_t length)
 
 	const char *dot = strrchr(query->path, '.');
 
-	query->name = dot ? dot + 1 : query->path;
+	query->name = document_keep(root, dot ? dot + 1 : query->path);
 	memcpy(query->parent, query->path, dot ? (size_t)(dot - query->path) : 0);
 	query->sql = must_exist(strndup(start + skipped, length - skipped));
 	return query;
@@ -57,20 +65,25 @@ static void parse_file(struct gatherer *gatherer, const char *text)
 
 		next = strstr(start, DIRECTIVE);
 		vec_push(&gatherer->queries,
-			 parse_query(start, next ? (size_t)(next - start) : strlen(start)));
+			 parse_query(gatherer->root, start,
+				     next ? (size_t)(next - start) : strlen(start)));
 	}
 }
 
-static void mark_parents(struct gatherer *gatherer)
+static void find_children(struct gatherer *gatherer)
 {
 	vec_each(query, &gatherer->queries)
 		vec_each(other, &gatherer->queries)
-			(*query)->has_children |= strcmp((*other)->parent, (*query)->path) == 0;
+			if (strcmp((*other)->parent, (*query)->path) == 0)
+				vec_push(&(*query)->children, *other);
 }
 
 static void gatherer_deinit(struct gatherer *gatherer)
 {
 	vec_each(query, &gatherer->queries) {
+		row_end(&(*query)->row);
+		free((*query)->columns.items);
+		free((*query)->children.items);
 		free((*query)->sql);
 		free(*query);
 	}
@@ -79,59 +92,65 @@ static void gatherer_deinit(struct gatherer *gatherer)
 
 static int64_t enclosing_number(const struct node *record, const char *name)
 {
-	while (record->parent && (record->kind == NODE_LIST || !field(record, name)->name))
-		record = record->parent;
-	return field_number(record, name);
+	const struct node *found = field(record, name);
+
+	return found->name || !record->parent ? found->number :
+						enclosing_number(record->parent, name);
 }
 
-static void add_column(struct node *record, const struct row *row, int column)
+static void add_column(struct node *record, const struct column *column, sqlite3_value *value)
 {
-	const char *name = sqlite3_column_name(row->statement, column);
+	int type = sqlite3_value_type(value);
 
-	if (row_is_null(row, column))
-		node_add(record, name, NODE_NULL);
-	else if (text_starts_with(name, "is_") || text_starts_with(name, "has_"))
-		node_add_number(record, name, NODE_FLAG, row_int(row, column) != 0);
-	else if (sqlite3_column_type(row->statement, column) == SQLITE_INTEGER)
-		node_add_number(record, name, NODE_NUMBER, row_int(row, column));
+	if (type == SQLITE_NULL)
+		node_add(record, column->name, NODE_NULL);
+	else if (column->is_flag)
+		node_add_flag(record, column->name, sqlite3_value_int64(value) != 0);
+	else if (type == SQLITE_INTEGER)
+		node_add_number(record, column->name, value_text(value));
 	else
-		node_add_text(record, name, row_text(row, column) ?: "");
+		node_add_text(record, column->name, value_text(value));
 }
 
-static void fill_record(const struct gatherer *gatherer, struct node *record, const char *path);
+static void prepare(const struct gatherer *gatherer, struct query *query)
+{
+	query->row = row_begin(gatherer->db, query->sql, NULL, 0);
+	for (int i = 0; i < sqlite3_column_count(query->row.statement); i++) {
+		const char *name = sqlite3_column_name(query->row.statement, i);
 
-static void run_query(const struct gatherer *gatherer, const struct query *query,
-		      struct node *parent)
+		vec_push(&query->columns,
+			 { document_keep(gatherer->root, name),
+			   text_starts_with(name, "is_") || text_starts_with(name, "has_") });
+	}
+}
+
+static void run_query(const struct gatherer *gatherer, struct query *query, struct node *parent)
 {
 	bool is_list = strcmp(query->kind, "list") == 0;
 	struct node *result = node_add(parent, query->name, is_list ? NODE_LIST : NODE_NULL);
 
 	if (*query->condition && !enclosing_number(parent, query->condition))
 		return;
+	if (!query->row.db)
+		prepare(gatherer, query);
 
-	CLEANUP(row_end) struct row row = row_begin(gatherer->db, query->sql, NULL, 0);
+	sqlite3_stmt *statement = query->row.statement;
 
-	for (int i = 1; i <= sqlite3_bind_parameter_count(row.statement); i++)
+	for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++)
 		sqlite3_bind_int64(
-			row.statement, i,
-			enclosing_number(parent,
-					 sqlite3_bind_parameter_name(row.statement, i) + 1));
-	while (result->kind != NODE_RECORD && row_next(&row)) {
+			statement, i,
+			enclosing_number(parent, sqlite3_bind_parameter_name(statement, i) + 1));
+	while (result->kind != NODE_RECORD && row_next(&query->row)) {
 		struct node *record = is_list ? node_add(result, NULL, NODE_RECORD) : result;
 
 		record->kind = NODE_RECORD;
-		for (int i = 0; i < sqlite3_column_count(row.statement); i++)
-			add_column(record, &row, i);
-		if (query->has_children)
-			fill_record(gatherer, record, query->path);
+		for (size_t i = 0; i < query->columns.count; i++)
+			add_column(record, &query->columns.items[i],
+				   sqlite3_column_value(statement, (int)i));
+		vec_each(child, &query->children)
+			run_query(gatherer, *child, record);
 	}
-}
-
-static void fill_record(const struct gatherer *gatherer, struct node *record, const char *path)
-{
-	vec_each(query, &gatherer->queries)
-		if (strcmp((*query)->parent, path) == 0)
-			run_query(gatherer, *query, record);
+	sqlite3_reset(statement);
 }
 
 /* The built-in patterns spare rocSHMEM's own barriers; a user's patterns spare nothing. */
@@ -151,25 +170,27 @@ static void cull(struct db *db, const char *list)
 
 struct error *gather(struct db *db, const struct gather_options *options, struct node **document)
 {
-	CLEANUP(gatherer_deinit) struct gatherer gatherer = { .db = db };
-	CLEANUP(node_destroy_at) struct node *root = node_add(NULL, NULL, NODE_RECORD);
+	CLEANUP(document_destroy_at) struct node *root = document_create();
+	CLEANUP(gatherer_deinit) struct gatherer gatherer = { db, .root = root };
 
 	for (const struct embedded_file *file = embedded_files; file->path; file++)
 		if (text_starts_with(file->path, ASSETS "document/"))
 			parse_file(&gatherer, file->text);
-	mark_parents(&gatherer);
-	node_add_number(root, "version", NODE_NUMBER, DOCUMENT_VERSION);
+	find_children(&gatherer);
+	node_add_number(root, "version", DOCUMENT_VERSION);
 	node_add_text(root, "generator", "shmemanalyze " SHMEM_VERSION);
-	node_add_number(root, "_wants_stats", NODE_FLAG, options->stats);
-	node_add_number(root, "_wants_processes", NODE_FLAG, options->processes);
-	node_add_number(root, "_wants_workgroups", NODE_FLAG, options->workgroups);
-	node_add_number(root, "_has_patterns", NODE_FLAG, options->cull && *options->cull);
+	node_add_flag(root, "_wants_stats", options->stats);
+	node_add_flag(root, "_wants_processes", options->processes);
+	node_add_flag(root, "_wants_workgroups", options->workgroups);
+	node_add_flag(root, "_has_patterns", options->cull && *options->cull);
 
 	add_report_functions(db->handle);
 	db_exec(db, "%s", asset("selection.sql"));
 	if (options->cull)
 		cull(db, options->cull);
-	fill_record(&gatherer, root, "");
+	vec_each(query, &gatherer.queries)
+		if (!*(*query)->parent)
+			run_query(&gatherer, *query, root);
 	TRY(error_wrap(db_check(db), "gathering the report"));
 	if (!field(root, "reports")->count)
 		return error_new("the database holds no process to report on");

@@ -24,7 +24,7 @@ static bool steers_display(wchar_t c)
 }
 
 /* The length of the character at TEXT, or 0 if it must be escaped. */
-static size_t printable_length(const char *text)
+static inline size_t printable_length(const char *text)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	mbstate_t state = { 0 };
@@ -57,6 +57,13 @@ char *text_printable(const char *text)
 	}
 	*end = '\0';
 	return copy;
+}
+
+bool text_is_plain(const char *text)
+{
+	for (size_t length; (length = printable_length(text));)
+		text += length;
+	return !*text;
 }
 
 bool text_starts_with(const char *text, const char *prefix)

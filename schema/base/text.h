@@ -9,6 +9,8 @@
 /* A copy that is valid UTF-8 on one line and cannot steer a terminal: control characters,
  * direction overrides and stray bytes become \xNN. */
 char *text_printable(const char *text);
+/* Whether that copy would be the same. */
+bool text_is_plain(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

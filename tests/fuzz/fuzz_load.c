@@ -31,7 +31,7 @@ static struct error *report(char *path)
 	static const struct job_options options;
 	static const struct gather_options everything = { true, true, true, NULL };
 	CLEANUP(job_close_at) struct job *job = NULL;
-	CLEANUP(node_destroy_at) struct node *document = NULL;
+	CLEANUP(document_destroy_at) struct node *document = NULL;
 
 	TRY(job_open(&path, 1, &options, error_destroy, &job));
 	TRY(gather(job->db, &everything, &document));

@@ -4,7 +4,7 @@
 -- Each group of each round. `hold` says how surely its waves are held up; see `status`.
 CREATE TEMP TABLE report_groups AS
 SELECT a.round_id, sg.group_id, min(a.snapshot_id) AS first_id, count(*) AS process_count,
-  ranges(a.pe) AS pes, process_list(pe_list(a.pe), count(*) - count(a.pe), min(a.label)) AS who,
+  ranges(a.pe) AS pes, process_list(a.snapshot_id, a.pe, a.label) AS who,
   sum(sg.wave_count) AS wave_count, sum(sg.workgroup_count) AS workgroup_count,
   sum(sg.waiting) AS waiting, sum(sg.barrier) AS barrier, sum(sg.running) AS running,
   sum(sg.stopped) AS stopped, sum(sg.unknown) AS unknown, sum(sg.active_lanes) AS active_lanes,

@@ -67,7 +67,7 @@ FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter CROSS JOIN g
 WHERE w.round_id = :_round ORDER BY e.awaited, e.waiter;
 
 -- @list reports.movements if _has_earlier
-SELECT v.subject, v.moved AS has_moved, process_list(pe_list(a.pe), count(*) - count(a.pe), a.label) AS who,
+SELECT v.subject, v.moved AS has_moved, process_list(a.snapshot_id, a.pe, a.label) AS who,
   'in ' || a.label || ', ' || v.detail AS example, min(a.snapshot_id) AS _first,
   s.time_ms - (SELECT e.time_ms FROM round_members m CROSS JOIN snapshots e ON e.snapshot_id = m.earlier_id
                WHERE m.snapshot_id = a.snapshot_id) AS interval_ms

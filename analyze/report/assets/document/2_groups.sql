@@ -14,6 +14,7 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
   CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint, CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
   s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
   sg.first_wave_id, hex64(sg.pc) AS pc, r.waiting + r.running AS _may_poll,
+  min(16, 1 + 63 / r.process_count) AS _sampled_classes,
   (SELECT count(*) FROM report_boxes b WHERE b.snapshot_id = r.first_id AND b.group_id = r.group_id) AS box_count
 FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
@@ -57,18 +58,18 @@ SELECT wait_set_id AS _set, run AS _run,
   CASE WHEN x.is_cut THEN 1 ELSE EXISTS (
     SELECT 1 FROM activities a WHERE a.round_id = :_round AND EXISTS (
       SELECT 1 FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
-      LIMIT 1 OFFSET 1 + 63 / :process_count)) END AS is_sample
+      LIMIT 1 OFFSET :_sampled_classes)) END AS is_sample
 FROM (
   SELECT *, count(*) OVER () > 8 OR max(has_more_runs) OVER () AS is_cut FROM (
     SELECT r.wait_set_id, r.run, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
       count(DISTINCT a.snapshot_id) AS process_count,
-      process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), a.label) AS who,
+      process_list(a.snapshot_id, a.pe, a.label) AS who,
       sum(CASE WHEN r.run = 3 THEN EXISTS (SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4)
           ELSE 0 END) AS has_more_runs
     FROM activities a
     CROSS JOIN wave_classes c ON c.class_id IN (
       SELECT class_id FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
-      ORDER BY class_id LIMIT 1 + 63 / :process_count)
+      ORDER BY class_id LIMIT :_sampled_classes)
     CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run < 4
     WHERE a.round_id = :_round
     GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op, r.awaited,

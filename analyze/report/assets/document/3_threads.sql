@@ -12,7 +12,7 @@ FROM (
   SELECT min((t.snapshot_id << 32) + t.tid) AS first, count(*) AS thread_count,
     count(DISTINCT t.snapshot_id) AS process_count, ranges(a.pe) AS pes,
     ranges(t.snapshot_id) AS process_ids, ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
-    process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), min(a.label)) AS who,
+    process_list(a.snapshot_id, a.pe, a.label) AS who,
     group_concat(DISTINCT t.name) AS names, max(t.is_main) AS has_main
   FROM activities a CROSS JOIN threads t USING (snapshot_id) WHERE a.round_id = :_round
   GROUP BY t.stack_hash, t.signal, t.stopped, t.kernel_wait, CASE WHEN :_has_python THEN (

@@ -25,7 +25,7 @@ SELECT x.type, x.kernel, x.count, x.who, x.grid_x || 'x' || x.grid_y || 'x' || x
    FROM dispatch_signals g WHERE x.type GLOB 'barrier*' AND g.dispatch_id = x.dispatch_id) AS signals
 FROM (
   SELECT d.*, a.label, min(d.dispatch_id), count(*) AS count,
-    process_list(pe_list(a.pe), count(DISTINCT CASE WHEN a.pe IS NULL THEN a.snapshot_id END), a.label) AS who
+    process_list(a.snapshot_id, a.pe, a.label) AS who
   FROM activities a CROSS JOIN dispatches d USING (snapshot_id) WHERE a.round_id = :_round AND d.type <> 'invalid'
   GROUP BY d.type, d.kernel, d.grid_x, d.grid_y, d.grid_z, d.workgroup_x, d.workgroup_y, d.workgroup_z,
     d.resident_workgroups) x

@@ -2,7 +2,7 @@
 
 -- Processes whose counters are all equal share an item.
 -- @list reports.stats if _wants_stats
-SELECT process_list(pe_list(a.pe), count(*) - count(a.pe), a.label) AS who, min(a.snapshot_id) AS _first,
+SELECT process_list(a.snapshot_id, a.pe, a.label) AS who, min(a.snapshot_id) AS _first,
   coalesce(r.counters, 'no library') AS status
 FROM activities a LEFT JOIN runtimes r USING (snapshot_id) WHERE a.round_id = :_round
 GROUP BY r.counters, (SELECT group_concat(printf('%s %d %d %Q %d', side, position, value, default_value, complete))
@@ -14,7 +14,7 @@ SELECT side, name, value, default_value, complete AS is_complete FROM counters W
 ORDER BY side, position;
 
 -- @list reports.problems if _has_problems
-SELECT process_list(pe_list(m.pe), count(DISTINCT CASE WHEN m.pe IS NULL THEN m.snapshot_id END), m.label) AS who,
+SELECT process_list(m.snapshot_id, m.pe, m.label) AS who,
   p.part, p.message, m.round_id <> :_round AS is_earlier, min(p.snapshot_id) AS _first
 FROM problems p CROSS JOIN round_members m USING (snapshot_id) CROSS JOIN rounds r USING (round_id)
 WHERE m.round_id = :_round OR NOT r.is_latest AND r.job IS (SELECT job FROM rounds WHERE round_id = :_round)
