@@ -10,7 +10,7 @@ struct job {
 	struct db *db;
 	/* Some input was refused or damaged. It has been warned of; finish, then exit 1. */
 	bool incomplete;
-	struct loader *loader;
+	struct job_sources *sources;
 };
 
 /* Loads dumps, cores, logs, folders and saved databases, and runs the hints and checks. Gives WARN

@@ -6,10 +6,15 @@
 
 #include "schema/host/modules.h"
 
+struct db;
+
 /* All zeros is the default. The text is the command line's own. */
 struct job_options {
 	bool is_for_queries; /* the user's own, which may take as long as they like */
-	bool is_for_report;  /* which reads only the groups' stacks, so no others are stored */
+	/* For a report: the queries that make it. They read no stacks but the groups', so no others
+	 * are stored. They count as checks, and may be run again on other tables. */
+	struct error *(*gather)(struct db *db, void *context);
+	void *context;
 	VEC(const char *) rule_files;
 	struct file_search search;
 };

@@ -60,16 +60,15 @@ static void run_confined(struct db *db, struct sandbox *sandbox, const char *sql
 	sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, value_limit);
 }
 
-struct error *rules_apply(struct db *db, const struct schema *schema, const char *path)
+struct error *rules_apply(struct db *db, const struct schema *schema, const struct rule_file *file)
 {
-	AUTO_FREE char *sql = NULL;
+	const char *path = file->path;
 	struct sandbox sandbox = { .schema = schema };
 	int64_t page_limit = db_int(db, "PRAGMA max_page_count");
 
-	TRY(text_read_file(path, &sql));
 	db_exec(db, "PRAGMA max_page_count = %lld",
 		db_int(db, "PRAGMA page_count") + RULES_PAGE_LIMIT);
-	run_confined(db, &sandbox, sql);
+	run_confined(db, &sandbox, file->sql);
 	db_exec(db, "PRAGMA max_page_count = %lld", page_limit);
 	if (sandbox.refused)
 		return error_wrap(db_check(db), "%s: rules may only add, change and delete rules",

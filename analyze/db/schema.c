@@ -4,7 +4,6 @@
 
 #include "analyze/db/embedded.h"
 #include "analyze/db/ids.h"
-#include "analyze/db/rules.h"
 #include "schema/base/text.h"
 
 #define SQL_FOLDER "schema/sql/"
@@ -172,12 +171,8 @@ void schema_deinit(struct schema *schema)
 	free(schema->tables.items);
 }
 
-struct error *schema_derive(struct db *db, const struct schema *schema,
-			    const char *const *rule_files, size_t rule_count)
+struct error *schema_derive(struct db *db)
 {
-	TRY(db_check(db));
-	for (size_t i = 0; i < rule_count; i++)
-		TRY(rules_apply(db, schema, rule_files[i]));
 	db_limit_work(db);
 	each_file(file, "hints/")
 		if (strcmp(file->path, FIRST_AFTER_RULES) >= 0)

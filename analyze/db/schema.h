@@ -33,9 +33,8 @@ int table_column(const struct table *table, const char *name);
 /* The same, but the search begins at the column START. */
 int table_column_from(const struct table *table, const char *name, size_t start);
 
-/* Adds a site's rules, and runs the hints and checks. */
-MUST_CHECK struct error *schema_derive(struct db *db, const struct schema *schema,
-				       const char *const *rule_files, size_t rule_count);
+/* Runs the hints and checks. */
+MUST_CHECK struct error *schema_derive(struct db *db);
 
 /* Whether SQL is one of our statements, to the letter and without its semicolon. */
 bool schema_declares(const char *sql);

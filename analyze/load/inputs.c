@@ -151,15 +151,19 @@ void inputs_find(char *const *names, size_t count, struct inputs *inputs)
 	map_deinit(&search.seen);
 }
 
+void input_deinit(struct input *input)
+{
+	free(input->path);
+	free(input->gpu_path);
+	free(input->logged.data);
+	free(input->logged.damage);
+	dump_close(input->dump);
+}
+
 void inputs_deinit(struct inputs *inputs)
 {
-	vec_each(input, &inputs->dumps) {
-		free(input->path);
-		free(input->gpu_path);
-		free(input->logged.data);
-		free(input->logged.damage);
-		dump_close(input->dump);
-	}
+	vec_each(input, &inputs->dumps)
+		input_deinit(input);
 	vec_free_all(&inputs->databases);
 	vec_each(failure, &inputs->failures) {
 		free(failure->path);

@@ -34,3 +34,4 @@ void inputs_deinit(struct inputs *inputs);
 MUST_CHECK struct error *input_open(struct input *input);
 /* Closes the dump, which can be opened again. */
 void input_release(struct input *input);
+void input_deinit(struct input *input);

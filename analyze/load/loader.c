@@ -1,6 +1,7 @@
 #include "analyze/load/loader.h"
 
 #include "analyze/db/batch.h"
+#include "analyze/db/merge.h"
 #include "analyze/load/describe.h"
 #include "analyze/load/pipeline.h"
 #include "analyze/load/store.h"
@@ -65,13 +66,13 @@ static void open_item(struct load *load, struct input *input, struct item *item,
 {
 	struct loader *loader = load->loader;
 
-	item->error = snapshot_open(input, &loader->finder, worker->reader, &item->snapshot);
+	item->error = snapshot_open(input, loader->finder, worker->reader, &item->snapshot);
 	if (item->error)
 		return;
 
 	size_t count = item->snapshot->gpu.waves.count;
 	size_t wanted =
-		howmany(BATCHES_PER_WORKER * parallel_workers(), loader->inputs.dumps.count);
+		howmany(BATCHES_PER_WORKER * parallel_workers(), loader->inputs->dumps.count);
 	size_t size = MAX(howmany(count, wanted), SMALLEST_BATCH);
 
 	allowance_init(&item->allowance, item->snapshot->dump->file_size);
@@ -127,7 +128,7 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 	if (!worker->reader)
 		*worker = (struct worker){ dump_memory_create(), { .store = &load->stacks } };
 	if (stage == STAGE_OPEN) {
-		open_item(load, &load->loader->inputs.dumps.items[index], item, worker);
+		open_item(load, &load->loader->inputs->dumps.items[index], item, worker);
 		return;
 	}
 
@@ -138,7 +139,7 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 			finish_item(item, worker);
 		dump_verify(worker->reader);
 	} else if (task == 0) {
-		snapshot_describe(item->snapshot, worker->reader, load->loader->finder.search,
+		snapshot_describe(item->snapshot, worker->reader, load->loader->finder->search,
 				  &item->description);
 	} else {
 		examine_waves(item->snapshot, &memory.memory, &worker->placements, &item->allowance,
@@ -148,11 +149,12 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 		progress_add(&load->progress, PROGRESS_STEPS / (1 + item->batches.count));
 }
 
-void loader_refuse(struct loader *loader, const char *path, struct error *error)
+/* Takes ERROR. */
+static void refuse(struct loader *loader, const char *path, struct error *error)
 {
-	db_int(loader->job->db, "INSERT INTO failed_inputs VALUES (?, ?)", SQL_TEXT(path),
+	db_int(loader->db, "INSERT INTO failed_inputs VALUES (?, ?)", SQL_TEXT(path),
 	       SQL_TEXT(error->message));
-	loader->job->incomplete = true;
+	loader->incomplete = true;
 	loader->warn(error);
 }
 
@@ -189,9 +191,9 @@ static void report_problems(struct load *load, const struct snapshot *snapshot, 
 		const struct problem *problem = &snapshot->problems.items[i];
 
 		if (id)
-			db_insert(loader->job->db, "problems", SQL_INT(id), SQL_TEXT(problem->part),
+			db_insert(loader->db, "problems", SQL_INT(id), SQL_TEXT(problem->part),
 				  SQL_TEXT(problem->message));
-		loader->job->incomplete = true;
+		loader->incomplete = true;
 		progress_end(&load->progress);
 		if (i < WARNINGS_PER_DUMP || i + 1 == count)
 			loader->warn(error_new("%s: %s", snapshot->input->path, problem->message));
@@ -223,7 +225,7 @@ static void store_item(struct loader *loader, struct input *input, struct item *
 {
 	const struct description *description = &item->description;
 	struct snapshot *snapshot = item->snapshot;
-	struct db *db = loader->job->db;
+	struct db *db = loader->db;
 	size_t waves = snapshot->gpu.waves.count;
 	int64_t first[ID_KINDS] = { [ID_SNAPSHOT] = id };
 
@@ -258,21 +260,21 @@ static void commit(void *context, size_t index)
 {
 	struct load *load = context;
 	struct loader *loader = load->loader;
-	struct input *input = &loader->inputs.dumps.items[index];
+	struct input *input = &loader->inputs->dumps.items[index];
 	struct item *item = &load->items[index];
 	int64_t id;
 
 	if (item->error) {
 		progress_end(&load->progress);
-		loader_refuse(loader, input->path, item->error);
-	} else if (!loader->job->db->failure) {
+		refuse(loader, input->path, item->error);
+	} else if (!loader->db->failure) {
 		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, item->hash, &id);
 
 		note_damage(item);
 		if (is_new)
 			store_item(loader, input, item, id);
 		report_problems(load, item->snapshot, is_new ? id : 0);
-		db_flush(loader->job->db);
+		db_flush(loader->db);
 	}
 	item_deinit(item);
 	input_release(input);
@@ -282,14 +284,14 @@ static void prepare(void *context)
 {
 	struct loader *loader = ((struct load *)context)->loader;
 
-	schema_create(loader->job->db, &loader->schema);
-	vec_each(failure, &loader->inputs.failures)
-		loader_refuse(loader, failure->path, TAKE(failure->error));
+	schema_create(loader->db, &loader->schema);
+	vec_each(failure, &loader->inputs->failures)
+		refuse(loader, failure->path, error_new("%s", failure->error->message));
 }
 
-void load_dumps(struct loader *loader)
+static void load_dumps(struct loader *loader)
 {
-	size_t count = loader->inputs.dumps.count;
+	size_t count = loader->inputs->dumps.count;
 	AUTO_FREE struct item *items = xcalloc(count + 1, sizeof(*items));
 	AUTO_FREE struct worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
 	struct load load = { loader, items, workers, .stacks.lock = PTHREAD_MUTEX_INITIALIZER };
@@ -303,4 +305,45 @@ void load_dumps(struct loader *loader)
 		placement_cache_deinit(&workers[i].placements);
 	}
 	stack_store_deinit(&load.stacks);
+}
+
+static void merge_databases(struct loader *loader)
+{
+	struct progress progress;
+
+	progress_begin(&progress, "merging", loader->inputs->databases.count);
+	vec_each(path, &loader->inputs->databases) {
+		struct error *error = merge_saved(loader->db, &loader->schema, &loader->ids, *path);
+
+		if (error) {
+			progress_end(&progress);
+			refuse(loader, *path, error);
+		}
+		progress_add(&progress, 1);
+	}
+	progress_end(&progress);
+}
+
+/* Dumps go first, so that a snapshot that is in a database too keeps its raw state. */
+struct error *loader_run(struct loader *loader)
+{
+	loader->db = db_create();
+	load_dumps(loader);
+	TRY(db_check(loader->db));
+	merge_databases(loader);
+	if (!loader->ids.last[ID_SNAPSHOT])
+		return error_new("no input could be loaded");
+	return db_check(loader->db);
+}
+
+void loader_reset(struct loader *loader)
+{
+	vec_each(loaded, &loader->loaded)
+		snapshot_close(loaded->snapshot);
+	free(loader->loaded.items);
+	ids_deinit(&loader->ids);
+	schema_deinit(&loader->schema);
+	db_close(loader->db);
+	*loader = (struct loader){ loader->inputs, loader->finder, loader->warn,
+				   .stores_saved_stacks = loader->stores_saved_stacks };
 }

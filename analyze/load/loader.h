@@ -1,9 +1,8 @@
-/* Fills a database from dumps and saved databases, and finds the way back to raw state. */
+/* Fills a database from dumps and saved databases, and remembers the way back to raw state. */
 #pragma once
 
 #include "analyze/db/ids.h"
 #include "analyze/db/schema.h"
-#include "analyze/job.h"
 #include "analyze/load/snapshot.h"
 
 /* A snapshot that came from a dump. */
@@ -15,22 +14,20 @@ struct loaded_dump {
 	struct snapshot *snapshot; /* NULL until its raw state is asked for */
 };
 
+/* One attempt to fill the tables. The members up to DB are given, and the rest start as zeros. */
 struct loader {
-	struct job *job;
+	const struct inputs *inputs;
+	struct image_finder *finder;
 	void (*warn)(struct error *warning);
 	bool stores_saved_stacks;
-	struct inputs inputs;
-	struct image_finder finder;
+	struct db *db;
+	bool incomplete; /* some input was refused or damaged */
 	struct schema schema;
 	struct ids ids;
 	VEC(struct loaded_dump) loaded; /* snapshot 1 is the first */
-	/* For raw state. */
-	struct dump_memory *reader;
-	struct code_memory memory;
 };
 
-/* Creates the tables in the job's database, and loads the dumps among the inputs. */
-void load_dumps(struct loader *loader);
-
-/* Warns, records the input in `failed_inputs`, and marks the job incomplete. Takes ERROR. */
-void loader_refuse(struct loader *loader, const char *path, struct error *error);
+/* Creates the database, and the rows of all the inputs that can be read. Fails if there is none. */
+MUST_CHECK struct error *loader_run(struct loader *loader);
+/* Leaves it ready to run again. */
+void loader_reset(struct loader *loader);

@@ -51,11 +51,13 @@ struct request {
 	const char *path;
 	enum answer color;
 	bool force, all;
+	struct node *document;
 };
 
 static void request_deinit(struct request *request)
 {
 	job_options_deinit(&request->options);
+	document_destroy(request->document);
 }
 
 static enum answer parse_answer(const char *text)
@@ -198,20 +200,23 @@ static bool wants_color(enum answer asked, int fd)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static struct error *write_report(const struct request *request, struct db *db,
-				  struct outfile *file)
+static struct error *gather_document(struct db *db, void *context)
 {
-	CLEANUP(document_destroy_at) struct node *document = NULL;
+	struct request *request = context;
+
+	document_destroy(TAKE(request->document));
+	return gather(db, &request->content, &request->document);
+}
+
+static struct error *write_report(const struct request *request, struct outfile *file)
+{
 	AUTO_FREE char *text = NULL;
 	size_t size;
-
-	TRY(gather(db, &request->content, &document));
-
 	struct page page = { .out = must_exist(open_memstream(&text, &size)),
 			     .color = wants_color(request->color, file->fd),
 			     .all = request->all };
 
-	request->format->write(&page, document);
+	request->format->write(&page, request->document);
 	if (fclose(page.out))
 		return error_errno("laying out the report");
 	TRY(outfile_write(file, text, size));
@@ -221,7 +226,8 @@ static struct error *write_report(const struct request *request, struct db *db,
 static int run(int argc, char **argv)
 {
 	CLEANUP(request_deinit)
-	struct request request = { .options.is_for_report = true, .path = "-" };
+	struct request request = { .options = { .gather = gather_document, .context = &request },
+				   .path = "-" };
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 
@@ -233,7 +239,7 @@ static int run(int argc, char **argv)
 	if (!error)
 		error = command_open_job(&report_command, argc, argv, &request.options, &job);
 	if (!error)
-		error = write_report(&request, job->db, &file);
+		error = write_report(&request, &file);
 	return command_exit_status(job, error);
 }
 
