@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
+#include "schema/host/proc.h"
 
 enum {
 	INTERRUPTION_LIMIT = 100,
@@ -312,19 +314,24 @@ static void resume_queues(struct driver *driver)
 	driver->suspended.count = 0;
 }
 
+void driver_answer_runtime(const struct driver *driver)
+{
+	struct kfd_debug_args answer = { .event = { RUNTIME_EVENT, UINT32_MAX, UINT32_MAX } };
+
+	call(driver, KFD_OP_SEND_RUNTIME_EVENT, &answer);
+}
+
 /* A runtime that starts or ends during a session sleeps until it is answered, even after the
  * session. Answers are counted, so each event gets exactly one. */
 static void answer_runtime_events(const struct driver *driver)
 {
 	for (unsigned i = 0; i < EVENT_LIMIT; i++) {
 		struct kfd_debug_args query = { .event.exception_mask = RUNTIME_EVENT };
-		struct kfd_debug_args answer = { .event = { RUNTIME_EVENT, UINT32_MAX,
-							    UINT32_MAX } };
 
 		if (call(driver, KFD_OP_QUERY_EVENT, &query) < 0)
 			return;
 		if (query.event.exception_mask & RUNTIME_EVENT)
-			call(driver, KFD_OP_SEND_RUNTIME_EVENT, &answer);
+			driver_answer_runtime(driver);
 	}
 }
 
@@ -341,4 +348,29 @@ struct error *driver_end(struct driver *driver)
 		if (call(driver, KFD_OP_DISABLE, &args) >= 0 || errno == ESRCH)
 			return NULL;
 	return error_errno("ending the GPU debug session, which lasts until shmemcap exits");
+}
+
+/* The `syscall` file of a blocked thread starts with the call's number and its arguments. */
+static bool is_in_runtime_call(pid_t tid)
+{
+	AUTO_FREE char *text = proc_read(tid, "syscall", NULL);
+	char *rest;
+
+	if (!text || strtol(text, &rest, 10) != SYS_ioctl)
+		return false;
+	strtoull(rest, &rest, 16);
+	return (uint32_t)strtoull(rest, NULL, 16) == KFD_IOCTL_RUNTIME;
+}
+
+/* The wait for an answer is that call's only interruptible sleep. */
+bool driver_holds_runtime(pid_t pid)
+{
+	CLEANUP(pids_deinit) struct pids tids = proc_threads(pid);
+	struct proc_status status;
+
+	vec_each(tid, &tids.list)
+		if (is_in_runtime_call(*tid) && proc_read_status(*tid, &status) &&
+		    status.state == 'S' && is_in_runtime_call(*tid))
+			return true;
+	return false;
 }

@@ -7,6 +7,9 @@
 
 #include "schema/gpu/note.h"
 
+/* The job's own call, by which its runtime tells the driver that it starts or ends. */
+#define KFD_IOCTL_RUNTIME 0xc0104b25UL
+
 struct driver {
 	pid_t pid;
 	int fd, notifier[2];
@@ -33,3 +36,9 @@ MUST_CHECK struct error *driver_list_queues(struct driver *driver);
 MUST_CHECK struct error *driver_suspend(struct driver *driver);
 /* Resumes the queues and ends the session, if there is one. */
 struct error *driver_end(struct driver *driver);
+
+/* A runtime that starts or ends just as a session ends sleeps in the driver until a debugger
+ * answers it. That cannot happen to a stopped process. Ask only between sessions. */
+bool driver_holds_runtime(pid_t pid);
+/* Only after driver_begin, whatever that returned. Answers are counted, so give no spare one. */
+void driver_answer_runtime(const struct driver *driver);

@@ -52,22 +52,20 @@ static void *copy_and_leave(void *snapshot)
 }
 
 /* Only its tracer's exit frees a thread that never stopped, so the tracer is a thread of its own.
- * It alone takes SIGTERM meanwhile, and so chooses when. */
+ * It alone takes our ending signals meanwhile, and so chooses when. */
 static struct error *copy_on_new_thread(struct snapshot *snapshot)
 {
-	sigset_t termination;
+	sigset_t deferred = attachment_deferred_signals();
 	pthread_t thread;
 	void *error = NULL;
 
-	sigemptyset(&termination);
-	sigaddset(&termination, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &termination, NULL);
+	pthread_sigmask(SIG_BLOCK, &deferred, NULL);
 	errno = pthread_create(&thread, NULL, copy_and_leave, snapshot);
 	if (errno)
 		error = error_errno("starting a thread");
 	else
 		pthread_join(thread, &error);
-	pthread_sigmask(SIG_UNBLOCK, &termination, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &deferred, NULL);
 	return error;
 }
 

@@ -35,7 +35,7 @@ static uint64_t queue_layout(const struct live_memory *live)
 
 /* Leaves the note without queues if the runtime is not up yet, or the GPU is busy with a debugger.
  */
-static struct error *ask_driver(pid_t pid, struct driver *driver)
+static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driver)
 {
 	bool has_context = false;
 
@@ -46,6 +46,8 @@ static struct error *ask_driver(pid_t pid, struct driver *driver)
 
 	struct error *error = driver_begin(driver);
 
+	if (owes_answer)
+		driver_answer_runtime(driver);
 	if (!error)
 		error = driver_list_queues(driver);
 	error_destroy(driver_end(driver));
@@ -72,12 +74,22 @@ static struct error *list_queues(struct stall_watch *watch, pid_t pid, uint64_t 
 	watch->listing_gap_ns =
 		MIN(MAX(2 * watch->listing_gap_ns, limit_ns / 2), LONGEST_GAP_IN_LIMITS * limit_ns);
 	watch->next_listing_ns = monotonic_ns() + watch->listing_gap_ns;
-	TRY(ask_driver(pid, &driver));
+	TRY(ask_driver(pid, false, &driver));
 	vec_each(entry, &driver.note.queues)
 		vec_push(&watch->queues, { entry->read_index_address, entry->write_index_address,
 					   last_read_index(&before, entry->read_index_address),
 					   entry->type == KFD_QUEUE_AQL });
 	return NULL;
+}
+
+/* The process runs on while the driver is asked, since a stop would cut short a healthy job's
+ * blocked writes. So the end of a session can miss the runtime's event. */
+static struct error *answer_missed_event(const struct stall_watch *watch, pid_t pid)
+{
+	CLEANUP(driver_close) struct driver driver = { 0 };
+	bool has_asked = watch->next_listing_ns;
+
+	return has_asked && driver_holds_runtime(pid) ? ask_driver(pid, true, &driver) : NULL;
 }
 
 /* True if any queue has advanced. */
@@ -118,10 +130,13 @@ struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t l
 {
 	CLEANUP(live_memory_close) struct live_memory live = { 0 };
 	CLEANUP(error_destroy_at) struct error *gone = live_memory_open(pid, &live);
+	bool uses_gpu = !gone && host_maps_use_gpu(&live.maps);
 
 	*has_stalled = false;
-	if (gone || !host_maps_use_gpu(&live.maps) || read_indices(watch, &live.memory) ||
-	    watch->is_reported)
+	if (uses_gpu && read_indices(watch, &live.memory))
+		return NULL;
+	TRY(answer_missed_event(watch, pid));
+	if (!uses_gpu || watch->is_reported)
 		return NULL;
 
 	uint64_t layout = queue_layout(&live);

@@ -125,13 +125,19 @@ void gpu_part_copy(struct gpu_part *gpu, enum memory_level level, struct copies 
 		summary_advise(problems->summary, *problem);
 }
 
+/* Without its hardware scheduler, the driver refuses alike processes that use it and others. */
+static bool means_no_gpu_work(const struct gpu_part *gpu, const struct error *error)
+{
+	return error->code == ENODATA || (error->code == EINVAL && !gpu->looks_used);
+}
+
 void gpu_part_suspend(struct gpu_part *gpu, struct copies *copies, const struct problems *problems)
 {
 	CLEANUP(error_destroy_at) struct error *error = gpu_part_probe(gpu, copies->live);
 
 	if (!error && gpu->has_context)
 		error = suspend_and_decode(gpu, copies);
-	if (error ? error->code == ENODATA : !gpu->has_context)
+	if (error ? means_no_gpu_work(gpu, error) : !gpu->has_context)
 		return;
 	if (error) {
 		gpu->status = GPU_FAILED;

@@ -139,15 +139,22 @@ static struct error *stop_threads(struct attachment *attachment)
 	return error_new("it starts threads faster than they can be stopped");
 }
 
+sigset_t attachment_deferred_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGALRM);
+	return signals;
+}
+
 static struct error *attachment_stop(struct tracer *tracer, struct traced_threads *threads)
 {
 	struct attachment *attachment = CONTAINER_OF(tracer, struct attachment, tracer);
-	sigset_t termination, before;
+	sigset_t deferred = attachment_deferred_signals(), before;
 
-	/* To die between interrupting a call and restarting it would show the thread EINTR. */
-	sigemptyset(&termination);
-	sigaddset(&termination, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &termination, &before);
+	pthread_sigmask(SIG_BLOCK, &deferred, &before);
 	struct error *error = stop_threads(attachment);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 

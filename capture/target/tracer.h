@@ -1,6 +1,7 @@
 /* Holding a process still with ptrace. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -33,6 +34,9 @@ struct attachment {
 };
 
 struct attachment attachment_to(pid_t pid);
+/* To die between interrupting a call and restarting it would show the thread EINTR. So these
+ * signals wait while an attachment stops threads, if the caller's other threads block them. */
+sigset_t attachment_deferred_signals(void);
 
 /* Any ptrace stop makes calls such as epoll_wait fail with EINTR. This has the kernel restart
  * such a call, unless a signal handler runs first. Not for a group stop, where EINTR is due. */

@@ -208,6 +208,12 @@ class DriverTrouble(GpuCase):
                 self.assertGreater(count("thread_frames", self.dump), 0)
                 self.assert_released(self.pid)
 
+    def test_a_driver_without_its_scheduler_fails_no_host_process(self):
+        self.capture(self.start_target().pid, faults=["queues=EINVAL", "enable=EINVAL"])
+        self.assertEqual(
+            query("SELECT gpu_status FROM snapshots", self.dump), [{"gpu_status": "none"}]
+        )
+
     def test_a_queue_that_would_not_suspend_is_left_out(self):
         self.capture(self.pid)
         queues = count("queues", self.dump)

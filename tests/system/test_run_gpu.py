@@ -58,3 +58,13 @@ class SimulatedGpu(WatchTestCase):
             self.assertEqual(driver_state(pid)["sessions"], 1)
             print(file=watcher.stdin, flush=True)
         self.wait_for_dumps(1)
+
+    def test_a_runtime_that_ends_as_its_queues_are_listed_is_answered(self):
+        command = (*NO_PRELOAD, PROGRAMS / "ending_runtime", SHMEMGPU)
+        env = driver("late-runtime-event")
+        watcher = self.start_watched(*command, options=["--stall=1"], env=env)
+        self.finish(watcher)
+        said = watcher.stdout.read()
+        if said == "unsupported\n":
+            self.skipTest("needs seccomp's user notifications")
+        self.assertEqual((said, self.log.read_text()), ("answered\n", ""))

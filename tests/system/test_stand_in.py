@@ -204,6 +204,8 @@ class StandIn(DemoTestCase):
             self.assertEqual(debugger.suspend(0, 2), (0, [ID_INVALID, 2 | ID_INVALID]))
             self.assertEqual(debugger.suspend(0, 2), (1, [0, 2 | ID_ERROR]))
             self.assertEqual(debugger.resume(0)[0], -errno.EIO)
+        self.assertEqual(self.job.driver_state()["suspended_queues"], 2)
+        self.assertEqual(debugger.call(SUSPEND, "QQII", 0, 0, 1, 0), -errno.EINVAL)
 
     def test_only_the_debuggers_death_ends_its_session(self):
         job = self.demo("busy")

@@ -10,6 +10,9 @@
 
 enum { TOOK_SIGNAL = 42, PATIENCE_S = 20 };
 
+static volatile sig_atomic_t alarm_has_rung;
+static bool times_out, alarm_was_put_off;
+
 /* Replaces the C library's, so that a signal always arrives between attaching and interrupting. */
 long ptrace(enum __ptrace_request request, ...)
 {
@@ -23,6 +26,10 @@ long ptrace(enum __ptrace_request request, ...)
 	if (request == PTRACE_INTERRUPT) {
 		kill(tid, SIGUSR1);
 		waitid(P_PID, (id_t)tid, &(siginfo_t){ 0 }, WSTOPPED | WNOWAIT);
+	}
+	if (request == PTRACE_GETREGS && times_out) {
+		raise(SIGALRM);
+		alarm_was_put_off = !alarm_has_rung;
 	}
 	return syscall(SYS_ptrace, request, tid, address, data);
 }
@@ -93,11 +100,26 @@ TEST(an_intercepted_signal_survives_the_tracers_death)
 	assert_signal_arrives(false);
 }
 
+static void note_alarm(int signal)
+{
+	alarm_has_rung = signal;
+}
+
+TEST(a_timeout_waits_until_interrupted_calls_are_restarted)
+{
+	signal(SIGALRM, note_alarm);
+	times_out = true;
+	assert_signal_arrives(true);
+	assert_true(alarm_was_put_off);
+	assert_true(alarm_has_rung);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_intercepted_signal_is_passed_on),
 		cmocka_unit_test(an_intercepted_signal_survives_the_tracers_death),
+		cmocka_unit_test(a_timeout_waits_until_interrupted_calls_are_restarted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
