@@ -1,13 +1,17 @@
 #include "analyze/db/allocator.h"
 
-#include <sqlite3.h>
 #include <string.h>
 
 #include "schema/base/alloc.h"
 #include "schema/base/bits.h"
 
-/* Small blocks, a page of the database among them, are cut from chunks and never given back. */
+/* Small blocks, a page of the database among them, are cut from chunks and never given back.
+ * Sanitizers need to see each block. */
+#ifdef SHMEM_SANITIZED
+enum { GRAIN = 8, SMALL_LIMIT = 0 };
+#else
 enum { GRAIN = 32, SMALL_LIMIT = 8192 };
+#endif
 
 struct block {
 	size_t size;
@@ -18,7 +22,8 @@ struct block {
 
 static struct block *free_blocks[SMALL_LIMIT / GRAIN + 1];
 static char *chunk;
-static size_t chunk_left;
+static size_t chunk_left, bytes_used;
+static struct memory_limit *limit;
 
 static struct block *block_of(void *contents)
 {
@@ -56,6 +61,11 @@ static void *contents_of(struct block *block, size_t size)
 	if (!block)
 		return NULL;
 	block->size = size;
+	bytes_used += size;
+	if (limit && bytes_used > limit->bytes) {
+		limit->is_passed = true;
+		sqlite3_interrupt(limit->handle);
+	}
 	return &block->next_free;
 }
 
@@ -70,6 +80,7 @@ static void release(void *contents)
 {
 	struct block *block = block_of(contents);
 
+	bytes_used -= block->size;
 	if (block->size > SMALL_LIMIT) {
 		free(block);
 		return;
@@ -82,8 +93,12 @@ static void *resize(void *contents, int wanted)
 {
 	size_t size = (size_t)round_size(wanted) + HEADER_SIZE;
 
-	if (MIN(size, block_of(contents)->size) > SMALL_LIMIT)
-		return contents_of(realloc(block_of(contents), size), size);
+	if (MIN(size, block_of(contents)->size) > SMALL_LIMIT) {
+		struct block *block = realloc(block_of(contents), size);
+
+		bytes_used -= block ? block->size : 0;
+		return contents_of(block, size);
+	}
 
 	void *moved = allocate(wanted);
 
@@ -105,4 +120,16 @@ void allocator_install(void)
 					       size_of,	 round_size, .xInit = start };
 
 	sqlite3_config(SQLITE_CONFIG_MALLOC, &methods);
+}
+
+void allocator_limit(struct memory_limit *new_limit, sqlite3 *handle, size_t more)
+{
+	*new_limit = (struct memory_limit){ handle, bytes_used + more, false };
+	limit = new_limit;
+}
+
+void allocator_lift(const struct memory_limit *old_limit)
+{
+	if (limit == old_limit)
+		limit = NULL;
 }

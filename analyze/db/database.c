@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "analyze/db/allocator.h"
 #include "analyze/db/batch.h"
 #include "analyze/db/functions.h"
 
 enum { FREE_STEPS = 200000000, STEPS_PER_BYTE = 50, STEPS_PER_TICK = 10000 };
+enum { FREE_MEMORY = 256 << 20, MEMORY_PER_BYTE = 16 };
 
 struct cached_statement {
 	sqlite3_stmt *statement;
@@ -16,12 +16,10 @@ struct cached_statement {
 };
 
 /* One thread at a time uses SQLite, so it needs no locks. Each temporary table would otherwise
- * start with 20 pages. Sanitizers need to see each allocation. */
+ * start with 20 pages. */
 static void configure_sqlite(void)
 {
-#ifndef SHMEM_SANITIZED
 	allocator_install();
-#endif
 	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
 	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
@@ -83,6 +81,7 @@ void db_close(struct db *db)
 {
 	if (!db)
 		return;
+	allocator_lift(&db->memory);
 	db_drop_batches(db);
 	map_deinit_freeing(&db->statements, free_statement);
 	sqlite3_close(db->handle);
@@ -99,7 +98,7 @@ void db_fail(struct db *db)
 {
 	if (!db->failure)
 		db->failure =
-			error_new("%s", db->steps_left < 0 ?
+			error_new("%s", db->steps_left < 0 || db->memory.is_passed ?
 						"past the limit of work for inputs of this size" :
 						sqlite3_errmsg(db->handle));
 }
@@ -125,11 +124,13 @@ void db_limit_work(struct db *db)
 	int64_t size = db_size(db); /* which reads the schema, and so must be limited too */
 
 	db->steps_left += STEPS_PER_BYTE * size;
+	allocator_limit(&db->memory, db->handle, FREE_MEMORY + MEMORY_PER_BYTE * (size_t)size);
 }
 
 void db_lift_work_limit(struct db *db)
 {
 	sqlite3_progress_handler(db->handle, 0, NULL, NULL);
+	allocator_lift(&db->memory);
 }
 
 void statement_bind(sqlite3_stmt *statement, const struct sql_value *values, size_t count,

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analyze/db/allocator.h"
 #include "schema/base/error.h"
 #include "schema/base/map.h"
 
@@ -15,7 +16,9 @@ struct db {
 	struct error *failure;
 	struct map statements; /* by the hash of their text */
 	VEC(struct batch *) batches;
-	int64_t steps_left; /* see db_limit_work() */
+	/* See db_limit_work(). */
+	int64_t steps_left;
+	struct memory_limit memory;
 };
 
 /* An empty one, in memory. */
@@ -32,8 +35,9 @@ void db_fail(struct db *db);
 
 /* In bytes. */
 int64_t db_size(struct db *db);
-/* From now on, statements fail once they have together done far more work than any real database
- * of this size needs. Rows can be made to join to no end, and pages to lead to each other. */
+/* From now on, statements fail once they have together taken far more steps or memory than any
+ * real database of this size needs. Rows can be made to join to no end, and pages to lead to each
+ * other. */
 void db_limit_work(struct db *db);
 void db_lift_work_limit(struct db *db);
 
