@@ -9,11 +9,8 @@ static bool is_control(char c)
 	return (unsigned char)c < 0x20 || c == 0x7f;
 }
 
-static void print_piece(FILE *out, const char *start, size_t length)
+static void print_printable(FILE *out, const char *printable)
 {
-	AUTO_FREE char *piece = must_exist(strndup(start, length));
-	AUTO_FREE char *printable = text_printable(piece);
-
 	for (const char *c = printable; *c; c++) {
 		if (*c == '"' || *c == '\\')
 			putc_unlocked('\\', out);
@@ -21,18 +18,30 @@ static void print_piece(FILE *out, const char *start, size_t length)
 	}
 }
 
-void json_print_string(FILE *out, const char *text)
+static void print_any(FILE *out, const char *text)
 {
-	putc('"', out);
 	while (*text) {
 		size_t length = 0;
 
 		while (!is_control(text[length]))
 			length++;
-		print_piece(out, text, length);
+
+		AUTO_FREE char *piece = must_exist(strndup(text, length));
+		AUTO_FREE char *printable = text_printable(piece);
+
+		print_printable(out, printable);
 		text += length;
 		if (*text)
 			fprintf(out, "\\u%04x", *text++);
 	}
-	putc('"', out);
+}
+
+void json_print_string(FILE *out, const char *text)
+{
+	putc_unlocked('"', out);
+	if (text_is_plain(text))
+		print_printable(out, text);
+	else
+		print_any(out, text);
+	putc_unlocked('"', out);
 }

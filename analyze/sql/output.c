@@ -21,23 +21,30 @@ static char *hex_of_blob(const uint8_t *bytes, size_t size)
 	return text;
 }
 
-/* A value as it is, with a blob in hex; NULL for NULL. */
-static char *cell_text(sqlite3_stmt *statement, int column)
+/* A column of the current row. */
+struct value {
+	int type;
+	bool is_number;
+	const char *text; /* NULL for NULL, and hex for a blob */
+	char *hex;
+};
+
+static struct value value_at(sqlite3_stmt *statement, int column)
 {
-	if (sqlite3_column_type(statement, column) == SQLITE_BLOB)
-		return hex_of_blob(sqlite3_column_blob(statement, column),
-				   (size_t)sqlite3_column_bytes(statement, column));
+	sqlite3_value *source = sqlite3_column_value(statement, column);
+	struct value value = { .type = sqlite3_value_type(source) };
 
-	const char *text = (const char *)sqlite3_column_text(statement, column);
-
-	return text ? xstrdup(text) : NULL;
+	value.is_number = value.type == SQLITE_INTEGER || value.type == SQLITE_FLOAT;
+	if (value.type == SQLITE_BLOB)
+		value.hex = hex_of_blob(sqlite3_value_blob(source),
+					(size_t)sqlite3_value_bytes(source));
+	value.text = value.hex ?: (const char *)sqlite3_value_text(source);
+	return value;
 }
 
-static bool is_number(sqlite3_stmt *statement, int column)
+static void value_deinit(struct value *value)
 {
-	int type = sqlite3_column_type(statement, column);
-
-	return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+	free(value->hex);
 }
 
 /* Table */
@@ -70,15 +77,12 @@ static bool reads_best_in_hex(const char *column)
 
 static struct cell table_cell(sqlite3_stmt *statement, int column, bool in_hex)
 {
-	bool to_right = is_number(statement, column);
+	CLEANUP(value_deinit) struct value value = value_at(statement, column);
 
-	if (in_hex && sqlite3_column_type(statement, column) == SQLITE_INTEGER)
+	if (in_hex && value.type == SQLITE_INTEGER)
 		return (struct cell){ xasprintf("0x%llx", sqlite3_column_int64(statement, column)),
 				      true };
-
-	AUTO_FREE char *text = cell_text(statement, column);
-
-	return (struct cell){ text_printable(text ? text : "NULL"), to_right };
+	return (struct cell){ text_printable(value.text ?: "NULL"), value.is_number };
 }
 
 static int text_width(const char *text)
@@ -97,6 +101,12 @@ static void read_table_row(sqlite3_stmt *statement, const struct column *columns
 		cells[i] = table_cell(statement, i, columns[i].in_hex);
 }
 
+static void print_spaces(FILE *out, int count)
+{
+	while (count-- > 0)
+		putc_unlocked(' ', out);
+}
+
 /* Frees the cells' text. */
 static void print_table_row(FILE *out, struct cell *cells, const struct column *columns, int count)
 {
@@ -104,11 +114,12 @@ static void print_table_row(FILE *out, struct cell *cells, const struct column *
 		int padding = MAX(columns[i].width - text_width(cells[i].text), 0);
 		int before = cells[i].to_right ? padding : 0;
 
-		fprintf(out, "%*s%s%*s", before, "", cells[i].text,
-			i + 1 < count ? padding - before + 2 : 0, "");
+		print_spaces(out, before);
+		fputs_unlocked(cells[i].text, out);
+		print_spaces(out, i + 1 < count ? padding - before + 2 : 0);
 		free(cells[i].text);
 	}
-	putc('\n', out);
+	putc_unlocked('\n', out);
 }
 
 static int print_table(FILE *out, sqlite3_stmt *statement)
@@ -155,16 +166,16 @@ static void print_csv_text(FILE *out, const char *raw)
 	bool quoted = !*text || strpbrk(text, "\",;");
 
 	if (quoted)
-		putc('"', out);
+		putc_unlocked('"', out);
 	if (first && strchr("=+-@", first))
-		putc('\'', out);
+		putc_unlocked('\'', out);
 	for (const char *c = text; *c; c++) {
 		if (*c == '"')
-			putc('"', out);
-		putc(*c, out);
+			putc_unlocked('"', out);
+		putc_unlocked(*c, out);
 	}
 	if (quoted)
-		putc('"', out);
+		putc_unlocked('"', out);
 }
 
 static int print_csv(FILE *out, sqlite3_stmt *statement)
@@ -173,18 +184,17 @@ static int print_csv(FILE *out, sqlite3_stmt *statement)
 
 	for (int i = 0; i < count && (status == SQLITE_ROW || status == SQLITE_DONE); i++) {
 		print_csv_text(out, sqlite3_column_name(statement, i));
-		putc(i + 1 < count ? ',' : '\n', out);
+		putc_unlocked(i + 1 < count ? ',' : '\n', out);
 	}
 	for (; status == SQLITE_ROW && !ferror(out); status = sqlite3_step(statement)) {
 		for (int i = 0; i < count; i++) {
-			bool number = is_number(statement, i);
-			AUTO_FREE char *text = cell_text(statement, i);
+			CLEANUP(value_deinit) struct value value = value_at(statement, i);
 
-			if (text && number)
-				fputs(text, out);
-			else if (text)
-				print_csv_text(out, text);
-			putc(i + 1 < count ? ',' : '\n', out);
+			if (value.text && value.is_number)
+				fputs_unlocked(value.text, out);
+			else if (value.text)
+				print_csv_text(out, value.text);
+			putc_unlocked(i + 1 < count ? ',' : '\n', out);
 		}
 	}
 	return status;
@@ -194,18 +204,16 @@ static int print_csv(FILE *out, sqlite3_stmt *statement)
 
 static void print_json_value(FILE *out, sqlite3_stmt *statement, int column)
 {
-	bool number = is_number(statement, column);
-	bool infinite = number && isinf(sqlite3_column_double(statement, column));
-	AUTO_FREE char *text = cell_text(statement, column);
+	CLEANUP(value_deinit) struct value value = value_at(statement, column);
 
-	if (!text)
-		fputs("null", out);
-	else if (infinite)
-		fputs(*text == '-' ? "-9e999" : "9e999", out);
-	else if (number)
-		fputs(text, out);
+	if (!value.text)
+		fputs_unlocked("null", out);
+	else if (value.type == SQLITE_FLOAT && isinf(sqlite3_column_double(statement, column)))
+		fputs(*value.text == '-' ? "-9e999" : "9e999", out);
+	else if (value.is_number)
+		fputs_unlocked(value.text, out);
 	else
-		json_print_string(out, text);
+		json_print_string(out, value.text);
 }
 
 static int print_json(FILE *out, sqlite3_stmt *statement)
@@ -217,9 +225,9 @@ static int print_json(FILE *out, sqlite3_stmt *statement)
 		fputs(rows++ ? ",\n{" : "[{", out);
 		for (int i = 0; i < count; i++) {
 			json_print_string(out, sqlite3_column_name(statement, i));
-			putc(':', out);
+			putc_unlocked(':', out);
 			print_json_value(out, statement, i);
-			putc(i + 1 < count ? ',' : '}', out);
+			putc_unlocked(i + 1 < count ? ',' : '}', out);
 		}
 	}
 	if (status == SQLITE_DONE)

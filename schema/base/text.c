@@ -23,23 +23,25 @@ static bool steers_display(wchar_t c)
 	       (c >= 0x2066 && c <= 0x2069) || c > 0x10ffff;
 }
 
-/* The length of the character at TEXT, or 0 if it must be escaped. */
-static inline size_t printable_length(const char *text)
+static size_t printable_wide_length(const char *text)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	mbstate_t state = { 0 };
-	wchar_t c = (unsigned char)*text;
-	size_t length = 1;
+	wchar_t c = 0;
 
-	if (c >= 0x80) {
-		pthread_once(&once, load_utf8);
+	pthread_once(&once, load_utf8);
 
-		locale_t before = uselocale(utf8);
+	locale_t before = uselocale(utf8);
+	size_t length = mbrtowc(&c, text, strnlen(text, 4), &state);
 
-		length = mbrtowc(&c, text, strnlen(text, 4), &state);
-		uselocale(before);
-	}
+	uselocale(before);
 	return length > 4 || steers_display(c) ? 0 : length;
+}
+
+/* The length of the character at TEXT, or 0 if it must be escaped. */
+static inline size_t printable_length(const char *text)
+{
+	return isascii(*text) ? !steers_display(*text) : printable_wide_length(text);
 }
 
 char *text_printable(const char *text)
