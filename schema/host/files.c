@@ -306,6 +306,35 @@ Dwarf_Frame *host_module_rules_at(struct host_module *module, uint64_t address)
 	return dwarf_cfi_addrframe(debug_frame, address - bias, &rules) == 0 ? rules : NULL;
 }
 
+/* Names that are compressed, or in a file without sections, are not looked at. */
+static bool file_may_name(Elf *elf, const char *text)
+{
+	bool has_names = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		const Elf_Data *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+
+		if (!names || !names->d_buf || names->d_type != ELF_T_BYTE ||
+		    memmem(names->d_buf, names->d_size, text, strlen(text)))
+			return true;
+		has_names = true;
+	}
+	return !has_names || elf_section_named(elf, ".gnu_debugdata");
+}
+
+bool host_module_may_name(struct host_module *module, const char *text)
+{
+	Elf *binary = binary_of(module), *debug = debug_file_of(module)->elf;
+
+	return binary &&
+	       (file_may_name(binary, text) || (debug != binary && file_may_name(debug, text)));
+}
+
 #define UNUSED __attribute__((unused))
 
 static int hand_over_binary(UNUSED Dwfl_Module *symbols, void **module, UNUSED const char *name,

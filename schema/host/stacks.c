@@ -1,8 +1,11 @@
 #include "schema/host/stacks.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/ranges.h"
 #include "schema/base/search.h"
 
 /* How far a stack pointer can have run past the end of its stack. */
@@ -99,6 +102,29 @@ static uint64_t lowest_pointer_into(const struct copier *copier, const struct st
 	return lowest;
 }
 
+/* The lowest pointer is often a stale one to the far end of the stack, where no frame has ever
+ * been. A page that is neither in memory nor swapped out was never written. */
+static uint64_t skip_unwritten_pages(const struct copier *copier, pid_t tid, uint64_t pointer,
+				     struct address_range stack)
+{
+	const uint64_t present_or_swapped = UINT64_C(3) << 62;
+	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint64_t entries[PAGE_BYTES / sizeof(uint64_t)];
+
+	if (stack_mapping_at(copier, stack.start)->kind != MAPPING_ANONYMOUS)
+		return pointer;
+	for (uint64_t page = MAX(pointer, stack.start) / PAGE_BYTES;
+	     page * PAGE_BYTES < stack.start + stack.size &&
+	     pread(fd, entries, sizeof(entries), (off_t)(page * sizeof(*entries))) ==
+		     sizeof(entries);)
+		for (size_t i = 0; i < COUNT_OF(entries); i++, page++)
+			if (entries[i] & present_or_swapped &&
+			    range_holds(stack, page * PAGE_BYTES))
+				return MAX(pointer, page * PAGE_BYTES);
+	return pointer;
+}
+
 static void copy_thread(struct copier *copier, const struct host_threads *threads,
 			const struct host_thread *thread)
 {
@@ -111,6 +137,8 @@ static void copy_thread(struct copier *copier, const struct host_threads *thread
 
 		pointer = lowest_pointer_into(copier, copy_from(copier, pointer, borrowed, false),
 					      own);
+		if (pointer != UINT64_MAX)
+			pointer = skip_unwritten_pages(copier, thread->tid, pointer, own);
 	}
 	if (range_holds(own, pointer) || overflows(copier, own, pointer))
 		copy_from(copier, pointer, own, true);

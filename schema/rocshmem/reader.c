@@ -10,6 +10,7 @@
 enum { COPY_LIMIT = 64, TYPED_COPY_LIMIT = 4 };
 
 #define NAMESPACE "_ZN8rocshmem"
+#define HOST_BACKEND "7backendE"
 
 struct rocshmem_reader {
 	VEC(struct library_symbols) copies; /* the host's first */
@@ -26,7 +27,7 @@ static void note_variable(struct library_symbols *copy, const char *name,
 		return;
 	name += strlen(NAMESPACE);
 	/* The host has variables of the device's names too, but they are only handles. */
-	if (strcmp(name, copy->is_device ? "20device_backend_proxyE" : "7backendE") == 0)
+	if (strcmp(name, copy->is_device ? "20device_backend_proxyE" : HOST_BACKEND) == 0)
 		copy->backend = range.start;
 	else if (strcmp(name, copy->is_device ? "20ROCSHMEM_CTX_DEFAULTE" :
 						"25ROCSHMEM_HOST_CTX_DEFAULTE") == 0)
@@ -73,6 +74,8 @@ static void add_module(struct rocshmem_reader *reader, struct host_module *modul
 	struct library_symbols copy = { 0 };
 	struct host_symbol symbol;
 
+	if (!host_module_may_name(module, NAMESPACE HOST_BACKEND))
+		return;
 	for (size_t position = 0; host_module_next_symbol(module, &position, &symbol);)
 		if (symbol.type == STT_OBJECT)
 			note_variable(&copy, symbol.name,

@@ -9,6 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
+from host_frames import compile_program
 from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
 from targets import TargetCase, children, is_frozen, is_traced, plain_core, statuses
 
@@ -92,6 +93,19 @@ class Output(TargetCase):
                 run(SHMEMCAP, *options, "-fo", self.folder / "dump.zst", target.pid)
                 core = plain_core(self.folder / "dump.zst")
                 self.assertEqual({name for name in texts if texts[name].encode() in core}, expected)
+
+    def test_a_handlers_callers_are_found_in_a_large_stack(self):
+        """A signal's frame also holds pointers to the far end of the thread's own stack."""
+        large = (256 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1])
+        if 0 <= large[1] < large[0]:
+            self.skipTest("needs large stacks")
+        target = self.start_target(
+            program=compile_program("host_stacks", self.folder / "app"),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, large),
+        )
+        run(SHMEMCAP, target.pid, cwd=self.folder)
+        callers = "SELECT tid FROM thread_frames WHERE function = 'through_handler'"
+        self.assertEqual(len(query(callers, self.folder / "dump.zst")), 2)
 
     def test_a_missing_inclusion_costs_only_itself(self):
         target = self.start_target()
