@@ -1,5 +1,6 @@
 #!/bin/sh
-# Builds the fuzzers with clang, ASan and UBSan, and runs them side by side at idle priority.
+# Builds the fuzzers with clang, ASan and UBSan, and runs them side by side at idle priority,
+# each for SECONDS of processor time.
 # Usage: tests/fuzz/run.sh FOLDER SECONDS [NAME...]
 # FOLDER keeps the build, the corpora, the logs and the findings, so the next run goes on from them.
 # Each run adds its figures to FOLDER/runs.tsv. The exit status is 1 if anything was found.
@@ -19,17 +20,23 @@ if [ $# -eq 0 ]; then
 	done
 fi
 
+# libFuzzer counts wall time, so on a busy machine it is started again for what is left.
 fuzz() {
 	log=$folder/logs/$1.log
 	start=$(date +%s)
+	cpu=0
 	result=clean
 	mkdir -p "$folder/corpus/$1"
 	cp -L "$here/inputs/$1"/* "$folder/corpus/$1"
-	chrt -i 0 "$folder/build/tests/fuzz_$1" -max_total_time="$seconds" -print_final_stats=1 \
-		-artifact_prefix="$folder/findings/$1-" "$folder/corpus/$1" >"$log" 2>&1 || result=found
-	times >"$log.times"
-	cpu=$(awk -F '[ms ]+' 'END { printf "%.0f", 60 * ($1 + $3) + $2 + $4 }' "$log.times")
-	runs=$(awk '/^stat::number_of_executed_units/ { print $2 }' "$log")
+	: >"$log"
+	while [ $result = clean ] && [ "$cpu" -lt "$seconds" ]; do
+		chrt -i 0 "$folder/build/tests/fuzz_$1" -max_total_time=$((seconds - cpu)) \
+			-print_final_stats=1 -artifact_prefix="$folder/findings/$1-" \
+			"$folder/corpus/$1" >>"$log" 2>&1 || result=found
+		times >"$log.times"
+		cpu=$(awk -F '[ms ]+' 'END { printf "%.0f", 60 * ($1 + $3) + $2 + $4 }' "$log.times")
+	done
+	runs=$(awk '/^stat::number_of_executed_units/ { runs += $2 } END { print runs }' "$log")
 	printf '%s\t%s\t%s\t%s\t%s\n' "$1" $(($(date +%s) - start)) "$cpu" "$runs" $result |
 		tee -a "$folder/runs.tsv"
 	[ $result = clean ]
