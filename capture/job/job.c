@@ -87,7 +87,7 @@ static void wait_until(struct round *round, struct pollfd *fds, size_t count, ui
 		die_of_signal(round);
 }
 
-static size_t workers_that_fit(void)
+static uint64_t available_memory(void)
 {
 	static const char label[] = "MemAvailable:";
 	AUTO_FCLOSE FILE *file = fopen("/proc/meminfo", "re");
@@ -96,7 +96,14 @@ static size_t workers_that_fit(void)
 	for (char line[256]; file && fgets(line, sizeof(line), file);)
 		if (strncmp(line, label, strlen(label)) == 0)
 			bytes = 1024 * strtoull(line + strlen(label), NULL, 10);
-	return MIN(MAX(bytes / 2 / WORKER_BYTES, FEWEST_AT_ONCE), MOST_AT_ONCE);
+	return bytes;
+}
+
+static size_t workers_for(size_t task_count)
+{
+	size_t fitting = task_count > FEWEST_AT_ONCE ? available_memory() / 2 / WORKER_BYTES : 0;
+
+	return MIN(MIN(MAX(fitting, FEWEST_AT_ONCE), MOST_AT_ONCE), task_count);
 }
 
 static void finish(struct round *round, struct task *task)
@@ -253,7 +260,7 @@ void job_capture(struct job *job)
 		while (monotonic_ns() < due_ns)
 			wait_until(&round, NULL, 0, due_ns);
 		due_ns = monotonic_ns() + job->interval_ns;
-		run_tasks(&round, TASK_DONE, MIN(workers_that_fit(), round.tasks.count));
+		run_tasks(&round, TASK_DONE, workers_for(round.tasks.count));
 		run_tasks(&round, TASK_DEFERRED, 1);
 	}
 	free(round.tasks.items);

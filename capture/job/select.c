@@ -116,9 +116,7 @@ static bool matches(const struct selection *selection, const regex_t *pattern, p
 /* As torchrun does: it gives its descendants ranks that are not its own, and uses no GPU. */
 static bool launches(const struct identity *parent, const struct identity *child)
 {
-	return child->rank != UNKNOWN_RANK &&
-	       (child->rank != parent->rank || strcmp(child->launcher, parent->launcher) != 0) &&
-	       proc_descends_from(child->pid, parent->pid);
+	return identity_has_own_rank(child, parent) && proc_descends_from(child->pid, parent->pid);
 }
 
 static void add_ranks(const struct pids *matching, struct pids *found)

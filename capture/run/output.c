@@ -1,6 +1,5 @@
 #include "capture/run/output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #include "schema/base/text.h"
 
 #define SUFFIX ".zst"
-enum { NAME_ATTEMPTS = 100000 };
 
 /* rocprof-sys's spellings. */
 static const struct {
@@ -174,30 +172,20 @@ struct error *output_open_temporary(const struct identity *identity, struct outp
 }
 
 /* dump.zst, then dump.2.zst */
-static struct error *publish_by_name(struct output *output)
+static char *numbered_path(const void *name, unsigned number)
 {
-	const char *suffix = text_ends_with(output->name, SUFFIX) ? SUFFIX : "";
-	int stem = (int)(strlen(output->name) - strlen(suffix));
+	const char *suffix = text_ends_with(name, SUFFIX) ? SUFFIX : "";
+	int stem = (int)(strlen(name) - strlen(suffix));
 
-	for (unsigned number = 1;; number++) {
-		free(output->file.path);
-		output->file.path =
-			number == 1 ? xstrdup(output->name) :
-				      xasprintf("%.*s.%u%s", stem, output->name, number, suffix);
-
-		struct error *error = outfile_publish(&output->file);
-
-		if (!error || error->code != EEXIST || number == NAME_ATTEMPTS)
-			return error;
-		error_destroy(error);
-	}
+	return number == 1 ? xstrdup(name) :
+			     xasprintf("%.*s.%u%s", stem, (const char *)name, number, suffix);
 }
 
 struct error *output_publish(struct output *output, const struct snapshot_summary *summary,
 			     unsigned sample)
 {
 	if (output->name)
-		return publish_by_name(output);
+		return destination_publish_numbered(&output->file, 1, numbered_path, output->name);
 	return destination_publish(&(struct destination){ .folder = output->folder }, summary,
 				   sample, &output->file);
 }

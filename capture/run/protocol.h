@@ -5,6 +5,8 @@
  * could trace the watcher can reach it, and kill -9 leaves nothing behind. */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "capture/snapshot/snapshot.h"
 
 #define SOCKET_NAME "shmemcap-run.socket"
@@ -18,6 +20,11 @@ struct request {
 	pid_t pid; /* as the watcher numbers it */
 	struct occasion occasion;
 	char options[16384];
+};
+
+union descriptor_message {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 struct reply {

@@ -49,10 +49,7 @@ static struct error *connect_to(pid_t watcher, int connection)
 /* OUTPUT is -1 if there is none. */
 static bool send_request(int connection, struct request *request, int output)
 {
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .bytes = { 0 } };
+	union descriptor_message control = { .bytes = { 0 } };
 	struct iovec body = { request, sizeof(*request) };
 	struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
 

@@ -83,10 +83,7 @@ static struct error *check_peer(int connection)
 
 static struct error *receive(struct errand *errand)
 {
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .bytes = { 0 } };
+	union descriptor_message control = { .bytes = { 0 } };
 	struct request *request = &errand->request;
 	struct iovec body = { request, sizeof(*request) };
 	struct msghdr message = { .msg_iov = &body,

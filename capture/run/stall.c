@@ -33,8 +33,7 @@ static uint64_t queue_layout(const struct live_memory *live)
 	return hash;
 }
 
-/* Leaves the note without queues if the runtime is not up yet, or the GPU is busy with a debugger.
- */
+/* Leaves the note without queues if the runtime is not up, or a debugger has the GPU. */
 static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driver)
 {
 	bool has_context = false;

@@ -3,13 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/run/members.h"
 #include "capture/run/relay.h"
-#include "capture/target/identity.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
-#include "schema/base/map.h"
-#include "schema/gpu/kfd.h"
-#include "schema/host/maps.h"
 #include "schema/host/proc.h"
 
 #define MS UINT64_C(1000000)
@@ -69,41 +66,6 @@ static enum severity severity_of(int signal)
 	default:
 		return ENDS_PROCESS;
 	}
-}
-
-/* A forked worker, such as a data loader's, inherits the device but none of its mappings. */
-static bool runs_gpu_work(pid_t pid)
-{
-	CLEANUP(host_maps_deinit) struct host_maps maps = { 0 };
-
-	error_destroy(host_maps_read(pid, &maps));
-	return host_maps_use_gpu(&maps);
-}
-
-static bool uses_gpu(pid_t pid)
-{
-	return proc_has_open(proc_live_thread(pid), KFD_DEVICE_PATH) || runs_gpu_work(pid);
-}
-
-static struct identity identity_of(pid_t pid)
-{
-	struct identity identity = { .rank = UNKNOWN_RANK };
-
-	error_destroy(identity_read(pid, &identity));
-	return identity;
-}
-
-/* The command, a rank or a user of the GPU; not a helper that the job starts and ends as routine.
- */
-static bool is_principal(const struct triggers *triggers, pid_t pid)
-{
-	if (pid == triggers->tracees->root || runs_gpu_work(pid))
-		return true;
-
-	struct identity own = identity_of(pid), parent = identity_of(own.parent_pid);
-
-	return own.rank != UNKNOWN_RANK &&
-	       (own.rank != parent.rank || strcmp(own.launcher, parent.launcher) != 0);
 }
 
 /* A job that is adopted has been running for a while, perhaps for longer than this. */
@@ -180,7 +142,7 @@ static enum signal_fate on_termination(struct triggers *triggers, struct watched
 	if (is_quiet(triggers, TRIGGER_TERMINATION) || monotonic_ns() < process->quiet_until_ns ||
 	    disposition_of(thread->tid, info->si_signo) == IGNORED)
 		return triggers->is_dumping ? SIGNAL_KEEP : SIGNAL_DELIVER;
-	if (sender_of(triggers, info) && !is_principal(triggers, process->pid))
+	if (sender_of(triggers, info) && !is_principal(triggers->tracees, process->pid))
 		return SIGNAL_DELIVER;
 	return fire(triggers, slot_for(triggers, process), cause) ? SIGNAL_KEEP : SIGNAL_DELIVER;
 }
@@ -217,7 +179,8 @@ enum signal_fate triggers_on_signal(struct triggers *triggers, struct watched_th
 		return on_unhandled_request(triggers, thread, info);
 	if (process->has_crashed)
 		return triggers->is_dumping ? SIGNAL_KEEP : SIGNAL_DELIVER;
-	if (!(groups & ON_CRASH) || (severity != IS_CRASH && !is_principal(triggers, process->pid)))
+	if (!(groups & ON_CRASH) ||
+	    (severity != IS_CRASH && !is_principal(triggers->tracees, process->pid)))
 		return SIGNAL_DELIVER;
 	return fire(triggers, &process->cause,
 		    (struct cause){ TRIGGER_CRASH, signal, thread->tid }) ?
@@ -307,36 +270,6 @@ uint64_t triggers_poll(struct triggers *triggers)
 	if (monotonic_ns() >= triggers->next_stall_check_ns)
 		check_stalls(triggers);
 	return MIN(triggers->due_ns, MIN(triggers->after_ns, triggers->next_stall_check_ns));
-}
-
-struct process_list {
-	VEC(struct watched_process *) list;
-};
-
-/* The users of a GPU, and the ranks that have none. A launcher or a rank's wrapper script would
- * pass for another PE. If there are neither, the job is all its processes. */
-static struct process_list job_members(const struct tracees *tracees)
-{
-	CLEANUP(map_deinit) struct map gpu_ranks = { 0 };
-	struct process_list members = { 0 }, others = { 0 };
-
-	vec_each(process, &tracees->processes) {
-		bool has_gpu = uses_gpu((*process)->pid);
-
-		vec_push(has_gpu ? &members.list : &others.list, *process);
-		if (has_gpu)
-			map_put(&gpu_ranks, (uint64_t)identity_of((*process)->pid).rank, true);
-	}
-	vec_each(process, &others.list) {
-		int64_t rank = identity_of((*process)->pid).rank;
-
-		if (rank != UNKNOWN_RANK && !map_get(&gpu_ranks, (uint64_t)rank))
-			vec_push(&members.list, *process);
-	}
-	if (!members.list.count)
-		return others;
-	free(others.list.items);
-	return members;
 }
 
 static void spread_job_cause(struct triggers *triggers)

@@ -131,21 +131,32 @@ static void rename_outfile(struct outfile *file, char *path)
 	file->path = path;
 }
 
-/* An earlier capture of the same process may hold the name, and then the number goes up. */
-static struct error *publish_in_folder(const char *folder, const struct snapshot_summary *summary,
-				       unsigned sample, struct outfile *file)
+struct error *destination_publish_numbered(struct outfile *file, unsigned first,
+					   char *(*path_for)(const void *context, unsigned number),
+					   const void *context)
 {
-	for (unsigned number = sample;; number++) {
-		AUTO_FREE char *name = snapshot_file_name(summary, number);
-
-		rename_outfile(file, path_in(folder, name));
+	for (unsigned number = first;; number++) {
+		rename_outfile(file, path_for(context, number));
 
 		struct error *error = outfile_publish(file);
 
-		if (!error || error->code != EEXIST || number - sample == NAME_ATTEMPTS)
-			return error;
+		if (!error || error->code != EEXIST || number - first == NAME_ATTEMPTS)
+			return destination_explain(error);
 		error_destroy(error);
 	}
+}
+
+struct dump_in_folder {
+	const char *folder;
+	const struct snapshot_summary *summary;
+};
+
+static char *usual_path(const void *context, unsigned sample)
+{
+	const struct dump_in_folder *dump = context;
+	AUTO_FREE char *name = snapshot_file_name(dump->summary, sample);
+
+	return path_in(dump->folder, name);
 }
 
 static struct error *send_to_log(const struct outfile *dump)
@@ -171,11 +182,12 @@ struct error *destination_publish(const struct destination *destination,
 				  const struct snapshot_summary *summary, unsigned sample,
 				  struct outfile *file)
 {
+	const struct dump_in_folder dump = { destination->folder, summary };
+
 	if (destination->file)
 		TRY(destination_explain(outfile_publish(file)));
 	else if (destination->folder)
-		TRY(destination_explain(
-			publish_in_folder(destination->folder, summary, sample, file)));
+		TRY(destination_publish_numbered(file, sample, usual_path, &dump));
 	else
 		rename_outfile(file, snapshot_file_name(summary, sample));
 	return destination->to_log ? send_to_log(file) : NULL;

@@ -21,5 +21,10 @@ MUST_CHECK struct error *destination_open(const struct destination *destination,
 MUST_CHECK struct error *destination_publish(const struct destination *destination,
 					     const struct snapshot_summary *summary,
 					     unsigned sample, struct outfile *file);
+/* Gives FILE the first path that is free, counting from FIRST. */
+MUST_CHECK struct error *destination_publish_numbered(struct outfile *file, unsigned first,
+						      char *(*path_for)(const void *context,
+									unsigned number),
+						      const void *context);
 /* Adds the remedy to an error from writing. Passes NULL through. */
 struct error *destination_explain(struct error *error);

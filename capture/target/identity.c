@@ -45,6 +45,13 @@ struct error *identity_read(pid_t pid, struct identity *identity)
 	return NULL;
 }
 
+bool identity_has_own_rank(const struct identity *identity, const struct identity *ancestor)
+{
+	return identity->rank != UNKNOWN_RANK &&
+	       (identity->rank != ancestor->rank ||
+		strcmp(identity->launcher, ancestor->launcher) != 0);
+}
+
 uid_t invoking_user(void)
 {
 	const char *text = getuid() == 0 ? getenv("SUDO_UID") : NULL;

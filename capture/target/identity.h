@@ -20,6 +20,8 @@ struct identity {
 
 /* The code is ESRCH if there is no such process. */
 MUST_CHECK struct error *identity_read(pid_t pid, struct identity *identity);
+/* Whether it has a rank that it did not just inherit from ANCESTOR. */
+bool identity_has_own_rank(const struct identity *identity, const struct identity *ancestor);
 
 /* The user who started us: under sudo, the one who ran sudo. */
 uid_t invoking_user(void);
