@@ -35,17 +35,6 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 /* For sorting: -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Runs a short statement for each lane, in a loop that can be vectorised if all are on. */
-#define in_lanes(lane, mask, ...)                                \
-	do {                                                     \
-		if ((mask) == UINT64_MAX)                        \
-			for (size_t lane = 0; lane < 64; lane++) \
-				__VA_ARGS__;                     \
-		else                                             \
-			each_lane(lane, mask)                    \
-				__VA_ARGS__;                     \
-	} while (0)
-
 #define each_lane(lane, mask)                                                   \
 	for (uint64_t left_##lane = (mask), lane;                               \
 	     left_##lane && (lane = (uint64_t)__builtin_ctzll(left_##lane), 1); \

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "schema/base/bits.h"
+#include "schema/replay/counts.h"
 #include "schema/replay/waits.h"
 
 enum {
@@ -10,12 +11,20 @@ enum {
 	APPROACH_LIMIT = 256,
 	/* How many of a running wave's tests are tried as the test of a satisfied wait. */
 	SATISFIED_TEST_LIMIT = 4,
+	/* Every combination of outcomes of this many tests of the clock is tried. */
+	CLOCK_TEST_LIMIT = 4,
+};
+
+/* What loops of one shape share. */
+struct ways_out {
+	struct exits exits;
+	bool ends_on_a_count;
 };
 
 struct replayer {
 	struct sandbox *sandbox;
 	struct trace natural, imagined, probe;
-	struct map exits_by_shape;
+	struct map ways_by_shape;
 	struct wait_list list;
 	struct replay_result result;
 	char reason[160];
@@ -37,7 +46,7 @@ void replayer_destroy(struct replayer *replayer)
 	trace_deinit(&replayer->natural);
 	trace_deinit(&replayer->imagined);
 	trace_deinit(&replayer->probe);
-	map_deinit_freeing(&replayer->exits_by_shape, free);
+	map_deinit_freeing(&replayer->ways_by_shape, free);
 	free(replayer->list.waits.items);
 	free(replayer);
 }
@@ -50,15 +59,24 @@ static bool is_barrier(const struct replayer *replayer, const struct wave *wave,
 	       word >> 16 == wave->device->family->barrier_opcode;
 }
 
+/* Whether the run went on past a long loop or a barrier. */
+static bool took_liberties(const struct trace *trace)
+{
+	return trace->skipped_delay || trace->after_barrier;
+}
+
 static void run(struct replayer *replayer, const struct wave *wave, struct steering *steering)
 {
 	struct trace *trace = &replayer->natural;
 
 	trace_run(trace, replayer->sandbox, wave, steering);
-	if (trace->ending == ENDED_UNKNOWN_INPUT && trace->skipped_data) {
+	if (trace->ending == ENDED_UNKNOWN_INPUT && trace->skipped_data && !took_liberties(trace)) {
 		steering->read_everything = true;
 		trace_run(trace, replayer->sandbox, wave, steering);
 	}
+	/* Up to there, the wave was seen to be at work. */
+	if (trace_is_lost(trace) && took_liberties(trace))
+		trace->ending = ENDED_MOVING;
 }
 
 /* Lower is better: a loop that holds the clock's test, then the nearest loop, then any doubt. */
@@ -137,17 +155,18 @@ static bool loop_holds_pc(const struct trace *trace, uint64_t pc)
 	return false;
 }
 
-static const struct exits *find_exits(struct replayer *replayer, const struct loop *loop)
+static const struct ways_out *find_ways_out(struct replayer *replayer, const struct loop *loop)
 {
 	uint64_t shape = loop_shape(loop);
-	struct exits *exits = map_get_pointer(&replayer->exits_by_shape, shape);
+	struct ways_out *ways = map_get_pointer(&replayer->ways_by_shape, shape);
 
-	if (!exits) {
-		exits = xmalloc(sizeof(*exits));
-		loop_find_exits(loop, exits);
-		map_put_pointer(&replayer->exits_by_shape, shape, exits);
+	if (!ways) {
+		ways = xmalloc(sizeof(*ways));
+		loop_find_exits(loop, &ways->exits);
+		ways->ends_on_a_count = ways->exits.count && loop_ends_on_a_count(loop);
+		map_put_pointer(&replayer->ways_by_shape, shape, ways);
 	}
-	return exits;
+	return ways;
 }
 
 /* Holds each early test the other way. If the wave then loops where it stands, it is in a wait
@@ -184,14 +203,72 @@ static void find_satisfied_waits(struct replayer *replayer, const struct loop *n
 	}
 }
 
+static enum wave_state list_waits(struct replayer *replayer, const struct loop *loop)
+{
+	const struct ways_out *ways = find_ways_out(replayer, loop);
+	struct replay_result *result = &replayer->result;
+
+	/* With a long inner loop or a barrier as well, a count is that of steps of work. */
+	if (ways->ends_on_a_count && took_liberties(loop->trace))
+		return WAVE_RUNNING;
+	for (size_t i = 0; i < ways->exits.count; i++)
+		waits_add(&replayer->list, loop, &ways->exits.items[i], false);
+	if (!replayer->list.waits.count)
+		return WAVE_RUNNING;
+	result->has_deadline = ways->exits.has_deadline;
+	if (ways->ends_on_a_count)
+		result->reason =
+			"its loop also ends on a count, so it may be computing, or may give up";
+	return WAVE_WAITING;
+}
+
+/* Makes the natural run. STEERING then suits the runs that probe it. */
+static struct loop start_following(struct replayer *replayer, const struct wave *wave,
+				   struct steering *steering)
+{
+	steering->step_limit = STEP_LIMIT;
+	steering->skips_delays = true;
+	run_with_still_clock(replayer, wave, steering);
+	steering->skips_delays = replayer->natural.skipped_delay;
+	return (struct loop){ wave, &replayer->natural, steering, replayer->sandbox,
+			      &replayer->probe };
+}
+
+static bool waits_only_in_lds(const struct wait_list *list)
+{
+	vec_each(wait, &list->waits)
+		if (!wait->in_lds)
+			return false;
+	return true;
+}
+
+/* The other waves of the workgroup are not replayed, so no such wait is certain. */
+static enum wave_state follow_past_barriers(struct replayer *replayer, const struct wave *wave)
+{
+	struct steering steering = { .passes_barriers = true };
+	struct loop loop = start_following(replayer, wave, &steering);
+	const struct trace *trace = loop.trace;
+
+	if (trace->ending != ENDED_LOOPING || trace->after_barrier <= trace_loop_start(trace) ||
+	    !loop_holds_pc(trace, wave->pc) || sandbox_changed_before(loop.sandbox, SIZE_MAX) ||
+	    list_waits(replayer, &loop) == WAVE_RUNNING)
+		return WAVE_RUNNING;
+	if (waits_only_in_lds(&replayer->list)) {
+		replayer->list.waits.count = 0;
+		replayer->result.has_deadline = false;
+		replayer->result.reason =
+			"it goes round a workgroup barrier until another wave writes to LDS";
+		return WAVE_UNKNOWN;
+	}
+	replayer->result.reason = "its loop has a workgroup barrier, so other waves may be at work";
+	return WAVE_WAITING;
+}
+
 static enum wave_state follow(struct replayer *replayer, const struct wave *wave)
 {
-	const struct trace *trace = &replayer->natural;
-	struct steering steering = { .step_limit = STEP_LIMIT };
-	struct loop loop = { wave, trace, &steering, replayer->sandbox, &replayer->probe };
-
-	run_with_still_clock(replayer, wave, &steering);
-
+	struct steering steering = { 0 };
+	struct loop loop = start_following(replayer, wave, &steering);
+	const struct trace *trace = loop.trace;
 	bool looping = trace->ending == ENDED_LOOPING;
 	bool progressed =
 		sandbox_changed_before(loop.sandbox, looping ? trace_loop_start(trace) : SIZE_MAX);
@@ -200,23 +277,21 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 
 	if (!inside || progressed)
 		find_satisfied_waits(replayer, &loop);
-	if (replayer->list.waits.count)
+	if (replayer->list.waits.count || progressed)
 		return WAVE_RUNNING;
 	if (doubt) {
 		replayer->result.reason = doubt;
 		return WAVE_UNKNOWN;
 	}
-	/* Outside the usual turn, it may be on a path that the loop takes now and then. */
-	if (!looping || progressed ||
-	    (!inside && trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2))
+	if (trace->ending == ENDED_AT_BARRIER)
+		return follow_past_barriers(replayer, wave);
+	if (!looping)
 		return WAVE_RUNNING;
-
-	const struct exits *exits = find_exits(replayer, &loop);
-
-	for (size_t i = 0; i < exits->count; i++)
-		waits_add(&replayer->list, &loop, &exits->items[i], false);
-	replayer->result.has_deadline = exits->count && exits->has_deadline;
-	return replayer->list.waits.count ? WAVE_WAITING : WAVE_RUNNING;
+	/* Outside the usual turn, it may be on a path that the loop takes now and then. */
+	if (!inside && (trace->skipped_delay ||
+			trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2))
+		return WAVE_RUNNING;
+	return list_waits(replayer, &loop);
 }
 
 static enum wave_state find_state(struct replayer *replayer, const struct wave *wave)

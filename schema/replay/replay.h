@@ -34,8 +34,9 @@ struct replay_result {
 	 * already holds. */
 	const struct wait *waits;
 	size_t wait_count;
-	bool has_deadline;  /* the loop also ends on the clock */
-	const char *reason; /* why the state is unknown; otherwise NULL */
+	bool has_deadline; /* the loop also ends on the clock */
+	/* Why the state is unknown, or why a waiting wave may yet be at work; otherwise NULL. */
+	const char *reason;
 };
 
 /* Serves one thread and one snapshot, whose memory it takes to hold still. All that it reads,

@@ -4,6 +4,10 @@
 enum {
 	/* Loop turns with no coherent load and no sleep, after which a wave is just computing. */
 	IDLE_TURN_LIMIT = 48,
+	/* Of those, the last must have loaded no shared word at all for the loop to be a delay. */
+	QUIET_TURNS = 8,
+	/* Enough backward branches to leave a delay, even in unoptimised code. */
+	DELAY_EXIT_TURNS = 24,
 	/* Sleeps between two polls, as in a back-off. */
 	SLEEP_LIMIT = 2048,
 };
@@ -50,6 +54,22 @@ static void on_jump(struct trace *trace, uint64_t target)
 	trace->most_returns = MAX(trace->most_returns, trace->callers.returns);
 }
 
+static void on_backward_branch(struct trace *trace, uint64_t pc)
+{
+	trace->quiet_turns++;
+	if (++trace->idle_turns <= IDLE_TURN_LIMIT)
+		return;
+	if (!trace->steering->skips_delays || trace->quiet_turns < QUIET_TURNS ||
+	    trace->idle_turns > IDLE_TURN_LIMIT + DELAY_EXIT_TURNS) {
+		trace_end(trace, ENDED_IDLE);
+	} else if (trace->idle_turns == IDLE_TURN_LIMIT + 1) {
+		trace->skipped_delay = true;
+		delay_begin(&trace->delay, trace->sandbox, pc);
+	} else {
+		delay_turn(&trace->delay, trace->sandbox, pc);
+	}
+}
+
 static void step(struct trace *trace)
 {
 	struct machine *machine = &trace->sandbox->machine;
@@ -64,13 +84,15 @@ static void step(struct trace *trace)
 	uint64_t next = pc + instruction->size;
 
 	vec_push(&trace->pcs, pc);
+	if (instruction->operation == OP_SELECT && instruction->encoding < ENCODING_SMEM)
+		trace_before_select(trace, machine);
 	switch (machine_step(machine, &trace->bus, instruction)) {
 	case STEP_BRANCH:
 		trace_on_branch(trace, machine, pc, next);
 		/* fall through */
 	case STEP_NEXT:
-		if (machine->pc <= pc && ++trace->idle_turns > IDLE_TURN_LIMIT)
-			trace_end(trace, ENDED_IDLE);
+		if (machine->pc <= pc)
+			on_backward_branch(trace, pc);
 		break;
 	case STEP_CALL:
 		on_call(trace, next);
@@ -82,6 +104,15 @@ static void step(struct trace *trace)
 		/* A pause that only the clock ends would never finish. */
 		if (!trace->clock_test_count && ++trace->sleeps < SLEEP_LIMIT)
 			trace->idle_turns = 0;
+		break;
+	case STEP_BARRIER:
+		if (trace->steering->passes_barriers)
+			trace->after_barrier = trace->pcs.count;
+		else
+			trace_end(trace, ENDED_AT_BARRIER);
+		break;
+	case STEP_TRAP:
+		trace_end(trace, ENDED_TRAPPED);
 		break;
 	case STEP_UNSUPPORTED:
 		trace_end(trace, ENDED_UNSUPPORTED);
@@ -120,11 +151,19 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->clock_test_count = trace->last_clock_step = trace->source_count = 0;
 	trace->idle_turns = trace->unsteady_turns = trace->branched_on = 0;
 	trace->callers = (struct callers){ 0 };
-	trace->skipped_data = trace->ended = false;
+	trace->skipped_data = trace->skipped_delay = false;
+	trace->quiet_turns = trace->after_barrier = trace->relay.size = 0;
+	trace->delay.stage = DELAY_NONE;
 	trace->sleeps = trace->most_returns = 0;
 	map_clear(&trace->latest_tests);
 	map_clear(&trace->poll_counts);
 	sandbox_start(sandbox, wave);
+	trace_resume(trace);
+}
+
+void trace_resume(struct trace *trace)
+{
+	trace->ended = false;
 	while (!trace->ended)
 		step(trace);
 }
@@ -137,6 +176,7 @@ void trace_deinit(struct trace *trace)
 	free(trace->numbers.items);
 	free(trace->pcs.items);
 	free(trace->calls.items);
+	own_state_deinit(&trace->delay.state);
 	map_deinit(&trace->latest_tests);
 	map_deinit(&trace->poll_counts);
 }

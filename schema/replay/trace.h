@@ -2,10 +2,10 @@
  * into a loop. A "site" is an instruction under one chain of callers. */
 #pragma once
 
+#include "schema/replay/delay.h"
 #include "schema/replay/replay.h"
-#include "schema/replay/sandbox.h"
 
-enum { FORCE_LIMIT = 40, CLOCK_TEST_LIMIT = 4, SOURCE_COUNT = 24, STEP_LIMIT = 100000 };
+enum { FORCE_LIMIT = 40, NOTED_CLOCK_TEST_LIMIT = 16, SOURCE_COUNT = 24, STEP_LIMIT = 100000 };
 
 /* Of new calls, and of returns from saved ones. */
 enum { CALL_LIMIT = REPLAY_CALL_LIMIT / 2 };
@@ -73,6 +73,11 @@ struct steering {
 		uint64_t value;
 	} pretend;
 	uint64_t stop_at; /* the site of a test, or 0 */
+	/* The key of a test, or 0. The run stops at each such test, and never for having looped.
+	 * Tests of the clock that are not forced keep their results. */
+	uint64_t counted_key;
+	bool skips_delays;
+	bool passes_barriers; /* as if the other waves did nothing meanwhile */
 	/* Bulk data is otherwise left unread, so that a capture need not keep it. */
 	bool read_everything;
 	size_t step_limit;
@@ -80,9 +85,11 @@ struct steering {
 
 enum ending {
 	ENDED_LOOPING, /* the last two turns made the same tests of the same words */
-	ENDED_MOVING,  /* it changed memory, reached a barrier, finished or trapped */
+	ENDED_MOVING,  /* it changed memory or finished */
+	ENDED_AT_BARRIER,
+	ENDED_TRAPPED,
 	ENDED_IDLE,    /* it goes round without polling */
-	ENDED_AT_TEST, /* at steering.stop_at */
+	ENDED_AT_TEST, /* at steering.stop_at or steering.counted_key */
 	ENDED_AT_LIMIT,
 	ENDED_NO_CODE,
 	ENDED_UNSUPPORTED,
@@ -95,7 +102,8 @@ struct trace {
 	const struct steering *steering;
 
 	enum ending ending;
-	bool skipped_data;
+	bool skipped_data, skipped_delay;
+	size_t after_barrier; /* the step after the last that it passed, or 0 */
 	/* When looping, the tests that close three turns in a row. */
 	size_t turn_ends[3];
 	VEC(struct poll) polls;
@@ -103,7 +111,7 @@ struct trace {
 	VEC(struct feed) feeds;
 	VEC(uint64_t) numbers;
 	VEC(uint64_t) pcs; /* of each step */
-	uint64_t clock_tests[CLOCK_TEST_LIMIT];
+	uint64_t clock_tests[NOTED_CLOCK_TEST_LIMIT];
 	size_t clock_test_count, last_clock_step;
 	taint_t branched_on;
 
@@ -117,13 +125,22 @@ struct trace {
 		unsigned word;
 		size_t latest_poll;
 	} sources[SOURCE_COUNT];
-	size_t source_count, idle_turns, sleeps, unsteady_turns;
+	size_t source_count, idle_turns, quiet_turns, sleeps, unsteady_turns;
+	struct delay delay;
+	/* A traced value that the wave has put in LDS for its workgroup. */
+	struct relay {
+		uint64_t address;
+		unsigned size; /* 0 for none */
+		taint_t taints[2];
+	} relay;
 	struct map latest_tests, poll_counts;
 	bool ended;
 };
 
 void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *wave,
 	       const struct steering *steering);
+/* Goes on from ENDED_AT_TEST. */
+void trace_resume(struct trace *trace);
 void trace_deinit(struct trace *trace);
 
 /* The run ended for want of steps, code or values, so it shows nothing of the wave. */

@@ -98,6 +98,7 @@ static void leave_unread(struct trace *trace, struct access *access)
 static void note_coherent_poll(struct trace *trace, const struct poll *poll)
 {
 	trace->idle_turns = trace->sleeps = 0;
+	trace->delay.stage = DELAY_NONE;
 	if (trace->polls.count < REPOLL_LIMIT)
 		return;
 
@@ -134,6 +135,7 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 	poll->key = hash_mix(
 		poll->site + access->lanes,
 		trace_keep_numbers(trace, access->addresses, access->lanes, poll->uniform));
+	trace->quiet_turns = 0;
 	if (poll->rank == RANK_COHERENT)
 		note_coherent_poll(trace, poll);
 	if (poll->rank == RANK_PLAIN && !poll->uniform && !trace->steering->read_everything) {
@@ -153,15 +155,53 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 	}
 }
 
+static bool can_relay(const struct trace *trace, const struct access *access)
+{
+	return trace->steering->passes_barriers && access->space == SPACE_LDS &&
+	       access->size <= 8 && access_is_uniform(access);
+}
+
+/* One lane often polls for its whole workgroup, and passes on what it saw through LDS. */
+static void note_relay(struct trace *trace, const struct access *access)
+{
+	struct relay relay = { access->addresses[__builtin_ctzll(access->lanes)],
+			       access->size,
+			       { 0 } };
+
+	for (unsigned word = 0; word < access_words(access); word++)
+		relay.taints[word] = lanes_taint(&access->data[word], access->lanes);
+	if ((relay.taints[0] | relay.taints[1]) >> TAINT_FIRST_FREE_BIT)
+		trace->relay = relay;
+	else if (relay.address == trace->relay.address)
+		trace->relay.size = 0;
+}
+
+static bool loads_relay(const struct trace *trace, const struct access *access)
+{
+	return access->size == trace->relay.size && access->kind == ACCESS_LOAD &&
+	       can_relay(trace, access) &&
+	       access->addresses[__builtin_ctzll(access->lanes)] == trace->relay.address;
+}
+
 bool trace_on_access(struct bus *bus, struct machine *machine, struct access *access)
 {
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 	struct sandbox *sandbox = trace->sandbox;
 
-	if (access->space == SPACE_PRIVATE || access->kind == ACCESS_STORE)
+	if (access->space == SPACE_PRIVATE) {
 		sandbox_access(sandbox, access);
-	else
+	} else if (access->kind == ACCESS_STORE) {
+		sandbox_access(sandbox, access);
+		if (can_relay(trace, access))
+			note_relay(trace, access);
+	} else if (loads_relay(trace, access)) {
+		sandbox_access(sandbox, access);
+		for (unsigned word = 0; word < access_words(access); word++)
+			add_lanes_taint(&access->data[word], trace->relay.taints[word],
+					access->lanes);
+	} else {
 		poll_memory(trace, machine, access);
+	}
 	if (sandbox->changed_too_many || sandbox->changing_writes > CHANGING_WRITE_LIMIT)
 		trace_end(trace, ENDED_MOVING);
 	return true;

@@ -17,17 +17,19 @@ const struct force *steering_find(const struct steering *steering, uint64_t site
 }
 
 /* The snapshot does not hold the time, so the caller chooses how each test of it comes out. */
-static bool test_clock(struct trace *trace, uint64_t pc)
+static uint64_t test_clock(struct trace *trace, uint64_t pc, uint64_t lanes, uint64_t result)
 {
 	const struct force *force = steering_find(trace->steering, pc);
 	size_t i = 0;
 
 	while (i < trace->clock_test_count && trace->clock_tests[i] != pc)
 		i++;
-	if (i == trace->clock_test_count && i < CLOCK_TEST_LIMIT)
+	if (i == trace->clock_test_count && i < NOTED_CLOCK_TEST_LIMIT)
 		trace->clock_tests[trace->clock_test_count++] = pc;
 	trace->last_clock_step = trace->sandbox->steps;
-	return force && force->outcome;
+	if (force)
+		return force->outcome ? lanes : 0;
+	return trace->steering->counted_key ? result : 0;
 }
 
 /* Two neighbouring words of one load make one feed. */
@@ -160,9 +162,10 @@ static uint64_t finish_test(struct trace *trace, struct test *test, uint64_t ope
 		test->key = hash_mix(test->key, sandbox_private_state(trace->sandbox));
 	test->earlier = map_get(&trace->latest_tests, test->key);
 	map_put(&trace->latest_tests, test->key, trace->tests.count);
-	if (test->site == trace->steering->stop_at)
+	if (test->site == trace->steering->stop_at || test->key == trace->steering->counted_key)
 		trace_end(trace, ENDED_AT_TEST);
-	look_for_loop(trace, test);
+	else if (!trace->steering->counted_key)
+		look_for_loop(trace, test);
 	return !force ? test->result : force->outcome ? test->lanes : 0;
 }
 
@@ -199,10 +202,14 @@ void trace_on_compared(struct bus *bus, const struct machine *machine,
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 	uint64_t lanes = comparison->lanes;
 
-	if (!lanes || (comparison->taint & TAINT_UNKNOWN))
+	if (!lanes)
 		return;
+	if (comparison->taint & TAINT_UNKNOWN) {
+		delay_compare(&trace->delay, machine->pc, comparison);
+		return;
+	}
 	if (comparison->taint & TAINT_CLOCK) {
-		comparison->result = test_clock(trace, machine->pc) ? lanes : 0;
+		comparison->result = test_clock(trace, machine->pc, lanes, comparison->result);
 		comparison->taint = 0;
 		return;
 	}
@@ -228,13 +235,24 @@ void trace_on_compared(struct bus *bus, const struct machine *machine,
 		finish_test(trace, test, hash_mix(hash_mix(lanes, left_hash), right_hash));
 }
 
+/* `count & mask` sets SCC with no comparison. Holding only a later test of what is selected by it
+ * could take a path that the code never takes. */
+void trace_before_select(struct trace *trace, struct machine *machine)
+{
+	if (!trace->steering->counted_key ||
+	    (machine->scc_taint & (TAINT_CLOCK | TAINT_UNKNOWN)) != TAINT_CLOCK)
+		return;
+	machine->scc = test_clock(trace, machine->pc, 1, machine->scc);
+	machine->scc_taint = 0;
+}
+
 void trace_on_branch(struct trace *trace, struct machine *machine, uint64_t pc, uint64_t next)
 {
 	bool taken = machine->pc != next, wanted = taken;
 
 	trace->branched_on |= machine->branch_taint;
 	if (machine->branch_taint & TAINT_CLOCK) {
-		wanted = test_clock(trace, pc);
+		wanted = test_clock(trace, pc, 1, taken);
 	} else if (source_bits(machine->branch_taint)) {
 		struct test *test = begin_test(trace, pc, (taint_t[2]){ machine->branch_taint });
 

@@ -84,6 +84,16 @@ class MisdiagnosisTest(DemoTestCase):
         twice = self.job("absent-pe", capture=TWO_SAMPLES)
         self.check(twice(unfollowed(2), OUTSIDE_ROCSHMEM), "suspected", "absent_pe")
 
+    def test_a_wait_that_replay_doubts_may_be_work(self):
+        doubted = (
+            f"UPDATE wave_classes SET reason = 'it counts' WHERE {of(2)} AND state = 'waiting'"
+        )
+        job = self.job("absent-pe")
+        self.check(job(doubted, OUTSIDE_ROCSHMEM), "cannot tell", None, "But it counts.")
+        self.check(job(doubted), "shown", "absent_pe")
+        twice = self.job("absent-pe", capture=TWO_SAMPLES)
+        self.check(twice(doubted, OUTSIDE_ROCSHMEM), "suspected", "absent_pe", "But it counts.")
+
     def test_a_host_that_computes_or_copies_may_be_at_work(self):
         job = self.job("never-launched")
         self.check(job(on_the_host("hipStreamSynchronize", "hip.so", 1)), "cannot tell", None)

@@ -1,11 +1,7 @@
-/* Loops in gfx942 machine code, one for each way that replay could be misled. Each starts with
- * v[0:1] and s[4:5] pointing at `words`, and v2 holding the lane's number. */
+/* Loops in gfx942 machine code, one for each way that replay could be misled. */
 #include <string.h>
 
-#include "schema/replay/replay.h"
-#include "tests/support/test.h"
-
-enum { CODE = 0x1000, WORDS = 0x20000, VGPRS = 0x50000, VGPR_COUNT = 8 };
+#include "tests/support/replay_bench.h"
 
 static const uint32_t both_words[] = {
 	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
@@ -210,67 +206,6 @@ static const uint32_t after_barrier[] = {
 	0xbf810000, /* s_endpgm */
 };
 
-struct bench {
-	uint32_t words[MAX_LANES], vgprs[VGPR_COUNT][MAX_LANES];
-	struct test_memory memory;
-	struct gpu_device device;
-	struct wave_slot slot;
-	struct wave wave;
-	struct replayer *replayer;
-};
-
-static struct bench bench;
-
-static int set_up(__attribute__((unused)) void **state)
-{
-	bench = (struct bench){
-		.device = { .family = gpu_family_find(90402), .target = "gfx942" },
-		.slot = { .vgprs = VGPRS,
-			  .vgpr_count = VGPR_COUNT,
-			  .sgpr_count = 32,
-			  .lane_count = 64 },
-		.wave = { .slot = &bench.slot, .device = &bench.device, .pc = CODE, .exec = 1 },
-	};
-	bench.wave.sgprs[4] = WORDS;
-	for (unsigned lane = 0; lane < MAX_LANES; lane++) {
-		bench.vgprs[0][lane] = WORDS;
-		bench.vgprs[2][lane] = lane;
-	}
-	return 0;
-}
-
-static int tear_down(__attribute__((unused)) void **state)
-{
-	replayer_destroy(bench.replayer);
-	return 0;
-}
-
-static const struct replay_result *replay_code(const uint32_t *code, size_t size,
-					       enum wave_state state, size_t wait_count)
-{
-	bench.memory.count = 0;
-	test_memory_add(&bench.memory, CODE, code, size);
-	test_memory_add(&bench.memory, WORDS, bench.words, sizeof(bench.words));
-	test_memory_add(&bench.memory, VGPRS, bench.vgprs, sizeof(bench.vgprs));
-	replayer_destroy(bench.replayer);
-	bench.replayer = replayer_create(&bench.memory.memory);
-
-	const struct replay_result *result = replay_wave(bench.replayer, &bench.wave);
-
-	assert_string_equal(wave_state_name(result->state), wave_state_name(state));
-	assert_int_equal(result->wait_count, wait_count);
-	return result;
-}
-
-#define replay(code, state, wait_count) replay_code(code, sizeof(code), state, wait_count)
-
-static void assert_wait(const struct wait *wait, unsigned word, enum wait_op op, int64_t awaited)
-{
-	assert_int_equal(wait->address, WORDS + word * 4);
-	assert_int_equal(wait->op, op);
-	assert_int_equal(wait->awaited, awaited);
-}
-
 TEST(a_conjunction_lists_the_words_that_are_not_yet_set)
 {
 	const struct replay_result *result = replay(both_words, WAVE_WAITING, 2);
@@ -428,8 +363,6 @@ TEST(stopped_waves_and_other_families_are_not_replayed)
 	bench.wave.stop = WAVE_PAGE_FAULT;
 	replay(masked, WAVE_STOPPED, 0);
 }
-
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {

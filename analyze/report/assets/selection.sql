@@ -11,10 +11,14 @@ SELECT a.round_id, sg.group_id, min(a.snapshot_id) AS first_id, count(*) AS proc
   max(CASE WHEN sg.stopped THEN 4
     WHEN sg.running = sg.wave_count THEN 0
     WHEN NOT a.is_still AND (a.is_moving OR a.state = 'satisfied' OR v.outcome = 'none') THEN 1
+    WHEN sg.waiting AND d.group_id IS NOT NULL THEN 2
     WHEN sg.waiting OR sg.barrier AND (a.is_still OR a.state IN ('waiting', 'stopped')) THEN 3
     ELSE 2 END) AS hold,
+  max(d.group_id IS NOT NULL) AS has_reason,
   sg.group_id IN (SELECT group_id FROM group_calls) AS in_library, 0 AS is_culled
 FROM activities a CROSS JOIN snapshot_groups sg USING (snapshot_id) LEFT JOIN verdicts v ON v.round_id = a.round_id
+LEFT JOIN (SELECT DISTINCT snapshot_id, group_id FROM wave_classes WHERE reason IS NOT NULL) d
+  ON d.snapshot_id = sg.snapshot_id AND d.group_id = sg.group_id
 GROUP BY a.round_id, sg.group_id;
 
 -- Each group's waves in its first process, as boxes of workgroups that have the same waves in it.

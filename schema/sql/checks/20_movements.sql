@@ -11,15 +11,24 @@ CREATE TEMP TABLE readings (
   snapshot_id INTEGER, subject, item, value, is_optional,
   PRIMARY KEY (snapshot_id, subject, item)) WITHOUT ROWID;
 
--- A wave that replay cannot follow changes its group as it goes round a loop, but not its call.
-INSERT OR IGNORE INTO readings
-SELECT sg.snapshot_id, 'waves',
-  'the count of waves in ' || CASE WHEN sg.unknown THEN coalesce(k.function, f.function, 'unnamed code')
-    ELSE 'group ' || sg.group_id END AS item,
-  sum(sg.wave_count), 0
+-- A wave that replay cannot follow changes its group as it goes round a loop, but not its call. So
+-- does one whose loop has a barrier in it.
+CREATE TEMP TABLE counted_groups AS
+SELECT sg.snapshot_id, sg.group_id, sg.wave_count, sg.barrier,
+  coalesce(k.function, f.function, 'unnamed code') AS call,
+  sg.unknown OR sg.waiting AND EXISTS (
+    SELECT 1 FROM wave_classes c
+    WHERE c.snapshot_id = sg.snapshot_id AND c.group_id = sg.group_id AND c.reason IS NOT NULL) AS may_wander
 FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id) JOIN groups g USING (group_id)
-LEFT JOIN group_calls k USING (group_id) LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0
-GROUP BY sg.snapshot_id, item
+LEFT JOIN group_calls k USING (group_id) LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0;
+
+INSERT OR IGNORE INTO readings
+SELECT snapshot_id, 'waves',
+  'the count of waves in ' || CASE
+    WHEN may_wander OR barrier AND call IN (SELECT call FROM counted_groups WHERE may_wander) THEN call
+    ELSE 'group ' || group_id END AS item,
+  sum(wave_count), 0
+FROM counted_groups GROUP BY snapshot_id, item
 UNION ALL
 SELECT sg.snapshot_id, 'waves', printf('the PC of a running wave in group %d', sg.group_id), hex64(w.pc), 1
 FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id)
@@ -60,7 +69,7 @@ INSERT OR IGNORE INTO readings
 SELECT r.snapshot_id, 'polled words',
   printf('%s (awaiting %s)', coalesce(printf('%s+0x%x', r.region, r.offset), hex64(r.address)),
     coalesce(r.op || ' ' || r.awaited, 'a change')),
-  r.value, 0
+  r.value, r.wait_set_id IN (SELECT wait_set_id FROM wave_classes WHERE reason IS NOT NULL AND state = 'waiting')
 FROM wait_runs r WHERE r.snapshot_id IN compared AND NOT r.in_lds;
 
 INSERT INTO movements

@@ -81,8 +81,9 @@ LEFT JOIN thread_frames own ON own.snapshot_id = t.snapshot_id AND own.tid = t.t
     AND k.function IS NOT NULL)
 WHERE rounds.is_latest;
 
--- `may_work` marks a process that shows neither progress nor a wait: waves that replay could not follow
--- outside rocSHMEM's waits, waves all at barriers, or a host that computes or is between two kernels.
+-- `may_work` marks a process that shows neither progress nor a sure wait: waves outside rocSHMEM's waits
+-- that replay could not follow or has a doubt about, waves all at barriers, or a host that computes or is
+-- between two kernels.
 CREATE TEMP TABLE process_states AS
 SELECT *,
   has_running OR coalesce(changed, state = 'host' AND is_busy, 0) AS is_moving,
@@ -98,7 +99,8 @@ FROM (
       AS has_running,
     EXISTS (SELECT 1 FROM places k WHERE k.snapshot_id = m.snapshot_id AND k.running AND k.wait NOT NULL)
       AS has_satisfied,
-    EXISTS (SELECT 1 FROM places k WHERE k.snapshot_id = m.snapshot_id AND k.state = 'unknown'
+    EXISTS (SELECT 1 FROM places k WHERE k.snapshot_id = m.snapshot_id
+            AND (k.state = 'unknown' OR k.state = 'waiting' AND k.reason IS NOT NULL)
             AND k.group_id NOT IN (
               SELECT group_id FROM group_calls WHERE is_collective OR operation IN ('wait_until', 'quiet')))
       AS has_unfollowed,
@@ -132,7 +134,7 @@ SELECT snapshot_id, round_id, pe, label, state, group_id, is_moving, is_still, t
     WHEN state = 'host' THEN 'host ' || coalesce(host_name, '') ELSE state END,
   CASE state
     WHEN 'stopped' THEN printf('has stopped in %s: %s.', place, reason)
-    WHEN 'waiting' THEN printf('is in %s, %s', place, wait)
+    WHEN 'waiting' THEN printf('is in %s, %s%s', place, wait, ' But ' || reason || '.')
     WHEN 'satisfied' THEN printf('is in %s, %s That already ends the wait.', place, wait)
     WHEN 'running' THEN printf('is running in %s.', place)
     WHEN 'barrier' THEN printf('is at a workgroup barrier in %s.', place)

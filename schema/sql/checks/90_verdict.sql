@@ -97,6 +97,8 @@ SELECT r.round_id,
       THEN 'No hang is shown: no wave is on a GPU, and no thread is in a collective.'
     WHEN r.has_satisfied
       THEN 'This may not be a hang, because a condition that waves wait for already holds. Take two samples.'
+    WHEN a.state = 'waiting' AND s.reason IS NOT NULL AND s.may_work
+      THEN printf('This may not be a hang, because %s may be at work in a loop that also polls.', a.label)
     ELSE 'Cannot tell what holds the job up, because ' || CASE
       WHEN r.repeated_pes IS NOT NULL THEN printf('several processes claim to be %s.', r.repeated_pes)
       WHEN r.unseen IS NOT NULL THEN printf('the GPU state of %s is not in the dumps.', r.unseen)

@@ -13,7 +13,7 @@ CREATE VIEW waves AS SELECT
   w.exec,          -- the mask of active lanes; NULL likewise
   c.state,         -- `waiting`, `barrier`, `running`, `stopped` or `unknown`
   c.group_id,      -- shared by waves in the same place under the same callers
-  c.reason,        -- why it is stopped or unknown; otherwise NULL
+  c.reason,        -- why it is stopped or unknown, or may be at work though `waiting`; otherwise NULL
   g.dispatch_id,   -- its launch; NULL if the hardware did not record it
   w.stack_id,      -- its stack at the saved PC
   c.class_id       -- its row in `wave_classes`

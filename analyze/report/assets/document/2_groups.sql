@@ -8,7 +8,7 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
     ELSE 'running' END AS status,
   r.waiting, r.barrier, r.running, r.stopped, r.unknown, r.active_lanes,
   (SELECT c.reason FROM activities a CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
-   WHERE r.stopped + r.unknown > 0 AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
+   WHERE r.has_reason AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
   p.place, p.kernel, r.in_library AS is_in_library, coalesce(k.call, k.function) AS call,
   CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
   CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint, CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
