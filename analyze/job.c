@@ -76,7 +76,7 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 	struct loader *loader = &sources->loader;
 
 	elf_version(EV_CURRENT);
-	sources->finder = (struct image_finder){ code_store_create(), &options->search };
+	sources->finder = (struct image_finder){ code_store_create(), .search = &options->search };
 	*loader = (struct loader){ &sources->inputs, &sources->finder, warn,
 				   .stores_saved_stacks =
 					   !options->gather || options->rule_files.count };

@@ -1,5 +1,5 @@
-/* How much work one dump's waves and packets may cause. Each one's work is bounded, but a small
- * file can list a million waves that all reach that bound. The allowance grows with the file. */
+/* How much one dump may cost. Each wave's work is bounded, but a small file can list a million
+ * waves that all reach that bound, and a folder can hold a million such files. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,9 +7,24 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Shared by the threads that examine the dump. */
+enum resource {
+	RESOURCE_TIME,	 /* processor time for waves and packets, in nanoseconds */
+	RESOURCE_ROWS,	 /* bytes of their stacks, waits and arguments */
+	RESOURCE_TABLES, /* bytes of the rows that the dump lists itself */
+	RESOURCE_CODE,	 /* bytes of code objects, and of what is made from them */
+	RESOURCE_COUNT,
+};
+
+/* What all inputs together have spent beyond what their sizes pay for. It starts as zeros. */
+struct reserve {
+	atomic_int_fast64_t spent[RESOURCE_COUNT];
+};
+
+/* Shared by the threads that work on the dump. */
 struct allowance {
-	atomic_int_fast64_t cpu_ns, row_bytes;
+	struct reserve *reserve;
+	int64_t file_size;
+	atomic_int_fast64_t spent[RESOURCE_COUNT];
 	atomic_size_t left_out; /* waves and packets */
 };
 
@@ -19,10 +34,17 @@ struct spender {
 	uint64_t tick_ns, cpu_ns;
 };
 
-void allowance_init(struct allowance *allowance, uint64_t file_size);
-struct spender spender_begin(struct allowance *allowance);
+/* For another attempt at the tables. Code stays in its store, and so stays paid for. */
+void reserve_refill(struct reserve *reserve);
 
-/* Charges the thread's processor time since the last call. Once anything has run out, it
+void allowance_init(struct allowance *allowance, struct reserve *reserve, uint64_t file_size);
+/* The most that the dump could still spend, whatever the others do. */
+uint64_t allowance_left(const struct allowance *allowance, enum resource resource);
+/* Spends all of AMOUNT, or else nothing. */
+bool allowance_take(struct allowance *allowance, enum resource resource, uint64_t amount);
+
+struct spender spender_begin(struct allowance *allowance);
+/* Charges the thread's processor time since the last call. Once time or rows have run out, it
  * counts one more thing as left out, and returns false. */
 bool spender_may_go_on(struct spender *spender);
 void spender_add_rows(struct spender *spender, uint64_t bytes);

@@ -4,15 +4,19 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 
+/* An image takes its own bytes, and about as much again for its symbols and kernels. */
+enum { IMAGE_BYTE_COST = 2 };
+
 /* What the store needs if it has not seen the image. */
 struct request {
 	const struct file_search *search;
 	struct code_uri uri;
 	const struct dump *dump;
+	struct allowance *allowance;
 	struct dump_memory *reader;
 	const struct dump_image *embedded;
 	struct code_image *image; /* unless it is embedded */
-	bool is_file, is_rebuilt;
+	bool is_file, is_rebuilt, is_past_limit;
 };
 
 static void request_deinit(struct request *request)
@@ -21,15 +25,49 @@ static void request_deinit(struct request *request)
 	code_image_destroy(request->image);
 }
 
+/* Reading is paid for even if it fails, or gives an image that the store has. */
+static bool may_read(struct request *request, uint64_t size)
+{
+	request->is_past_limit =
+		size > DUMP_IMAGE_BYTES_LIMIT || !dump_justifies(request->dump, size) ||
+		!allowance_take(request->allowance, RESOURCE_CODE, IMAGE_BYTE_COST * size);
+	return !request->is_past_limit;
+}
+
+static struct error *past_limit(void)
+{
+	return error_new(
+		"it is left out, since the code is past the limit for a file of this size");
+}
+
+/* A file on this machine pays for itself. */
+static void limit_debug(const struct request *request)
+{
+	struct allowance of_file, *payer = request->is_file ? &of_file : request->allowance;
+	size_t size;
+
+	code_image_file(request->image, &size);
+	allowance_init(&of_file, request->allowance->reserve, size);
+
+	uint64_t cost =
+		code_image_limit_debug(request->image, allowance_left(payer, RESOURCE_CODE));
+
+	if (!allowance_take(payer, RESOURCE_CODE, cost))
+		code_image_limit_debug(request->image, 0);
+}
+
 static struct error *load_image(void *context, struct code_image **image)
 {
 	struct request *request = context;
 	void *bytes;
 
 	if (request->embedded) {
+		if (!may_read(request, request->embedded->size))
+			return past_limit();
 		TRY(dump_read_image(request->reader, request->embedded, &bytes));
 		TRY(code_image_create(bytes, request->embedded->size, &request->image));
 	}
+	limit_debug(request);
 	image_file_add_debug(request->search, &request->uri, request->image);
 	*image = TAKE(request->image);
 	return NULL;
@@ -42,19 +80,14 @@ static bool has_last_byte(struct memory *memory, uint64_t address, uint64_t size
 	return memory_read(memory, address + size - 1, &byte, 1);
 }
 
-static bool is_within_limits(const struct dump *dump, uint64_t size)
-{
-	return size <= DUMP_IMAGE_BYTES_LIMIT && dump_justifies(dump, size);
-}
-
 /* The image's owner may have freed it, so what is not an image is no error. */
-static struct code_image *image_in_memory(const struct dump *dump, struct memory *memory,
-					  const struct code_uri *uri)
+static struct code_image *image_in_memory(struct request *request, struct memory *memory)
 {
+	const struct code_uri *uri = &request->uri;
 	struct code_image *image = NULL;
 
-	if (!uri->size || !is_within_limits(dump, uri->size) ||
-	    !has_last_byte(memory, uri->offset, uri->size))
+	if (!uri->size || !has_last_byte(memory, uri->offset, uri->size) ||
+	    !may_read(request, uri->size))
 		return NULL;
 
 	AUTO_FREE void *bytes = xmalloc(uri->size);
@@ -73,14 +106,14 @@ static bool is_constant(const Elf64_Phdr *segment)
 
 /* Puts the constant segments back at their places in a file that has no sections. Variables are
  * left out, so that every PE has the same image. */
-static struct code_image *image_of_segments(const struct dump *dump, struct memory *memory,
+static struct code_image *image_of_segments(struct request *request, struct memory *memory,
 					    uint64_t bias)
 {
 	enum { SEGMENT_LIMIT = 64, GAP_LIMIT = 1 << 16 };
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[SEGMENT_LIMIT];
 	struct code_image *image = NULL;
-	uint64_t size = sizeof(header);
+	uint64_t size = sizeof(header), read_size = 0;
 
 	if (!memory_read(memory, bias, &header, sizeof(header)) || header.e_machine != EM_AMDGPU ||
 	    header.e_phnum > SEGMENT_LIMIT ||
@@ -98,8 +131,9 @@ static struct code_image *image_of_segments(const struct dump *dump, struct memo
 		    !has_last_byte(memory, bias + segment->p_vaddr, segment->p_filesz))
 			return NULL;
 		size = MAX(size, segment->p_offset + segment->p_filesz);
+		read_size += segment->p_filesz;
 	}
-	if (!is_within_limits(dump, size))
+	if (!may_read(request, MAX(size, read_size)))
 		return NULL;
 
 	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
@@ -124,23 +158,25 @@ static char *find_outside_notes(struct request *request, struct memory *memory, 
 		request->image =
 			image_file_find(request->search, &request->uri, memory, bias, &path);
 	else
-		request->image = image_in_memory(request->dump, memory, &request->uri);
+		request->image = image_in_memory(request, memory);
 	request->is_file = path != NULL;
 	if (request->image)
 		return path ? path : xstrdup("memory");
-	request->image = image_of_segments(request->dump, memory, bias);
+	if (!request->is_past_limit)
+		request->image = image_of_segments(request, memory, bias);
 	request->is_rebuilt = true;
 	return request->image ? xstrdup("loaded segments") : NULL;
 }
 
 struct error *image_find(struct image_finder *finder, const struct dump *dump,
-			 struct dump_memory *reader, const struct gpu_code_object *object,
-			 struct found_image *found)
+			 struct allowance *allowance, struct dump_memory *reader,
+			 const struct gpu_code_object *object, struct found_image *found)
 {
 	CLEANUP(request_deinit)
 	struct request request = {
 		.search = finder->search,
 		.dump = dump,
+		.allowance = allowance,
 		.reader = reader,
 		.embedded = dump_find_image(dump, object->uri),
 	};
@@ -156,7 +192,7 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	size_t size = 0;
 
 	if (!origin)
-		return NULL;
+		return request.is_past_limit ? past_limit() : NULL;
 
 	const void *bytes = request.image ? code_image_file(request.image, &size) : NULL;
 	uint64_t hash = request.embedded ? request.embedded->hash : hash_bytes(0, bytes, size);

@@ -1,6 +1,7 @@
 /* Finds the contents of GPU code objects, and their debug files. Snapshots share equal ones. */
 #pragma once
 
+#include "analyze/load/allowance.h"
 #include "schema/code/store.h"
 #include "schema/dump/reader.h"
 #include "schema/gpu/state.h"
@@ -10,6 +11,7 @@
 struct image_finder {
 	struct code_store *store;
 	const struct file_search *search;
+	struct reserve reserve; /* for all that the inputs cost, not only their code */
 };
 
 struct found_image {
@@ -24,6 +26,6 @@ struct found_image {
  * what is loaded. The last resort is the loaded segments, which have no debug information. Finding
  * nothing is no error. */
 MUST_CHECK struct error *image_find(struct image_finder *finder, const struct dump *dump,
-				    struct dump_memory *reader,
+				    struct allowance *allowance, struct dump_memory *reader,
 				    const struct gpu_code_object *object,
 				    struct found_image *found);

@@ -1,5 +1,6 @@
 #include "analyze/load/kernels.h"
 
+#include "schema/base/map.h"
 #include "schema/code/source.h"
 
 enum { KERNEL_ARGUMENT_LIMIT = 1024 };
@@ -42,13 +43,14 @@ static void read_arguments(struct launch *launch, const struct kernel_info *info
 	}
 }
 
-static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispatch,
-			const struct code_map *code, struct memory *memory)
+/* Returns what it cost to name the kernel. */
+static uint64_t read_kernel(struct launch *launch, const struct gpu_dispatch *dispatch,
+			    const struct code_map *code, struct memory *memory)
 {
 	const struct loaded_code *object = code_map_find(code, dispatch->kernel_entry);
 
 	if (!dispatch->kernel_entry || !object)
-		return;
+		return 0;
 
 	uint64_t entry = dispatch->kernel_entry - object->bias;
 	const struct kernel_info *info = code_image_kernel(object->image, entry);
@@ -59,6 +61,7 @@ static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispat
 	if (info)
 		read_arguments(launch, info, memory, dispatch->kernarg);
 	borrow_names(launch, kernel);
+	return (uint64_t)place->cost;
 }
 
 static uint64_t row_bytes_of(const struct launch *launch)
@@ -77,10 +80,16 @@ struct launch *launches_read(const struct snapshot *snapshot, struct memory *mem
 	struct spender spender = spender_begin(allowance);
 	struct launch *launches = xcalloc(snapshot->gpu.dispatches.count + 1, sizeof(*launches));
 	struct launch *launch = launches;
+	CLEANUP(map_deinit) struct map named = { 0 };
 
 	vec_each(dispatch, &snapshot->gpu.dispatches) {
-		if (spender_may_go_on(&spender))
-			read_kernel(launch, dispatch, &snapshot->code, memory);
+		uint64_t cost = spender_may_go_on(&spender) ?
+					read_kernel(launch, dispatch, &snapshot->code, memory) :
+					0;
+
+		if (!map_get(&named, dispatch->kernel_entry))
+			spender_add_rows(&spender, cost);
+		map_put(&named, dispatch->kernel_entry, 1);
 		spender_add_rows(&spender, row_bytes_of(launch));
 		launch->completion = read_signal(memory, dispatch->completion_signal);
 		for (size_t i = 0; i < PACKET_DEPENDENCIES; i++)

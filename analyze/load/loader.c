@@ -27,7 +27,6 @@ struct item {
 	struct description description;
 	struct wave_summary *waves;
 	VEC(struct wave_batch) batches;
-	struct allowance allowance;
 	struct census census;
 	struct launch *launches;
 	struct named_waits waits;
@@ -75,7 +74,6 @@ static void open_item(struct load *load, struct input *input, struct item *item,
 		howmany(BATCHES_PER_WORKER * parallel_workers(), loader->inputs->dumps.count);
 	size_t size = MAX(howmany(count, wanted), SMALLEST_BATCH);
 
-	allowance_init(&item->allowance, item->snapshot->dump->file_size);
 	item->waves = xcalloc(count + 1, sizeof(*item->waves));
 	for (size_t first = 0; first < count; first += size)
 		vec_push(&item->batches, { .first = first, .count = MIN(size, count - first) });
@@ -101,7 +99,7 @@ static void finish_item(struct item *item, struct worker *worker)
 	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
 
 	census_take(&snapshot->gpu, item->waves, &item->census);
-	item->launches = launches_read(snapshot, &memory.memory, &item->allowance);
+	item->launches = launches_read(snapshot, &memory.memory, &item->snapshot->allowance);
 	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
 		   item->launches, &item->waits);
 	item->notes_hash = snapshot_notes_hash(snapshot);
@@ -142,8 +140,9 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 		snapshot_describe(item->snapshot, worker->reader, load->loader->finder->search,
 				  &item->description);
 	} else {
-		examine_waves(item->snapshot, &memory.memory, &worker->placements, &item->allowance,
-			      &item->batches.items[task - 1], item->waves);
+		examine_waves(item->snapshot, &memory.memory, &worker->placements,
+			      &item->snapshot->allowance, &item->batches.items[task - 1],
+			      item->waves);
 	}
 	if (stage == STAGE_EXAMINE)
 		progress_add(&load->progress, PROGRESS_STEPS / (1 + item->batches.count));
@@ -162,7 +161,7 @@ static void refuse(struct loader *loader, const char *path, struct error *error)
 static void note_damage(const struct item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
-	size_t left_out = item->allowance.left_out;
+	size_t left_out = snapshot->allowance.left_out;
 	char *damage = dump_damage(snapshot->dump);
 
 	if (left_out)
@@ -256,6 +255,23 @@ static void store_item(struct loader *loader, struct input *input, struct item *
 	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
 }
 
+/* Rows stay to the end, so those of many small files could add up to any amount. */
+static struct error *pay_for_tables(const struct item *item)
+{
+	enum { WAVE_BYTES = 64, PACKET_BYTES = 256 };
+	struct snapshot *snapshot = item->snapshot;
+	uint64_t bytes = item->description.facts.bytes.count +
+			 WAVE_BYTES * snapshot->gpu.waves.count +
+			 PACKET_BYTES * snapshot->gpu.dispatches.count;
+
+	vec_each(object, &snapshot->gpu.code_objects)
+		bytes += strlen(object->uri);
+	if (allowance_take(&snapshot->allowance, RESOURCE_TABLES, bytes))
+		return NULL;
+	return error_new("%s: its rows are past the limit for a file of its size",
+			 snapshot->input->path);
+}
+
 static void commit(void *context, size_t index)
 {
 	struct load *load = context;
@@ -264,6 +280,7 @@ static void commit(void *context, size_t index)
 	struct item *item = &load->items[index];
 	int64_t id;
 
+	item->error = item->error ?: pay_for_tables(item);
 	if (item->error) {
 		progress_end(&load->progress);
 		refuse(loader, input->path, item->error);
@@ -296,6 +313,7 @@ static void load_dumps(struct loader *loader)
 	AUTO_FREE struct worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
 	struct load load = { loader, items, workers, .stacks.lock = PTHREAD_MUTEX_INITIALIZER };
 
+	reserve_refill(&loader->finder->reserve);
 	progress_begin(&load.progress, "loading", count * PROGRESS_STEPS);
 	pipeline_run(&(struct pipeline){ &load, count, STAGE_COUNT, prepare, count_tasks, run_task,
 					 commit });

@@ -1,23 +1,34 @@
 /* The ROCm runtime writes a GPU-only core, and leaves the rest to the kernel's core. */
 #include <ctype.h>
 #include <elf.h>
+#include <pthread.h>
 
 #include "analyze/load/inputs.h"
 #include "schema/base/parallel.h"
+#include "schema/base/progress.h"
 #include "schema/base/text.h"
 #include "schema/gpu/note.h"
 
-enum { KEPT_OPEN_LIMIT = 64 };
+/* Opening a compressed core reads all of it, so the first few stay open for loading: those that
+ * hold no more than a multiple of their size, and others up to a total. */
+enum { KEPT_OPEN_LIMIT = 64, KEPT_RATIO = 16, KEPT_BYTES_LIMIT = 64 << 20 };
 
 struct half {
 	enum { NO_HALF, HOST_HALF, GPU_HALF } kind;
 	uint64_t runtime; /* of a GPU half: the address of r_debug, in host memory */
 	uint32_t pid;	  /* of a host half */
+	/* The half of the other kind that fits best, unless it ties with another. */
+	size_t partner;
+	int kinship;
+	bool is_tied;
 };
 
 struct survey {
 	struct inputs *inputs;
 	struct half *halves;
+	atomic_uint_fast64_t kept_bytes;
+	pthread_mutex_t lock; /* for the partners */
+	struct progress progress;
 };
 
 static struct half half_of(const struct dump *dump)
@@ -37,18 +48,29 @@ static struct half half_of(const struct dump *dump)
 			      .runtime = parsed.runtime.r_debug };
 }
 
-/* A file that will not open is reported when it is loaded. */
-static void survey_input(void *context, size_t index, unsigned worker)
+static bool may_stay_open(struct survey *survey, size_t index, const struct dump *dump)
 {
-	const struct survey *survey = context;
-	struct input *input = &survey->inputs->dumps.items[index];
-	CLEANUP(error_destroy_at) struct error *error = input_open(input);
+	uint64_t held = dump_held_bytes(dump);
 
-	(void)worker;
-	if (!error && !input->logged.data)
+	return index < KEPT_OPEN_LIMIT &&
+	       (held / KEPT_RATIO <= dump->file_size ||
+		atomic_fetch_add(&survey->kept_bytes, held) + held <= KEPT_BYTES_LIMIT);
+}
+
+/* A file that will not open is reported when it is loaded. */
+static void survey_input(void *context, size_t index, __attribute__((unused)) unsigned worker)
+{
+	struct survey *survey = context;
+	struct input *input = &survey->inputs->dumps.items[index];
+
+	if (!input->logged.data)
+		error_destroy(input_open(input));
+	if (input->dump) {
 		survey->halves[index] = half_of(input->dump);
-	if (index >= KEPT_OPEN_LIMIT && survey->halves[index].kind != HOST_HALF)
-		input_release(input);
+		if (!may_stay_open(survey, index, input->dump))
+			input_release(input);
+	}
+	progress_add(&survey->progress, 1);
 }
 
 static bool name_has_number(const char *name, uint32_t number)
@@ -91,27 +113,67 @@ static int kinship(const struct input *host, const struct half *host_half, const
 	return 1 + in_same_folder(host->path, gpu->path) + 2 * has_pid + 4 * is_suffixed;
 }
 
-/* The half of the other kind that fits INDEX best; SIZE_MAX if there is none, or a tie. */
-static size_t best_partner(const struct survey *survey, size_t index)
+static void offer_partner(struct half *half, size_t partner, int score)
 {
-	const struct input *inputs = survey->inputs->dumps.items;
-	const struct half *halves = survey->halves;
-	size_t partner = SIZE_MAX;
-	int best = 0;
-
-	for (size_t other = 0; other < survey->inputs->dumps.count; other++) {
-		if (halves[other].kind == NO_HALF || halves[other].kind == halves[index].kind)
-			continue;
-
-		size_t host = halves[index].kind == HOST_HALF ? index : other;
-		size_t gpu = host == index ? other : index;
-		int score = kinship(&inputs[host], &halves[host], &inputs[gpu], &halves[gpu]);
-
-		if (score && score >= best)
-			partner = score > best ? other : SIZE_MAX;
-		best = score > best ? score : best;
+	if (score == half->kinship) {
+		half->is_tied = true;
+	} else if (score > half->kinship) {
+		half->partner = partner;
+		half->kinship = score;
+		half->is_tied = false;
 	}
-	return partner;
+}
+
+static void match_host(void *context, size_t host, __attribute__((unused)) unsigned worker)
+{
+	struct survey *survey = context;
+	struct input *inputs = survey->inputs->dumps.items;
+	struct half *halves = survey->halves;
+	bool was_open = inputs[host].dump;
+
+	progress_add(&survey->progress, 1);
+	if (halves[host].kind != HOST_HALF)
+		return;
+	error_destroy(input_open(&inputs[host]));
+	for (size_t gpu = 0; inputs[host].dump && gpu < survey->inputs->dumps.count; gpu++) {
+		int score = halves[gpu].kind == GPU_HALF ? kinship(&inputs[host], &halves[host],
+								   &inputs[gpu], &halves[gpu]) :
+							   0;
+
+		if (!score)
+			continue;
+		pthread_mutex_lock(&survey->lock);
+		offer_partner(&halves[host], gpu, score);
+		offer_partner(&halves[gpu], host, score);
+		pthread_mutex_unlock(&survey->lock);
+	}
+	if (!was_open)
+		input_release(&inputs[host]);
+}
+
+static void find_partners(struct inputs *inputs, struct half *halves)
+{
+	struct survey survey = { inputs, halves, .lock = PTHREAD_MUTEX_INITIALIZER };
+	size_t count = inputs->dumps.count;
+	bool has_gpu_half = false;
+
+	progress_begin(&survey.progress, "opening", count);
+	parallel_for(count, survey_input, &survey);
+	progress_end(&survey.progress);
+	for (size_t i = 0; i < count; i++)
+		has_gpu_half |= halves[i].kind == GPU_HALF;
+	if (!has_gpu_half)
+		return;
+	progress_begin(&survey.progress, "pairing", count);
+	parallel_for(count, match_host, &survey);
+	progress_end(&survey.progress);
+}
+
+static bool is_paired(const struct half *halves, size_t index)
+{
+	const struct half *half = &halves[index], *other = &halves[half->partner];
+
+	return half->kinship && !half->is_tied && !other->is_tied && other->partner == index;
 }
 
 void inputs_pair(struct inputs *inputs)
@@ -123,22 +185,17 @@ void inputs_pair(struct inputs *inputs)
 		return;
 
 	AUTO_FREE struct half *halves = xcalloc(count, sizeof(*halves));
-	AUTO_FREE bool *joined = xcalloc(count, sizeof(*joined));
-	struct survey survey = { inputs, halves };
 
-	parallel_for(count, survey_input, &survey);
-	for (size_t gpu = 0; gpu < count; gpu++) {
-		size_t host = halves[gpu].kind == GPU_HALF ? best_partner(&survey, gpu) : SIZE_MAX;
-
-		joined[gpu] = host != SIZE_MAX && best_partner(&survey, host) == gpu;
-		if (joined[gpu])
-			list[host].gpu_path = list[gpu].path;
-	}
+	find_partners(inputs, halves);
 	for (size_t i = 0; i < count; i++) {
-		if (joined[i] || list[i].gpu_path || i >= KEPT_OPEN_LIMIT)
-			input_release(&list[i]);
-		if (!joined[i])
-			list[kept++] = list[i];
+		if (!is_paired(halves, i))
+			continue;
+		input_release(&list[i]);
+		if (halves[i].kind == HOST_HALF)
+			list[i].gpu_path = list[halves[i].partner].path;
 	}
+	for (size_t i = 0; i < count; i++)
+		if (halves[i].kind != GPU_HALF || !is_paired(halves, i))
+			list[kept++] = list[i];
 	inputs->dumps.count = kept;
 }

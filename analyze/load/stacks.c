@@ -31,7 +31,8 @@ static uint64_t hash_raw_stack(const struct raw_stack *raw)
 	return hash;
 }
 
-static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t index)
+/* Returns what they cost. */
+static int64_t add_frames(struct stack *stack, const struct raw_stack *raw, size_t index)
 {
 	const struct gpu_frame *real = &raw->frames[index];
 	struct stack_frame frame = {
@@ -42,7 +43,7 @@ static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t 
 
 	if (!real->code) {
 		vec_push(&stack->frames, frame);
-		return;
+		return 0;
 	}
 
 	const struct source_place *place = code_image_source(real->code->image, real->address);
@@ -54,6 +55,7 @@ static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t 
 		frame.is_inlined = source + 1 < place->frames.items + place->frames.count;
 		vec_push(&stack->frames, frame);
 	}
+	return place->cost;
 }
 
 static void list_parameters(struct stack *stack, size_t real_frame)
@@ -84,14 +86,15 @@ static void stack_destroy(void *pointer)
 static struct stack *name_stack(const struct raw_stack *raw)
 {
 	struct stack *stack = xcalloc(1, sizeof(*stack));
+	size_t named = 0;
 
 	stack->hash = hash_raw_stack(raw);
-	stack->end_reason = stack_end_reason(raw->end);
-	for (size_t i = 0; i < raw->count; i++)
-		add_frames(stack, raw, i);
+	for (int64_t cost = 0; named < raw->count && cost < STACK_COST_LIMIT; named++)
+		cost += add_frames(stack, raw, named);
+	stack->end_reason = stack_end_reason(named < raw->count ? STACK_TOO_DEEP : raw->end);
 	vec_each(frame, &stack->frames)
 		stack->hash = hash_mix(stack->hash, frame->source ? frame->source->line : 0);
-	list_parameters(stack, raw->count);
+	list_parameters(stack, named);
 	return stack;
 }
 
@@ -265,16 +268,18 @@ const struct placement *place_unexamined_wave(void)
 
 uint64_t stack_row_bytes(const struct stack *stack)
 {
-	enum { NUMBER_BYTES = 64 };
-	uint64_t bytes = NUMBER_BYTES * (stack->frames.count + stack->parameters.count);
+	enum { NUMBER_BYTES = 64, NAME_COPIES = 8 };
+	uint64_t bytes = NUMBER_BYTES * stack->frames.count;
 
-	vec_each(frame, &stack->frames)
-		if (frame->source)
-			bytes += 2 * row_text_bytes(function_of(frame)) +
-				 row_text_bytes(frame->source->file);
-	vec_each(each, &stack->parameters)
-		bytes += row_text_bytes(each->parameter->name) +
-			 row_text_bytes(each->parameter->type);
+	vec_each(frame, &stack->frames) {
+		if (!frame->source)
+			continue;
+		bytes += NAME_COPIES * row_text_bytes(function_of(frame)) +
+			 row_text_bytes(frame->source->file);
+		vec_each(parameter, &frame->source->parameters)
+			bytes += NUMBER_BYTES + row_text_bytes(parameter->name) +
+				 row_text_bytes(parameter->type);
+	}
 	return bytes;
 }
 

@@ -219,9 +219,11 @@ static struct wave_summary examine(struct examiner *examiner, const struct wave 
 		return summarise_unknown(examiner->batch, place_unexamined_wave());
 
 	struct wave_summary summary = summarise(examiner, wave);
+	const struct stack *group_stack = summary.behaviour->placement->group_stack;
 
 	if (examiner->cache->placements.count > placements)
-		spender_add_rows(&examiner->spender, stack_row_bytes(summary.stack));
+		spender_add_rows(&examiner->spender,
+				 MAX(stack_row_bytes(summary.stack), stack_row_bytes(group_stack)));
 	if (examiner->batch->behaviours.count > behaviours)
 		spender_add_rows(&examiner->spender,
 				 examiner->runs.count * sizeof(struct wait_run) +

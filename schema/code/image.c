@@ -6,9 +6,16 @@
 #include "schema/base/bits.h"
 #include "schema/base/elf_note.h"
 #include "schema/base/text.h"
+#include "schema/code/dwarf_cost.h"
 #include "schema/code/image_parts.h"
+#include "schema/code/lines.h"
 
-enum { NT_AMDGPU_METADATA_NOTE = 32, SEGMENT_LIMIT = 64 };
+enum {
+	NT_AMDGPU_METADATA_NOTE = 32,
+	SEGMENT_LIMIT = 64,
+	SECTION_LIMIT = 256,
+	EXPANDED_BYTE_COST = 4
+};
 
 static void read_notes(struct code_image *image, struct cursor notes)
 {
@@ -85,6 +92,17 @@ static uint64_t expanded_size(Elf *elf)
 	return total;
 }
 
+/* libdw would open the file that the first two name, expand the next blindly, and might take the
+ * others for the real sections. No name that matters is long. */
+static bool is_refused_section(const char *whole_name)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, whole_name);
+	return strstr(name, "debugaltlink") || strstr(name, "debug_sup") ||
+	       text_starts_with(name, ".z") || strstr(name, ".dwo") || strstr(name, "debuglto");
+}
+
 static void survey_sections(struct code_image *image)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
@@ -93,14 +111,18 @@ static void survey_sections(struct code_image *image)
 
 		if (!name)
 			continue;
-		/* libdw would open the file that the first two name, and expand the last blindly.
-		 */
-		if (strstr(name, "debugaltlink") || strstr(name, "debug_sup") ||
-		    text_starts_with(name, ".z"))
+		if (is_refused_section(name))
 			image->is_debug_refused = true;
 		if (!strcmp(name, ".debug_info") && header.sh_type != SHT_NOBITS)
 			image->has_debug_info = true;
 	}
+}
+
+/* Symbols are then those of the dynamic segment. */
+static void ignore_sections(struct code_image *image)
+{
+	elf_end(TAKE(image->elf));
+	image->is_debug_refused = image->is_debug_too_costly = true;
 }
 
 static struct error *parse(struct code_image *image)
@@ -108,19 +130,23 @@ static struct error *parse(struct code_image *image)
 	GElf_Ehdr header;
 
 	elf_version(EV_CURRENT);
-	image->elf = elf_memory((char *)image->bytes, image->size);
-	if (!image->elf || !gelf_getehdr(image->elf, &header))
+	if (image->size < sizeof(header) || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
 		return error_new("the code object is not an ELF file");
+	memcpy(&header, image->bytes, sizeof(header));
 	if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_new("the code object is not for an AMD GPU");
+	/* libelf takes memory for each as it opens the file. A count of 0 stands for a huge one. */
+	if (header.e_shnum > SECTION_LIMIT || (!header.e_shnum && header.e_shoff))
+		return error_new("the code object has more sections than the limit of %d",
+				 SECTION_LIMIT);
+	image->elf = elf_memory((char *)image->bytes, image->size);
 	TRY(read_segments(image));
 
-	uint64_t expanded = expanded_size(image->elf);
+	uint64_t expanded = image->expanded_size = expanded_size(image->elf);
 
 	if (expanded > MIN(CODE_DEBUG_SIZE_LIMIT, CODE_DEBUG_RATIO_LIMIT * (uint64_t)image->size)) {
-		elf_end(TAKE(image->elf));
-		image->is_debug_refused = true;
+		ignore_sections(image);
 		return NULL;
 	}
 	if (expanded) {
@@ -167,6 +193,7 @@ static void image_free(struct code_image *image)
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (parts[i]->value)
 			parts[i]->destroy(parts[i]->value);
+	lines_destroy(image->lines);
 	dwarf_end(image->dwarf);
 	elf_end(image->elf);
 	pthread_mutex_destroy(&image->lock);
@@ -245,6 +272,35 @@ bool code_image_has_debug_info(const struct code_image *image)
 	return dwarf_holder(image)->has_debug_info && !dwarf_holder(image)->is_debug_refused;
 }
 
+static uint64_t debug_cost(const struct code_image *image, uint64_t limit)
+{
+	/* Expanded sections may be symbols or CFI, and each of those gets an index. */
+	uint64_t cost = EXPANDED_BYTE_COST * image->expanded_size;
+	Dwarf *dwarf = cost <= limit && code_image_has_debug_info(image) ?
+			       dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) :
+			       NULL;
+
+	if (dwarf)
+		cost += dwarf_cost(dwarf, limit - cost);
+	dwarf_end(dwarf);
+	return cost;
+}
+
+uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit)
+{
+	uint64_t cost = image->elf ? debug_cost(image, limit) : 0;
+
+	if (cost <= limit)
+		return cost;
+	ignore_sections(image);
+	return 0;
+}
+
+bool code_image_debug_is_past_limit(const struct code_image *image)
+{
+	return image->is_debug_too_costly && !image->debug;
+}
+
 /* Almost any question about a skeleton unit makes libdw open the file that it names. */
 static bool has_skeleton_unit(Dwarf *dwarf)
 {
@@ -264,6 +320,7 @@ Dwarf *code_image_lock_dwarf(struct code_image *image)
 		image->dwarf = dwarf_begin_elf(dwarf_holder(image)->elf, DWARF_C_READ, NULL);
 		if (image->dwarf && has_skeleton_unit(image->dwarf))
 			dwarf_end(TAKE(image->dwarf));
+		image->lines = image->dwarf ? lines_create(image->dwarf) : NULL;
 	}
 	image->tried_dwarf = true;
 	if (!image->dwarf)

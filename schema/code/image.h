@@ -26,6 +26,11 @@ DEFINE_CLEANUP(struct code_image, code_image_destroy)
 MUST_CHECK struct error *code_image_add_debug_file(struct code_image *image,
 						   struct code_image *debug);
 
+/* For a stranger's image, before anything is looked up. Returns about the most memory that its
+ * debug information can take. If that is over LIMIT, it is ignored instead, and the result is 0. */
+uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit);
+bool code_image_debug_is_past_limit(const struct code_image *image);
+
 /* The whole file. */
 const void *code_image_file(const struct code_image *image, size_t *size);
 /* From the first loaded byte to the last. */

@@ -28,10 +28,12 @@ struct code_image {
 	struct address_range extent;
 	VEC(struct code_segment) segments; /* the read-only ones */
 	struct cursor build_id, metadata, dynamic;
-	bool has_debug_info, is_debug_refused;
+	uint64_t expanded_size; /* of its compressed sections */
+	bool has_debug_info, is_debug_refused, is_debug_too_costly;
 
 	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */
 	Dwarf *dwarf;
+	struct lines *lines; /* if there is DWARF */
 	bool tried_dwarf;
 	struct lazy_part symbols, kernels, functions, cfi, scopes, places, plans;
 };

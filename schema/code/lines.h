@@ -1,16 +1,22 @@
-/* A unit's line table. The caller holds the image's DWARF lock, and frees the file names. */
+/* Files and lines, for GPU and host frames alike. One thread at a time may use a set of tables. */
 #pragma once
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
 struct source_line {
-	char *file; /* NULL if unknown */
-	uint32_t line;
+	char *file;    /* NULL if unknown, and may be relative to its unit's folder. Free it */
+	uint32_t line; /* 0 if unknown */
 };
 
-struct source_line lines_at(Dwarf_Die *unit, uint64_t address);
+/* Each unit's table is read on first use. DWARF must outlast them. */
+struct lines *lines_create(Dwarf *dwarf);
+void lines_destroy(struct lines *lines);
+
+struct source_line lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address);
 /* Where an inlined instance was called. */
-struct source_line lines_call_site(Dwarf_Die *unit, Dwarf_Die instance);
+struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_Die instance);
 /* Whether the function that starts at ENTRY may not yet have stored its parameters. */
-bool lines_in_prologue(Dwarf_Die *unit, uint64_t entry, uint64_t address);
+bool lines_in_prologue(struct lines *lines, Dwarf_Die *unit, uint64_t entry, uint64_t address);
+/* Where the unit was compiled, or NULL. */
+const char *lines_unit_folder(Dwarf_Die *unit);

@@ -70,16 +70,16 @@ static enum entry_kind read_version_4(struct location_list *list, uint64_t *star
 	return first || second ? ENTRY_RANGE : ENTRY_END;
 }
 
-struct cursor location_list_find(struct location_list list, uint64_t address, size_t *count)
+struct cursor location_list_find(struct location_list *list, uint64_t address, size_t *count)
 {
-	struct cursor found = { 0 }, fallback = { 0 }, *c = &list.entries;
-	bool is_new = list.version >= 5;
+	struct cursor found = { 0 }, fallback = { 0 }, *c = &list->entries;
+	bool is_new = list->version >= 5;
 
 	*count = 0;
 	for (size_t i = 0; i < LOCATION_LIST_LIMIT && !c->failed; i++) {
 		uint64_t start = 0, end = 0;
 		enum entry_kind kind =
-			(is_new ? read_version_5 : read_version_4)(&list, &start, &end);
+			(is_new ? read_version_5 : read_version_4)(list, &start, &end);
 
 		if (kind == ENTRY_END && !c->failed)
 			return found.data ? found : fallback;

@@ -12,8 +12,9 @@ struct location_list {
 	unsigned version;
 };
 
-/* The expression for ADDRESS, or an empty one. *COUNT gets how many the list has. */
-struct cursor location_list_find(struct location_list list, uint64_t address, size_t *count);
+/* The expression for ADDRESS, or an empty one. *COUNT gets how many the list has. LIST is used up.
+ */
+struct cursor location_list_find(struct location_list *list, uint64_t address, size_t *count);
 
 /* Fails CURSOR if there is no such entry. */
 uint64_t address_table_read(struct cursor addresses, uint64_t index, struct cursor *cursor);

@@ -51,7 +51,7 @@ static bool may_explode(const char *symbol)
 	return total > EXPANSION_LIMIT;
 }
 
-char *name_demangle(const char *symbol)
+static char *demangle(const char *symbol, size_t *length)
 {
 	int status;
 
@@ -61,7 +61,13 @@ char *name_demangle(const char *symbol)
 
 	AUTO_FREE char *text = __cxa_demangle(symbol, NULL, NULL, &status);
 
-	return text && strlen(text) <= DEMANGLED_NAME_LIMIT ? TAKE(text) : xstrdup(symbol);
+	*length = text ? strlen(text) : 0;
+	return text && *length <= DEMANGLED_NAME_LIMIT ? TAKE(text) : xstrdup(symbol);
+}
+
+char *name_demangle(const char *symbol)
+{
+	return demangle(symbol, &(size_t){ 0 });
 }
 
 static bool is_word(char c)
@@ -141,14 +147,17 @@ struct function_name function_name_split(const char *name)
 		.full = xstrdup(name),
 		.scope = must_exist(strndup(start, base > start ? (size_t)(base - start) - 2 : 0)),
 		.base = must_exist(strndup(base, (size_t)(base_end - base))),
+		.cost = 2 * (int64_t)strlen(name),
 	};
 }
 
 struct function_name function_name_of_symbol(const char *symbol)
 {
-	AUTO_FREE char *text = name_demangle(symbol);
+	size_t length = 0;
+	AUTO_FREE char *text = demangle(symbol, &length);
 	struct function_name name = function_name_split(text);
 
+	name.cost += (int64_t)length;
 	/* Compilers add such endings as ".cold" to the copies that they make. */
 	if (*name.base)
 		name.base[1 + strcspn(name.base + 1, ".")] = '\0';

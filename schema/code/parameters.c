@@ -8,6 +8,8 @@
 #include "schema/code/location_list.h"
 #include "schema/code/types.h"
 
+/* About the most memory that one takes, with its name and type. */
+enum { PARAMETER_COST = 2048 };
 /* A structure is listed member by member only within these. */
 enum { SMALL_STRUCTURE_SIZE = 32, MEMBER_LIMIT = 8, PARAMETER_NAME_LIMIT = 256 };
 
@@ -22,6 +24,7 @@ struct reader {
 	uint64_t address, entry;
 	struct parameter_location common;
 	struct source_frame *frame;
+	int64_t *fuel;
 };
 
 /* The part of a section that starts where the unit's attribute says. */
@@ -74,7 +77,13 @@ static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigne
 		return (struct cursor){ 0 };
 	if (!dwarf_formblock(&attribute, &block))
 		return cursor_over(block.data, block.length);
-	return location_list_find(open_list(reader, &attribute), address, count);
+
+	struct location_list list = open_list(reader, &attribute);
+	size_t start = list.entries.offset;
+	struct cursor found = location_list_find(&list, address, count);
+
+	*reader->fuel -= (int64_t)(list.entries.offset - start);
+	return found;
 }
 
 static void locate(struct reader *reader, Dwarf_Die die, struct parameter_location *location)
@@ -102,6 +111,7 @@ static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
 
 	if (reader->frame->parameters.count == PARAMETER_LIMIT)
 		return;
+	*reader->fuel -= PARAMETER_COST;
 	vec_push(&reader->frame->parameters,
 		 { .name = name ? must_exist(strndup(name, PARAMETER_NAME_LIMIT)) : NULL,
 		   .type = type_name_of(die),
@@ -112,12 +122,12 @@ static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
 }
 
 /* False unless it is small, and all its members are whole scalars. */
-static bool list_members(struct type_info *type, struct declared *members)
+static bool list_members(struct type_info *type, struct declared *members, int64_t *fuel)
 {
 	members->count = 0;
 	if (!type->is_structure || type->size > SMALL_STRUCTURE_SIZE)
 		return false;
-	each_child(child, &type->die) {
+	each_child(child, &type->die, fuel) {
 		if (dwarf_tag(child) != DW_TAG_member || dwarf_hasattr(child, DW_AT_declaration))
 			continue;
 		if (members->count == MEMBER_LIMIT || dwarf_hasattr(child, DW_AT_bit_size) ||
@@ -125,7 +135,7 @@ static bool list_members(struct type_info *type, struct declared *members)
 			return false;
 		members->dies[members->count++] = *child;
 	}
-	return members->count;
+	return members->count && *fuel > 0;
 }
 
 static void add_parameter(struct reader *reader, Dwarf_Die *die, struct parameter_location location)
@@ -136,7 +146,7 @@ static void add_parameter(struct reader *reader, Dwarf_Die *die, struct paramete
 
 	location.is_scalar = !type.is_structure;
 	location.is_const = type.is_const || dwarf_hasattr_integrate(die, DW_AT_artificial);
-	if (!name || !list_members(&type, &members)) {
+	if (!name || !list_members(&type, &members, reader->fuel)) {
 		add_value(reader, die, name, &location);
 		return;
 	}
@@ -157,13 +167,13 @@ static void add_parameter(struct reader *reader, Dwarf_Die *die, struct paramete
 }
 
 /* In the order of the source. An instance may leave some out, and reorder the rest. */
-static void list_declared(const struct scope *scope, struct declared *declared)
+static void list_declared(const struct scope *scope, struct declared *declared, int64_t *fuel)
 {
 	Dwarf_Die origin = scope->die;
 
 	declared->count = 0;
 	if (die_follow(&origin, DW_AT_abstract_origin)) {
-		each_child(child, &origin)
+		each_child(child, &origin, fuel)
 			if (dwarf_tag(child) == DW_TAG_formal_parameter &&
 			    declared->count < PARAMETER_LIMIT)
 				declared->dies[declared->count++] = *child;
@@ -203,9 +213,9 @@ static const struct kernel_info *matching_kernel(struct reader *reader, struct d
 }
 
 /* LLVM puts the types that expressions name at the start of the unit. */
-static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables)
+static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables, int64_t *fuel)
 {
-	each_child(child, unit) {
+	each_child(child, unit, fuel) {
 		if (dwarf_tag(child) != DW_TAG_base_type || tables->type_count == BASE_TYPE_LIMIT)
 			break;
 		tables->types[tables->type_count++] = (struct base_type){
@@ -217,28 +227,30 @@ static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables)
 }
 
 void parameters_read(struct code_image *image, const struct scope_chain *chain, size_t depth,
-		     uint64_t address, struct source_frame *frame)
+		     uint64_t address, struct source_frame *frame, int64_t *fuel)
 {
 	const struct scope *scope = chain->scopes[depth], *real = chain->scopes[chain->count - 1];
-	struct reader reader = { image, chain->unit, address, chain->entry, .frame = frame };
+	struct reader reader = { image,	       chain->unit,    address,
+				 chain->entry, .frame = frame, .fuel = fuel };
 	struct declared declared;
 	size_t count;
 
-	list_declared(scope, &declared);
-	if (!declared.count)
+	list_declared(scope, &declared, fuel);
+	if (!declared.count || *fuel <= 0)
 		return;
 	reader.common.entry = chain->entry;
 	reader.common.is_inlined = scope != real;
-	reader.common.in_prologue = lines_in_prologue(&reader.unit, chain->entry, address);
+	reader.common.in_prologue =
+		lines_in_prologue(image->lines, &reader.unit, chain->entry, address);
 	reader.common.tables.addresses = unit_table(&reader, ".debug_addr", DW_AT_addr_base);
-	list_base_types(&reader.unit, &reader.common.tables);
+	list_base_types(&reader.unit, &reader.common.tables, fuel);
 	reader.common.frame_base =
 		expression_at(&reader, real->die, DW_AT_frame_base, address, &count);
 
 	const struct kernel_info *kernel =
 		scope == real ? matching_kernel(&reader, &declared) : NULL;
 
-	for (size_t i = 0; i < declared.count; i++) {
+	for (size_t i = 0; i<declared.count && * fuel> 0; i++) {
 		struct parameter_location location = reader.common;
 
 		locate(&reader, instance_of(scope, declared.dies[i]), &location);

@@ -7,8 +7,7 @@
 #include "schema/base/search.h"
 #include "schema/code/image_parts.h"
 
-/* Many entries can share one long range list, so an image has a budget of ranges. */
-enum { NESTING_LIMIT = 512, REFERENCE_LIMIT = 16, RANGE_LIMIT = 1 << 24 };
+enum { NESTING_LIMIT = 512, REFERENCE_LIMIT = 16 };
 
 #define NO_PARENT SIZE_MAX
 
@@ -45,8 +44,11 @@ struct scope_index {
 	VEC(struct unit) units;
 	span_list spans;
 	struct map by_handle;
-	size_t range_count;
+	int64_t fuel;
 };
+
+#define index_push(index, vec, ...) \
+	((index)->fuel -= (int64_t)sizeof(*(vec)->items), vec_push(vec, __VA_ARGS__))
 
 static int by_start(const void *left, const void *right)
 {
@@ -58,8 +60,9 @@ static bool add_spans(struct scope_index *index, span_list *spans, Dwarf_Die *di
 	size_t before = spans->count;
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0 &&
-			       index->range_count++ < RANGE_LIMIT;)
+	for (ptrdiff_t at = 0;
+	     index->fuel > 0 && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;
+	     index->fuel -= (int64_t)sizeof(struct span))
 		if (start && start < end) /* the linker moves what it drops to address 0 */
 			vec_push(spans, { start, end, item });
 	return spans->count > before;
@@ -72,26 +75,30 @@ static const struct span *span_at(const span_list *spans, uint64_t address)
 	return span && address < span->end ? span : NULL;
 }
 
+static bool first_child(const struct scope_index *index, Dwarf_Die *owner, unsigned nesting,
+			Dwarf_Die *child)
+{
+	return index->fuel > 0 && nesting < NESTING_LIMIT && !dwarf_child(owner, child);
+}
+
 /* A walk leaves each entry through this. END, if known, is the byte that ends its children, and
  * saves libdw from reading them again. At the last child, *PARENT_END gets the parent's. */
-static bool next_sibling(Dwarf_Die *die, uint8_t *end, uint8_t **parent_end)
+static bool next_sibling(struct scope_index *index, Dwarf_Die *die, uint8_t *end,
+			 uint8_t **parent_end)
 {
 	Dwarf_Die next = { 0 };
 	Dwarf_Off after =
 		end ? dwarf_dieoffset(die) + (Dwarf_Off)(end + 1 - (uint8_t *)die->addr) : 0;
 
 	/* libdw checks an offset against the section, where it would not check an address. */
-	if (end && dwarf_offdie(dwarf_cu_getdwarf(die->cu), after, &next) && next.cu == die->cu) {
-		if (!*(uint8_t *)next.addr) {
-			*parent_end = next.addr;
-			return false;
-		}
-	} else if (dwarf_siblingof(die, &next)) {
+	if (!end || !dwarf_offdie(dwarf_cu_getdwarf(die->cu), after, &next) || next.cu != die->cu)
+		return die_next(die, parent_end, &index->fuel);
+	if (!*(uint8_t *)next.addr) {
 		*parent_end = next.addr;
 		return false;
 	}
 	*die = next;
-	return true;
+	return index->fuel > 0;
 }
 
 static bool is_container(int tag)
@@ -105,8 +112,8 @@ static void add_function(struct scope_index *index, struct unit *unit, Dwarf_Die
 	size_t first = unit->spans.count;
 
 	if (add_spans(index, &unit->spans, die, unit->functions.count))
-		vec_push(&unit->functions,
-			 { .die = *die, .entry = unit->spans.items[first].start });
+		index_push(index, &unit->functions,
+			   { .die = *die, .entry = unit->spans.items[first].start });
 }
 
 static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dwarf_Die *owner,
@@ -115,7 +122,7 @@ static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dw
 	uint8_t *owner_end = NULL;
 	Dwarf_Die die;
 
-	for (bool more = nesting < NESTING_LIMIT && !dwarf_child(owner, &die); more;) {
+	for (bool more = first_child(index, owner, nesting, &die); more;) {
 		int tag = dwarf_tag(&die);
 		size_t self = unit->containers.count;
 		uint8_t *end = NULL;
@@ -123,10 +130,11 @@ static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dw
 		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
 			add_function(index, unit, &die);
 		if (is_container(tag) || tag == DW_TAG_subprogram)
-			vec_push(&unit->containers, { die, (uintptr_t)die.addr, 0, parent });
+			index_push(index, &unit->containers,
+				   { die, (uintptr_t)die.addr, 0, parent });
 		if (is_container(tag))
 			end = index_container(index, unit, &die, self, nesting + 1);
-		more = next_sibling(&die, end, &owner_end);
+		more = next_sibling(index, &die, end, &owner_end);
 		if (self < unit->containers.count)
 			unit->containers.items[self].end =
 				(uintptr_t)(more ? die.addr : owner_end) ?: UINTPTR_MAX;
@@ -150,7 +158,7 @@ static size_t add_scope(struct scope_index *index, struct function *function, Dw
 	unsigned depth = parent == NO_PARENT ? 0 : function->scopes.items[parent].depth + 1;
 
 	add_spans(index, &function->spans, die, function->scopes.count);
-	vec_push(&function->scopes, { .die = *die, .parent = parent, .depth = depth });
+	index_push(index, &function->scopes, { .die = *die, .parent = parent, .depth = depth });
 	return function->scopes.count - 1;
 }
 
@@ -161,18 +169,18 @@ static uint8_t *index_block(struct scope_index *index, struct function *function
 	uint8_t *owner_end = NULL;
 	Dwarf_Die die;
 
-	for (bool more = nesting < NESTING_LIMIT && !dwarf_child(owner, &die); more;) {
+	for (bool more = first_child(index, owner, nesting, &die); more;) {
 		int tag = dwarf_tag(&die);
 		uint8_t *end = NULL;
 
 		if (tag == DW_TAG_formal_parameter)
-			vec_push(&function->scopes.items[scope].parameters, die);
+			index_push(index, &function->scopes.items[scope].parameters, die);
 		else if (tag == DW_TAG_lexical_block)
 			end = index_block(index, function, &die, scope, nesting + 1);
 		else if (tag == DW_TAG_inlined_subroutine && has_room)
 			end = index_block(index, function, &die,
 					  add_scope(index, function, &die, scope), nesting + 1);
-		more = next_sibling(&die, end, &owner_end);
+		more = next_sibling(index, &die, end, &owner_end);
 	}
 	return owner_end;
 }
@@ -183,6 +191,7 @@ static void *index_create(struct code_image *image)
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die die;
 
+	index->fuel = dwarf_fuel(image->dwarf);
 	while (!dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
 		if (!die.addr)
 			continue;
@@ -253,17 +262,6 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 		chain->scopes[chain->count++] = &function->scopes.items[at];
 }
 
-bool die_follow(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute reference;
-	Dwarf_Die target;
-
-	if (!dwarf_formref_die(dwarf_attr(die, attribute, &reference), &target))
-		return false;
-	*die = target;
-	return true;
-}
-
 static struct container *container_around(struct unit *unit, uintptr_t entry)
 {
 	struct container *container = vec_floor(&unit->containers, start, entry - 1);
@@ -275,7 +273,7 @@ static struct container *container_around(struct unit *unit, uintptr_t entry)
 	return container;
 }
 
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die)
+char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *fuel)
 {
 	struct scope_index *index = index_of(image);
 	Dwarf_Die declaration = *die;
@@ -302,6 +300,7 @@ char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die)
 			return NULL;
 		name = xasprintf("%.*s::%s", DEMANGLED_NAME_LIMIT,
 				 prefix ?: "(anonymous namespace)", inner);
+		*fuel -= (int64_t)strlen(name);
 		if (strlen(name) > DEMANGLED_NAME_LIMIT)
 			return NULL;
 	}

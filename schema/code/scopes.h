@@ -3,6 +3,7 @@
  * image's DWARF lock. */
 #pragma once
 
+#include "schema/code/dies.h"
 #include "schema/code/source.h"
 
 /* A function, or one inlined instance of it. */
@@ -25,11 +26,4 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 
 /* DIE's name after those of its namespaces and classes; the caller frees it. NULL if it has none,
  * or lies inside a function. */
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die);
-
-/* Replaces DIE with the one that its attribute refers to. */
-bool die_follow(Dwarf_Die *die, unsigned attribute);
-
-#define each_child(child, die)                                                                     \
-	for (Dwarf_Die child##_die, *child = dwarf_child(die, &child##_die) ? NULL : &child##_die; \
-	     child; child = dwarf_siblingof(child, child) ? NULL : child)
+char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *fuel);

@@ -1,12 +1,16 @@
 #include "schema/code/source.h"
 
 #include <dwarf.h>
+#include <limits.h>
 
 #include "schema/base/map.h"
 #include "schema/base/text.h"
 #include "schema/code/image_parts.h"
 #include "schema/code/lines.h"
 #include "schema/code/parameters.h"
+
+/* A name is copied into several tables and indexes. */
+enum { FRAME_COST = 256, NAME_COPIES = 4 };
 
 static const char *linkage_name(Dwarf_Die *die)
 {
@@ -17,32 +21,58 @@ static const char *linkage_name(Dwarf_Die *die)
 			dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
 }
 
+static struct function_name paid_for(struct function_name name, int64_t *fuel)
+{
+	*fuel -= NAME_COPIES * name.cost;
+	return name;
+}
+
 /* SYMBOL is that of a real function, or NULL. */
 static struct function_name name_function(struct code_image *image, Dwarf_Die die,
-					  const char *symbol)
+					  const char *symbol, int64_t *fuel)
 {
+	if (*fuel <= 0)
+		return (struct function_name){ 0 };
+
 	const char *mangled = linkage_name(&die), *plain = dwarf_diename(&die);
-	AUTO_FREE char *qualified = scopes_qualified_name(image, &die);
+	AUTO_FREE char *qualified = scopes_qualified_name(image, &die, fuel);
 
 	/* With line tables only, the entry has lost its namespaces and the symbol has not. */
 	if (!mangled && symbol && (!plain || text_starts_with(symbol, "_Z")))
-		return function_name_of_symbol(symbol);
+		return paid_for(function_name_of_symbol(symbol), fuel);
 	if (qualified)
-		return function_name_split(qualified);
+		return paid_for(function_name_split(qualified), fuel);
 	if (mangled) {
-		struct function_name name = function_name_of_symbol(mangled);
+		struct function_name name = paid_for(function_name_of_symbol(mangled), fuel);
 
 		if (!plain || !text_starts_with(name.full, "_Z"))
 			return name;
 		function_name_deinit(&name);
 	}
-	return plain ? function_name_of_symbol(plain) : (struct function_name){ 0 };
+	return plain ? paid_for(function_name_of_symbol(plain), fuel) : (struct function_name){ 0 };
 }
 
-static void add_frame(struct source_place *place, struct function_name name,
-		      struct source_line line)
+/* Takes FILE, which may be NULL. */
+static char *full_path(Dwarf_Die *unit, char *file)
 {
-	vec_push(&place->frames, { .name = name, .file = line.file, .line = line.line });
+	const char *folder = file && *file != '/' ? lines_unit_folder(unit) : NULL;
+
+	if (!folder || *folder != '/')
+		return file;
+
+	AUTO_FREE char *relative = file;
+
+	return xasprintf("%.*s/%.*s", PATH_MAX, folder, PATH_MAX, relative);
+}
+
+static struct source_frame *add_frame(struct source_place *place, struct scope_chain *chain,
+				      struct function_name name, struct source_line line,
+				      int64_t *fuel)
+{
+	char *file = full_path(&chain->unit, line.file);
+
+	*fuel -= FRAME_COST + (file ? (int64_t)strlen(file) : 0);
+	return vec_push(&place->frames, { .name = name, .file = file, .line = line.line });
 }
 
 static struct source_place *place_create(struct code_image *image, uint64_t address)
@@ -52,29 +82,32 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 	const char *symbol_name = symbol && symbol->kind != SYMBOL_DATA ? symbol->name : NULL;
 	Dwarf *dwarf = code_image_lock_dwarf(image);
 	struct scope_chain chain = { 0 };
+	struct source_line line = { 0 };
+	int64_t fuel = PLACE_COST_LIMIT;
 
 	if (dwarf)
 		scopes_at(image, address, &chain);
-
-	struct source_line line =
-		chain.has_unit ? lines_at(&chain.unit, address) : (struct source_line){ 0 };
-
+	if (chain.has_unit)
+		line = lines_at(image->lines, &chain.unit, address);
 	if (!chain.count)
-		add_frame(place,
-			  symbol_name ? function_name_of_symbol(symbol_name) :
+		add_frame(place, &chain,
+			  symbol_name ? paid_for(function_name_of_symbol(symbol_name), &fuel) :
 					(struct function_name){ 0 },
-			  line);
+			  line, &fuel);
 	for (size_t depth = 0; depth < chain.count; depth++) {
 		bool is_real = depth + 1 == chain.count;
 		Dwarf_Die die = chain.scopes[depth]->die;
+		struct function_name name =
+			name_function(image, die, is_real ? symbol_name : NULL, &fuel);
 
-		add_frame(place, name_function(image, die, is_real ? symbol_name : NULL), line);
-		parameters_read(image, &chain, depth, address, &place->frames.items[depth]);
+		parameters_read(image, &chain, depth, address,
+				add_frame(place, &chain, name, line, &fuel), &fuel);
 		if (!is_real)
-			line = lines_call_site(&chain.unit, die);
+			line = lines_call_site(image->lines, &chain.unit, die);
 	}
 	if (dwarf)
 		code_image_unlock_dwarf(image);
+	place->cost = PLACE_COST_LIMIT - fuel;
 	return place;
 }
 

@@ -35,6 +35,7 @@ static void add_late_facts(struct dump *dump, struct core_cache *cache, uint64_t
 
 	uint8_t *all = *vec_push(&dump->buffers, xmalloc(early_size + late.size));
 
+	dump->buffer_bytes += early_size + late.size;
 	if (early_size)
 		memcpy(all, dump->facts.data, early_size);
 	memcpy(all + early_size, late.data, late.size);

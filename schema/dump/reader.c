@@ -60,6 +60,7 @@ struct error *dump_join(struct dump *host, struct dump *gpu)
 		return error_new("%s: not a host core that lacks its GPU half", host->name);
 	host->files[1] = TAKE(taken->files[0]);
 	host->file_size += taken->file_size;
+	host->buffer_bytes += taken->buffer_bytes;
 	vec_each(note, &taken->notes)
 		vec_push(&host->notes, *note);
 	vec_each(buffer, &taken->buffers)
@@ -114,6 +115,18 @@ uint32_t dump_host_pid(const struct dump *dump)
 {
 	return word_in_note(dump, NT_PRPSINFO, PRPSINFO_PID) ?:
 		       word_in_note(dump, NT_PRSTATUS, PRSTATUS_PID);
+}
+
+uint64_t dump_held_bytes(const struct dump *dump)
+{
+	uint64_t bytes = dump->buffer_bytes + dump->notes.count * sizeof(struct dump_note) +
+			 dump->images.count * sizeof(struct dump_image) +
+			 (dump->segments.count + dump->padding.count) * sizeof(struct dump_segment);
+
+	for (size_t i = 0; i < DUMP_FILE_LIMIT && dump->files[i]; i++)
+		bytes += dump->files[i]->frames.count * sizeof(struct frame) +
+			 (dump->files[i]->bytes ? dump->files[i]->stored_size : 0);
+	return bytes;
 }
 
 bool dump_justifies(const struct dump *dump, uint64_t size)

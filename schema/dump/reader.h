@@ -29,6 +29,7 @@ struct dump {
 	struct core_file
 		*files[DUMP_FILE_LIMIT]; /* by the segments' layer; the second is a GPU half */
 	VEC(void *) buffers;
+	uint64_t buffer_bytes;
 };
 
 /* Whether a file's first bytes are those of a core or of zstd data. */
@@ -51,6 +52,8 @@ const struct dump_image *dump_find_image(const struct dump *dump, const char *ur
 /* The process that the host's notes name, or 0. */
 uint32_t dump_host_pid(const struct dump *dump);
 
+/* About how much memory it takes while it is open. */
+uint64_t dump_held_bytes(const struct dump *dump);
 /* Whether a file of its size may ask for SIZE bytes of memory. */
 bool dump_justifies(const struct dump *dump, uint64_t size);
 

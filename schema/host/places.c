@@ -1,19 +1,25 @@
 #include "schema/host/places.h"
 
 #include <dwarf.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 #include "schema/base/search.h"
+#include "schema/code/lines.h"
 #include "schema/host/files.h"
 
 enum { SCOPE_DEPTH_LIMIT = 256 };
+/* A core can bring its own symbols. Each byte of a name counts, and each match of a symbol. */
+enum { NAMING_COST_LIMIT = 128 << 20 };
 
 /* The places in one module, sorted, and what has been found out about each. */
 struct batch {
 	struct host_place *places;
 	size_t count;
+	atomic_int_fast64_t *fuel; /* shared by all modules */
+	struct lines *lines;
 	struct finding {
 		struct host_symbol symbol; /* its name is NULL if there is none */
 		Dwarf_Die unit;		   /* likewise its address */
@@ -53,7 +59,9 @@ static void find_symbols(struct batch *batch)
 					       MAX(symbol.size, symbol.type == STT_FUNC) };
 
 		for (size_t i = first_place_from(batch->places, batch->count, range.start);
-		     i < batch->count && range_holds(range, batch->places[i].address); i++)
+		     i < batch->count && range_holds(range, batch->places[i].address) &&
+		     --*batch->fuel > 0;
+		     i++)
 			if (is_better(&symbol, &batch->findings[i].symbol))
 				batch->findings[i].symbol = symbol;
 	}
@@ -82,8 +90,10 @@ static void find_units(struct batch *batch)
 	uint64_t bias;
 	Dwarf *dwarf = host_module_wants_lines(module) ? host_module_dwarf(module, &bias) : NULL;
 
-	if (dwarf)
-		scan_units(batch, dwarf, bias);
+	if (!dwarf)
+		return;
+	batch->lines = lines_create(dwarf);
+	scan_units(batch, dwarf, bias);
 }
 
 struct scopes {
@@ -136,58 +146,42 @@ static struct function_name name_of_die(Dwarf_Die *die)
 	return name ? function_name_split(name) : (struct function_name){ 0 };
 }
 
-static struct host_call line_at(Dwarf_Die *unit, uint64_t address)
-{
-	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-	struct host_call call = { .file = dwarf_linesrc(line, NULL, NULL) };
-
-	dwarf_lineno(line, &call.line);
-	return call;
-}
-
-static struct host_call call_site_of(Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-	struct host_call call = { 0 };
-	Dwarf_Attribute attribute;
-	Dwarf_Word file, line;
-	Dwarf_Files *files;
-
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
-	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
-		call.file = dwarf_filesrc(files, file, NULL, NULL);
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0)
-		call.line = (int)line;
-	return call;
-}
-
 static struct function_name name_of_symbol(const char *versioned)
 {
-	AUTO_FREE char *symbol = xasprintf("%.*s", (int)strcspn(versioned, "@"), versioned);
+	AUTO_FREE char *symbol = must_exist(strndup(versioned, DEMANGLED_NAME_LIMIT));
 
+	*strchrnul(symbol, '@') = '\0';
 	return function_name_of_symbol(symbol);
 }
 
-static void list_calls(struct host_place *place, struct finding *finding)
+static void add_call(struct batch *batch, struct host_place *place, struct function_name name,
+		     struct source_line line)
+{
+	*batch->fuel -= name.cost;
+	vec_push(&place->calls, { name, line.file, (int)line.line });
+}
+
+static void list_calls(struct batch *batch, struct host_place *place, struct finding *finding)
 {
 	uint64_t address = place->address - place->module->bias;
-	struct host_call call = { 0 };
+	struct function_name name = { 0 };
+	struct source_line line = { 0 };
 	struct scopes scopes = { 0 };
 
 	if (finding->unit.addr) {
-		call = line_at(&finding->unit, address);
+		line = lines_at(batch->lines, &finding->unit, address);
 		if (!find_scopes(&finding->unit, address, false, 0, &scopes))
 			find_scopes(&finding->unit, address, true, 0, &scopes);
 	}
 	for (size_t i = scopes.list.count; i-- > 1;) {
-		call.name = name_of_die(&scopes.list.items[i]);
-		vec_push(&place->calls, call);
-		call = call_site_of(&finding->unit, &scopes.list.items[i]);
+		add_call(batch, place, name_of_die(&scopes.list.items[i]), line);
+		line = lines_call_site(batch->lines, &finding->unit, scopes.list.items[i]);
 	}
 	if (finding->symbol.name)
-		call.name = name_of_symbol(finding->symbol.name);
+		name = name_of_symbol(finding->symbol.name);
 	else if (scopes.list.count)
-		call.name = name_of_die(&scopes.list.items[0]);
-	vec_push(&place->calls, call);
+		name = name_of_die(&scopes.list.items[0]);
+	add_call(batch, place, name, line);
 	free(scopes.list.items);
 }
 
@@ -199,7 +193,9 @@ static void resolve_batch(void *batches, size_t index, __attribute__((unused)) u
 	find_symbols(batch);
 	find_units(batch);
 	for (size_t i = 0; i < batch->count; i++)
-		list_calls(&batch->places[i], &batch->findings[i]);
+		list_calls(batch, &batch->places[i],
+			   *batch->fuel > 0 ? &batch->findings[i] : &(struct finding){ 0 });
+	lines_destroy(batch->lines);
 	free(batch->findings);
 }
 
@@ -228,6 +224,7 @@ static void sort_distinct(struct host_places *places)
 void host_places_resolve(struct host_places *places, const struct host_modules *modules)
 {
 	VEC(struct batch) batches = { 0 };
+	atomic_int_fast64_t fuel = NAMING_COST_LIMIT;
 
 	sort_distinct(places);
 	vec_each(place, &places->list) {
@@ -237,7 +234,7 @@ void host_places_resolve(struct host_places *places, const struct host_modules *
 		else if (batches.count && place[-1].module == place->module)
 			batches.items[batches.count - 1].count++;
 		else
-			vec_push(&batches, { .places = place, .count = 1 });
+			vec_push(&batches, { .places = place, .count = 1, .fuel = &fuel });
 	}
 	parallel_for(batches.count, resolve_batch, batches.items);
 	free(batches.items);
@@ -252,8 +249,10 @@ const struct host_place *host_places_find(const struct host_places *places, uint
 void host_places_deinit(struct host_places *places)
 {
 	vec_each(place, &places->list) {
-		vec_each(call, &place->calls)
+		vec_each(call, &place->calls) {
 			function_name_deinit(&call->name);
+			free(call->file);
+		}
 		free(place->calls.items);
 	}
 	free(places->list.items);

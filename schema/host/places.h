@@ -6,7 +6,7 @@
 
 struct host_call {
 	struct function_name name; /* all NULL if nothing names it */
-	const char *file;	   /* NULL if unknown */
+	char *file;		   /* NULL if unknown */
 	int line;		   /* 0 if unknown */
 };
 

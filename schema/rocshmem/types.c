@@ -3,13 +3,12 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "schema/base/alloc.h"
 #include "schema/base/map.h"
 #include "schema/base/search.h"
-#include "schema/code/scopes.h"
+#include "schema/code/dies.h"
 
 enum { IMPORT_DEPTH_LIMIT = 128, NAMESPACE_DEPTH_LIMIT = 8, BASE_CLASS_LIMIT = 64 };
-/* Entries visited while copying, so that damaged DWARF cannot take long. */
-enum { IMPORT_STEP_LIMIT = 1 << 24 };
 
 struct named_type {
 	char *name;
@@ -26,7 +25,8 @@ struct types {
 struct importer {
 	struct types *types;
 	struct map by_entry;
-	size_t member_count, step_count;
+	size_t member_count;
+	int64_t fuel;
 	unsigned depth;
 };
 
@@ -72,14 +72,15 @@ static void add_named(struct types *types, const char *name, Dwarf_Die *die)
 	map_put(&types->by_name, hash_string(0, name), types->named.count);
 }
 
-static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth)
+static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth,
+			    int64_t *fuel)
 {
-	each_child(child, namespace) {
+	each_child(child, namespace, fuel) {
 		int tag = dwarf_tag(child);
 		Dwarf_Die type;
 
 		if (tag == DW_TAG_namespace && depth < NAMESPACE_DEPTH_LIMIT)
-			index_namespace(types, child, depth + 1);
+			index_namespace(types, child, depth + 1, fuel);
 		else if (tag == DW_TAG_variable && type_of(child, &type) && is_record(&type))
 			add_named(types, name_of(child), &type);
 		else if ((is_record(child) || tag == DW_TAG_enumeration_type) &&
@@ -111,15 +112,16 @@ static bool may_be_library_unit(Dwarf_Die *unit, const uint64_t *functions, size
 
 static void index_units(struct types *types, Dwarf *dwarf, const uint64_t *functions, size_t count)
 {
+	int64_t fuel = dwarf_fuel(dwarf);
 	Dwarf_Die unit;
 
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
 		if (!unit.addr || !may_be_library_unit(&unit, functions, count))
 			continue;
-		each_child(child, &unit)
+		each_child(child, &unit, &fuel)
 			if (dwarf_tag(child) == DW_TAG_namespace &&
 			    strcmp(name_of(child), "rocshmem") == 0)
-				index_namespace(types, child, 0);
+				index_namespace(types, child, 0, &fuel);
 	}
 }
 
@@ -152,12 +154,11 @@ static void import_member(struct importer *importer, struct type *record, Dwarf_
 
 static void import_children(struct importer *importer, struct type *type, Dwarf_Die *die)
 {
-	each_child(child, die) {
+	each_child(child, die, &importer->fuel) {
 		int tag = dwarf_tag(child);
 		uint64_t value;
 
-		if (importer->member_count >= TYPE_MEMBER_LIMIT ||
-		    importer->step_count++ >= IMPORT_STEP_LIMIT)
+		if (importer->member_count >= TYPE_MEMBER_LIMIT)
 			return;
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
 			import_member(importer, type, child);
@@ -240,7 +241,7 @@ static const struct type *import_type(struct importer *importer, Dwarf_Die *die)
 struct types *types_import(Dwarf *dwarf, const uint64_t *functions, size_t function_count)
 {
 	struct types *types = xcalloc(1, sizeof(*types));
-	struct importer importer = { .types = types };
+	struct importer importer = { .types = types, .fuel = dwarf_fuel(dwarf) };
 
 	index_units(types, dwarf, functions, function_count);
 	vec_each(named, &types->named)

@@ -42,6 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	location.at_entry = input;
 	unwinder_argument(made->unwinder, 0, &parameter, &argument);
 	for (unsigned version = 4; version <= 5; version++)
-		location_list_find((struct location_list){ input, input, 0, version }, 1, &count);
+		location_list_find(&(struct location_list){ input, input, 0, version }, 1, &count);
 	return 0;
 }

@@ -1,10 +1,14 @@
 """What the tests of damaged and hostile files share: changed copies, and runs under a cap."""
 
+import json
 import os
 import resource
+import sqlite3
 import struct
+from contextlib import closing
 
-from support import SANITIZED, SHMEMANALYZE, SOURCE, run
+from inspecting import InspectTestCase
+from support import PROGRAMS, SANITIZED, SHMEMANALYZE, SOURCE, run, tuples
 
 SAMPLES = SOURCE / "fixtures" / "dumps"
 CPU_SECONDS_CAP = 120 if SANITIZED else 30
@@ -28,6 +32,11 @@ def capped(*words, status=1, **options):
     return done
 
 
+def rows(sql, *inputs, status=1):
+    done = capped("sql", "--format=json", "-e", sql, *inputs, status=status)
+    return tuples(json.loads(done.stdout)), done.stderr
+
+
 def frames(dump):
     """Where each compressed frame starts and ends, from the seek table."""
     (count,) = struct.unpack("<I", dump[-9:-5])
@@ -49,3 +58,25 @@ def replaced(data, old, new):
     """Nothing moves, so a plain core stays whole."""
     assert old in data and len(old) == len(new), (old, new)
     return data.replace(old, new)
+
+
+class HostileTestCase(InspectTestCase):
+    def job(self, pes=3, workgroups=2, pattern="one"):
+        folder = self.folder / f"job{next(self.numbers)}"
+        folder.mkdir()
+        run(PROGRAMS / "write_waiting_job", folder, pes, workgroups, pattern)
+        return sorted(folder.iterdir())
+
+    def saved(self, *dumps, changes=""):
+        path = self.folder / f"{next(self.numbers)}.db"
+        capped("load", "-o", path, *dumps, status=0)
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(changes)
+        return path
+
+    def compressed(self, core):
+        """As another program would, in one frame."""
+        return self.file_of(run("zstd", "-c", input=core, text=False).stdout)
+
+    def as_foreign(self, core):
+        return self.compressed(replaced(core, b"SHMEMCAP\0", b"STRANGER\0"))

@@ -1,25 +1,28 @@
 """Files that are made to do harm, through the command and under a cap on memory and time."""
 
-import json
 import os
 import sqlite3
 import struct
 from contextlib import closing
 
-from hostile import FACT_BLOB, FACT_TEXT, SAMPLES, capped, integer_field, replaced
-from inspecting import InspectTestCase
-from support import PROGRAMS, needs, run, tuples
+import made_core as made
+from hostile import (
+    FACT_BLOB,
+    FACT_TEXT,
+    SAMPLES,
+    HostileTestCase,
+    capped,
+    integer_field,
+    replaced,
+    rows,
+)
+from support import needs, run
 from targets import plain_core
 from test_dump_format import IMAGE_LIST_NOTE, PT_NOTE, documented, facts_of, notes_of, segments_of
 
 JOB_PE_LIMIT = 1 << 18
 CODE = 0x7F0000100000
 ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
-
-
-def rows(sql, *inputs, status=1):
-    done = capped("sql", "--format=json", "-e", sql, *inputs, status=status)
-    return tuples(json.loads(done.stdout)), done.stderr
 
 
 def with_names(core, names):
@@ -31,21 +34,6 @@ def with_names(core, names):
         fresh = documented("hash_bytes")(core[image["offset"] :][: image["size"]])
         core = core.replace(struct.pack("<Q", image["hash"]), struct.pack("<Q", fresh))
     return core
-
-
-class HostileTestCase(InspectTestCase):
-    def job(self, pes=3, workgroups=2, pattern="one"):
-        folder = self.folder / f"job{next(self.numbers)}"
-        folder.mkdir()
-        run(PROGRAMS / "write_waiting_job", folder, pes, workgroups, pattern)
-        return sorted(folder.iterdir())
-
-    def saved(self, *dumps, changes=""):
-        path = self.folder / f"{next(self.numbers)}.db"
-        capped("load", "-o", path, *dumps, status=0)
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(changes)
-        return path
 
 
 @needs("zstd")
@@ -72,14 +60,23 @@ class Dumps(HostileTestCase):
         report = capped(self.with_pe_count(self.job()[0], JOB_PE_LIMIT), status=0).stdout
         self.assertIn(f"PEs 1-{JOB_PE_LIMIT - 1}", report)
 
+    def slow_waves(self):
+        """64,000 waves, which each replay to the limit."""
+        memory = {CODE: ADD * 100_001, **made.queue_memory(waves=1000, pc=CODE)}
+        return self.compressed(made.core(made.gpu_note(queues=64), memory))
+
     def test_waves_that_all_replay_to_the_limit_cost_only_their_file(self):
-        code = ("memory", CODE, ADD * 100_001, "-")
-        bomb = self.snapshot(code, *[("waves", CODE, 90402, 64)] * 4000)
+        bomb = self.slow_waves()
         found, warnings = rows(
             "SELECT DISTINCT state FROM waves WHERE snapshot_id > 1 ORDER BY 1", bomb, *self.job()
         )
         self.assertEqual(found, [("barrier",), ("waiting",)])
         self.assertRegex(warnings, rf"{bomb.name}: \d+ waves and packets were not examined")
+
+    def test_many_such_dumps_in_one_log_share_one_limit(self):
+        bomb = self.slow_waves().read_bytes()
+        log = self.file_of(b"".join(made.logged(number, bomb) for number in range(25)))
+        self.assertEqual(rows("SELECT 1", log)[1].count("packets were not examined"), 25)
 
     def test_a_decompression_bomb_costs_only_its_file(self):
         dumps = self.job()

@@ -233,9 +233,12 @@ TEST(location_lists_have_every_kind_of_entry)
 	};
 	size_t count;
 
-	for (unsigned i = 0; i < 8; i++)
-		assert_int_equal(*location_list_find(list, 0x10 * i + 3, &count).data,
+	for (unsigned i = 0; i < 8; i++) {
+		struct location_list copy = list;
+
+		assert_int_equal(*location_list_find(&copy, 0x10 * i + 3, &count).data,
 				 "abcdefgz"[i]);
+	}
 	assert_int_equal(count, 8);
 }
 

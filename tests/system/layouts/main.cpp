@@ -13,7 +13,8 @@ using namespace rocshmem;
 Backend *rocshmem::backend;
 void *rocshmem::ROCSHMEM_HOST_CTX_DEFAULT;
 // As the real one, it is set at start-up, and so lies in memory that cores hold.
-const envvar::var<size_t> envvar::max_num_contexts{ 32, strtoul("2", nullptr, 10) };
+const envvar::var<size_t> envvar::max_num_contexts{ 32, strtoul(getenv("CONTEXTS") ?: "2", nullptr,
+								10) };
 
 enum { PE = 2, PES = 4, HEAP_SIZE = 1 << 16, TEAMS = 8, SLOTS = 256 };
 enum { ALLTOALL_SLOTS = AGE == BEFORE_GDA ? 256 : 513 };
@@ -231,6 +232,26 @@ static void create_gda(GDAProvider provider, void (*use)(QueuePair &, bool))
 }
 #endif
 
+#if AGE == ONE_VENDOR
+static void create_endless_ipc()
+{
+	auto &b = create_ipc();
+
+	b.team_tracker.teams_.resize(100000, b.team_tracker.teams_[0]);
+	b.list_of_ctxs.resize(100000, b.list_of_ctxs[0]);
+}
+
+static void create_endless_gda()
+{
+	create_gda(MLX5, use_mlx5);
+
+	GDAContext *first = static_cast<GDABackend *>(backend)->default_context_proxy_.proxy_.ptr_;
+
+	first->num_qps = 1 << 30;
+	first->qps = pages<QueuePair>(1 << 20);
+}
+#endif
+
 static void create(const char *state)
 {
 	if (!strcmp(state, "ipc"))
@@ -246,6 +267,12 @@ static void create(const char *state)
 #if AGE > BEFORE_GDA
 	else if (!strcmp(state, "mlx5"))
 		create_gda(MLX5, use_mlx5);
+#endif
+#if AGE == ONE_VENDOR
+	else if (!strcmp(state, "endless ipc"))
+		create_endless_ipc();
+	else if (!strcmp(state, "endless gda"))
+		create_endless_gda();
 #endif
 #if AGE == FIRST_GDA
 	else if (!strcmp(state, "bnxt"))

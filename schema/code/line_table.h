@@ -1,0 +1,43 @@
+/* Reads a line table of DWARF 2 to 5. libdw's reader takes over 100 bytes for a row that may be
+ * stored in one, and a copy of the folder's name for every file. */
+#pragma once
+
+#include "schema/base/alloc.h"
+#include "schema/base/cursor.h"
+
+struct line_row {
+	uint64_t address;
+	uint32_t line, file;
+};
+
+struct prologue_end {
+	uint64_t address;
+};
+
+/* Rows that follow each other in the code. */
+struct line_sequence {
+	uint64_t start, end;
+	size_t first, count;
+};
+
+struct line_file {
+	const char *name; /* NULL if it has none */
+	uint64_t folder;
+};
+
+struct line_table {
+	VEC(struct line_file) folders, files;
+	VEC(struct line_row) rows;
+	VEC(struct line_sequence) sequences;	/* by start */
+	VEC(struct prologue_end) prologue_ends; /* by address */
+};
+
+struct line_sections {
+	struct cursor lines, line_strings, strings;
+};
+
+/* Gives what is intact of the table at OFFSET. Names point into the sections. Before DWARF 5 the
+ * first folder is UNIT_FOLDER. Returns the size of the table. */
+size_t line_table_read(const struct line_sections *sections, uint64_t offset,
+		       const char *unit_folder, struct line_table *table);
+void line_table_deinit(struct line_table *table);
