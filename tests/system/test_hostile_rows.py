@@ -1,0 +1,108 @@
+"""Saved databases whose rows are made to stop the checks, among good dumps."""
+
+import random
+import sqlite3
+from contextlib import closing
+
+from demo import DemoTestCase
+from hostile import capped
+
+MANY = """CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS n
+    FROM numbers a, numbers b, numbers c WHERE a.n < 2;"""
+
+# Each of many classes polls each of many locks.
+MANY_LOCKS = """INSERT INTO wait_runs SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
+      lanes, lane_step, size, value, op, awaited, is_signed, 1, in_lds, region_kind, region, offset,
+      element_size FROM wait_runs, many;
+    INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
+      has_deadline, wait_set_id, argument_set_id, shared_set_id, wave_count, first_wave_id,
+      last_wave_id FROM wave_classes, many WHERE state = 'waiting'"""
+
+# Many groups share a stack with a long name. That takes few steps, and much memory.
+LONG_NAMES = """UPDATE stack_frames SET {column} = hex(zeroblob(100000)) WHERE depth = 0;
+    INSERT INTO groups SELECT n, stack_id, place, n FROM groups, many WHERE group_id = 1;
+    INSERT INTO snapshot_groups SELECT snapshot_id, n, wave_count, workgroup_count, waiting, barrier,
+      running, stopped, unknown, active_lanes, pc, shared_set_id, first_wave_id, last_wave_id
+      FROM snapshot_groups, many WHERE group_id = 1;
+    UPDATE stacks SET hash = hash + 1"""
+
+NUMBERS = None, 0, 1, 2, -1, 64, 2**31 - 1, 2**32 - 1, 2**63 - 1, -(2**63)
+TEXTS = None, "", "%s%n", "waiting", "running", "stopped", "sync", "lock", "==", "reduce"
+
+
+class Rows(DemoTestCase):
+    def saved(self, dump, changes=""):
+        path = self.folder / f"{next(self.numbers)}.db"
+        capped("load", "-o", path, dump, status=0)
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(changes)
+        return path
+
+    def job(self, scenario="absent-pe"):
+        return sorted(self.dumps_of(scenario).iterdir())
+
+    def assert_costs_only_itself(self, changes, cause):
+        *good, last = self.job()
+        bad = self.saved(last, MANY + changes)
+        rule = "INSERT INTO hint_rules (base_name, hint) VALUES ('*', 'Ask the site.')"
+        done = capped("--rules=-", bad, *good, input=rule)
+        self.assertRegex(done.stderr, rf"\A.*/{bad.name}: .*{cause}.*\n\Z")
+        self.assertIn("PE 2 has not joined", done.stdout)
+        self.assertIn("Ask the site.", done.stdout)
+        self.assertIn(bad.name, done.stdout)
+
+    def test_rows_that_join_to_no_end(self):
+        self.assert_costs_only_itself(MANY_LOCKS, "past the limit")
+
+    def test_text_that_the_checks_copy_many_times(self):
+        self.assert_costs_only_itself(LONG_NAMES.format(column="function"), "past the limit")
+
+    def test_text_that_the_report_copies_many_times(self):
+        self.assert_costs_only_itself(
+            LONG_NAMES.format(column="found_by"), "gathering the report: past the limit"
+        )
+
+    def test_rows_that_contradict_each_other(self):
+        self.assert_costs_only_itself(
+            """UPDATE snapshot_groups SET running = 1; UPDATE wave_classes SET state = 'running';
+            DELETE FROM wait_runs""",
+            "constraint failed",
+        )
+
+    def test_a_file_that_is_given_alone_is_named(self):
+        bad = self.saved(self.job()[0], MANY + LONG_NAMES.format(column="found_by"))
+        self.assertRegex(capped("--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit")
+
+    def test_no_values_cost_more_than_their_file(self):
+        chance, statuses = random.Random(1), set()
+        for scenario in "absent-pe", "qp-error-mlx5", "wave-argument":
+            first, *others = self.job(scenario)
+            for _ in range(12):
+                bad = self.saved(first)
+                with self.subTest(changes=change_columns(bad, chance)):
+                    done = capped("--format=html", "--stats", bad, *others, status=None)
+                    self.assertIn("=== rocSHMEM Deadlock Analysis ===", done.stdout)
+                    self.assertEqual(done.returncode, bad.name in done.stderr, done.stderr)
+                    statuses.add(done.returncode)
+                    capped("--format=html", "--stats", bad, status=None)
+        self.assertEqual(statuses, {0, 1})
+
+
+def change_columns(path, chance):
+    """Gives some columns one value throughout, and says which."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        columns = database.execute(
+            "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' ORDER BY 1, 2"
+        ).fetchall()
+        changes = [
+            (table, column, chance.choice(TEXTS if kind == "TEXT" else NUMBERS))
+            for table, column, kind in chance.sample(columns, 12)
+        ]
+        database.execute("PRAGMA synchronous = OFF")
+        for table, column, value in changes:
+            try:
+                database.execute(f'UPDATE {table} SET "{column}" = ?', (value,))
+            except sqlite3.IntegrityError:
+                pass
+    return changes
