@@ -4,12 +4,10 @@
 #include <unistd.h>
 
 #include "analyze/inspect/export.h"
+#include "analyze/inspect/memory_list.h"
 #include "analyze/inspect/print.h"
-#include "analyze/load/snapshot.h"
 #include "analyze/output_file.h"
 #include "schema/base/bits.h"
-#include "schema/base/text.h"
-#include "schema/code/names.h"
 
 enum { DEFAULT_SHOWN = 16 };
 
@@ -170,62 +168,6 @@ static struct error *export(struct job *job, const struct settings *settings,
 	return outfile_publish(&file);
 }
 
-static void print_range(const char *kind, const char *name, uint64_t address, uint64_t size)
-{
-	printf("  %-10s 0x%012" PRIx64 " ", kind, address);
-	if (size)
-		printf("%12" PRIu64, size);
-	else
-		printf("%12s", "?");
-	print_line("%s%s", *name ? "  " : "", name);
-}
-
-static void list_variables(const struct loaded_code *object)
-{
-	size_t count;
-	const struct code_symbol *symbols = code_image_symbols(object->image, &count);
-
-	for (const struct code_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-		if (symbol->kind != SYMBOL_DATA || text_ends_with(symbol->name, ".kd"))
-			continue;
-
-		AUTO_FREE char *name = name_demangle(symbol->name);
-
-		print_range("device", name, object->bias + symbol->range.start, symbol->range.size);
-	}
-}
-
-static void list_held_ranges(const struct dump_segments *segments)
-{
-	for (size_t first = 0, next; first < segments->count; first = next) {
-		uint64_t start = segments->items[first].start, size = 0;
-
-		for (next = first;
-		     next < segments->count && segments->items[next].start == start + size; next++)
-			size += segments->items[next].size;
-		print_range("held", "", start, size);
-	}
-}
-
-static void list(struct job *job, const struct chosen_snapshot *snapshot)
-{
-	printf("%s:\n  %-10s %-14s %12s  name\n", snapshot->label, "kind", "address", "bytes");
-	each_row(row, job->db,
-		 "SELECT 'region', name, address, size FROM regions WHERE snapshot_id = ?1 "
-		 "UNION SELECT 'included', name, address, size FROM included_symbols "
-		 "WHERE snapshot_id = ?1 "
-		 "UNION SELECT 'argument', coalesce(a.name, 'arg' || a.position), a.value, 0 "
-		 "FROM dispatches d JOIN kernel_arguments a USING (dispatch_id) "
-		 "WHERE d.snapshot_id = ?1 AND a.kind = 'global_buffer' AND a.value <> 0 "
-		 "ORDER BY 1 DESC, 3",
-		 SQL_INT(snapshot->id))
-		print_range(row_text(&row, 0), row_text(&row, 1), (uint64_t)row_int(&row, 2),
-			    (uint64_t)row_int(&row, 3));
-	vec_each(object, &snapshot->raw->code.objects)
-		list_variables(object);
-	list_held_ranges(&snapshot->raw->dump->segments);
-}
-
 static struct error *visit_snapshots(struct job *job, struct settings *settings)
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
@@ -236,7 +178,7 @@ static struct error *visit_snapshots(struct job *job, struct settings *settings)
 		TRY(require_one_snapshot(&chosen, "an export"));
 	vec_each(snapshot, &chosen) {
 		if (settings->list)
-			list(job, snapshot);
+			print_memory_list(job, snapshot);
 		else
 			go_on_after(job, snapshot->label,
 				    (settings->output ? export : show)(job, settings, snapshot));

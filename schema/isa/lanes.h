@@ -29,17 +29,6 @@ static inline struct lanes lanes_of(uint64_t mask)
 #define LANE_LOOPS
 #endif
 
-/* One or two words. */
-struct scalar {
-	uint64_t value;
-	taint_t taints[2];
-};
-
-static inline taint_t computed(taint_t taint)
-{
-	return taint ? taint | TAINT_COMPUTED : 0;
-}
-
 /* These write only the lanes in the mask. */
 void copy_lanes(struct vector *restrict to, const struct vector *restrict from, uint64_t mask);
 void fill_lanes(struct vector *to, uint32_t value, taint_t taint, uint64_t mask);

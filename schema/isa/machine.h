@@ -1,6 +1,8 @@
 /* The instruction stepper: one wave's registers, and a bus to everything outside them. */
 #pragma once
 
+#include <string.h>
+
 #include "schema/base/memory.h"
 #include "schema/gpu/family.h"
 #include "schema/isa/instruction.h"
@@ -21,6 +23,17 @@ struct vector {
 	uint32_t values[MAX_LANES];
 	taint_t taints[MAX_LANES];
 };
+
+/* One or two words. */
+struct scalar {
+	uint64_t value;
+	taint_t taints[2];
+};
+
+static inline taint_t computed(taint_t taint)
+{
+	return taint ? taint | TAINT_COMPUTED : 0;
+}
 
 /* One or two vectors. An absent word is all zeros, never NULL. */
 struct wide {
@@ -102,6 +115,20 @@ struct machine {
 	/* VECTOR_COUNT of them, the caller's; only filled ones are touched. */
 	struct vector *vectors;
 };
+
+static inline struct scalar read_pair(const struct machine *machine, unsigned number)
+{
+	return (struct scalar){ (uint64_t)machine->sregs[number + 1] << 32 | machine->sregs[number],
+				{ machine->sreg_taints[number],
+				  machine->sreg_taints[number + 1] } };
+}
+
+static inline void write_pair(struct machine *machine, unsigned number, struct scalar scalar)
+{
+	memcpy(&machine->sregs[number], &scalar.value, sizeof(scalar.value));
+	machine->sreg_taints[number] = scalar.taints[0];
+	machine->sreg_taints[number + 1] = scalar.taints[1];
+}
 
 enum step_result {
 	STEP_NEXT,

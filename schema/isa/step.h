@@ -1,8 +1,6 @@
 /* What the parts of the stepper share: one step's context, and access to its operands. */
 #pragma once
 
-#include <string.h>
-
 #include "schema/isa/arithmetic.h"
 
 enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
@@ -17,13 +15,6 @@ struct step {
 };
 
 extern const struct vector zero_vector;
-
-static inline struct scalar read_pair(const struct machine *machine, unsigned number)
-{
-	return (struct scalar){ (uint64_t)machine->sregs[number + 1] << 32 | machine->sregs[number],
-				{ machine->sreg_taints[number],
-				  machine->sreg_taints[number + 1] } };
-}
 
 static inline taint_t scalar_taint(struct scalar scalar)
 {
@@ -45,13 +36,6 @@ static inline struct scalar read_scalar(const struct machine *machine,
 	if (operand->words > 1)
 		return read_pair(machine, number);
 	return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
-}
-
-static inline void write_pair(struct machine *machine, unsigned number, struct scalar scalar)
-{
-	memcpy(&machine->sregs[number], &scalar.value, sizeof(scalar.value));
-	machine->sreg_taints[number] = scalar.taints[0];
-	machine->sreg_taints[number + 1] = scalar.taints[1];
 }
 
 static inline void write_scalar(struct machine *machine, const struct operand *operand,

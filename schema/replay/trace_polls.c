@@ -113,7 +113,7 @@ static void note_coherent_poll(struct trace *trace, const struct poll *poll)
 
 static void poll_memory(struct trace *trace, const struct machine *machine, struct access *access)
 {
-	uint64_t exec = machine->sregs[SREG_EXEC] | (uint64_t)machine->sregs[SREG_EXEC + 1] << 32;
+	uint64_t exec = read_pair(machine, SREG_EXEC).value;
 	struct poll *poll = vec_extend(&trace->polls, 1);
 
 	*poll = (struct poll){

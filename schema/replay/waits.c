@@ -2,7 +2,7 @@
 
 #include "schema/base/bits.h"
 
-enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4, THRESHOLD_LIMIT = 8 };
+enum { THRESHOLD_LIMIT = 8 };
 
 /* How a polled word is compared. */
 struct condition {
@@ -14,17 +14,18 @@ struct condition {
 static enum wait_op op_of(unsigned relation, bool outcome, unsigned side)
 {
 	static const enum wait_op ops[8] = {
-		[IF_LESS] = WAIT_LT,
-		[IF_EQUAL] = WAIT_EQ,
-		[IF_GREATER] = WAIT_GT,
-		[IF_LESS | IF_EQUAL] = WAIT_LE,
-		[IF_LESS | IF_GREATER] = WAIT_NE,
-		[IF_EQUAL | IF_GREATER] = WAIT_GE,
+		[ORDER_LESS] = WAIT_LT,
+		[ORDER_EQUAL] = WAIT_EQ,
+		[ORDER_GREATER] = WAIT_GT,
+		[ORDER_LESS | ORDER_EQUAL] = WAIT_LE,
+		[ORDER_LESS | ORDER_GREATER] = WAIT_NE,
+		[ORDER_EQUAL | ORDER_GREATER] = WAIT_GE,
 	};
 	unsigned wanted = (outcome ? relation : ~relation) & 7;
 
 	if (side)
-		wanted = (wanted & IF_EQUAL) | (wanted & IF_LESS) << 2 | (wanted & IF_GREATER) >> 2;
+		wanted = (wanted & ORDER_EQUAL) | (wanted & ORDER_LESS) << 2 |
+			 (wanted & ORDER_GREATER) >> 2;
 	return ops[wanted];
 }
 

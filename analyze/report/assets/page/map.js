@@ -145,6 +145,11 @@ function mapSlots(report) {
   );
 }
 
+/** @param {Process | number} slot */
+function describeSlot(slot) {
+  return typeof slot === "number" ? `PE ${slot} has no dump.` : `${slot.label} ${slot.description}`;
+}
+
 /** @param {WaveGroup} group */
 function onlyWord({ waits, waiting, wave_count }) {
   const isOnly = waits.length === 1 && waits[0].word_count === 1 && !waits[0].is_sample;
@@ -202,15 +207,14 @@ function mapCard(report, colorOf, search) {
       isNumbered && number,
     );
     if (!isMissing) tile.style.backgroundColor = colorOf(slot.group_id);
-    const text = isMissing ? `PE ${slot} has no dump.` : `${slot.label} ${slot.description}`;
-    return withAttributes(tile, { title: text, "aria-label": text });
+    return withAttributes(tile, { title: describeSlot(slot), "aria-label": describeSlot(slot) });
   });
 
   const panel = make("div", "process");
   const grid = cellGrid(isNumbered ? "tiles" : "tiles dense", "PEs", tiles, (index) => {
     const slot = slots[index];
     panel.replaceChildren();
-    if (typeof slot === "number") panel.append(make("p", "", `PE ${slot} has no dump.`));
+    if (typeof slot === "number") panel.append(make("p", "", describeSlot(slot)));
     else fill(panel, processPanel(slot, colorOf, search));
   });
   const first = slots.findIndex(

@@ -2,20 +2,6 @@
 
 const TREE = { openLimit: 12, neighbourReach: 4 };
 
-/** @param {WaveGroup} group */
-function describeStates(group) {
-  /** @type {[number, string][]} */
-  const states = [
-    [group.stopped, "stopped"],
-    [group.waiting, "waiting"],
-    [group.barrier, "at a barrier"],
-    [group.running, "running"],
-    [group.unknown, "unknown"],
-  ];
-  const present = states.filter(([count]) => count);
-  return present.map(([count, state]) => `${count.toLocaleString("en")} ${state}`).join(", ");
-}
-
 /** @param {Path[]} paths */
 function wavesIn(paths) {
   return paths.flatMap((path) => [...path.waves.values()]).reduce((sum, count) => sum + count, 0);
