@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/db/spans.h"
+#include "schema/base/bits.h"
 #include "schema/base/map.h"
 
 struct ranges {
@@ -17,13 +18,12 @@ static void ranges_step(sqlite3_context *context, int count, sqlite3_value **arg
 
 	if (count > 1)
 		ranges->limit = sqlite3_value_int64(arguments[1]);
-	spans_add(&ranges->spans, arguments[0]);
+	spans_add_value(&ranges->spans, arguments[0]);
 }
 
-static void finish_spans(sqlite3_context *context, bool as_pes)
+/* Takes the spans. NULL, or none, gives NULL. */
+static void give_ranges(sqlite3_context *context, struct ranges *ranges, bool as_pes)
 {
-	struct ranges *ranges = sqlite3_aggregate_context(context, 0);
-
 	if (!ranges || !ranges->spans.list.count)
 		return;
 
@@ -40,12 +40,22 @@ static void finish_spans(sqlite3_context *context, bool as_pes)
 
 static void ranges_final(sqlite3_context *context)
 {
-	finish_spans(context, false);
+	give_ranges(context, sqlite3_aggregate_context(context, 0), false);
 }
 
 static void pe_list_final(sqlite3_context *context)
 {
-	finish_spans(context, true);
+	give_ranges(context, sqlite3_aggregate_context(context, 0), true);
+}
+
+static void bit_ranges(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	struct ranges ranges = { 0 };
+
+	(void)count;
+	each_lane(bit, (uint64_t)sqlite3_value_int64(arguments[0]))
+		spans_add(&ranges.spans, (int64_t)bit);
+	give_ranges(context, &ranges, false);
 }
 
 static void format_integer(sqlite3_context *context, const char *format, sqlite3_value *value)
@@ -98,6 +108,7 @@ void add_general_functions(sqlite3 *handle)
 	sqlite3_create_function(handle, "ranges", 2, flags, NULL, NULL, ranges_step, ranges_final);
 	sqlite3_create_function(handle, "pe_list", 1, flags, NULL, NULL, ranges_step,
 				pe_list_final);
+	sqlite3_create_function(handle, "bit_ranges", 1, flags, NULL, bit_ranges, NULL, NULL);
 	sqlite3_create_function(handle, "hex64", 1, flags, NULL, hex64, NULL, NULL);
 	sqlite3_create_function(handle, "word_text", 2, flags, NULL, word_text, NULL, NULL);
 	sqlite3_create_function(handle, "file_name", 1, flags, NULL, file_name, NULL, NULL);

@@ -11,17 +11,20 @@ static bool continues(const struct span *span, int64_t number)
 	return number >= span->first && (number <= span->last || number - 1 == span->last);
 }
 
-void spans_add(struct spans *spans, sqlite3_value *value)
+void spans_add(struct spans *spans, int64_t number)
 {
 	struct span *last = spans->list.count ? &spans->list.items[spans->list.count - 1] : NULL;
-	int64_t number = sqlite3_value_int64(value);
 
-	if (sqlite3_value_type(value) == SQLITE_NULL)
-		return;
 	if (last && continues(last, number))
 		last->last = MAX(last->last, number);
 	else
 		vec_push(&spans->list, { number, number });
+}
+
+void spans_add_value(struct spans *spans, sqlite3_value *value)
+{
+	if (sqlite3_value_type(value) != SQLITE_NULL)
+		spans_add(spans, sqlite3_value_int64(value));
 }
 
 static int compare_spans(const void *a, const void *b)

@@ -15,8 +15,9 @@ struct spans {
 	VEC(struct span) list;
 };
 
+void spans_add(struct spans *spans, int64_t number);
 /* NULL adds nothing. */
-void spans_add(struct spans *spans, sqlite3_value *value);
+void spans_add_value(struct spans *spans, sqlite3_value *value);
 /* Sorts the spans, joins those that touch, and counts their numbers. Call it before those below. */
 uint64_t spans_finish(struct spans *spans);
 

@@ -18,10 +18,10 @@ static void process_list_step(sqlite3_context *context, int count, sqlite3_value
 	struct processes *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 
 	(void)count;
-	spans_add(&seen->pes, arguments[1]);
+	spans_add_value(&seen->pes, arguments[1]);
 	if (sqlite3_value_type(arguments[1]) != SQLITE_NULL)
 		return;
-	spans_add(&seen->others, arguments[0]);
+	spans_add_value(&seen->others, arguments[0]);
 	if (!seen->first_label)
 		seen->first_label = xstrdup(value_text(arguments[2]));
 }

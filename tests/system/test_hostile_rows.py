@@ -11,7 +11,8 @@ MANY = """CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS 
     FROM numbers a, numbers b, numbers c WHERE a.n < 2;"""
 
 # Each of many classes polls each of many locks.
-MANY_LOCKS = """INSERT INTO wait_runs SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
+MANY_LOCKS = """INSERT INTO wait_runs
+    SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
       lanes, lane_step, size, value, op, awaited, is_signed, 1, in_lds, region_kind, region, offset,
       element_size FROM wait_runs, many;
     INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
@@ -21,9 +22,9 @@ MANY_LOCKS = """INSERT INTO wait_runs SELECT wait_set_id, n, snapshot_id, addres
 # Many groups share a stack with a long name. That takes few steps, and much memory.
 LONG_NAMES = """UPDATE stack_frames SET {column} = hex(zeroblob(100000)) WHERE depth = 0;
     INSERT INTO groups SELECT n, stack_id, place, n FROM groups, many WHERE group_id = 1;
-    INSERT INTO snapshot_groups SELECT snapshot_id, n, wave_count, workgroup_count, waiting, barrier,
-      running, stopped, unknown, active_lanes, pc, shared_set_id, first_wave_id, last_wave_id
-      FROM snapshot_groups, many WHERE group_id = 1;
+    INSERT INTO snapshot_groups SELECT snapshot_id, n, wave_count, workgroup_count, waiting,
+      barrier, running, stopped, unknown, active_lanes, pc, shared_set_id, first_wave_id,
+      last_wave_id FROM snapshot_groups, many WHERE group_id = 1;
     UPDATE stacks SET hash = hash + 1"""
 
 NUMBERS = None, 0, 1, 2, -1, 64, 2**31 - 1, 2**32 - 1, 2**63 - 1, -(2**63)

@@ -136,6 +136,8 @@ class Functions(SqlTestCase):
         self.assertEqual(self.value(f"(SELECT ranges(n) {some})"), "0-2,4-63")
         self.assertEqual(self.value("(SELECT ranges(-2 * n + 126, 2) FROM numbers)"), "0,2,...")
         self.assertEqual(self.value("(SELECT ranges(n) FROM numbers WHERE 0)"), None)
+        self.assertEqual(self.value("bit_ranges(0x800000000000008f)"), "0-3,7,63")
+        self.assertEqual(self.value("coalesce(bit_ranges(0), bit_ranges(NULL))"), None)
         self.assertEqual(self.value("pe_list(2)"), "PE 2")
         self.assertEqual(
             self.value("(SELECT pe_list(2 * n) FROM numbers)"),

@@ -69,7 +69,8 @@ INSERT OR IGNORE INTO readings
 SELECT r.snapshot_id, 'polled words',
   printf('%s (awaiting %s)', coalesce(printf('%s+0x%x', r.region, r.offset), hex64(r.address)),
     coalesce(r.op || ' ' || r.awaited, 'a change')),
-  r.value, r.wait_set_id IN (SELECT wait_set_id FROM wave_classes WHERE reason IS NOT NULL AND state = 'waiting')
+  r.value, r.wait_set_id IN (SELECT wait_set_id FROM wave_classes
+    WHERE reason IS NOT NULL AND state = 'waiting')
 FROM wait_runs r WHERE r.snapshot_id IN compared AND NOT r.in_lds;
 
 INSERT INTO movements

@@ -83,7 +83,8 @@ SELECT a.round_id, a.snapshot_id, a.pe, 'host', replace(coalesce(h.operation, h.
   CASE WHEN world THEN 0 END, CASE WHEN world THEN 1 END, CASE WHEN world THEN r.pe_count END
 FROM activities a JOIN rounds r USING (round_id)
 CROSS JOIN threads t ON t.snapshot_id = a.snapshot_id AND t.tid = a.tid
-JOIN (SELECT *, activity IN ('init', 'finalize', 'malloc') OR operation IN ('barrier_all', 'sync_all') AS world
+JOIN (SELECT *, activity IN ('init', 'finalize', 'malloc') OR operation IN ('barrier_all', 'sync_all')
+  AS world
       FROM host_calls WHERE is_collective) h USING (stack_hash)
 WHERE a.pe IS NOT NULL AND r.repeated_pes IS NULL;
 

@@ -119,7 +119,8 @@ SELECT r.round_id,
     || coalesce((SELECT ' Since the earlier snapshot, ' || v.detail || '.' FROM movements v
                  WHERE v.snapshot_id = a.snapshot_id AND v.moved LIMIT 1), '')
     || coalesce((
-      SELECT printf(' %s %s for it in %s.', k.pes, CASE k.pe_count WHEN 1 THEN 'waits' ELSE 'wait' END, k.name)
+      SELECT printf(' %s %s for it in %s.', k.pes, CASE k.pe_count WHEN 1 THEN 'waits'
+        ELSE 'wait' END, k.name)
       FROM absent x JOIN collectives k USING (collective_id) WHERE x.snapshot_id = a.snapshot_id), ''),
   CASE WHEN NOT r.is_moving AND r.has_waits THEN 'unexplained: ' || a.fault_key END
 FROM round_states r JOIN activities a ON a.snapshot_id = r.telling_id

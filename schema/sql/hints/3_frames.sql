@@ -3,7 +3,8 @@ CREATE TEMP TABLE named_frames (side, stack, depth, level, function, scope, base
   PRIMARY KEY (side, stack, depth)) WITHOUT ROWID;
 
 INSERT INTO named_frames
-SELECT 'gpu', g.group_id, f.depth, f.level, f.function, f.scope, f.base_name, f.level = 0 AND s.end_reason IS NULL
+SELECT 'gpu', g.group_id, f.depth, f.level, f.function, f.scope, f.base_name,
+  f.level = 0 AND s.end_reason IS NULL
 FROM groups g JOIN stacks s USING (stack_id) JOIN stack_frames f USING (stack_id)
 WHERE f.function IS NOT NULL AND f.scope IS NOT NULL AND f.base_name IS NOT NULL;
 

@@ -86,7 +86,8 @@ WITH matches AS (
       ELSE 'collective' END,
     operation, blocks, CASE WHEN operation IS NULL THEN 40 ELSE 80 END
   -- A call on a stream only queues a kernel.
-  FROM (SELECT *, coalesce(is_collective, 0) AND words NOT GLOB '*_on_stream_' AS blocks FROM entries WHERE side = 'host'))
+  FROM (SELECT *, coalesce(is_collective, 0) AND words NOT GLOB '*_on_stream_' AS blocks FROM entries
+    WHERE side = 'host'))
 INSERT INTO host_calls
 SELECT stack, activity, depth, base_name, operation, is_collective
 FROM (SELECT *, max((priority << 32) + depth) FROM candidates GROUP BY stack);

@@ -13,10 +13,12 @@ WHERE r.caller IS NULL OR EXISTS (
 ORDER BY r.priority DESC, f.depth, r.rule_id;
 
 INSERT INTO group_hints
-SELECT stack, depth, rule_id, name, hint FROM chosen_rules c JOIN hint_rules USING (rule_id) WHERE c.side = 'gpu';
+SELECT stack, depth, rule_id, name, hint FROM chosen_rules c JOIN hint_rules USING (rule_id)
+WHERE c.side = 'gpu';
 
 INSERT INTO host_hints
-SELECT stack, depth, rule_id, name, hint FROM chosen_rules c JOIN hint_rules USING (rule_id) WHERE c.side = 'host';
+SELECT stack, depth, rule_id, name, hint FROM chosen_rules c JOIN hint_rules USING (rule_id)
+WHERE c.side = 'host';
 
 DROP TABLE chosen_rules;
 DROP TABLE named_frames;

@@ -31,7 +31,8 @@ CREATE TABLE wave_classes (
   dispatch_id     INTEGER,          -- NULL if the hardware did not record it
   group_id        INTEGER NOT NULL, -- where its waves are
   state           TEXT NOT NULL,    -- `waiting`, `barrier`, `running`, `stopped` or `unknown`
-  reason          TEXT,             -- why they are stopped or unknown, or may be at work though `waiting`; or NULL
+  reason          TEXT,             -- why they are stopped or unknown, or may be at work though
+                                    -- `waiting`; otherwise NULL
   has_deadline    INTEGER NOT NULL, -- 1 if their loop also ends on the clock
   wait_set_id     INTEGER,          -- the words that each polls; NULL if none
   argument_set_id INTEGER,          -- known arguments, less the shared ones; NULL if none

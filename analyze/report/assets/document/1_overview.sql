@@ -33,7 +33,8 @@ SELECT s.kind, k.area, s.certainty, s.count, s.message, s.evidence, k.advice,
   s.finding_id IN (SELECT finding_id FROM verdicts WHERE finding_id IS NOT NULL) AS is_verdict,
   f.pe, f.group_id, f.argument, '(' || w.wg_x || ',' || w.wg_y || ',' || w.wg_z || ')' AS workgroup,
   (SELECT name FROM group_places p WHERE p.group_id = f.group_id) AS call
-FROM finding_summaries s CROSS JOIN findings f USING (finding_id) CROSS JOIN finding_kinds k ON k.kind = s.kind
+FROM finding_summaries s CROSS JOIN findings f USING (finding_id)
+CROSS JOIN finding_kinds k ON k.kind = s.kind
 LEFT JOIN workgroups w ON w.workgroup_id = f.workgroup_id
 WHERE s.round_id = :_round ORDER BY s.position;
 
@@ -43,7 +44,8 @@ SELECT DISTINCT message FROM unmade_checks WHERE round_id = :_round ORDER BY 1;
 -- A class's `example` and `place` are those of its first process.
 -- @list reports.nodes
 SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count,
-  CASE n.process_count WHEN 1 THEN (SELECT pid FROM snapshots s WHERE s.snapshot_id = n.snapshot_id) END AS pid,
+  CASE n.process_count WHEN 1 THEN (SELECT pid FROM snapshots s WHERE s.snapshot_id = n.snapshot_id) END
+    AS pid,
   a.state, a.is_moving, a.group_id,
   CASE WHEN a.group_id IS NULL THEN a.host_place ELSE p.name END AS place,
   a.label || ' ' || a.description AS example,
@@ -56,14 +58,17 @@ LEFT JOIN group_places p ON p.group_id = a.group_id
 LEFT JOIN (
   SELECT m.node_id, count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count) AS wave_count,
     sum(sg.wave_count * (here.name = telling.name)) AS place_waves
-  FROM activities k CROSS JOIN graph_members m USING (snapshot_id) CROSS JOIN snapshot_groups sg USING (snapshot_id)
-  CROSS JOIN group_places here ON here.group_id = sg.group_id CROSS JOIN group_places telling ON telling.group_id = k.group_id
+  FROM activities k CROSS JOIN graph_members m USING (snapshot_id)
+  CROSS JOIN snapshot_groups sg USING (snapshot_id)
+  CROSS JOIN group_places here ON here.group_id = sg.group_id
+  CROSS JOIN group_places telling ON telling.group_id = k.group_id
   WHERE k.round_id = :_round GROUP BY m.node_id) t ON t.node_id = n.node_id
 WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, n.process_count, n.node_id;
 
 -- @list reports.edges
 SELECT e.waiter, e.awaited, w.label AS waiter_label, a.label AS awaited_label, e.certainty, e.reason
-FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter CROSS JOIN graph_nodes a ON a.node_id = e.awaited
+FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter
+CROSS JOIN graph_nodes a ON a.node_id = e.awaited
 WHERE w.round_id = :_round ORDER BY e.awaited, e.waiter;
 
 -- @list reports.movements if _has_earlier

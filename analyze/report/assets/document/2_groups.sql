@@ -7,15 +7,18 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,
   r.waiting, r.barrier, r.running, r.stopped, r.unknown, r.active_lanes,
-  (SELECT c.reason FROM activities a CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
+  (SELECT c.reason FROM activities a
+   CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
    WHERE r.has_reason AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
   p.place, p.kernel, r.in_library AS is_in_library, coalesce(k.call, k.function) AS call,
   CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
-  CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint, CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
+  CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint,
+  CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
   s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
   sg.first_wave_id, hex64(sg.pc) AS pc, r.waiting + r.running AS _may_poll,
   min(16, 1 + 63 / r.process_count) AS _sampled_classes,
-  (SELECT count(*) FROM report_boxes b WHERE b.snapshot_id = r.first_id AND b.group_id = r.group_id) AS box_count
+  (SELECT count(*) FROM report_boxes b WHERE b.snapshot_id = r.first_id AND b.group_id = r.group_id)
+    AS box_count
 FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
 LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k.group_id = r.group_id
@@ -24,16 +27,17 @@ WHERE r.round_id = :_round AND NOT r.is_culled
 ORDER BY r.stopped > 0 DESC, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
 
 -- @list reports.groups.boxes
-SELECT queue_id, x, y, z, (SELECT ranges(n) FROM numbers WHERE n < 32 AND mask >> n & 1) AS waves, wave_count
+SELECT queue_id, x, y, z, bit_ranges(mask) AS waves, wave_count
 FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY position LIMIT 32;
 
 -- An argument is shown only if every wave of the group has that value, in every process.
 -- @list reports.groups.frames
-SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined, f.found_by,
-  hex64(f.code_offset) AS offset
+SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined,
+  f.found_by, hex64(f.code_offset) AS offset
 FROM group_frames f LEFT JOIN (
   SELECT level, group_concat(text, ', ') AS arguments FROM (
-    SELECT p.level, coalesce(p.name, '#' || p.position) || '=' || argument_text(x.value, p.kind, p.type) AS text
+    SELECT p.level, coalesce(p.name, '#' || p.position) || '=' || argument_text(x.value, p.kind, p.type)
+      AS text
     FROM (
       SELECT v.level, v.position, min(v.value) AS value
       FROM activities a CROSS JOIN snapshot_groups sg ON sg.snapshot_id = a.snapshot_id AND sg.group_id = :id
@@ -64,16 +68,16 @@ FROM (
     SELECT r.wait_set_id, r.run, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
       count(DISTINCT a.snapshot_id) AS process_count,
       process_list(a.snapshot_id, a.pe, a.label) AS who,
-      sum(CASE WHEN r.run = 3 THEN EXISTS (SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4)
-          ELSE 0 END) AS has_more_runs
+      sum(CASE WHEN r.run = 3 THEN EXISTS (
+        SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4) ELSE 0 END) AS has_more_runs
     FROM activities a
     CROSS JOIN wave_classes c ON c.class_id IN (
       SELECT class_id FROM wave_classes k WHERE k.snapshot_id = a.snapshot_id AND k.group_id = :id
       ORDER BY class_id LIMIT :_sampled_classes)
     CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run < 4
     WHERE a.round_id = :_round
-    GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op, r.awaited,
-      r.is_lock, c.state, c.has_deadline
+    GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op,
+      r.awaited, r.is_lock, c.state, c.has_deadline
     ORDER BY process_count DESC, first_class, r.run LIMIT 9)) x
 CROSS JOIN wait_runs r USING (wait_set_id, run)
 ORDER BY x.process_count DESC, x.first_class, run LIMIT 8;

@@ -11,7 +11,8 @@ SELECT x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who, x
 FROM (
   SELECT min((t.snapshot_id << 32) + t.tid) AS first, count(*) AS thread_count,
     count(DISTINCT t.snapshot_id) AS process_count, ranges(a.pe) AS pes,
-    ranges(t.snapshot_id) AS process_ids, ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
+    ranges(t.snapshot_id) AS process_ids,
+    ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
     process_list(a.snapshot_id, a.pe, a.label) AS who,
     group_concat(DISTINCT t.name) AS names, max(t.is_main) AS has_main
   FROM activities a CROSS JOIN threads t USING (snapshot_id) WHERE a.round_id = :_round
@@ -24,8 +25,8 @@ LEFT JOIN host_calls c ON c.stack_hash = t.stack_hash LEFT JOIN host_hints h ON 
 ORDER BY t.signal IS NULL, c.activity IS 'background', NOT x.has_main, x.thread_count DESC, x.first;
 
 -- @list reports.thread_groups.frames
-SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, found_by, module, hex64(offset) AS offset,
-  hex64(pc) AS pc
+SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, found_by, module,
+  hex64(offset) AS offset, hex64(pc) AS pc
 FROM thread_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
 -- @list reports.thread_groups.python_frames if _has_python
@@ -33,10 +34,12 @@ SELECT depth, function, file, line, holds_gil AS has_gil
 FROM python_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
 -- @list notes
-SELECT 'A Python process has no Python frames in its dump. With py-spy on the PATH, shmemcap records them.' AS message
+SELECT 'A Python process has no Python frames in its dump. With py-spy on the PATH, shmemcap records them.'
+  AS message
 FROM activities a CROSS JOIN snapshots s USING (snapshot_id)
 WHERE NOT EXISTS (SELECT 1 FROM python_frames y WHERE y.snapshot_id = a.snapshot_id)
   AND a.snapshot_id NOT IN (SELECT snapshot_id FROM problems WHERE instr(message, 'py-spy'))
   AND (s.program GLOB '*/python[0-9]*' OR s.program GLOB '*/python' OR EXISTS (
-    SELECT 1 FROM thread_frames f WHERE f.snapshot_id = a.snapshot_id AND f.tid = a.tid AND f.function GLOB '_PyEval_Eval*'))
+    SELECT 1 FROM thread_frames f
+    WHERE f.snapshot_id = a.snapshot_id AND f.tid = a.tid AND f.function GLOB '_PyEval_Eval*'))
 LIMIT 1;

@@ -5,8 +5,9 @@
 SELECT process_list(a.snapshot_id, a.pe, a.label) AS who, min(a.snapshot_id) AS _first,
   coalesce(r.counters, 'no library') AS status
 FROM activities a LEFT JOIN runtimes r USING (snapshot_id) WHERE a.round_id = :_round
-GROUP BY r.counters, (SELECT group_concat(printf('%s %d %d %Q %d', side, position, value, default_value, complete))
-                      FROM counters c WHERE c.snapshot_id = a.snapshot_id)
+GROUP BY r.counters, (
+  SELECT group_concat(printf('%s %d %d %Q %d', side, position, value, default_value, complete))
+  FROM counters c WHERE c.snapshot_id = a.snapshot_id)
 ORDER BY _first;
 
 -- @list reports.stats.counters
@@ -21,8 +22,8 @@ WHERE m.round_id = :_round OR NOT r.is_latest AND r.job IS (SELECT job FROM roun
 GROUP BY 4, p.part, p.message ORDER BY 4, _first, p.part, p.message;
 
 -- @list reports.processes if _wants_processes
-SELECT a.snapshot_id AS id, a.label, a.pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count, a.description,
-  s.wave_count > 0 AND :_wants_workgroups AS _has_workgroups
+SELECT a.snapshot_id AS id, a.label, a.pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count,
+  a.description, s.wave_count > 0 AND :_wants_workgroups AS _has_workgroups
 FROM activities a CROSS JOIN snapshots s USING (snapshot_id) LEFT JOIN graph_members m USING (snapshot_id)
 WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
 
@@ -30,20 +31,20 @@ WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
 -- @list reports.processes.workgroups if _has_workgroups
 SELECT h.dispatch_id, x.kernel,
   CASE h.group_count
-    WHEN 1 THEN (SELECT c.group_id || ':' || h.wave_count FROM shape_members m CROSS JOIN wave_classes c USING (class_id)
-                 WHERE m.shape_id = h.shape_id LIMIT 1)
-    ELSE (SELECT group_concat(c.group_id || ':' || m.wave_count, ' ')
-          FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = h.shape_id) END AS mix,
+    WHEN 1 THEN (
+      SELECT c.group_id || ':' || h.wave_count
+      FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = h.shape_id LIMIT 1)
+    ELSE (
+      SELECT group_concat(c.group_id || ':' || m.wave_count, ' ')
+      FROM shape_members m CROSS JOIN wave_classes c USING (class_id) WHERE m.shape_id = h.shape_id)
+  END AS mix,
   sum(h.workgroup_count) AS count, x.width, x.height, group_concat(x.positions) AS positions
 FROM (
   SELECT shape_id, kernel, width, height, ranges(wg_x + width * (wg_y + height * wg_z)) AS positions FROM (
     SELECT w.*, d.kernel, (d.grid_x + d.workgroup_x - 1) / d.workgroup_x AS width,
       (d.grid_y + d.workgroup_y - 1) / d.workgroup_y AS height
-    FROM snapshots s CROSS JOIN workgroups w ON w.workgroup_id
-      BETWEEN (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.first_wave_id)
-      AND (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.last_wave_id)
-    LEFT JOIN dispatches d ON d.dispatch_id = w.dispatch_id
-    WHERE s.snapshot_id = :id)
+    FROM process_workgroups w LEFT JOIN dispatches d ON d.dispatch_id = w.dispatch_id
+    WHERE w.process = :id)
   GROUP BY shape_id) x
 CROSS JOIN shapes h USING (shape_id)
 GROUP BY h.dispatch_id, mix;

@@ -89,7 +89,8 @@ UNION SELECT collective_id FROM collectives
 WHERE (side = 'host' OR operation GLOB 'barrier*') AND collective_id NOT IN (
   SELECT collective_id FROM slot_waits
   UNION ALL
-  SELECT collective_id FROM present JOIN places USING (snapshot_id, group_id) WHERE region_kind = 'queue_pair');
+  SELECT collective_id FROM present JOIN places USING (snapshot_id, group_id)
+  WHERE region_kind = 'queue_pair');
 
 -- Where slots name all the missing, nobody else is. Where a PE cannot be seen, only a slot can name it.
 INSERT INTO absent
