@@ -27,7 +27,7 @@ def set_caps():
 def capped(*words, status=1, **options):
     """Runs shmemanalyze with a cap on its memory and its processor time."""
     done = run(SHMEMANALYZE, *words, status=status, preexec_fn=set_caps, timeout=600, **options)
-    if done.returncode not in (0, 1) or "out of memory" in str(done.stderr):
+    if done.returncode not in (0, 1, status) or "out of memory" in str(done.stderr):
         raise AssertionError(f"{words} exited {done.returncode}:\n{done.stderr}")
     return done
 

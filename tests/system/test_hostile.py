@@ -129,6 +129,13 @@ class Databases(HostileTestCase):
                 self.assertIn(f"{bad.name}: table {table}: a row has a bad {column}", done.stderr)
                 self.assertIn("PEs 1-2", done.stdout)
 
+    def test_an_id_that_is_too_large_costs_only_that_file(self):
+        first, *others = self.job()
+        bad = self.saved(first, changes=f"UPDATE dispatches SET dispatch_id = {2**31}")
+        found, warnings = rows("SELECT pe FROM snapshots", bad, *others)
+        self.assertEqual(found, [(1,), (2,)])
+        self.assertIn(f"{bad.name}: table dispatches", warnings)
+
     def test_a_virtual_table_in_place_of_a_table_is_refused(self):
         bad = self.saved(
             *self.job(),

@@ -85,8 +85,8 @@ class Sizes(CodeTestCase):
         images = (made.code_object(metadata=bytes(60 * MIB + pe)) for pe in range(5))
         bombs = [self.dump_of(image, pe=10 + pe) for pe, image in enumerate(images)]
         real = self.dumps_of("loop-global")
-        query = """SELECT pe >= 10, count(DISTINCT snapshot_id) FROM waves JOIN frames USING (wave_id)
-            WHERE function NOT NULL GROUP BY 1"""
+        query = """SELECT pe >= 10, count(DISTINCT snapshot_id)
+            FROM waves JOIN frames USING (wave_id) WHERE function NOT NULL GROUP BY 1"""
         found, warnings = rows(query, *bombs, real)
         self.assertEqual(found, [(0, 1), (1, 3)])
         self.assertEqual(warnings.count("the code is past the limit"), 2)
@@ -115,6 +115,14 @@ class Shapes(CodeTestCase):
         dwarf = with_function()
         dwarf.add(INLINED, PCS, pcs(), children=True, times=1000)
         self.assertEqual(self.places(dwarf.sections(), "SELECT max(depth) FROM frames"), [(127,)])
+
+    def test_only_the_first_parameters_are_listed(self):
+        dwarf = Dwarf()
+        integer = dwarf.add(made.BASE_TYPE, (made.SIZE, made.ENCODING), b"\4\5")
+        seven = u32(integer) + b"\x02\x37\x9f"
+        with_function(dwarf).add(PARAMETER, (made.TYPE, made.LOCATION), seven, times=100_000)
+        query = "SELECT count(*) FROM arguments WHERE wave_id = 1"
+        self.assertEqual(self.places(dwarf.sections(), query), [(64,)])
 
     def test_siblings_that_are_children_too(self):
         """Each level doubles the walk."""
@@ -182,7 +190,8 @@ class Shapes(CodeTestCase):
             lambda: dwarf.add(PARAMETER, (made.LOCATION_LIST,), u32(0), times=64), dwarf
         )
         debug = dwarf.sections(loc=struct.pack("<QQH", 1, 2, 0) * 100_000)
-        self.assertEqual(self.places(debug, "SELECT max(depth) FROM frames"), [(127,)])
+        dump = self.dump_of(made.code_object(debug), 5)
+        self.assertEqual(rows("SELECT max(depth) FROM frames", dump, status=0)[0], [(127,)])
 
     def test_expressions_that_loop_or_nest(self):
         dwarf = Dwarf()
