@@ -1,7 +1,7 @@
 /* The commands that look at the raw state of snapshots. */
 #pragma once
 
-#include "analyze/command.h"
+#include "analyze/command/command.h"
 
 extern const struct command wave_command, memory_command, compare_command, extract_command;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/output_file.h"
+#include "analyze/command/output_file.h"
 
 struct error *folder_make(const char *folder)
 {

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/command/output_file.h"
 #include "analyze/inspect/export.h"
 #include "analyze/inspect/memory_list.h"
 #include "analyze/inspect/print.h"
-#include "analyze/output_file.h"
 #include "schema/base/bits.h"
 
 enum { DEFAULT_SHOWN = 16 };

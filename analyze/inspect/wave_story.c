@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyze/argument.h"
 #include "analyze/inspect/choice.h"
 #include "analyze/inspect/element.h"
 #include "analyze/inspect/print.h"
+#include "analyze/text/argument.h"
 
 void print_wave_heading(struct job *job, int64_t wave_id)
 {

@@ -1,7 +1,7 @@
 /* Prints what the tables say of a wave. */
 #pragma once
 
-#include "analyze/job.h"
+#include "analyze/load/job.h"
 
 /* Who it is, its state, and why it stopped. */
 void print_wave_heading(struct job *job, int64_t wave_id);

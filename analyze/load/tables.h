@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/load/loader.h"
-#include "analyze/options.h"
+#include "analyze/load/options.h"
 
 /* Runs LOADER, then a site's rules, the hints and checks, and the options' own queries. If those
  * queries fail, the files that make them fail alone become failures of INPUTS, which must be the

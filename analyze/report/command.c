@@ -1,12 +1,12 @@
 /* shmemanalyze report */
-#include "analyze/command.h"
+#include "analyze/command/command.h"
 
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/command/output_file.h"
 #include "analyze/load/inputs.h"
-#include "analyze/output_file.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "schema/base/text.h"

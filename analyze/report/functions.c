@@ -3,9 +3,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "analyze/argument.h"
 #include "analyze/db/database.h"
 #include "analyze/db/spans.h"
+#include "analyze/text/argument.h"
 
 struct processes {
 	struct spans pes, others; /* the others by snapshot */

@@ -1,5 +1,5 @@
 /* The document as it is, with each record of a list on a line of its own. */
-#include "analyze/json.h"
+#include "analyze/text/json.h"
 #include "analyze/report/format.h"
 
 static void print_value(FILE *out, const struct node *node, int depth);

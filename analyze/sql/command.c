@@ -1,5 +1,5 @@
 /* shmemanalyze sql */
-#include "analyze/command.h"
+#include "analyze/command/command.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/json.h"
+#include "analyze/text/json.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 

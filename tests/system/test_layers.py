@@ -27,8 +27,7 @@ class Layers(unittest.TestCase):
             self.assertIn(used.split("/")[0], (user.split("/")[0], "schema"), (user, used))
 
     def test_no_folders_of_the_product_include_each_other_in_a_circle(self):
-        # analyze/ itself holds both main and what the commands share.
-        pairs = {p for p in folder_includes() if "analyze" not in p and "fixtures" not in p[0]}
+        pairs = {pair for pair in folder_includes() if "fixtures" not in pair[0]}
         while True:
             users = {user for user, _ in pairs}
             left = {(user, used) for user, used in pairs if used in users}

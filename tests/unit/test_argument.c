@@ -1,4 +1,4 @@
-#include "analyze/argument.h"
+#include "analyze/text/argument.h"
 #include "tests/support/test.h"
 
 TEST(qualifiers_do_not_hide_a_float)

@@ -1,4 +1,4 @@
-#include "analyze/argument.h"
+#include "analyze/text/argument.h"
 
 #include <string.h>
 

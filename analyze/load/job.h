@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/db/database.h"
-#include "analyze/options.h"
+#include "analyze/load/options.h"
 
 struct snapshot; /* see analyze/load/snapshot.h */
 

@@ -1,4 +1,4 @@
-#include "analyze/job.h"
+#include "analyze/load/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

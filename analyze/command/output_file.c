@@ -1,4 +1,4 @@
-#include "analyze/output_file.h"
+#include "analyze/command/output_file.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the commands share. analyze/load/command.c is a short example of one. */
 #pragma once
 
-#include "analyze/job.h"
+#include "analyze/load/job.h"
 
 struct command {
 	const char *name;

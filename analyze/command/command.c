@@ -1,4 +1,4 @@
-#include "analyze/command.h"
+#include "analyze/command/command.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 /* shmemanalyze load */
-#include "analyze/command.h"
+#include "analyze/command/command.h"
 
 #include <unistd.h>
 
+#include "analyze/command/output_file.h"
 #include "analyze/db/saved.h"
-#include "analyze/output_file.h"
 
 static const char help[] =
 	"Usage: shmemanalyze load -o FILE.db [options] INPUT...\n"

@@ -1,4 +1,4 @@
-#include "analyze/json.h"
+#include "analyze/text/json.h"
 
 #include <string.h>
 

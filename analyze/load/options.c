@@ -1,4 +1,4 @@
-#include "analyze/options.h"
+#include "analyze/load/options.h"
 
 bool job_options_take(struct job_options *options, int option, const char *argument)
 {
