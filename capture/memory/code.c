@@ -1,6 +1,7 @@
 #include "capture/memory/code.h"
 
 #include <elf.h>
+#include <inttypes.h>
 
 #include "capture/memory/heap_block.h"
 #include "schema/base/bits.h"
@@ -93,8 +94,9 @@ static struct error *open_checked(struct view *view, const struct gpu_code_objec
 	if (!matches_loaded_code(view, object->load_bias, &opened))
 		return error_new("it has changed since it was loaded");
 	if (!may_hold_heap && !is_still_held(view, &opened))
-		return error_new("its buffer may have been freed and reused; --memory=all keeps it "
-				 "even so");
+		return error_new("its buffer may have been freed and reused; "
+				 "--include=%#" PRIx64 "+%zu keeps it even so",
+				 opened.address, opened.size);
 	*source = opened;
 	opened = (struct code_source){ 0 };
 	return NULL;

@@ -118,8 +118,9 @@ void gpu_part_copy(struct gpu_part *gpu, enum memory_level level, struct copies 
 		if (code->error)
 			problem_advise(
 				problems, "code",
-				error_new("the code object %s has no names or lines, since %s",
-					  code->uri, code->error->message));
+				error_new(
+					"the code object %s has only its exported names, and no lines, since %s",
+					code->uri, code->error->message));
 	/* The analyzer finds these again, so they are not stored. */
 	vec_each(problem, &gpu->state.problems)
 		summary_advise(problems->summary, *problem);

@@ -67,12 +67,16 @@ struct error *obstacle_find(pid_t tid)
 	struct trace_conditions conditions = { .yama_scope = read_yama_scope(),
 					       .in_container = is_in_container() };
 	AUTO_FREE char *memory_path = xasprintf("/proc/%d/mem", tid);
+	struct proc_status tracer;
 	struct stat memory;
 
 	if (proc_has_exited(tid) || !proc_read_status(tid, &conditions.target) ||
 	    stat(memory_path, &memory))
 		return proc_gone();
 	proc_read_status(getpid(), &conditions.self);
+	/* A tracer is a thread, but people know its process. */
+	if (proc_read_status(conditions.target.tracer_tid, &tracer))
+		conditions.target.tracer_tid = tracer.pid;
 
 	AUTO_FREE char *tracer_program = proc_program(conditions.target.tracer_tid);
 

@@ -133,10 +133,14 @@ class KeptMemory(GpuCase):
         target = self.start_gpu_target("vram", KERNELS / "loops-gfx942-O2.co", "reused")
         done = self.capture(target.pid)
         self.assertFalse(b"heap-of-%d" % target.pid in plain_core(self.dump))
-        self.assertIn("may have been freed", done.stderr)
+        places = "SELECT DISTINCT state, function, line FROM waves JOIN frames USING (wave_id)"
         self.assertEqual(
-            query("SELECT DISTINCT state FROM waves", self.dump), [{"state": "waiting"}]
+            query(places, self.dump),
+            [{"state": "waiting", "function": "loop_global", "line": None}],
         )
+        remedy = re.search(r"may have been freed.*(--include=\S+)", done.stderr)[1]
+        self.capture(target.pid, remedy)
+        self.assertTrue(query("SELECT 1 FROM frames WHERE line", self.dump))
         self.assertNotIn("freed", self.capture(target.pid, "--memory=all").stderr)
 
     def test_an_image_that_is_still_held_gives_lines(self):
