@@ -317,9 +317,10 @@ static enum wave_state find_state(struct replayer *replayer, const struct wave *
 
 const struct replay_result *replay_wave(struct replayer *replayer, const struct wave *wave)
 {
+	static const struct wait none[1];
 	struct replay_result *result = &replayer->result;
 
-	*result = (struct replay_result){ .site.pc = wave->pc };
+	*result = (struct replay_result){ .site.pc = wave->pc, .waits = none };
 	replayer->list.waits.count = 0;
 	result->state = find_state(replayer, wave);
 	if (replayer->list.waits.count) {

@@ -30,8 +30,8 @@ struct replay_site {
 struct replay_result {
 	enum wave_state state;
 	struct replay_site site;
-	/* Sorted by address. A running wave has waits only if it is in a wait loop whose condition
-	 * already holds. */
+	/* Never NULL; sorted by address. A running wave has waits only if it is in a wait loop
+	 * whose condition already holds. */
 	const struct wait *waits;
 	size_t wait_count;
 	bool has_deadline; /* the loop also ends on the clock */

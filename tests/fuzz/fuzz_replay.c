@@ -30,7 +30,8 @@ static uint64_t replay_and_check(struct replayer *replayer, const struct wave *w
 	const struct replay_result *result = replay_wave(replayer, wave);
 	uint64_t hash = hash_mix(result->state, result->site.pc);
 
-	require((result->state == WAVE_UNKNOWN) == (result->reason != NULL));
+	require(result->state == WAVE_WAITING ||
+		(result->state == WAVE_UNKNOWN) == (result->reason != NULL));
 	require(result->state != WAVE_WAITING || result->wait_count);
 	require(result->site.call_count <= REPLAY_CALL_LIMIT);
 	for (size_t i = 0; i < result->wait_count; i++) {

@@ -6,59 +6,64 @@
 
 enum { FAR_OFF = 1000000000, DELAY_OFFSET = 20 };
 
+/* clang-format off */
+#define POLL \
+	0xde508000, 0x037f0000, /* global_load_dword v3, v[0:1], off sc1 */ \
+	0x7d940681 /* v_cmp_eq_u32 vcc, 1, v3 */
+#define DELAY \
+	0xb00800c8, /* s_movk_i32 s8, 200 */ \
+	0x80090809, /* delay: s_add_u32 s9, s9, s8 */ \
+	0x80888108, /* s_sub_u32 s8, s8, 1 */ \
+	0xbf078008, /* s_cmp_lg_u32 s8, 0 */ \
+	0xbf85fffc /* s_cbranch_scc1 delay */
+#define COUNT \
+	0x80068106, /* s_add_u32 s6, s6, 1 */ \
+	0xbf0a0706 /* s_cmp_lt_u32 s6, s7 */
+/* clang-format on */
+
 static const uint32_t with_count[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870003,		/* s_cbranch_vccnz out */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff9,		/* s_cbranch_scc1 top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870003, /* s_cbranch_vccnz out */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff9, /* s_cbranch_scc1 top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_count_to_trap[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870004,		/* s_cbranch_vccnz out */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff9,		/* s_cbranch_scc1 top */
-	0xbf920002,		/* s_trap 2 */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870004, /* s_cbranch_vccnz out */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff9, /* s_cbranch_scc1 top */
+	0xbf920002, /* s_trap 2 */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_back_off[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870005,		/* s_cbranch_vccnz out */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff9,		/* s_cbranch_scc1 top */
-	0xbf8e0001,		/* s_sleep 1 */
-	0xbf82fff7,		/* s_branch top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870005, /* s_cbranch_vccnz out */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff9, /* s_cbranch_scc1 top */
+	0xbf8e0001, /* s_sleep 1 */
+	0xbf82fff7, /* s_branch top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_outer_count[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870007,		/* s_cbranch_vccnz out */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff9,		/* s_cbranch_scc1 top */
-	0xbe860080,		/* s_mov_b32 s6, 0 */
-	0x80088108,		/* s_add_u32 s8, s8, 1 */
-	0xbf0a0708,		/* s_cmp_lt_u32 s8, s7 */
-	0xbf85fff5,		/* s_cbranch_scc1 top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870007, /* s_cbranch_vccnz out */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff9, /* s_cbranch_scc1 top */
+	0xbe860080, /* s_mov_b32 s6, 0 */
+	0x80088108, /* s_add_u32 s8, s8, 1 */
+	0xbf0a0708, /* s_cmp_lt_u32 s8, s7 */
+	0xbf85fff5, /* s_cbranch_scc1 top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t stores_now_and_then[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	POLL,			/* top */
 	0xbf870007,		/* s_cbranch_vccnz out */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
+	COUNT,			/* ++s6 < s7 */
 	0xbf85fff9,		/* s_cbranch_scc1 top */
 	0x7e080206,		/* v_mov_b32 v4, s6 */
 	0xdc708008, 0x007f0400, /* global_store_dword v[0:1], v4, off offset:8 */
@@ -67,88 +72,63 @@ static const uint32_t stores_now_and_then[] = {
 };
 
 static const uint32_t with_delay[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870006,		/* s_cbranch_vccnz out */
-	0xb00800c8,		/* s_movk_i32 s8, 200 */
-	0x80090809,		/* delay: s_add_u32 s9, s9, s8 */
-	0x80888108,		/* s_sub_u32 s8, s8, 1 */
-	0xbf078008,		/* s_cmp_lg_u32 s8, 0 */
-	0xbf85fffc,		/* s_cbranch_scc1 delay */
-	0xbf82fff6,		/* s_branch top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870006, /* s_cbranch_vccnz out */
+	DELAY,	    /* 200 turns */
+	0xbf82fff6, /* s_branch top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_delay_and_count[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870008,		/* s_cbranch_vccnz out */
-	0xb00800c8,		/* s_movk_i32 s8, 200 */
-	0x80090809,		/* delay: s_add_u32 s9, s9, s8 */
-	0x80888108,		/* s_sub_u32 s8, s8, 1 */
-	0xbf078008,		/* s_cmp_lg_u32 s8, 0 */
-	0xbf85fffc,		/* s_cbranch_scc1 delay */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff4,		/* s_cbranch_scc1 top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870008, /* s_cbranch_vccnz out */
+	DELAY,	    /* 200 turns */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff4, /* s_cbranch_scc1 top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t tests_what_it_computed[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870007,		/* s_cbranch_vccnz out */
-	0xb00800c8,		/* s_movk_i32 s8, 200 */
-	0x80090809,		/* delay: s_add_u32 s9, s9, s8 */
-	0x80888108,		/* s_sub_u32 s8, s8, 1 */
-	0xbf078008,		/* s_cmp_lg_u32 s8, 0 */
-	0xbf85fffc,		/* s_cbranch_scc1 delay */
-	0xbf078509,		/* s_cmp_lg_u32 s9, 5 */
-	0xbf85fff5,		/* s_cbranch_scc1 top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870007, /* s_cbranch_vccnz out */
+	DELAY,	    /* 200 turns */
+	0xbf078509, /* s_cmp_lg_u32 s9, 5 */
+	0xbf85fff5, /* s_cbranch_scc1 top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t computes_then_waits[] = {
-	0xb00800c8,		/* s_movk_i32 s8, 200 */
-	0x80090809,		/* delay: s_add_u32 s9, s9, s8 */
-	0x80888108,		/* s_sub_u32 s8, s8, 1 */
-	0xbf078008,		/* s_cmp_lg_u32 s8, 0 */
-	0xbf85fffc,		/* s_cbranch_scc1 delay */
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870001,		/* s_cbranch_vccnz out */
-	0xbf82fffb,		/* s_branch top */
-	0xbf810000,		/* out: s_endpgm */
+	DELAY,	    /* 200 turns */
+	POLL,	    /* top */
+	0xbf870001, /* s_cbranch_vccnz out */
+	0xbf82fffb, /* s_branch top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_barrier[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870002,		/* s_cbranch_vccnz out */
-	0xbf8a0000,		/* s_barrier */
-	0xbf82fffa,		/* s_branch top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870002, /* s_cbranch_vccnz out */
+	0xbf8a0000, /* s_barrier */
+	0xbf82fffa, /* s_branch top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t with_barrier_and_count[] = {
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870004,		/* s_cbranch_vccnz out */
-	0xbf8a0000,		/* s_barrier */
-	0x80068106,		/* s_add_u32 s6, s6, 1 */
-	0xbf0a0706,		/* s_cmp_lt_u32 s6, s7 */
-	0xbf85fff8,		/* s_cbranch_scc1 top */
-	0xbf810000,		/* out: s_endpgm */
+	POLL,	    /* top */
+	0xbf870004, /* s_cbranch_vccnz out */
+	0xbf8a0000, /* s_barrier */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff8, /* s_cbranch_scc1 top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t barrier_then_wait[] = {
-	0xbf800000,		/* s_nop 0 */
-	0xbf8a0000,		/* s_barrier */
-	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
-	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
-	0xbf870001,		/* s_cbranch_vccnz out */
-	0xbf82fffb,		/* s_branch top */
-	0xbf810000,		/* out: s_endpgm */
+	0xbf800000, /* s_nop 0 */
+	0xbf8a0000, /* s_barrier */
+	POLL,	    /* top */
+	0xbf870001, /* s_cbranch_vccnz out */
+	0xbf82fffb, /* s_branch top */
+	0xbf810000, /* out: s_endpgm */
 };
 
 static const uint32_t relays_through_lds[] = {
