@@ -73,7 +73,7 @@ static struct error *capture_here(const struct assignment *assignment,
 				  struct snapshot_summary *summary)
 {
 	struct attachment attachment = attachment_to(assignment->target.pid);
-	const struct snapshot_request request = { assignment->target.pid, assignment->settings,
+	const struct snapshot_request request = { assignment->target, assignment->settings,
 						  assignment->occasion, &attachment.tracer,
 						  assignment->output };
 	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = NULL;

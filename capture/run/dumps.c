@@ -79,7 +79,10 @@ static struct error *prepare(const struct dumper *dumper, struct pending_dump *d
 	};
 	struct watched_process *process = dump->subject->process;
 	const struct cause *cause = &dump->subject->cause;
-	struct snapshot_request request = { process->pid, &dumper->settings->capture,
+
+	TRY(identity_read(process->pid, &dump->identity));
+
+	struct snapshot_request request = { dump->identity, &dumper->settings->capture,
 					    occasion_new(trigger_names[cause->trigger]),
 					    &process->tracer, &dump->output.file };
 
@@ -87,7 +90,6 @@ static struct error *prepare(const struct dumper *dumper, struct pending_dump *d
 	request.occasion.sample = dump->sample = ++process->dump_count;
 	request.occasion.signal = cause->signal;
 	request.occasion.signalled_tid = cause->tid;
-	TRY(identity_read(process->pid, &dump->identity));
 	TRY(open_output(dumper->settings->output, dump));
 	return snapshot_prepare(&request, &dump->snapshot);
 }

@@ -138,14 +138,16 @@ static void *write_and_reply(void *context)
 
 static struct error *take_snapshot(struct errand *errand, struct watched_process *process)
 {
-	const struct snapshot_request request = { process->pid, &errand->settings,
-						  errand->request.occasion, &process->tracer,
-						  &errand->output };
+	struct snapshot_request request = { .settings = &errand->settings,
+					    .occasion = errand->request.occasion,
+					    .tracer = &process->tracer,
+					    .output = &errand->output };
 
 	options_add_table(&errand->parser, capture_options, &errand->settings);
 	TRY(capture_settings_init(&errand->settings));
 	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
 	deadline_set(errand->deadline, errand->settings.timeout_ns);
+	TRY(identity_read(process->pid, &request.target));
 	TRY(snapshot_prepare(&request, &errand->snapshot));
 	return snapshot_copy(errand->snapshot);
 }

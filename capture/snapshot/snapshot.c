@@ -56,9 +56,8 @@ static struct error *load_before_pause(struct snapshot *snapshot)
 {
 	const struct capture_settings *settings = snapshot->request.settings;
 	struct live_memory *live = &snapshot->live;
-	pid_t pid = snapshot->request.pid;
+	pid_t pid = snapshot->request.target.pid;
 
-	TRY(identity_read(pid, &snapshot->summary.identity));
 	TRY(live_memory_open(pid, live));
 
 	CLEANUP(environment_deinit)
@@ -82,6 +81,7 @@ struct error *snapshot_prepare(const struct snapshot_request *request, struct sn
 	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 
 	snapshot->request = *request;
+	snapshot->summary.identity = request->target;
 	snapshot->problems = (struct problems){ &snapshot->facts, &snapshot->summary };
 	snapshot->stream =
 		(struct stream){ .contents = &snapshot->contents, .output = request->output };
@@ -202,7 +202,7 @@ static void assemble(struct snapshot *snapshot)
 	facts_append(&snapshot->facts, &snapshot->symbols.facts);
 	add_snapshot_fact(snapshot);
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),
-		 "Writing the dump of pid %d", snapshot->request.pid);
+		 "Writing the dump of pid %d", snapshot->request.target.pid);
 	progress_begin(&snapshot->progress, snapshot->progress_label, 0);
 	contents->facts = &snapshot->facts;
 	contents->source = &snapshot->live.memory;
@@ -246,7 +246,7 @@ static struct error *copy_while_stopped(struct snapshot *snapshot,
 		      &snapshot->problems);
 	keep_asked_memory(&snapshot->symbols, snapshot->rocshmem.heap, &snapshot->copies,
 			  &snapshot->problems, &snapshot->contents);
-	if (snapshot->live.has_gone || !proc_live_thread(snapshot->request.pid))
+	if (snapshot->live.has_gone || !proc_live_thread(snapshot->request.target.pid))
 		problem_fail(
 			&snapshot->problems, "process",
 			error_new("the process was killed during the capture, so the dump lacks "

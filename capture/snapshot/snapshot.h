@@ -23,7 +23,7 @@ struct occasion occasion_new(const char *trigger);
 
 /* All that it points to must outlive the snapshot. */
 struct snapshot_request {
-	pid_t pid;
+	struct identity target;
 	const struct capture_settings *settings;
 	struct occasion occasion;
 	struct tracer *tracer;
