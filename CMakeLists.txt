@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(shmemcap VERSION 0.1.0 LANGUAGES C
+project(shmemcap VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Capture and explain hung rocSHMEM jobs on AMD GPUs")
 
 if(NOT CMAKE_BUILD_TYPE)
