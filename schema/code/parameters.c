@@ -22,49 +22,11 @@ struct reader {
 	struct code_image *image;
 	Dwarf_Die unit;
 	uint64_t address, entry;
+	struct unit_lists lists;
 	struct parameter_location common;
 	struct source_frame *frame;
 	int64_t *fuel;
 };
-
-/* The part of a section that starts where the unit's attribute says. */
-static struct cursor unit_table(struct reader *reader, const char *section, unsigned base_name)
-{
-	struct cursor bytes = image_section(reader->image, section).bytes;
-	Dwarf_Attribute attribute;
-	Dwarf_Word base;
-
-	if (dwarf_formudata(dwarf_attr(&reader->unit, base_name, &attribute), &base))
-		return (struct cursor){ 0 };
-	cursor_seek(&bytes, base);
-	return cursor_slice(&bytes, cursor_left(&bytes));
-}
-
-static struct location_list open_list(struct reader *reader, Dwarf_Attribute *attribute)
-{
-	struct location_list list = { .addresses = reader->common.tables.addresses };
-	Dwarf_Half version = 0;
-	uint8_t offset_size = 4;
-	/* Some versions of libdw resolve an index, and others do not, so take the bytes. */
-	struct cursor info = image_section(reader->image, ".debug_info").bytes;
-
-	cursor_seek(&info, (uintptr_t)attribute->valp - (uintptr_t)info.data);
-	dwarf_cu_info(attribute->cu, &version, NULL, NULL, NULL, NULL, NULL, &offset_size);
-	dwarf_lowpc(&reader->unit, &list.base);
-	list.version = version;
-	if (attribute->form == DW_FORM_loclistx) {
-		list.entries = unit_table(reader, ".debug_loclists", DW_AT_loclists_base);
-		cursor_seek(&list.entries, cursor_uleb(&info) * offset_size);
-		cursor_seek(&list.entries, cursor_uint(&list.entries, offset_size));
-	} else if (attribute->form == DW_FORM_sec_offset) {
-		const char *section = version >= 5 ? ".debug_loclists" : ".debug_loc";
-
-		list.entries = image_section(reader->image, section).bytes;
-		cursor_seek(&list.entries, cursor_uint(&info, offset_size));
-	}
-	list.entries.failed |= info.failed;
-	return list;
-}
 
 static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigned name,
 				   uint64_t address, size_t *count)
@@ -78,7 +40,7 @@ static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigne
 	if (!dwarf_formblock(&attribute, &block))
 		return cursor_over(block.data, block.length);
 
-	struct location_list list = open_list(reader, &attribute);
+	struct location_list list = unit_lists_open(&reader->lists, &attribute);
 	size_t start = list.entries.offset;
 	struct cursor found = location_list_find(&list, address, count);
 
@@ -238,11 +200,15 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 	list_declared(scope, &declared, fuel);
 	if (!declared.count || *fuel <= 0)
 		return;
+
+	struct list_sections sections = location_sections(image->dwarf);
+
+	reader.lists = unit_lists_of(&sections, &reader.unit);
 	reader.common.entry = chain->entry;
 	reader.common.is_inlined = scope != real;
 	reader.common.in_prologue =
 		lines_in_prologue(image->lines, &reader.unit, chain->entry, address);
-	reader.common.tables.addresses = unit_table(&reader, ".debug_addr", DW_AT_addr_base);
+	reader.common.tables.addresses = reader.lists.all.addresses;
 	list_base_types(&reader.unit, &reader.common.tables, fuel);
 	reader.common.frame_base =
 		expression_at(&reader, real->die, DW_AT_frame_base, address, &count);
@@ -250,7 +216,7 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 	const struct kernel_info *kernel =
 		scope == real ? matching_kernel(&reader, &declared) : NULL;
 
-	for (size_t i = 0; i<declared.count && * fuel> 0; i++) {
+	for (size_t i = 0; *fuel > 0 && i < declared.count; i++) {
 		struct parameter_location location = reader.common;
 
 		locate(&reader, instance_of(scope, declared.dies[i]), &location);

@@ -6,6 +6,7 @@
 #include "schema/base/map.h"
 #include "schema/base/search.h"
 #include "schema/code/image_parts.h"
+#include "schema/code/location_list.h"
 
 enum { NESTING_LIMIT = 512, REFERENCE_LIMIT = 16 };
 
@@ -28,12 +29,14 @@ struct container {
 struct function {
 	Dwarf_Die die;
 	uint64_t entry;
+	const struct unit_lists *ranges;
 	VEC(struct scope) scopes; /* empty until it is first looked into */
 	span_list spans;
 };
 
 struct unit {
 	Dwarf_Die die;
+	struct unit_lists ranges;
 	bool is_indexed;
 	VEC(struct container) containers;
 	VEC(struct function) functions;
@@ -55,16 +58,26 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
 }
 
-static bool add_spans(struct scope_index *index, span_list *spans, Dwarf_Die *die, size_t item)
+static void add_span(struct scope_index *index, span_list *spans, struct span span)
 {
-	size_t before = spans->count;
-	Dwarf_Addr base, start, end;
+	index->fuel -= (int64_t)sizeof(span);
+	if (span.start && span.start < span.end) /* the linker moves what it drops to address 0 */
+		vec_push(spans, span);
+}
 
-	for (ptrdiff_t at = 0;
-	     index->fuel > 0 && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;
-	     index->fuel -= (int64_t)sizeof(struct span))
-		if (start && start < end) /* the linker moves what it drops to address 0 */
-			vec_push(spans, { start, end, item });
+static bool add_spans(struct scope_index *index, const struct unit_lists *ranges, span_list *spans,
+		      Dwarf_Die *die, size_t item)
+{
+	struct span span = { .item = item };
+	size_t before = spans->count;
+	Dwarf_Attribute attribute;
+
+	if (!dwarf_highpc(die, &span.end) && !dwarf_lowpc(die, &span.start))
+		add_span(index, spans, span);
+	else if (dwarf_attr(die, DW_AT_ranges, &attribute))
+		for (struct location_list list = unit_lists_open(ranges, &attribute);
+		     index->fuel > 0 && range_list_next(&list, &span.start, &span.end);)
+			add_span(index, spans, span);
 	return spans->count > before;
 }
 
@@ -111,9 +124,11 @@ static void add_function(struct scope_index *index, struct unit *unit, Dwarf_Die
 {
 	size_t first = unit->spans.count;
 
-	if (add_spans(index, &unit->spans, die, unit->functions.count))
+	if (add_spans(index, &unit->ranges, &unit->spans, die, unit->functions.count))
 		index_push(index, &unit->functions,
-			   { .die = *die, .entry = unit->spans.items[first].start });
+			   { .die = *die,
+			     .entry = unit->spans.items[first].start,
+			     .ranges = &unit->ranges });
 }
 
 static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dwarf_Die *owner,
@@ -157,7 +172,7 @@ static size_t add_scope(struct scope_index *index, struct function *function, Dw
 {
 	unsigned depth = parent == NO_PARENT ? 0 : function->scopes.items[parent].depth + 1;
 
-	add_spans(index, &function->spans, die, function->scopes.count);
+	add_spans(index, function->ranges, &function->spans, die, function->scopes.count);
 	index_push(index, &function->scopes, { .die = *die, .parent = parent, .depth = depth });
 	return function->scopes.count - 1;
 }
@@ -188,6 +203,7 @@ static uint8_t *index_block(struct scope_index *index, struct function *function
 static void *index_create(struct code_image *image)
 {
 	struct scope_index *index = xcalloc(1, sizeof(*index));
+	struct list_sections sections = range_sections(image->dwarf);
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die die;
 
@@ -195,8 +211,11 @@ static void *index_create(struct code_image *image)
 	while (!dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
 		if (!die.addr)
 			continue;
-		add_spans(index, &index->spans, &die, index->units.count);
-		vec_push(&index->units, { .die = die });
+
+		struct unit_lists ranges = unit_lists_of(&sections, &die);
+
+		add_spans(index, &ranges, &index->spans, &die, index->units.count);
+		vec_push(&index->units, { .die = die, .ranges = ranges });
 	}
 	vec_sort(&index->spans, by_start);
 	vec_each(unit, &index->units)

@@ -164,10 +164,16 @@ class Shapes(CodeTestCase):
     def test_entries_that_share_a_long_range_list(self):
         dwarf = Dwarf()
         dwarf.add(FUNCTION, (made.RANGES,), u32(0), times=50_000)
-        self.assertEqual(
-            len(self.places(dwarf.sections(ranges=struct.pack("<QQ", 1, 2) * 50_000))), 1
-        )
-        self.assert_ignored(dwarf.sections(ranges=struct.pack("<qQ", -1, 2) * 200_000))
+        for entry in (struct.pack("<QQ", 1, 2), struct.pack("<qQ", -1, 2)):  # a range, and a base
+            self.assertEqual(len(self.places(dwarf.sections(ranges=entry * 200_000))), 1)
+
+    def test_range_lists_that_look_like_base_addresses_when_read_askew(self):
+        """Clang writes the first for a unit of many templates, and the second for a large one."""
+        kernels = (b"\3" + made.uleb(index) + made.uleb(256) for index in range(1000))
+        far = (b"\4" + made.uleb(11 * MIB + at) * 2 for at in range(0, 800, 8))
+        for entries in (kernels, far):
+            debug = plain_function(line=made.line_table(), rnglists=b"".join(entries) + b"\0")
+            self.assertEqual(self.places(debug), [("named", "/src/a.hip", 7)])
 
     def deep_place(self, add_to_each_frame, dwarf):
         with_function(dwarf)
