@@ -13,30 +13,38 @@ struct search {
 	VEC(uint64_t) tried; /* the PCs of tests */
 };
 
-static bool goes_round(struct search *search, const struct steering *steering)
+static bool goes_round(struct search *search, const struct steering *steering, taint_t of_changes)
 {
 	const struct loop *loop = search->loop;
 
 	trace_run(loop->probe, loop->sandbox, loop->wave, steering);
 	for (unsigned turn = 1; turn < TURNS && loop->probe->ending == ENDED_AT_TEST; turn++) {
 		if (turn > 2)
-			own_state_taint_changes(&search->state, loop->sandbox, TAINT_CLOCK);
+			own_state_taint_changes(&search->state, loop->sandbox, of_changes);
 		own_state_keep(&search->state, loop->sandbox);
 		trace_resume(loop->probe);
 	}
 	return loop->probe->ending == ENDED_AT_TEST;
 }
 
-static bool leaves(struct search *search, const struct steering *steering)
+static bool has_stored(const struct search *search)
 {
-	const struct loop *loop = search->loop;
+	return search->loop->sandbox->changed_count > search->usual_writes;
+}
 
-	if (goes_round(search, steering))
-		return loop->sandbox->changed_count > search->usual_writes;
+/* For a run that did not go round. */
+static bool has_left(const struct loop *loop)
+{
 	/* A dump need not hold an abort word that is read only now and then. */
 	if (loop->probe->ending == ENDED_UNKNOWN_INPUT && loop->sandbox->missed)
 		return false;
 	return loop->probe->ending != ENDED_TRAPPED;
+}
+
+static bool leaves(struct search *search, const struct steering *steering)
+{
+	return goes_round(search, steering, TAINT_CLOCK) ? has_stored(search) :
+							   has_left(search->loop);
 }
 
 static bool was_tried(const struct search *search, uint64_t pc)
@@ -74,21 +82,23 @@ static bool some_new_test_leaves(struct search *search, const struct steering *s
 	return false;
 }
 
-bool loop_ends_on_a_count(const struct loop *loop)
+struct count_finding loop_find_count(const struct loop *loop)
 {
 	const struct trace *trace = loop->trace;
 	struct search search = { .loop = loop };
 	struct steering steering = *loop->steering;
+	struct count_finding found = { 0 };
 
 	steering.counted_key = trace->tests.items[trace->turn_ends[2]].key;
 	steering.skips_delays = true;
 	steering.step_limit = TURNS * trace->pcs.count + STEP_LIMIT / 10;
-
-	bool ends = goes_round(&search, &steering);
-
+	trace_run(loop->probe, loop->sandbox, loop->wave, loop->steering);
 	search.usual_writes = loop->sandbox->changed_count;
-	ends = ends && some_new_test_leaves(&search, &steering);
+	if (goes_round(&search, &steering, TAINT_CLOCK))
+		found.ends_loop = has_stored(&search) || some_new_test_leaves(&search, &steering);
+	else if (!goes_round(&search, &steering, 0)) /* so our taints were not what ended it */
+		found = (struct count_finding){ has_left(loop), .is_this_waves_only = true };
 	own_state_deinit(&search.state);
 	free(search.tried.items);
-	return ends;
+	return found;
 }

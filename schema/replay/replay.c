@@ -18,7 +18,7 @@ enum {
 /* What loops of one shape share. */
 struct ways_out {
 	struct exits exits;
-	bool ends_on_a_count;
+	struct count_finding count;
 };
 
 struct replayer {
@@ -163,9 +163,11 @@ static const struct ways_out *find_ways_out(struct replayer *replayer, const str
 	if (!ways) {
 		ways = xmalloc(sizeof(*ways));
 		loop_find_exits(loop, &ways->exits);
-		ways->ends_on_a_count = ways->exits.count && loop_ends_on_a_count(loop);
+		ways->count = (struct count_finding){ .is_this_waves_only = ways->exits.count };
 		map_put_pointer(&replayer->ways_by_shape, shape, ways);
 	}
+	if (ways->count.is_this_waves_only)
+		ways->count = loop_find_count(loop);
 	return ways;
 }
 
@@ -209,14 +211,14 @@ static enum wave_state list_waits(struct replayer *replayer, const struct loop *
 	struct replay_result *result = &replayer->result;
 
 	/* With a long inner loop or a barrier as well, a count is that of steps of work. */
-	if (ways->ends_on_a_count && took_liberties(loop->trace))
+	if (ways->count.ends_loop && took_liberties(loop->trace))
 		return WAVE_RUNNING;
 	for (size_t i = 0; i < ways->exits.count; i++)
 		waits_add(&replayer->list, loop, &ways->exits.items[i], false);
 	if (!replayer->list.waits.count)
 		return WAVE_RUNNING;
 	result->has_deadline = ways->exits.has_deadline;
-	if (ways->ends_on_a_count)
+	if (ways->count.ends_loop)
 		result->reason =
 			"its loop also ends on a count, so it may be computing, or may give up";
 	return WAVE_WAITING;

@@ -156,13 +156,14 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->delay.stage = DELAY_NONE;
 	trace->sleeps = trace->most_returns = 0;
 	map_clear(&trace->latest_tests);
-	map_clear(&trace->poll_counts);
 	sandbox_start(sandbox, wave);
 	trace_resume(trace);
 }
 
 void trace_resume(struct trace *trace)
 {
+	map_clear(&trace->poll_counts);
+	trace->sandbox->changing_writes = 0;
 	trace->ended = false;
 	while (!trace->ended)
 		step(trace);

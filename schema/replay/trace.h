@@ -139,7 +139,7 @@ struct trace {
 
 void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *wave,
 	       const struct steering *steering);
-/* Goes on from ENDED_AT_TEST. */
+/* Goes on from ENDED_AT_TEST. The limits on repeated polls and on writes start afresh. */
 void trace_resume(struct trace *trace);
 void trace_deinit(struct trace *trace);
 

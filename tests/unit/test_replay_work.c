@@ -38,6 +38,34 @@ static const uint32_t with_count_to_trap[] = {
 	0xbf810000, /* out: s_endpgm */
 };
 
+static const uint32_t with_two_counts[] = {
+	POLL,	    /* top */
+	0xbf870006, /* s_cbranch_vccnz out */
+	0xbf0a0806, /* s_cmp_lt_u32 s6, s8 */
+	0xbf840004, /* s_cbranch_scc0 out */
+	COUNT,	    /* ++s6 < s7 */
+	0xbf85fff7, /* s_cbranch_scc1 top */
+	0xbf920002, /* s_trap 2 */
+	0xbf810000, /* out: s_endpgm */
+};
+
+/* clang-format off */
+#define SET_AND_CLEAR \
+	0xdc708008, 0x007f0000, /* global_store_dword v[0:1], v0, off offset:8 */ \
+	0xdc708008, 0x007f0100 /* global_store_dword v[0:1], v1, off offset:8 */
+/* clang-format on */
+
+static const uint32_t undoes_many_writes[] = {
+	POLL,	       /* top */
+	0xbf87000f,    /* s_cbranch_vccnz out */
+	SET_AND_CLEAR, /* as a lock is taken and released */
+	SET_AND_CLEAR, /* again */
+	SET_AND_CLEAR, /* and again */
+	COUNT,	       /* ++s6 < s7 */
+	0xbf85ffed,    /* s_cbranch_scc1 top */
+	0xbf920002,    /* out: s_trap 2 */
+};
+
 static const uint32_t with_back_off[] = {
 	POLL,	    /* top */
 	0xbf870005, /* s_cbranch_vccnz out */
@@ -163,11 +191,33 @@ TEST(a_count_that_ends_the_loop_puts_the_wait_in_doubt)
 	assert_reason(replay(stores_now_and_then, WAVE_WAITING, 1), "ends on a count");
 }
 
+TEST(so_does_one_that_has_nearly_run_out)
+{
+	for (uint32_t left = 4; left <= 12; left++) {
+		bench.wave.sgprs[7] = left;
+		assert_reason(replay(with_count, WAVE_WAITING, 1), "ends on a count");
+		assert_reason(replay(stores_now_and_then, WAVE_WAITING, 1), "ends on a count");
+		assert_null(replay(with_count_to_trap, WAVE_WAITING, 1)->reason);
+		assert_null(replay(with_back_off, WAVE_WAITING, 1)->reason);
+		replay(with_barrier_and_count, WAVE_RUNNING, 0);
+	}
+}
+
+TEST(a_wave_that_is_about_to_trap_does_not_speak_for_the_others)
+{
+	bench.wave.sgprs[7] = 5;
+	bench.wave.sgprs[8] = FAR_OFF;
+	assert_null(replay(with_two_counts, WAVE_WAITING, 1)->reason);
+	bench.wave.sgprs[7] = FAR_OFF;
+	assert_reason(replay_wave(bench.replayer, &bench.wave), "ends on a count");
+}
+
 TEST(a_count_that_traps_or_backs_off_does_not)
 {
 	bench.wave.sgprs[7] = FAR_OFF;
 	assert_null(replay(with_count_to_trap, WAVE_WAITING, 1)->reason);
 	assert_null(replay(with_back_off, WAVE_WAITING, 1)->reason);
+	assert_null(replay(undoes_many_writes, WAVE_WAITING, 1)->reason);
 }
 
 TEST(a_busy_delay_is_part_of_the_wait_however_much_of_it_is_left)
@@ -213,6 +263,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(a_count_that_ends_the_loop_puts_the_wait_in_doubt),
+		CASE(so_does_one_that_has_nearly_run_out),
+		CASE(a_wave_that_is_about_to_trap_does_not_speak_for_the_others),
 		CASE(a_count_that_traps_or_backs_off_does_not),
 		CASE(a_busy_delay_is_part_of_the_wait_however_much_of_it_is_left),
 		CASE(a_long_inner_loop_that_matters_is_work),
