@@ -274,26 +274,33 @@ bool code_image_has_debug_info(const struct code_image *image)
 
 static uint64_t debug_cost(const struct code_image *image, uint64_t limit)
 {
-	/* Expanded sections may be symbols or CFI, and each of those gets an index. */
-	uint64_t cost = EXPANDED_BYTE_COST * image->expanded_size;
-	Dwarf *dwarf = cost <= limit && code_image_has_debug_info(image) ?
+	Dwarf *dwarf = code_image_has_debug_info(image) ?
 			       dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) :
 			       NULL;
+	uint64_t cost = dwarf ? dwarf_cost(dwarf, limit) : 0;
 
-	if (dwarf)
-		cost += dwarf_cost(dwarf, limit - cost);
 	dwarf_end(dwarf);
 	return cost;
 }
 
 uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit)
 {
-	uint64_t cost = image->elf ? debug_cost(image, limit) : 0;
+	/* Expanded sections may be symbols or CFI, and each of those gets an index. */
+	uint64_t expansion = EXPANDED_BYTE_COST * image->expanded_size;
 
-	if (cost <= limit)
-		return cost;
-	ignore_sections(image);
-	return 0;
+	if (!image->elf)
+		return 0;
+	if (expansion > limit) {
+		ignore_sections(image);
+		return 0;
+	}
+
+	uint64_t cost = debug_cost(image, limit - expansion);
+
+	if (cost <= limit - expansion)
+		return expansion + cost;
+	image->is_debug_refused = image->is_debug_too_costly = true;
+	return expansion;
 }
 
 bool code_image_debug_is_past_limit(const struct code_image *image)

@@ -27,7 +27,7 @@ MUST_CHECK struct error *code_image_add_debug_file(struct code_image *image,
 						   struct code_image *debug);
 
 /* For a stranger's image, before anything is looked up. Returns about the most memory that its
- * debug information can take. If that is over LIMIT, it is ignored instead, and the result is 0. */
+ * debug information can take. What would take it over LIMIT is ignored instead. */
 uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit);
 bool code_image_debug_is_past_limit(const struct code_image *image);
 

@@ -1,4 +1,4 @@
-/* The input is a variable's location, and also a list of them. */
+/* The input is a variable's location, and also a list of them, and one of ranges. */
 #include "schema/code/location_list.h"
 #include "schema/code/parameters.h"
 #include "tests/fuzz/fuzz.h"
@@ -17,6 +17,16 @@ static struct made_wave *wave_in_function(void)
 	return made;
 }
 
+static void read_lists(struct location_list list)
+{
+	struct location_list ranges = list;
+	size_t count;
+
+	location_list_find(&list, 1, &count);
+	for (uint64_t start, end; range_list_next(&ranges, &start, &end);)
+		continue;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const uint8_t stack_pointer[] = { 0x90, 64 };
@@ -32,7 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				       .size = 1U << size % 4,
 				       .location = &location };
 	struct argument argument;
-	size_t count;
 
 	made = made ?: wave_in_function();
 	unwind_wave(made->unwinder, &made->wave);
@@ -42,6 +51,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	location.at_entry = input;
 	unwinder_argument(made->unwinder, 0, &parameter, &argument);
 	for (unsigned version = 4; version <= 5; version++)
-		location_list_find(&(struct location_list){ input, input, 0, version }, 1, &count);
+		read_lists((struct location_list){ input, input, 0, version });
 	return 0;
 }

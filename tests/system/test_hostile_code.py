@@ -49,8 +49,10 @@ class Sizes(CodeTestCase):
         debug = plain_function(line=made.line_table(b"\x0e" * 7 * MIB))
         self.assertEqual(self.places(debug), [("named", "/src/a.hip", 7)])
 
-    def test_a_longer_one_is_ignored(self):
-        self.assert_ignored(plain_function(line=made.line_table(b"\x0e" * 30 * MIB)))
+    def test_a_longer_one_is_ignored_and_the_symbols_stay(self):
+        debug = plain_function(line=made.line_table(b"\x0e" * 30 * MIB))
+        self.assertEqual(self.places(debug, status=1), [("kernel", None, None)])
+        self.assertIn(IGNORED, self.warnings)
 
     def test_many_files_in_a_folder_with_a_long_name(self):
         table = made.line_table(folder=b"/" * MIB, files=b"a\0\1\0\0" * 100_000)
