@@ -62,7 +62,7 @@ struct error *db_open_file(const char *path, struct db **db)
 	AUTO_FREE char *uri = immutable_uri(path);
 	CLEANUP(db_close_at) struct db *opened = connect_to(uri, SQLITE_OPEN_READONLY);
 
-	db_limit_work(opened);
+	db_limit_work(opened, 0);
 	db_exec(opened, "PRAGMA cell_size_check = ON; PRAGMA cache_size = -65536");
 	TRY(db_check(opened));
 	*db = TAKE(opened);
@@ -116,12 +116,13 @@ static int has_used_its_steps(void *context)
 	return db->steps_left < 0;
 }
 
-void db_limit_work(struct db *db)
+void db_limit_work(struct db *db, int64_t extra_size)
 {
 	db->steps_left = FREE_STEPS;
 	sqlite3_progress_handler(db->handle, STEPS_PER_TICK, has_used_its_steps, db);
 
-	int64_t size = db_size(db); /* which reads the schema, and so must be limited too */
+	/* This reads the schema, and so must be limited too. */
+	int64_t size = db_size(db) + extra_size;
 
 	db->steps_left += STEPS_PER_BYTE * size;
 	allocator_limit(&db->memory, db->handle, FREE_MEMORY + MEMORY_PER_BYTE * (size_t)size);

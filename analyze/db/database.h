@@ -37,8 +37,8 @@ void db_fail(struct db *db);
 int64_t db_size(struct db *db);
 /* From now on, statements fail once they have together taken far more steps or memory than any
  * real database of this size needs. Rows can be made to join to no end, and pages to lead to each
- * other. */
-void db_limit_work(struct db *db);
+ * other. It counts as EXTRA_SIZE bytes larger than it is. */
+void db_limit_work(struct db *db, int64_t extra_size);
 void db_lift_work_limit(struct db *db);
 
 /* For a `?` in a statement. NULL text is SQL's NULL. */

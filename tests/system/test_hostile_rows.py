@@ -70,6 +70,14 @@ class Rows(DemoTestCase):
             "constraint failed",
         )
 
+    def test_a_file_that_claims_the_most_pes_leaves_the_verdict(self):
+        """The root of the barrier then lacks a signal from each of them."""
+        *good, last = self.job()
+        large = self.saved(last, "UPDATE snapshots SET pe_count = 1 << 18")
+        report = capped(large, *good, status=0).stdout
+        self.assertIn("PE 2 has not joined", report)
+        self.assertIn("PEs 4-262143", report)
+
     def test_a_file_that_is_given_alone_is_named(self):
         bad = self.saved(self.job()[0], MANY + LONG_NAMES.format(column="found_by"))
         self.assertRegex(capped("--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit")
