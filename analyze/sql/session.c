@@ -86,6 +86,14 @@ static struct error *run_pending(struct session *session)
 	return run_statements(session, session->pending.items);
 }
 
+/* The semicolon in front makes comments whole by themselves, so that a dot command may follow. */
+static bool is_whole(const char *sql)
+{
+	AUTO_FREE char *text = xasprintf(";%s", sql);
+
+	return sqlite3_complete(text);
+}
+
 struct error *session_feed(struct session *session, const char *line)
 {
 	const char *start = line + strspn(line, " \t\r");
@@ -97,7 +105,7 @@ struct error *session_feed(struct session *session, const char *line)
 		return NULL;
 	stpcpy(mempcpy(vec_extend(&session->pending, length + 2), line, length), "\n");
 	session->pending.count--; /* the next line overwrites the terminator */
-	if (strchr(line, ';') && sqlite3_complete(session->pending.items))
+	if ((strchr(line, ';') || strstr(line, "*/")) && is_whole(session->pending.items))
 		return run_pending(session);
 	return NULL;
 }

@@ -73,6 +73,12 @@ class Scripts(SqlTestCase):
         self.assertEqual(self.sql("--format=json", "-e", self.SCRIPT).stdout, self.OUTPUT)
         self.assertEqual(self.sql("--format=json", input=self.SCRIPT).stdout, self.OUTPUT)
 
+    def test_a_dot_command_may_follow_a_comment(self):
+        script = (
+            "/* one */\n.format json\nSELECT 1 /* two */\nAS a; /* three\n.quit\n*/\n.format csv"
+        )
+        self.assertEqual(self.sql(input=script + "\nSELECT 2 AS b").stdout, '[{"a":1}]\nb\n2\n')
+
     def test_an_error_stops_the_script_and_names_it(self):
         path = self.folder / "query.sql"
         path.write_text("SELECT 1 AS a; SELECT nothing_here; SELECT 3;")
