@@ -10,6 +10,8 @@
 #include "schema/base/map.h"
 #include "schema/base/text.h"
 
+enum { ALWAYS_SEARCHED_SIZE = 64 << 20 };
+
 struct search {
 	struct inputs *inputs;
 	struct map seen; /* by device and inode */
@@ -45,7 +47,22 @@ static bool is_named_like_an_input(const char *path)
 	       text_ends_with(path, ".db");
 }
 
-static struct error *add_file(struct inputs *inputs, const char *path, bool was_named)
+/* Searching for dumps reads all of a file, and a job's folder may hold terabytes of checkpoints. */
+static bool may_be_log(const void *start, size_t size, off_t file_size)
+{
+	return file_size <= ALWAYS_SEARCHED_SIZE || !memchr(start, '\0', size);
+}
+
+/* Windows PowerShell saves the output of ssh as UTF-16. */
+static const char *why_no_input(const uint8_t *start)
+{
+	if (memcmp(start, "\xff\xfe", 2) == 0)
+		return "not UTF-8 text; if it is a log of dumps, save it as UTF-8";
+	return "not a dump, a core, a log of dumps or a saved database";
+}
+
+static struct error *add_file(struct inputs *inputs, const char *path, off_t file_size,
+			      bool was_named)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	Elf64_Ehdr start = { 0 };
@@ -62,13 +79,11 @@ static struct error *add_file(struct inputs *inputs, const char *path, bool was_
 		vec_push(&inputs->databases, xstrdup(path));
 	else if (is_elf || dump_has_magic(&start, (size_t)size))
 		vec_push(&inputs->dumps, { .path = xstrdup(path) });
-	else if (size)
+	else if (size && (was_named || may_be_log(&start, (size_t)size, file_size)))
 		TRY(add_log(inputs, path));
 	if (!expected || inputs_count(inputs) > before)
 		return NULL;
-	return error_new("%s: %s", path,
-			 size ? "not a dump, a core, a log of dumps or a saved database" :
-				"the file is empty");
+	return error_new("%s: %s", path, size ? why_no_input(start.e_ident) : "the file is empty");
 }
 
 static int may_be_input(const struct dirent *entry)
@@ -130,7 +145,7 @@ static struct error *try_path(struct search *search, const char *path, unsigned 
 	if (S_ISDIR(status.st_mode))
 		return add_folder(search, path, depth);
 	if (S_ISREG(status.st_mode))
-		return add_file(search->inputs, path, !depth);
+		return add_file(search->inputs, path, status.st_size, !depth);
 	return depth ? NULL : error_new("%s: not a regular file; save it as one first", path);
 }
 

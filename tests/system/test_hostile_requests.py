@@ -1,8 +1,11 @@
 """Files and options that the user gives, past their limits and under a cap on memory and time."""
 
+import os
+
 from hostile import HostileTestCase, capped, rows, set_caps
 from inspecting import HEAP
 from made_code import TEXT, code_object, u32
+from made_core import logged
 from support import SHMEMCAP, run
 
 ROWS_WITHOUT_END = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
@@ -29,6 +32,23 @@ class Requests(HostileTestCase):
         found, warnings = rows("SELECT count(*) FROM snapshots", folder)
         self.assertEqual(found, [(3,)])
         self.assertIn("past the limit of 8 nested folders", warnings)
+
+    def test_a_large_binary_file_in_a_folder_is_not_searched(self):
+        first, second = self.job(2)
+        folder, log = first.parent, first.parent / "job.out"
+        (folder / "checkpoint").touch()
+        os.truncate(folder / "checkpoint", 1 << 38)
+        text = logged(1, second.read_bytes())
+        second.unlink()
+        for start, size, named in (
+            (bytes(100), 1 << 20, []),
+            (b"step 1\n", 65 << 20, []),
+            (bytes(100), 65 << 20, [log]),
+        ):
+            log.write_bytes(start + text)
+            os.truncate(log, size)
+            found, _ = rows("SELECT pe FROM snapshots ORDER BY pe", *named, folder, status=0)
+            self.assertEqual(found, [(0,), (1,)])
 
     def test_long_lists_shapes_and_listings(self):
         (dump,) = self.heaps(bytes(64))

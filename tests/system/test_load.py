@@ -147,6 +147,8 @@ class Inputs(JobTestCase):
         (self.folder / "nothing").mkdir()
         self.assertIn("pipe: not a regular file", self.complaint(self.folder / "pipe"))
         self.assertIn("notes.txt: not a dump", self.complaint(self.folder / "notes.txt"))
+        (self.folder / "wide.log").write_text("\ufeffhello\n", "utf-16-le")
+        self.assertIn("wide.log: not UTF-8 text", self.complaint(self.folder / "wide.log"))
         self.assertIn("nothing: the folder holds no dumps", self.complaint(self.folder / "nothing"))
 
 
