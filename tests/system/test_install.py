@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from demo import SHMEMDEMO, SHMEMGPU, STAND_IN, DemoTestCase
-from support import BUILD, SANITIZED, SHMEMCAP, needs, query, run, setting, wait_for
+from support import BUILD, SANITIZED, SHMEMCAP, SOURCE, needs, query, run, setting, wait_for
 from targets import TargetCase, statuses
 
 STATIC_SHMEMCAP = BUILD / "static" / "shmemcap"
@@ -88,6 +88,21 @@ class Installed(DemoTestCase):
         run("tar", "-xf", self.package("TGZ", "*.tar.gz"), "-C", self.folder)
         (programs,) = self.folder.glob("shmemcap-*/bin")
         self.assert_complete(programs.parent)
+        self.assert_does_the_main_job(programs.parent)
+
+    @needs("git")
+    @unittest.skipUnless((SOURCE / ".git").exists(), "not a git checkout")
+    def test_a_clone_builds_and_is_not_needed_afterwards(self):
+        """It is unoptimised, to build quickly."""
+        clone, prefix = self.folder / "clone", self.folder / "prefix"
+        run("git", "clone", "--depth=1", SOURCE.as_uri(), clone)
+        options = "-DSHMEM_FIXTURES=OFF", "-DCMAKE_BUILD_TYPE=None"
+        run(CMAKE, "-S", ".", "-B", "build", *options, cwd=clone)
+        run(CMAKE, "--build", "build", "--parallel", 2, cwd=clone, timeout=900)
+        run(CMAKE, "--install", "build", "--strip", "--prefix", prefix, cwd=clone)
+        shutil.rmtree(clone)
+        self.assert_complete(prefix)
+        self.assert_does_the_main_job(prefix)
 
     @needs("dpkg-deb", "dpkg-shlibdeps", "file")
     def test_deb(self):
