@@ -7,7 +7,7 @@
 
 enum { SMALLEST_ROW_SIZE = 4 };
 
-/* A snapshot, stack or group that is new to the database. */
+/* A stack or group that is new to the database. */
 struct newcomer {
 	enum id_kind kind;
 	uint64_t hash;
@@ -20,7 +20,6 @@ struct merge {
 	int64_t last[ID_KINDS];
 	struct map renumbered[ID_KINDS]; /* for stacks and groups */
 	VEC(struct newcomer) newcomers;
-	VEC(int64_t) repeated_snapshots;
 	/* Pages that point to each other would otherwise give rows, or long text, for ever. */
 	int64_t bytes_left;
 	const char *readable_table;
@@ -31,7 +30,6 @@ static void merge_deinit(struct merge *merge)
 	for (size_t kind = 0; kind < ID_KINDS; kind++)
 		map_deinit(&merge->renumbered[kind]);
 	free(merge->newcomers.items);
-	free(merge->repeated_snapshots.items);
 	db_close(merge->saved);
 }
 
@@ -98,20 +96,11 @@ static int64_t new_id(struct merge *merge, enum id_kind kind, sqlite3_value *val
 	return id;
 }
 
-/* For the row that declares a snapshot, stack or group. */
+/* For the row that declares a stack or group. */
 static void recognise(struct merge *merge, enum id_kind kind, int64_t saved_id, uint64_t hash)
 {
 	int64_t id = (int64_t)map_get(&merge->before->by_hash[kind], hash);
 
-	if (kind == ID_SNAPSHOT) {
-		int64_t own_id = (saved_id & INT32_MAX) + merge->before->last[kind];
-
-		if (id)
-			vec_push(&merge->repeated_snapshots, own_id);
-		else if (own_id)
-			vec_push(&merge->newcomers, { kind, hash, own_id });
-		return;
-	}
 	if (!id) {
 		id = ++merge->last[kind];
 		vec_push(&merge->newcomers, { kind, hash, id });
@@ -178,7 +167,7 @@ static struct error *copy_rows(struct merge *merge, const struct table *table, c
 		merge->bytes_left -= least_size_of(row.statement);
 		if (merge->bytes_left < 0)
 			return error_new("more rows than the file can hold");
-		if (declared != ID_NONE)
+		if (is_shared(declared))
 			recognise(merge, declared, row_int(&row, 0), (uint64_t)row_int(&row, hash));
 		TRY(copy_row(merge, table, kinds, row.statement));
 	}
@@ -203,33 +192,6 @@ static struct error *copy_table(struct merge *merge, const struct table *table,
 	return error_wrap(error, "table %s", table->name);
 }
 
-static void drop_repeated_snapshots(struct merge *merge, const struct schema *schema)
-{
-	/* A table with no snapshot_id and its key, then the column and table that own the key. */
-	static const char *const children[][4] = {
-		{ "wave_rows", "workgroup_id", "workgroup_id", "workgroups" },
-		{ "shape_members", "shape_id", "shape_id", "shapes" },
-		{ "neighbours", "wait_set_id", "wait_set_id", "wave_classes" },
-		{ "argument_values", "argument_set_id", "argument_set_id", "wave_classes" },
-		{ "argument_values", "argument_set_id", "shared_set_id", "wave_classes" },
-		{ "kernel_arguments", "dispatch_id", "dispatch_id", "dispatches" },
-		{ "dispatch_signals", "dispatch_id", "dispatch_id", "dispatches" },
-	};
-	static const char repeated[] = "snapshot_id IN (SELECT id FROM temp.repeated)";
-	struct db *db = merge->db;
-
-	db_exec(db, "CREATE TEMP TABLE repeated (id INTEGER)");
-	vec_each(id, &merge->repeated_snapshots)
-		db_int(db, "INSERT INTO temp.repeated VALUES (?)", SQL_INT(*id));
-	for (size_t i = 0; i < COUNT_OF(children); i++)
-		db_exec(db, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s WHERE %s)",
-			children[i][0], children[i][1], children[i][2], children[i][3], repeated);
-	vec_each(table, &schema->tables)
-		if (table_column(table, "snapshot_id") >= 0)
-			db_exec(db, "DELETE FROM %s WHERE %s", table->name, repeated);
-	db_exec(db, "DROP TABLE temp.repeated");
-}
-
 static struct error *copy_tables(struct merge *merge, const struct schema *schema)
 {
 	const struct table *snapshots = schema_find(schema, "snapshots");
@@ -243,8 +205,6 @@ static struct error *copy_tables(struct merge *merge, const struct schema *schem
 	vec_each(table, &schema->tables)
 		if (table != snapshots && table != stacks && table != groups)
 			TRY(copy_table(merge, table, ID_NONE));
-	if (merge->repeated_snapshots.count)
-		drop_repeated_snapshots(merge, schema);
 	return db_check(merge->db);
 }
 
@@ -266,4 +226,37 @@ struct error *merge_saved(struct db *db, const struct schema *schema, struct ids
 	vec_each(newcomer, &merge.newcomers)
 		map_put(&ids->by_hash[newcomer->kind], newcomer->hash, (uint64_t)newcomer->id);
 	return NULL;
+}
+
+void merge_drop_repeats(struct db *db, const struct schema *schema)
+{
+	/* A table with no snapshot_id and its key, then the column and table that own the key. */
+	static const char *const children[][4] = {
+		{ "wave_rows", "workgroup_id", "workgroup_id", "workgroups" },
+		{ "shape_members", "shape_id", "shape_id", "shapes" },
+		{ "neighbours", "wait_set_id", "wait_set_id", "wave_classes" },
+		{ "argument_values", "argument_set_id", "argument_set_id", "wave_classes" },
+		{ "argument_values", "argument_set_id", "shared_set_id", "wave_classes" },
+		{ "kernel_arguments", "dispatch_id", "dispatch_id", "dispatches" },
+		{ "dispatch_signals", "dispatch_id", "dispatch_id", "dispatches" },
+	};
+	static const char repeated[] = "snapshot_id IN (SELECT id FROM temp.repeated)";
+
+	if (!db_int(db, "SELECT count(*) > count(DISTINCT hash) FROM snapshots"))
+		return;
+	db_exec(db, "CREATE TEMP TABLE repeated AS SELECT id FROM ("
+		    "SELECT snapshot_id AS id, row_number() OVER ("
+		    "PARTITION BY hash ORDER BY damages, snapshot_id) AS choice "
+		    "FROM snapshots LEFT JOIN (SELECT snapshot_id, count(*) AS damages "
+		    "FROM problems WHERE part = 'file' GROUP BY snapshot_id) USING (snapshot_id)) "
+		    "WHERE choice > 1");
+	for (size_t i = 0; i < COUNT_OF(children); i++)
+		db_exec(db, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s WHERE %s)",
+			children[i][0], children[i][1], children[i][2], children[i][3], repeated);
+	vec_each(table, &schema->tables)
+		if (table_column(table, "snapshot_id") >= 0)
+			db_exec(db, "DELETE FROM %s WHERE %s", table->name, repeated);
+	db_exec(db,
+		"DELETE FROM groups WHERE group_id NOT IN (SELECT group_id FROM snapshot_groups);"
+		"DROP TABLE temp.repeated");
 }

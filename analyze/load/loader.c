@@ -157,8 +157,8 @@ static void refuse(struct loader *loader, const char *path, struct error *error)
 	loader->warn(error);
 }
 
-/* Damage comes first, since it explains the rest. */
-static void note_damage(const struct item *item)
+/* Damage comes first, since it explains the rest. False if there is none. */
+static bool note_damage(const struct item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
 	size_t left_out = snapshot->allowance.left_out;
@@ -171,7 +171,7 @@ static void note_damage(const struct item *item)
 				  "past the limit of work for a file of its size",
 				  left_out));
 	if (!damage)
-		return;
+		return false;
 	snapshot_add_problem(snapshot, "file", damage);
 
 	struct problem *problems = snapshot->problems.items;
@@ -179,6 +179,7 @@ static void note_damage(const struct item *item)
 
 	memmove(problems + 1, problems, (snapshot->problems.count - 1) * sizeof(*problems));
 	problems[0] = first;
+	return true;
 }
 
 static void report_problems(struct load *load, const struct snapshot *snapshot, int64_t id)
@@ -285,9 +286,10 @@ static void commit(void *context, size_t index)
 		progress_end(&load->progress);
 		refuse(loader, input->path, item->error);
 	} else if (!loader->db->failure) {
-		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, item->hash, &id);
+		/* A damaged copy must not keep a sound one out. */
+		uint64_t key = hash_mix(item->hash, note_damage(item));
+		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, key, &id);
 
-		note_damage(item);
 		if (is_new)
 			store_item(loader, input, item, id);
 		report_problems(load, item->snapshot, is_new ? id : 0);
@@ -349,6 +351,8 @@ struct error *loader_run(struct loader *loader)
 	load_dumps(loader);
 	TRY(db_check(loader->db));
 	merge_databases(loader);
+	if (loader->incomplete || loader->inputs->databases.count)
+		merge_drop_repeats(loader->db, &loader->schema);
 	if (!loader->ids.last[ID_SNAPSHOT])
 		return error_new("no input could be loaded");
 	return db_check(loader->db);

@@ -114,6 +114,24 @@ class Inputs(JobTestCase):
         run("zstd", "-qd", self.dumps[1], "-o", job / "plain")
         self.assert_pes([0, 1], self.dumps[0], job, job, self.dumps[1])
 
+    def test_a_damaged_copy_gives_way_to_a_sound_one(self):
+        self.write_job(1, 64, "one")
+        sound, cut = self.dumps[0], self.folder / "cut.zst"
+        cut.write_bytes(sound.read_bytes()[: sound.stat().st_size // 2])
+        sound_db, cut_db = self.save("sound.db", sound), self.save("cut.db", cut, status=1)
+        questions = [
+            "SELECT state, count(*) FROM waves GROUP BY 1",
+            "SELECT count(*) FROM groups",
+            "SELECT source, (SELECT count(*) FROM problems) FROM snapshots",
+        ]
+        wanted = queries(questions, sound)
+        for inputs in (cut, sound), (sound, cut), (cut, sound_db), (cut_db, sound_db):
+            with self.subTest(inputs):
+                self.assertEqual(queries(questions, *inputs, status=int(cut in inputs)), wanted)
+        self.assert_pes([0], cut, cut_db, status=1)
+        register = "SELECT DISTINCT sgpr(wave_id, 4) AS s4 FROM waves"
+        self.assertEqual(query(register, cut, sound, status=1), [{"s4": 7}])
+
     def test_one_bad_file_costs_only_that_file(self):
         job = self.write_job(3, 1, "one")
         self.dumps[1].write_bytes(self.dumps[1].read_bytes()[:20])
