@@ -160,6 +160,27 @@ class Examples(ManualTestCase):
         job.capture(self.folder / "hang", "--memory=stacks")
         self.assertNotIn(steps[-1][1].strip(), self.shell(steps[-1][0]).stdout)
 
+    @needs("dot", "sqlite3")
+    def test_the_commands_that_are_shown_without_output(self):
+        self.demo("absent-pe").capture(self.folder / "hang")
+        for name in "dump.zst", "core.4711":
+            shutil.copy(min((self.folder / "hang").iterdir()), self.folder / name)
+        (self.folder / "queries.sql").write_text("SELECT 1")
+        (self.folder / "symbols").mkdir()
+        for name in "inputs", "report", "rocshmem", "sql":
+            commands = re.findall(r"(?m)^ *((?:shmemanalyze|sqlite3) .*)", page(f"docs/{name}.md"))
+            self.assertTrue(commands)
+            script = "\n".join(["exec </dev/null", *commands]).replace("/mnt/node-image", "symbols")
+            with self.subTest(name):
+                self.shell(script, env={"HOME": str(self.folder)})
+
+    def test_the_rules_of_a_site(self):
+        rules = re.search(r"(?m)^    INSERT .*\n(    .*\n)*", page("docs/rocshmem.md"))[0]
+        # The demo's function of that name is global, and its kernel calls it.
+        rules = rules.replace("'solver::*'", "''").replace("*::exchange", "*solver_step")
+        report = run(SHMEMANALYZE, "--rules=-", self.dumps_of("absent-pe"), input=rules).stdout
+        self.assertIn("[HINT] The neighbour has not sent its halo.", report)
+
     @needs("mpiexec")
     def test_each_command_of_the_migration_guide_succeeds(self):
         job = self.demo("absent-pe", program=self.program)
