@@ -97,6 +97,14 @@ static bool sift(struct search *search)
 	return inputs->failures.count > failures;
 }
 
+/* Inputs are tried without the rules, so those are the likeliest cause. Takes ERROR. */
+static struct error *name_rules(struct error *error, const struct site_rules *rules)
+{
+	vec_each(file, &rules->files)
+		error = error_wrap(error, "with the rules of %s", file->path);
+	return error;
+}
+
 struct error *tables_fill(struct loader *loader, struct inputs *inputs,
 			  const struct job_options *options)
 {
@@ -110,13 +118,13 @@ struct error *tables_fill(struct loader *loader, struct inputs *inputs,
 
 	if (!error)
 		return NULL;
-	if (inputs->dumps.count + inputs->databases.count == 1)
+	if (inputs->dumps.count + inputs->databases.count == 1 && !rules.files.count)
 		return error_wrap(TAKE(error), "%s",
 				  inputs->dumps.count ? inputs->dumps.items->path :
 							*inputs->databases.items);
 	loader_reset(loader);
 	if (!sift(&(struct search){ loader, options, .inputs = inputs }))
-		return TAKE(error);
+		return name_rules(TAKE(error), &rules);
 	loader->warn = error_destroy; /* all its warnings have been given */
 	TRY(load(loader, &rules));
 	return examine(loader->db, options);

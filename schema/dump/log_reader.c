@@ -1,6 +1,8 @@
 /* Puts the lines of a log together into dumps. */
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
@@ -104,23 +106,45 @@ static int compare_names(const void *left, const void *right)
 			  ((const struct logged_dump *)right)->name);
 }
 
-struct error *dump_log_parse(const void *text, size_t size, struct dump_log *log)
+/* Uses up COLLECTOR. */
+static struct error *assemble_all(struct collector *collector, struct dump_log *log)
 {
-	struct collector collector = { 0 };
 	struct dump_log parsed = { 0 };
 
-	log_scan(text, size, collect, &collector);
-	vec_each(arrival, &collector.arrivals)
+	vec_each(arrival, &collector->arrivals)
 		vec_push(&parsed.dumps, assemble(arrival));
 	vec_sort(&parsed.dumps, compare_names);
-	free(collector.arrivals.items);
-	map_deinit(&collector.numbers);
-	if (collector.is_past_limit) {
+	free(collector->arrivals.items);
+	map_deinit(&collector->numbers);
+	if (collector->is_past_limit) {
 		dump_log_deinit(&parsed);
 		return error_new("it holds more than %d dumps", DUMP_LOG_DUMP_LIMIT);
 	}
 	*log = parsed;
 	return NULL;
+}
+
+struct error *dump_log_parse(const void *text, size_t size, struct dump_log *log)
+{
+	struct collector collector = { 0 };
+
+	log_scan(text, size, collect, &collector);
+	return assemble_all(&collector, log);
+}
+
+/* A small archive can hold a file with terabytes of holes. */
+static void scan_past_holes(int fd, const char *text, off_t size, struct collector *collector)
+{
+	for (off_t end = 0; end < size;) {
+		off_t start = lseek(fd, end, SEEK_DATA);
+
+		if (start >= size || (start < 0 && errno == ENXIO))
+			return;
+		start = MAX(start, end); /* a file system may not know its holes */
+		end = lseek(fd, start, SEEK_HOLE);
+		end = end > start ? MIN(end, size) : size;
+		log_scan(text + start, (size_t)(end - start), collect, collector);
+	}
 }
 
 static struct error *parse_file(const char *path, struct dump_log *log)
@@ -140,10 +164,11 @@ static struct error *parse_file(const char *path, struct dump_log *log)
 	if (text == MAP_FAILED)
 		return error_errno("cannot read it");
 
-	struct error *error = dump_log_parse(text, size, log);
+	struct collector collector = { 0 };
 
+	scan_past_holes(fd, text, status.st_size, &collector);
 	munmap(text, size);
-	return error;
+	return assemble_all(&collector, log);
 }
 
 struct error *dump_log_read(const char *path, struct dump_log *log)

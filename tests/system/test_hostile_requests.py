@@ -50,6 +50,23 @@ class Requests(HostileTestCase):
             found, _ = rows("SELECT pe FROM snapshots ORDER BY pe", *named, folder, status=0)
             self.assertEqual(found, [(0,), (1,)])
 
+    def test_the_holes_of_a_log_are_not_read(self):
+        first, second = self.job(2)
+        log = self.file_of(logged(1, first.read_bytes()))
+        os.truncate(log, 1 << 38)
+        with log.open("ab") as end:
+            end.write(logged(2, second.read_bytes()))
+        found, _ = rows("SELECT pe FROM snapshots ORDER BY pe", log, status=0)
+        self.assertEqual(found, [(0,), (1,)])
+
+    def test_rules_that_stop_the_checks_are_named(self):
+        rules = self.file_of(b"INSERT INTO rounds (round_id) VALUES (1)")
+        dumps = self.job(2)
+        for inputs in dumps, dumps[:1]:
+            complaint = capped("--rules", rules, *inputs).stderr
+            self.assertIn(f"{rules.name}: ", complaint)
+            self.assertNotIn(dumps[0].name, complaint)
+
     def test_long_lists_shapes_and_listings(self):
         (dump,) = self.heaps(bytes(64))
         for words, message in (
