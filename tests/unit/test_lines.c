@@ -23,6 +23,26 @@ static bool is_code_of(Dwarf_Die *unit, uint64_t address)
 	return false;
 }
 
+/* libdw sorts such a row after the end, and then takes it to cover the gap that follows. */
+static bool is_at_end_of_sequence(Dwarf_Die *unit, Dwarf_Line *row)
+{
+	Dwarf_Addr address, other;
+	Dwarf_Lines *rows;
+	size_t count = 0;
+
+	dwarf_lineaddr(row, &address);
+	dwarf_getsrclines(unit, &rows, &count);
+	for (size_t i = 0; i < count; i++) {
+		bool is_end;
+
+		dwarf_lineaddr(dwarf_onesrcline(rows, i), &other);
+		dwarf_lineendsequence(dwarf_onesrcline(rows, i), &is_end);
+		if (is_end && other == address)
+			return true;
+	}
+	return false;
+}
+
 static size_t compare_address(struct lines *lines, Dwarf_Die *unit, uint64_t address)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
@@ -33,6 +53,8 @@ static size_t compare_address(struct lines *lines, Dwarf_Die *unit, uint64_t add
 
 	struct source_line ours = lines_at(lines, unit, address);
 
+	if (!ours.file && is_at_end_of_sequence(unit, row))
+		return 0;
 	assert_int_equal(ours.line, line);
 	assert_string_equal(ours.file, dwarf_linesrc(row, NULL, NULL));
 	free(ours.file);
