@@ -102,7 +102,7 @@ static struct value evaluate(const struct step *step, const Dwarf_Op *ops, size_
 	struct value stack[EXPRESSION_DEPTH_LIMIT + 1];
 	size_t depth = 0;
 
-	for (const Dwarf_Op *op = ops; op < ops + count && depth < EXPRESSION_DEPTH_LIMIT; op++) {
+	for (const Dwarf_Op *op = ops; count-- && depth < EXPRESSION_DEPTH_LIMIT; op++) {
 		if (evaluate_operand(step, op, &stack[depth]))
 			depth++;
 		else if (depth && op->atom == DW_OP_deref)
