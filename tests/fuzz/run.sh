@@ -20,6 +20,13 @@ if [ $# -eq 0 ]; then
 	done
 fi
 
+# Real files reach the waves and the checks. Compressed, any change to them would fail a checksum.
+add_stored_samples() {
+	samples=$here/../../fixtures/dumps
+	zstd -dqf --output-dir-flat "$1" "$samples"/format-*/*.zst
+	xz -dc "$samples/database-1.db.xz" >"$1/database-1"
+}
+
 # libFuzzer counts wall time, so on a busy machine it is started again for what is left.
 fuzz() {
 	log=$folder/logs/$1.log
@@ -28,6 +35,7 @@ fuzz() {
 	result=clean
 	mkdir -p "$folder/corpus/$1"
 	cp -L "$here/inputs/$1"/* "$folder/corpus/$1"
+	[ "$1" != load ] || add_stored_samples "$folder/corpus/$1"
 	: >"$log"
 	while [ $result = clean ] && [ "$cpu" -lt "$seconds" ]; do
 		chrt -i 0 "$folder/build/tests/fuzz_$1" -max_total_time=$((seconds - cpu)) \
