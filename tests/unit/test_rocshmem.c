@@ -222,7 +222,7 @@ static void check_destroyed(struct job *job)
 	vec_each(range, &state.keep.list)
 		assert_true(!is_kept(&job->whole, range->start, 1) ||
 			    range_holds(*range, (uintptr_t)backend_object) ||
-			    host_maps_find(&job->maps, range->start)->path[0] == '/');
+			    range_holds(*range, (uintptr_t)&backend_object));
 }
 
 TEST(no_pointer_of_a_destroyed_backend_is_followed)
