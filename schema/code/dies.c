@@ -44,6 +44,13 @@ int64_t dwarf_fuel(Dwarf *dwarf)
 	return FREE_FUEL + FUEL_PER_BYTE * (int64_t)size;
 }
 
+bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number)
+{
+	Dwarf_Attribute found;
+
+	return !dwarf_formudata(dwarf_attr(die, attribute, &found), number);
+}
+
 bool die_follow(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute reference;

@@ -12,6 +12,8 @@ struct cursor dwarf_section(Dwarf *dwarf, const char *name);
 /* Several times what it takes to index all of a real file's entries. */
 int64_t dwarf_fuel(Dwarf *dwarf);
 
+/* False if DIE has no such attribute, or that is not a number. */
+bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number);
 /* Replaces DIE with the one that its attribute refers to. */
 bool die_follow(Dwarf_Die *die, unsigned attribute);
 /* Replaces DIE with its sibling. After the last, *END gets the byte that ends them, or NULL. */

@@ -37,13 +37,6 @@ void lines_destroy(struct lines *lines)
 	free(lines);
 }
 
-static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
-{
-	Dwarf_Attribute attribute;
-
-	return !dwarf_formudata(dwarf_attr(die, name, &attribute), number);
-}
-
 const char *lines_unit_folder(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
@@ -56,7 +49,7 @@ static const struct line_table *table_of(struct lines *lines, Dwarf_Die *unit)
 	static const struct line_table empty;
 	Dwarf_Word offset;
 
-	if (!read_number(unit, DW_AT_stmt_list, &offset))
+	if (!die_number(unit, DW_AT_stmt_list, &offset))
 		return &empty;
 
 	struct line_table *table = map_get_pointer(&lines->tables, offset);
@@ -112,9 +105,9 @@ struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_D
 	struct source_line site = { 0 };
 	Dwarf_Word number;
 
-	if (read_number(&instance, DW_AT_call_line, &number))
+	if (die_number(&instance, DW_AT_call_line, &number))
 		site.line = (uint32_t)number;
-	if (read_number(&instance, DW_AT_call_file, &number))
+	if (die_number(&instance, DW_AT_call_file, &number))
 		site.file = path_of(table_of(lines, unit), number);
 	return site;
 }

@@ -21,10 +21,9 @@ struct list_sections range_sections(Dwarf *dwarf)
 /* The part of a section that starts where the unit's attribute says. */
 static struct cursor unit_table(Dwarf_Die *unit, struct cursor section, unsigned base_name)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Word base;
 
-	if (dwarf_formudata(dwarf_attr(unit, base_name, &attribute), &base))
+	if (!die_number(unit, base_name, &base))
 		return (struct cursor){ 0 };
 	cursor_seek(&section, base);
 	return cursor_slice(&section, cursor_left(&section));

@@ -50,7 +50,6 @@ static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigne
 
 static void locate(struct reader *reader, Dwarf_Die die, struct parameter_location *location)
 {
-	Dwarf_Attribute attribute;
 	size_t count;
 
 	location->here = expression_at(reader, die, DW_AT_location, reader->address, &count);
@@ -58,8 +57,7 @@ static void locate(struct reader *reader, Dwarf_Die die, struct parameter_locati
 	if (!location->is_inlined)
 		location->at_entry =
 			expression_at(reader, die, DW_AT_location, reader->entry, &count);
-	location->has_constant = !dwarf_formudata(dwarf_attr(&die, DW_AT_const_value, &attribute),
-						  &location->constant);
+	location->has_constant = die_number(&die, DW_AT_const_value, &location->constant);
 }
 
 static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
@@ -115,12 +113,9 @@ static void add_parameter(struct reader *reader, Dwarf_Die *die, struct paramete
 	for (Dwarf_Die *member = members.dies; member < members.dies + members.count; member++) {
 		AUTO_FREE char *path = xasprintf("%.*s.%.*s", PARAMETER_NAME_LIMIT, name,
 						 PARAMETER_NAME_LIMIT, dwarf_diename(member));
-		Dwarf_Attribute attribute;
 		Dwarf_Word offset;
 
-		if (dwarf_formudata(dwarf_attr(member, DW_AT_data_member_location, &attribute),
-				    &offset) ||
-		    offset >= type.size)
+		if (!die_number(member, DW_AT_data_member_location, &offset) || offset >= type.size)
 			continue;
 		location.offset = (uint32_t)offset;
 		location.has_constant = false;

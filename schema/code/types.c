@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "schema/base/text.h"
+#include "schema/code/dies.h"
 #include "schema/code/location.h"
 
 enum { TYPE_DEPTH_LIMIT = 32, TYPE_NAME_LIMIT = 1024 };
@@ -17,10 +18,9 @@ static bool enter_type(Dwarf_Die *die)
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+	return die_number(die, name, &value) ? value : 0;
 }
 
 enum parameter_kind type_kind_of_base(Dwarf_Die *type)

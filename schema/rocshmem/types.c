@@ -37,13 +37,6 @@ static const char *name_of(Dwarf_Die *die)
 	return name && strnlen(name, TYPE_NAME_LIMIT) < TYPE_NAME_LIMIT ? name : "";
 }
 
-static bool constant_of(Dwarf_Die *die, unsigned name, uint64_t *value)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
-}
-
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
 	*type = *die;
@@ -142,7 +135,7 @@ static void import_member(struct importer *importer, struct type *record, Dwarf_
 	/* Static members, bit fields and virtual bases have no plain offset. */
 	if (dwarf_hasattr(member, DW_AT_declaration) || dwarf_hasattr(member, DW_AT_bit_size) ||
 	    (dwarf_hasattr(member, DW_AT_data_member_location) &&
-	     !constant_of(member, DW_AT_data_member_location, &offset)) ||
+	     !die_number(member, DW_AT_data_member_location, &offset)) ||
 	    !type_of(member, &die))
 		return;
 
@@ -162,7 +155,7 @@ static void import_children(struct importer *importer, struct type *type, Dwarf_
 			return;
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
 			import_member(importer, type, child);
-		else if (tag == DW_TAG_enumerator && constant_of(child, DW_AT_const_value, &value))
+		else if (tag == DW_TAG_enumerator && die_number(child, DW_AT_const_value, &value))
 			add_member(importer, type, name_of(child), value, NULL);
 	}
 }
@@ -187,9 +180,9 @@ static void import_array(struct importer *importer, struct type *type, Dwarf_Die
 	if (!type_of(die, &element) || dwarf_child(die, &range))
 		return;
 	type->target = import_type(importer, &element);
-	if (constant_of(&range, DW_AT_upper_bound, &count))
+	if (die_number(&range, DW_AT_upper_bound, &count))
 		count++;
-	else if (!constant_of(&range, DW_AT_count, &count))
+	else if (!die_number(&range, DW_AT_count, &count))
 		return;
 	if (type->target)
 		type->size = count * type->target->size;
@@ -200,13 +193,13 @@ static void fill_type(struct importer *importer, struct type *type, Dwarf_Die *d
 	int tag = dwarf_tag(die);
 	uint64_t encoding;
 
-	if (!constant_of(die, DW_AT_byte_size, &type->size))
+	if (!die_number(die, DW_AT_byte_size, &type->size))
 		type->size = 0;
 	if (tag == DW_TAG_pointer_type) {
 		import_pointer(importer, type, die);
 	} else if (tag == DW_TAG_array_type) {
 		import_array(importer, type, die);
-	} else if (tag == DW_TAG_base_type && constant_of(die, DW_AT_encoding, &encoding)) {
+	} else if (tag == DW_TAG_base_type && die_number(die, DW_AT_encoding, &encoding)) {
 		type->kind = TYPE_INTEGER;
 		type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	} else if (tag == DW_TAG_enumeration_type || is_record(die)) {
