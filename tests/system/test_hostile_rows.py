@@ -4,8 +4,7 @@ import random
 import sqlite3
 from contextlib import closing
 
-from demo import DemoTestCase
-from hostile import capped
+from hostile import HostileTestCase, capped
 
 MANY = """CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS n
     FROM numbers a, numbers b, numbers c WHERE a.n < 2;"""
@@ -31,20 +30,13 @@ NUMBERS = None, 0, 1, 2, -1, 64, 2**31 - 1, 2**32 - 1, 2**63 - 1, -(2**63)
 TEXTS = None, "", "%s%n", "waiting", "running", "stopped", "sync", "lock", "==", "reduce"
 
 
-class Rows(DemoTestCase):
-    def saved(self, dump, changes=""):
-        path = self.folder / f"{next(self.numbers)}.db"
-        capped("load", "-o", path, dump, status=0)
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(changes)
-        return path
-
-    def job(self, scenario="absent-pe"):
+class Rows(HostileTestCase):
+    def demo_job(self, scenario="absent-pe"):
         return sorted(self.dumps_of(scenario).iterdir())
 
     def assert_costs_only_itself(self, changes, cause):
-        *good, last = self.job()
-        bad = self.saved(last, MANY + changes)
+        *good, last = self.demo_job()
+        bad = self.saved(last, changes=MANY + changes)
         rule = "INSERT INTO hint_rules (base_name, hint) VALUES ('*', 'Ask the site.')"
         done = capped("--rules=-", bad, *good, input=rule)
         self.assertRegex(done.stderr, rf"\A.*/{bad.name}: .*{cause}.*\n\Z")
@@ -72,20 +64,20 @@ class Rows(DemoTestCase):
 
     def test_a_file_that_claims_the_most_pes_leaves_the_verdict(self):
         """The root of the barrier then lacks a signal from each of them."""
-        *good, last = self.job()
-        large = self.saved(last, "UPDATE snapshots SET pe_count = 1 << 18")
+        *good, last = self.demo_job()
+        large = self.saved(last, changes="UPDATE snapshots SET pe_count = 1 << 18")
         report = capped(large, *good, status=0).stdout
         self.assertIn("PE 2 has not joined", report)
         self.assertIn("PEs 4-262143", report)
 
     def test_a_file_that_is_given_alone_is_named(self):
-        bad = self.saved(self.job()[0], MANY + LONG_NAMES.format(column="found_by"))
+        bad = self.saved(self.demo_job()[0], changes=MANY + LONG_NAMES.format(column="found_by"))
         self.assertRegex(capped("--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit")
 
     def test_no_values_cost_more_than_their_file(self):
         chance, statuses = random.Random(1), set()
         for scenario in "absent-pe", "qp-error-mlx5", "wave-argument":
-            first, *others = self.job(scenario)
+            first, *others = self.demo_job(scenario)
             for _ in range(12):
                 bad = self.saved(first)
                 with self.subTest(changes=change_columns(bad, chance)):
