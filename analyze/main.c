@@ -1,7 +1,7 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "analyze/inspect/commands.h"
+#include "analyze/commands/inspect/commands.h"
 
 /* The first one runs when none is named. */
 static const struct command *const commands[] = {

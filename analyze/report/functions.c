@@ -5,7 +5,7 @@
 
 #include "analyze/db/database.h"
 #include "analyze/db/spans.h"
-#include "analyze/text/argument.h"
+#include "analyze/waves/argument_text.h"
 
 struct processes {
 	struct spans pes, others; /* the others by snapshot */

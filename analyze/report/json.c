@@ -1,6 +1,6 @@
 /* The document as it is, with each record of a list on a line of its own. */
-#include "analyze/text/json.h"
 #include "analyze/report/format.h"
+#include "analyze/report/json_text.h"
 
 static void print_value(FILE *out, const struct node *node, int depth);
 

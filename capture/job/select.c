@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "capture/target/environment.h"
+#include "schema/amdgpu/kfd.h"
 #include "schema/base/text.h"
-#include "schema/gpu/kfd.h"
 
 /* These carry a job's command line or variables, but are no rank of it. */
 static const char *const helpers[] = {

@@ -1,8 +1,8 @@
 #include "capture/run/members.h"
 
 #include "capture/target/identity.h"
+#include "schema/amdgpu/kfd.h"
 #include "schema/base/map.h"
-#include "schema/gpu/kfd.h"
 #include "schema/host/maps.h"
 #include "schema/host/proc.h"
 

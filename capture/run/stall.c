@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "capture/driver/session.h"
+#include "capture/amdgpu/session.h"
 #include "capture/memory/live.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"

@@ -1,7 +1,7 @@
 /* The GPU's part of a snapshot. Whatever goes wrong here is a problem, and the rest goes on. */
 #pragma once
 
-#include "capture/driver/session.h"
+#include "capture/amdgpu/session.h"
 #include "capture/memory/code.h"
 #include "capture/snapshot/problems.h"
 #include "capture/snapshot/settings.h"

@@ -1,7 +1,7 @@
 /* What goes into a dump. Every command that captures takes these options. */
 #pragma once
 
-#include "capture/options/options.h"
+#include "schema/options/options.h"
 
 enum memory_level { MEMORY_MINIMAL, MEMORY_STACKS, MEMORY_HEAP, MEMORY_ALL };
 

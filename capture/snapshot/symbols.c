@@ -3,7 +3,7 @@
 #include "capture/memory/code_source.h"
 #include "capture/memory/copies.h"
 #include "schema/base/text.h"
-#include "schema/code/image.h"
+#include "schema/gpu/image.h"
 
 #define RUNTIME_LIBRARY "libhsa-runtime64"
 #define RUNTIME_LIST_SYMBOL "_amdgpu_r_debug"

@@ -3,8 +3,8 @@
 
 #include "capture/memory/live.h"
 #include "capture/snapshot/settings.h"
-#include "schema/gpu/state.h"
-#include "schema/rocshmem/reader.h"
+#include "schema/amdgpu/state.h"
+#include "schema/libraries/rocshmem/reader.h"
 
 struct symbols {
 	const struct capture_settings *settings;

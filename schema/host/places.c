@@ -7,7 +7,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 #include "schema/base/search.h"
-#include "schema/code/lines.h"
+#include "schema/dwarf/lines.h"
 #include "schema/host/files.h"
 
 enum { SCOPE_DEPTH_LIMIT = 256 };

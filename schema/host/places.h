@@ -1,7 +1,7 @@
 /* From host addresses to functions, files and lines. */
 #pragma once
 
-#include "schema/code/names.h"
+#include "schema/dwarf/names.h"
 #include "schema/host/modules.h"
 
 struct host_call {

@@ -1,9 +1,9 @@
 /* A copy of one wave that runs over a snapshot and keeps its writes to itself. */
 #pragma once
 
+#include "schema/amdgpu/isa/lanes.h"
+#include "schema/amdgpu/wave.h"
 #include "schema/base/map.h"
-#include "schema/gpu/wave.h"
-#include "schema/isa/lanes.h"
 
 enum { CHANGED_WORD_LIMIT = 16, DECODED_COUNT = 512 };
 

@@ -1,5 +1,5 @@
 /* The input is a frame section, read as either kind. */
-#include "schema/code/cfi.h"
+#include "analyze/amdgpu/unwind/cfi.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { ENTRIES_TRIED = 8 };

@@ -1,6 +1,6 @@
 /* The input is a variable's location, and also a list of them, and one of ranges. */
-#include "schema/code/location_list.h"
-#include "schema/code/parameters.h"
+#include "analyze/amdgpu/unwind/location_list.h"
+#include "analyze/amdgpu/unwind/parameters.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/made_wave.h"

@@ -1,9 +1,9 @@
 /* Takes any bytes as the host's notes with the memory that they refer to, as a dump's host facts,
  * as /proc/PID/maps, and as py-spy's output. */
-#include "schema/host/core.h"
+#include "analyze/input/host_core.h"
+#include "analyze/input/host_rename.h"
 #include "schema/host/notes.h"
 #include "schema/host/python.h"
-#include "schema/host/rename.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/test.h"
 

@@ -1,7 +1,7 @@
 /* The shapes and the lists of numbers that a user types. */
 #include <string.h>
 
-#include "analyze/inspect/buffer.h"
+#include "analyze/commands/inspect/buffer.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The last element's index has one less than each size. */

@@ -2,11 +2,11 @@
  * takes to be known must then be the same in both. The first word picks the GPU and the state. */
 #include <string.h>
 
+#include "schema/amdgpu/isa/machine.h"
 #include "schema/base/alloc.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
 #include "schema/base/map.h"
-#include "schema/isa/machine.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { INSTRUCTION_LIMIT = 32, TAINT_TRACED = 1 << TAINT_FIRST_FREE_BIT };

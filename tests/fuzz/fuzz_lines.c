@@ -1,5 +1,5 @@
 /* The input is a line table, and also the strings that it refers to. */
-#include "schema/code/line_table.h"
+#include "schema/dwarf/line_table.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

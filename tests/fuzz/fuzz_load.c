@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/load/job.h"
+#include "analyze/db/load/job.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "tests/fuzz/fuzz.h"

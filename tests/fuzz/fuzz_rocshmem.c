@@ -1,7 +1,7 @@
 /* The input is a code object with the library's symbols and types. Memory repeats its last bytes.
  */
 #include "schema/base/bits.h"
-#include "schema/rocshmem/reader.h"
+#include "schema/libraries/rocshmem/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { PERIOD = 1024, READ_LIMIT = 1 << 18 };

@@ -1,9 +1,9 @@
 /* Decodes a GPU note over memory. The input is the note's size as two bytes and the note, then
  * pieces of memory, each after its address and size. All other bytes of memory read as 0x01, so
  * that an input needs no bulky registers. */
+#include "schema/amdgpu/registers.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
-#include "schema/gpu/registers.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { WAVES_TO_READ = 64 };

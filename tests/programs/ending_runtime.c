@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/driver/session.h"
+#include "capture/amdgpu/session.h"
 #include "fixtures/gpu/context.h"
 #include "fixtures/runtime/runtime.h"
 

@@ -2,10 +2,10 @@
  * each instruction, for tests/code_objects/compare_llvm.py. */
 #include <inttypes.h>
 
-#include "schema/code/flow.h"
-#include "schema/code/flow_rules.h"
-#include "schema/code/functions.h"
-#include "schema/code/source.h"
+#include "analyze/amdgpu/unwind/flow.h"
+#include "analyze/amdgpu/unwind/flow_rules.h"
+#include "analyze/amdgpu/unwind/functions.h"
+#include "analyze/amdgpu/unwind/source.h"
 #include "tests/support/code_objects.h"
 
 struct function {

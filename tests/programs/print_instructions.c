@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "schema/amdgpu/isa/instruction.h"
 #include "schema/base/alloc.h"
-#include "schema/isa/instruction.h"
 
 static void print_operand(const struct operand *operand)
 {

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "schema/gpu/family.h"
+#include "schema/amdgpu/family.h"
 #include "tests/support/core_builder.h"
 #include "tests/support/test.h"
 

@@ -7,8 +7,8 @@
  * TEXT is the host's name. */
 #include <inttypes.h>
 
+#include "schema/amdgpu/family.h"
 #include "schema/base/bits.h"
-#include "schema/gpu/family.h"
 #include "tests/support/core_builder.h"
 #include "tests/support/test.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/base/cursor.h"
-#include "schema/code/image.h"
+#include "schema/gpu/image.h"
 
 #define BYTES(...) \
 	cursor_over((const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))

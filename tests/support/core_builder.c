@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "schema/amdgpu/state.h"
 #include "schema/base/bits.h"
-#include "schema/gpu/state.h"
 
 enum { GPU_ID = 0x1234, SPACING = 1 << 16 };
 

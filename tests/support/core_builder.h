@@ -2,9 +2,9 @@
 #pragma once
 
 #include "fixtures/gpu/save_area.h"
+#include "schema/amdgpu/note.h"
 #include "schema/dump/reader.h"
 #include "schema/dump/writer.h"
-#include "schema/gpu/note.h"
 
 /* The builder's own structures lie from here up. */
 #define CORE_BUILDER_BASE UINT64_C(0x7e0000000000)

@@ -1,7 +1,7 @@
 /* A built core, written, opened and decoded. */
 #pragma once
 
-#include "schema/gpu/wave.h"
+#include "schema/amdgpu/wave.h"
 #include "tests/support/core_builder.h"
 
 struct decoded_gpu {

@@ -1,7 +1,7 @@
 /* A saved wave whose registers and scratch a test fills in, over one code object. */
 #pragma once
 
-#include "schema/code/unwind.h"
+#include "analyze/amdgpu/unwind/unwind.h"
 #include "tests/support/test.h"
 
 #define MADE_WAVE_BIAS UINT64_C(0x7f0000200000)

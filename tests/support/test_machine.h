@@ -1,7 +1,7 @@
 /* A wave with memory of its own, for running instructions in tests. */
 #pragma once
 
-#include "schema/isa/machine.h"
+#include "schema/amdgpu/isa/machine.h"
 #include "tests/support/test.h"
 
 enum { TAINT_A = 1 << TAINT_FIRST_FREE_BIT, TAINT_B = TAINT_A << 1 };

@@ -22,7 +22,7 @@ def folder_includes():
 class Layers(unittest.TestCase):
     def test_each_part_uses_only_itself_and_the_schema(self):
         pairs = folder_includes()
-        self.assertIn(("analyze/load", "schema/dump"), pairs)
+        self.assertIn(("analyze/input", "schema/dump"), pairs)
         for user, used in pairs:
             self.assertIn(used.split("/")[0], (user.split("/")[0], "schema"), (user, used))
 

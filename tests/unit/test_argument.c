@@ -1,4 +1,4 @@
-#include "analyze/text/argument.h"
+#include "analyze/waves/argument_text.h"
 #include "tests/support/test.h"
 
 TEST(qualifiers_do_not_hide_a_float)

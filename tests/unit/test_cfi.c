@@ -1,7 +1,7 @@
 /* CFI as AMD's compilers encode it, which no compiler at hand does. */
 #include <dwarf.h>
 
-#include "schema/code/cfi.h"
+#include "analyze/amdgpu/unwind/cfi.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/test.h"
 

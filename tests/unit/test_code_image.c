@@ -2,11 +2,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "analyze/amdgpu/unwind/source.h"
 #include "schema/base/parallel.h"
-#include "schema/code/code_map.h"
-#include "schema/code/kernel.h"
-#include "schema/code/source.h"
-#include "schema/code/store.h"
+#include "schema/gpu/code_map.h"
+#include "schema/gpu/kernel.h"
+#include "schema/gpu/store.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/test.h"
 

@@ -1,10 +1,10 @@
 /* The decoder against the encoder, and against the answers of AMD's library, for each family. */
 #include <inttypes.h>
 
+#include "schema/amdgpu/registers.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
-#include "schema/gpu/registers.h"
 #include "tests/support/decoded_gpu.h"
 #include "tests/support/sample_gpu.h"
 #include "tests/support/test.h"

@@ -1,7 +1,7 @@
 /* What a job does when the queries on its tables fail. */
 #include <string.h>
 
-#include "analyze/load/job.h"
+#include "analyze/db/load/job.h"
 #include "tests/support/test.h"
 
 #define SAMPLES SOURCE_DIR "/fixtures/dumps/format-1"

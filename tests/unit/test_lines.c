@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <glob.h>
 
-#include "schema/code/dies.h"
-#include "schema/code/line_table.h"
-#include "schema/code/lines.h"
-#include "schema/code/location_list.h"
+#include "analyze/amdgpu/unwind/location_list.h"
+#include "schema/dwarf/dies.h"
+#include "schema/dwarf/line_table.h"
+#include "schema/dwarf/lines.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/test.h"
 

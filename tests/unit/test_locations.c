@@ -1,9 +1,9 @@
 /* Every shape of location that compilers emit, read in a wave that stands in a kernel. */
 #include <dwarf.h>
 
+#include "analyze/amdgpu/unwind/location_list.h"
+#include "analyze/amdgpu/unwind/parameters.h"
 #include "schema/base/bits.h"
-#include "schema/code/location_list.h"
-#include "schema/code/parameters.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/made_wave.h"
 

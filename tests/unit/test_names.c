@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "schema/code/names.h"
+#include "schema/dwarf/names.h"
 #include "tests/support/test.h"
 
 static void assert_parts(struct function_name name, const char *scope, const char *base)

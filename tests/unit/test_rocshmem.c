@@ -3,7 +3,7 @@
 
 #include "fixtures/demo/local.h"
 #include "schema/base/map.h"
-#include "schema/rocshmem/reader.h"
+#include "schema/libraries/rocshmem/reader.h"
 #include "tests/support/test.h"
 
 static const char *const scenario_names[] = { "absent-pe", "lost-deliveries", "ro-transport" };

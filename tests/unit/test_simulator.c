@@ -2,7 +2,7 @@
 
 #include "fixtures/demo/local.h"
 #include "fixtures/runtime/runtime.h"
-#include "schema/gpu/wave.h"
+#include "schema/amdgpu/wave.h"
 #include "tests/support/test.h"
 
 struct snapshot {

@@ -1,9 +1,9 @@
 /* Stacks that the stepper cannot make: those of gfx10 and later, and those that end early. */
 #include <string.h>
 
-#include "schema/code/effect.h"
-#include "schema/code/functions.h"
-#include "schema/code/plan.h"
+#include "analyze/amdgpu/unwind/effect.h"
+#include "analyze/amdgpu/unwind/functions.h"
+#include "analyze/amdgpu/unwind/plan.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/made_wave.h"
 

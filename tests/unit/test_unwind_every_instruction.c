@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "analyze/amdgpu/unwind/unwind.h"
 #include "schema/base/bits.h"
-#include "schema/code/unwind.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/test_machine.h"
 

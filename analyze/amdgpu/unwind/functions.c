@@ -1,0 +1,134 @@
+#include "analyze/amdgpu/unwind/functions.h"
+
+#include "analyze/amdgpu/unwind/flow.h"
+#include "schema/base/bits.h"
+#include "schema/base/search.h"
+#include "schema/gpu/image_parts.h"
+
+enum { WORD = 4 };
+
+/* The functions that have no symbol. */
+struct functions {
+	bool is_swept;
+	VEC(struct address_range) ranges;
+};
+
+static void *cfi_create(struct code_image *image)
+{
+	struct section debug = image_section(image, ".debug_frame"),
+		       eh = image_section(image, ".eh_frame");
+	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
+
+	cfi_add_section(cfi, debug.bytes, debug.address, false);
+	cfi_add_section(cfi, eh.bytes, eh.address, true);
+	return cfi;
+}
+
+static void cfi_destroy(void *cfi)
+{
+	cfi_deinit(cfi);
+	free(cfi);
+}
+
+const struct cfi_entry *image_cfi_entry(struct code_image *image, uint64_t address)
+{
+	return cfi_find(image_part(image, &image->cfi, cfi_create, cfi_destroy), address);
+}
+
+static bool is_padding(const uint8_t *code)
+{
+	static const uint32_t fillers[] = { 0, 0xbf800000 /* s_nop */,
+					    0xbf9f0000 /* s_code_end */ };
+
+	for (size_t i = 0; i < COUNT_OF(fillers); i++)
+		if (!memcmp(code, &fillers[i], WORD))
+			return true;
+	return false;
+}
+
+/* A function ends at an instruction that nothing follows and no branch passes. All functions open
+ * with the same wait for memory, so a far jump to such a word is a tail call. */
+static size_t function_size(const struct code_target *target, const uint8_t *code, size_t size)
+{
+	struct branch_finder finder = { 0 };
+	struct effect effect;
+	size_t offset = 0, furthest = 0;
+	int64_t to;
+
+	while (offset < size && effect_decode(target, code + offset, size - offset, &effect)) {
+		if (branch_finder_next(&finder, &effect, offset, &to) &&
+		    (uint64_t)to <= size - WORD &&
+		    (effect.kind != EFFECT_JUMP || memcmp(code + to, code, WORD) != 0))
+			furthest = MAX(furthest, (size_t)to);
+		offset += effect.size;
+		if (effect.kind >= EFFECT_BRANCH && offset > furthest)
+			break;
+	}
+	return offset;
+}
+
+static void sweep(struct functions *functions, const struct code_target *target,
+		  const struct code_segment *segment, uint64_t start, uint64_t end)
+{
+	for (uint64_t size; start < end && end - start >= WORD; start += MAX(size, WORD)) {
+		const uint8_t *code = segment->data + (start - segment->range.start);
+
+		size = is_padding(code) ? 0 : function_size(target, code, end - start);
+		if (size)
+			vec_push(&functions->ranges, { start, size });
+	}
+}
+
+static void sweep_segment(struct code_image *image, struct functions *functions,
+			  const struct code_target *target, const struct code_segment *segment)
+{
+	uint64_t start = segment->range.start, end = start + segment->range.size;
+	size_t count;
+	const struct code_symbol *symbols = code_image_symbols(image, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct address_range range = symbols[i].range;
+
+		if (!range_holds(segment->range, range.start))
+			continue;
+		sweep(functions, target, segment, start, range.start);
+		start = MAX(start, range.start + MIN(range.size, end - range.start));
+	}
+	sweep(functions, target, segment, start, end);
+}
+
+static void *functions_create(__attribute__((unused)) struct code_image *image)
+{
+	return xcalloc(1, sizeof(struct functions));
+}
+
+static void functions_destroy(void *part)
+{
+	struct functions *functions = part;
+
+	free(functions->ranges.items);
+	free(functions);
+}
+
+struct address_range image_function_at(struct code_image *image, const struct code_target *target,
+				       uint64_t address)
+{
+	const struct code_symbol *symbol = code_image_symbol_at(image, address);
+	const struct cfi_entry *entry = image_cfi_entry(image, address);
+
+	if (symbol || entry)
+		return symbol ? symbol->range : entry->range;
+
+	LOCK_IMAGE(image);
+	struct functions *functions =
+		image_part(image, &image->functions, functions_create, functions_destroy);
+
+	vec_each(segment, &image->segments)
+		if (segment->is_code && !functions->is_swept)
+			sweep_segment(image, functions, target, segment);
+	functions->is_swept = true;
+
+	const struct address_range *range = vec_floor(&functions->ranges, start, address);
+
+	return range && range_holds(*range, address) ? *range : (struct address_range){ 0 };
+}

@@ -1,0 +1,28 @@
+/* A frame's parameters, and all that a wave needs to find their values. */
+#pragma once
+
+#include "analyze/amdgpu/unwind/expression.h"
+#include "analyze/amdgpu/unwind/scopes.h"
+#include "schema/gpu/kernel.h"
+
+struct parameter_location {
+	/* DWARF expressions, each empty if there is none. */
+	struct cursor here, at_entry, frame_base;
+	struct unit_tables tables;
+	const struct kernel_argument *kernel_argument;
+	uint64_t entry; /* where the real function starts */
+	uint64_t constant;
+	uint32_t offset; /* of this member in its parameter */
+	bool has_constant;
+	bool is_scalar;	 /* the parameter is not a structure */
+	bool is_const;	 /* the source cannot assign to it */
+	bool is_fixed;	 /* it has one location wherever it has any */
+	bool is_inlined; /* its frame is */
+	bool in_prologue;
+};
+
+/* The scope at DEPTH in CHAIN, at ADDRESS. The caller holds the image's DWARF lock. Once FUEL is
+ * gone, the rest are left out. */
+void parameters_read(struct code_image *image, const struct scope_chain *chain, size_t depth,
+		     uint64_t address, struct source_frame *frame, int64_t *fuel);
+void parameters_free(struct source_frame *frame);

@@ -1,0 +1,152 @@
+#include "analyze/amdgpu/unwind/unwind.h"
+
+#include "analyze/amdgpu/unwind/frames.h"
+
+enum { GUESS_COUNT = 4 };
+
+struct place {
+	const struct loaded_code *code;
+	const struct plan *plan;
+};
+
+struct unwinder *unwinder_create(const struct code_map *code, struct memory *memory)
+{
+	struct unwinder *unwinder = xmalloc(sizeof(*unwinder));
+
+	unwinder->code = code;
+	unwinder->plans = (struct map){ 0 };
+	unwinder->stack = (struct gpu_stack){ .frames = unwinder->found };
+	unwinder->frames.memory = memory;
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	map_deinit(&unwinder->plans);
+	free(unwinder);
+}
+
+static struct place place_at(struct unwinder *unwinder, uint64_t pc, bool in_call)
+{
+	struct code_target target = { unwinder->frames.wave->device->family,
+				      unwinder->frames.lane_count };
+	const struct loaded_code *code = code_map_find(unwinder->code, pc - in_call);
+
+	if (!code || !target.family)
+		return (struct place){ .code = code };
+
+	uint64_t key = plan_key(&target, pc, in_call);
+	const struct plan *plan = map_get_pointer(&unwinder->plans, key);
+
+	if (!plan) {
+		plan = image_plan(code->image, &target, pc - code->bias, in_call);
+		map_put_pointer(&unwinder->plans, key, plan);
+	}
+	return (struct place){ code, plan };
+}
+
+static void add_frame(struct unwinder *unwinder, uint64_t pc, struct place place,
+		      enum frame_method method)
+{
+	struct frames *frames = &unwinder->frames;
+	struct frame_state *state = &frames->states[frames->count];
+	struct reading reading = reading_of(frames);
+
+	state->plan = place.plan;
+	state->has_stack_pointer =
+		frames_scalar(&reading, frames->count, REG_STACK, &state->stack_pointer);
+	unwinder->found[frames->count++] = (struct gpu_frame){
+		.pc = pc,
+		.code = place.code,
+		.address = place.code ? pc - place.code->bias - (method != FOUND_BY_PC) : 0,
+		.found_by = method,
+	};
+}
+
+/* Adds the last frame's caller, or says why not. */
+static enum stack_end add_caller(struct unwinder *unwinder, const struct plan *plan)
+{
+	enum stack_end end = STACK_NOT_SAVED;
+
+	if (plan_origin(plan, REG_RETURN).kind == ORIGIN_LOST)
+		return STACK_NO_RULE;
+	for (unsigned guess = 0; guess < GUESS_COUNT; guess++) {
+		struct reading reading = reading_of(&unwinder->frames);
+		uint32_t low, high;
+
+		reading.may_guess = true;
+		reading.guess = guess;
+		if (frames_scalar(&reading, unwinder->frames.count, REG_RETURN, &low) &&
+		    frames_scalar(&reading, unwinder->frames.count, REG_RETURN + 1, &high)) {
+			uint64_t pc = (uint64_t)high << 32 | low;
+			struct place place = place_at(unwinder, pc, true);
+
+			if (place.plan && !place.plan->is_unreachable) {
+				add_frame(unwinder, pc, place,
+					  plan->is_from_cfi ? FOUND_BY_CFI : FOUND_BY_PROLOGUE);
+				return STACK_COMPLETE;
+			}
+			end = STACK_BAD_RETURN;
+		}
+		if (!reading.has_guessed)
+			break;
+	}
+	return end;
+}
+
+static enum stack_end add_callers(struct unwinder *unwinder)
+{
+	const struct frames *frames = &unwinder->frames;
+	enum stack_end end = STACK_COMPLETE;
+
+	while (end == STACK_COMPLETE) {
+		const struct plan *plan = frames->states[frames->count - 1].plan;
+
+		if (!plan)
+			return STACK_NO_CODE;
+		if (plan->is_outermost)
+			break;
+		end = frames->count == STACK_DEPTH_LIMIT ? STACK_TOO_DEEP :
+							   add_caller(unwinder, plan);
+	}
+	return end;
+}
+
+const struct gpu_stack *unwind_wave(struct unwinder *unwinder, const struct wave *wave)
+{
+	struct frames *frames = &unwinder->frames;
+
+	frames->wave = wave;
+	frames->lane_count = wave->slot->lane_count;
+	frames->count = frames->lanes_known = 0;
+	add_frame(unwinder, wave->pc, place_at(unwinder, wave->pc, false), FOUND_BY_PC);
+	unwinder->stack.end = add_callers(unwinder);
+	unwinder->stack.count = frames->count;
+	return &unwinder->stack;
+}
+
+const char *frame_method_name(enum frame_method method)
+{
+	static const char *const names[] = {
+		[FOUND_BY_PC] = "pc",
+		[FOUND_BY_CFI] = "cfi",
+		[FOUND_BY_PROLOGUE] = "prologue",
+	};
+
+	return names[method];
+}
+
+const char *stack_end_reason(enum stack_end end)
+{
+	static const char *const reasons[] = {
+		[STACK_NO_CODE] = "no code object at hand holds the address",
+		[STACK_NO_RULE] = "neither CFI nor the code shows where the return address is",
+		[STACK_NOT_SAVED] = "the register or stack slot with the return address is unknown",
+		[STACK_BAD_RETURN] = "the return address does not follow a call",
+		[STACK_TOO_DEEP] = "the stack is too deep",
+	};
+
+	return reasons[end];
+}

@@ -1,0 +1,66 @@
+/* Which snapshots and waves the user asked for. */
+#pragma once
+
+#include "analyze/commands/inspect/commands.h"
+
+/* clang-format off */
+#define CHOICE_LONG_OPTIONS \
+	{ "pe", required_argument, NULL, OPTION_PE }, \
+	{ "snapshot", required_argument, NULL, OPTION_SNAPSHOT }
+/* clang-format on */
+#define CHOICE_HELP                                              \
+	"      --pe LIST        only these PEs, such as 0-3,7\n" \
+	"      --snapshot LIST  only these snapshots, counted from 1 in the inputs' order\n"
+
+enum { CHOICE_RANGE_LIMIT = 256 };
+
+/* All zeros chooses everything. */
+struct choice {
+	VEC(struct demand {
+		const char *column;
+		char *alternatives; /* SQL */
+	}) demands;
+};
+
+/* Allows COLUMN the numbers in LIST, such as "0-3,7", beside those that it was allowed before.
+ * False if LIST is not such a list. */
+bool choice_allow_numbers(struct choice *choice, const char *column, const char *list);
+/* WORD goes into SQL as it is, so it must be one of the program's own. */
+void choice_allow_word(struct choice *choice, const char *column, const char *word);
+/* For a WHERE clause; the caller frees it. */
+char *choice_condition(const struct choice *choice);
+void choice_deinit(struct choice *choice);
+
+/* The same for optarg. Exits on a bad list. */
+void choice_take_list(struct choice *choice, const struct command *command, const char *column);
+/* False if OPTION is not one of CHOICE_LONG_OPTIONS. */
+bool choice_take_option(struct choice *choice, const struct command *command, int option);
+
+/* Leaves only the snapshot that has this wave, unless WAVE_ID is 0. */
+MUST_CHECK struct error *choice_narrow_to_wave(struct choice *choice, struct job *job,
+					       int64_t wave_id);
+
+struct chosen_snapshot {
+	int64_t id;
+	int64_t pe;  /* -1 if unknown */
+	char *label; /* such as "PE 2"; safe to print */
+	struct snapshot *raw;
+};
+
+struct chosen_snapshots {
+	struct chosen_snapshot *items;
+	size_t count, capacity;
+};
+
+/* In the order of their PEs. Fails if there is none, or if one has no raw state. */
+MUST_CHECK struct error *choose_snapshots(struct job *job, const struct choice *choice,
+					  struct chosen_snapshots *chosen);
+/* Fails unless there is just one. WHAT is the thing that needs that. */
+MUST_CHECK struct error *require_one_snapshot(const struct chosen_snapshots *chosen,
+					      const char *what);
+void chosen_snapshots_deinit(struct chosen_snapshots *chosen);
+
+/* Names the PE, and the snapshot too if the PE does not tell it. The caller frees it. */
+char *label_snapshot(struct job *job, int64_t snapshot_id);
+/* Takes ERROR, which may be NULL. It is printed under LABEL, and the command will exit 1. */
+void go_on_after(struct job *job, const char *label, struct error *error);

@@ -1,0 +1,196 @@
+/* shmemanalyze extract */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyze/commands/inspect/choice.h"
+#include "analyze/commands/inspect/debugger.h"
+#include "analyze/commands/inspect/folder.h"
+#include "analyze/commands/inspect/print.h"
+#include "analyze/commands/inspect/sysroot.h"
+#include "schema/amdgpu/uri.h"
+#include "schema/dump/writer.h"
+
+enum { NAME_STEM_LIMIT = 64 };
+
+static const char help[] =
+	"Usage: shmemanalyze extract -o FOLDER [options] INPUT...\n"
+	"Write out the GPU code objects, each distinct one once.\n"
+	"\n"
+	"  -o, --output FOLDER  where to write; it is made if need be\n"
+	"      --core           write one snapshot's plain core instead, with a sysroot\n"
+	"                       of its code objects, and print the command for rocgdb\n"
+	"      --force          replace files that exist\n" CHOICE_HELP;
+
+struct settings {
+	struct job_options job;
+	struct choice choice;
+	const char *folder;
+	bool core, force;
+};
+
+static void settings_deinit(struct settings *settings)
+{
+	job_options_deinit(&settings->job);
+	choice_deinit(&settings->choice);
+}
+
+/* The caller frees it. Only plain characters of the name in the dump are kept. */
+static char *name_for_image(const char *uri_text, uint64_t hash)
+{
+	struct code_uri uri = { 0 };
+
+	error_destroy(code_uri_parse(uri_text, &uri));
+
+	AUTO_FREE char *path = uri.path ? uri.path : xstrdup("memory");
+	char *stem = basename(path);
+
+	stem[strcspn(stem, ".")] = '\0';
+	for (char *c = stem; *c; c++)
+		if (!isalnum((unsigned char)*c) && (*c != '-' || c == stem))
+			*c = '_';
+	return xasprintf("%.*s-%016" PRIx64 ".co", NAME_STEM_LIMIT, *stem ? stem : "code", hash);
+}
+
+static struct error *write_image(const struct settings *settings, const char *name,
+				 const struct code_image *image)
+{
+	CLEANUP(outfile_close) struct outfile file = { 0 };
+	size_t size;
+	const void *bytes = code_image_file(image, &size);
+
+	TRY(folder_open_file(settings->folder, name, settings->force, &file));
+	TRY(outfile_write(&file, bytes, size));
+	return outfile_publish(&file);
+}
+
+/* NAMES maps the hash of each image that has been written to its file's name. */
+static struct error *extract_images(const struct settings *settings,
+				    const struct chosen_snapshot *snapshot, struct map *names,
+				    size_t *absent)
+{
+	for (size_t i = 0; i < snapshot->raw->gpu.code_objects.count; i++) {
+		const struct gpu_code_object *object = &snapshot->raw->gpu.code_objects.items[i];
+		const struct found_image *found = &snapshot->raw->images[i];
+
+		*absent += !found->image;
+		if (!found->image)
+			continue;
+		if (!map_get(names, found->hash)) {
+			AUTO_FREE char *name = name_for_image(object->uri, found->hash);
+
+			TRY(write_image(settings, name, found->image));
+			map_put_pointer(names, found->hash, TAKE(name));
+		}
+		print_line("%s/%s: %s, load bias 0x%" PRIx64 ", %s of %s", settings->folder,
+			   (const char *)map_get_pointer(names, found->hash), snapshot->label,
+			   object->load_bias, found->is_rebuilt ? "only the segments" : "all",
+			   object->uri);
+	}
+	return NULL;
+}
+
+static struct error *extract_code(const struct settings *settings,
+				  const struct chosen_snapshots *chosen)
+{
+	struct map names = { 0 };
+	struct error *error = NULL;
+	size_t absent = 0;
+
+	vec_each(snapshot, chosen)
+		if (!error)
+			error = extract_images(settings, snapshot, &names, &absent);
+	fflush(stdout);
+	if (!error && absent)
+		error_print(
+			error_new("code objects whose bytes are not in the dumps: %zu", absent));
+	if (!error && !names.count)
+		error = error_new("the dumps hold no code object");
+	map_deinit_freeing(&names, free);
+	return error;
+}
+
+static struct error *write_core(const struct settings *settings, const struct dump *dump)
+{
+	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
+	CLEANUP(outfile_close) struct outfile file = { 0 };
+	struct file_sink sink = file_sink_over(&file);
+
+	TRY(folder_open_file(settings->folder, "core", settings->force, &file));
+	dump_memory_use(reader, dump);
+	TRY(dump_write_core(reader, &sink.sink));
+	return outfile_publish(&file);
+}
+
+static struct error *extract_core(struct job *job, const struct settings *settings,
+				  const struct chosen_snapshot *snapshot)
+{
+	const char *originals = settings->job.search.sysroot ? settings->job.search.sysroot : "";
+	CLEANUP(sysroot_deinit) struct sysroot sysroot;
+	AUTO_FREE char *folder = NULL;
+
+	sysroot_plan(snapshot->raw, &sysroot);
+	TRY(write_core(settings, snapshot->raw->dump));
+	TRY(folder_make_inner(settings->folder, "sysroot", &folder));
+	vec_each(file, &sysroot.files)
+		go_on_after(job, "a code object is left out",
+			    sysroot_write(&sysroot, file, originals, folder, settings->force));
+	if (sysroot.absent)
+		error_print(
+			error_new("the dump only lists %zu of the code objects; rocgdb may warn "
+				  "that it cannot open them",
+				  sysroot.absent));
+	return print_debugger_command(job->db, snapshot->id, settings->folder, originals);
+}
+
+static struct error *extract(struct job *job, const struct settings *settings)
+{
+	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
+
+	TRY(choose_snapshots(job, &settings->choice, &chosen));
+	if (settings->core)
+		TRY(require_one_snapshot(&chosen, "--core"));
+	TRY(folder_make(settings->folder));
+	return settings->core ? extract_core(job, settings, chosen.items) :
+				extract_code(settings, &chosen);
+}
+
+static int run(int argc, char **argv)
+{
+	enum { OPTION_CORE = OPTION_FIRST_OWN };
+	static const struct option long_options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "core", no_argument, NULL, OPTION_CORE },
+		{ "force", no_argument, NULL, OPTION_FORCE },
+		CHOICE_LONG_OPTIONS,
+		COMMON_LONG_OPTIONS,
+	};
+	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	CLEANUP(job_close_at) struct job *job = NULL;
+
+	for (int option; (option = getopt_long(argc, argv, "o:h", long_options, NULL)) != -1;) {
+		if (option == 'o')
+			settings.folder = optarg;
+		else if (option == OPTION_CORE)
+			settings.core = true;
+		else if (option == OPTION_FORCE)
+			settings.force = true;
+		else if (!choice_take_option(&settings.choice, &extract_command, option))
+			command_common_option(&extract_command, option, &settings.job);
+	}
+	if (!settings.folder || !*settings.folder || strcmp(settings.folder, "-") == 0)
+		command_bad_usage(&extract_command, "name a folder with -o FOLDER");
+
+	struct error *error = command_open_job(&extract_command, argc, argv, &settings.job, &job);
+
+	if (!error)
+		error = extract(job, &settings);
+	return command_exit_status(job, error);
+}
+
+const struct command extract_command = {
+	.name = "extract",
+	.summary = "write out the code objects, or a plain core for rocgdb",
+	.help = help,
+	.run = run,
+};

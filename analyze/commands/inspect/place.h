@@ -1,0 +1,17 @@
+/* From what the user or the report calls a place in memory to its address in one snapshot. */
+#pragma once
+
+#include "analyze/commands/inspect/choice.h"
+
+struct place {
+	uint64_t address;
+	uint64_t size;	    /* from there to the end of the named thing; 0 if unknown */
+	uint64_t slot_size; /* 0 unless it is in an array */
+	int64_t lds_wave;   /* the wave whose LDS it is in, or 0. Then the size is a hard limit */
+};
+
+/* TEXT is ADDRESS, NAME or NAME[SLOT], and then perhaps +OFFSET. WAVE_ID may be 0; otherwise
+ * it says whose LDS and kernel arguments are meant. */
+MUST_CHECK struct error *place_find(struct job *job, const struct job_options *options,
+				    const struct chosen_snapshot *snapshot, int64_t wave_id,
+				    const char *text, struct place *place);

@@ -1,0 +1,125 @@
+#include "analyze/commands/sql/session.h"
+
+#include <string.h>
+
+#include "schema/base/text.h"
+
+static const char dot_help[] =
+	".tables          list the tables and views\n"
+	".schema [NAME]   show how they are declared, with each column's meaning\n"
+	".format FORMAT   print rows as table, csv or json\n"
+	".quit            leave\n"
+	"A statement ends with a semicolon.\n";
+
+static struct error *run_statements(struct session *session, const char *sql)
+{
+	while (*sql && !session->db->failure) {
+		sqlite3_stmt *statement;
+		int status = sqlite3_prepare_v2(session->db->handle, sql, -1, &statement, &sql);
+
+		if (!status && statement)
+			status = sqlite3_column_count(statement) ?
+					 session->format->print(stdout, statement) :
+					 sqlite3_step(statement);
+		if (status != SQLITE_OK && status != SQLITE_DONE && status != SQLITE_ROW)
+			db_fail(session->db);
+		sqlite3_finalize(statement);
+	}
+	return db_check(session->db);
+}
+
+static void print_lines(const char *text, const char *ending)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest;) {
+		AUTO_FREE char *line = text_printable(strsep(&rest, "\n"));
+
+		printf("%s%s\n", line, rest ? "" : ending);
+	}
+}
+
+static struct error *print_relations(struct db *db, const char *pattern, bool declarations)
+{
+	bool found = false;
+
+	each_row(row, db,
+		 "SELECT name, sql FROM (SELECT * FROM sqlite_master UNION ALL "
+		 "SELECT * FROM sqlite_temp_master) "
+		 "WHERE type IN ('table', 'view') AND name LIKE ? ORDER BY name",
+		 SQL_TEXT(*pattern ? pattern : "%")) {
+		print_lines(row_text(&row, declarations), declarations ? ";" : "");
+		found = true;
+	}
+	TRY(db_check(db));
+	return found ? NULL : error_new("no table or view is called %s", pattern);
+}
+
+static struct error *run_dot_command(struct session *session, const char *line)
+{
+	char command[32] = "", argument[256] = "";
+
+	sscanf(line, ".%31[^ \t\r;] %255[^ \t\r;]", command, argument);
+	if (!strcasecmp(command, "tables") || !strcasecmp(command, "schema"))
+		return print_relations(session->db, argument, !strcasecmp(command, "schema"));
+	if (!strcasecmp(command, "format") || !strcasecmp(command, "mode")) {
+		const struct output_format *format = output_format_find(argument);
+
+		if (!format)
+			return error_new("the formats are table, csv and json");
+		session->format = format;
+	} else if (!strcasecmp(command, "quit") || !strcasecmp(command, "exit")) {
+		session->has_quit = true;
+	} else if (!strcasecmp(command, "help")) {
+		fputs(dot_help, stdout);
+	} else {
+		return error_new("there is no command .%s; try .help", command);
+	}
+	return NULL;
+}
+
+static struct error *run_pending(struct session *session)
+{
+	if (!session->pending.count)
+		return NULL;
+	session->pending.count = 0;
+	return run_statements(session, session->pending.items);
+}
+
+/* The semicolon in front makes comments whole by themselves, so that a dot command may follow. */
+static bool is_whole(const char *sql)
+{
+	AUTO_FREE char *text = xasprintf(";%s", sql);
+
+	return sqlite3_complete(text);
+}
+
+struct error *session_feed(struct session *session, const char *line)
+{
+	const char *start = line + strspn(line, " \t\r");
+	size_t length = strlen(line);
+
+	if (!session->pending.count && *start == '.')
+		return run_dot_command(session, start);
+	if (!session->pending.count && (!*start || text_starts_with(start, "--")))
+		return NULL;
+	stpcpy(mempcpy(vec_extend(&session->pending, length + 2), line, length), "\n");
+	session->pending.count--; /* the next line overwrites the terminator */
+	if ((strchr(line, ';') || strstr(line, "*/")) && is_whole(session->pending.items))
+		return run_pending(session);
+	return NULL;
+}
+
+struct error *session_run(struct session *session, const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest && !session->has_quit;)
+		TRY(session_feed(session, strsep(&rest, "\n")));
+	return run_pending(session);
+}
+
+void session_deinit(struct session *session)
+{
+	free(session->pending.items);
+}

@@ -1,0 +1,160 @@
+#include "analyze/db/load/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "analyze/db/load/tables.h"
+#include "analyze/db/saved.h"
+#include "schema/amdgpu/wave.h"
+#include "schema/base/search.h"
+
+/* Checking a larger database takes longer than most queries on it. */
+enum { ALWAYS_CHECKED_SIZE = 4 << 20 };
+
+struct job_sources {
+	struct inputs inputs;
+	struct image_finder finder;
+	struct loader loader;
+	/* For raw state. */
+	struct dump_memory *reader;
+	struct code_memory memory;
+};
+
+void job_close(struct job *job)
+{
+	if (!job)
+		return;
+	loader_reset(&job->sources->loader);
+	dump_memory_destroy(job->sources->reader);
+	code_store_destroy(job->sources->finder.store);
+	inputs_deinit(&job->sources->inputs);
+	free(job->sources);
+	free(job);
+}
+
+/* One database that we would only copy is read where it lies. Otherwise the loader is left with
+ * none, and merging reports any fault. */
+static struct error *open_in_place(struct loader *loader, const struct job_options *options)
+{
+	const struct inputs *inputs = loader->inputs;
+	CLEANUP(db_close_at) struct db *saved = NULL;
+
+	if (inputs->databases.count != 1 || inputs->dumps.count || inputs->failures.count ||
+	    options->rule_files.count)
+		return NULL;
+
+	const char *path = inputs->databases.items[0];
+
+	error_destroy(saved_open(path, &saved));
+	if (!saved || !saved_is_current(saved))
+		return NULL;
+	if (!options->is_for_queries || db_size(saved) <= ALWAYS_CHECKED_SIZE)
+		TRY(error_wrap(saved_check_pages(saved), "%s", path));
+	if (options->gather)
+		TRY(error_wrap(options->gather(saved, options->context), "%s", path));
+	loader->db = TAKE(saved);
+	return NULL;
+}
+
+static struct error *check_folder(const char *option, const char *path)
+{
+	AUTO_CLOSE int fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return path && fd < 0 ? error_errno("%s %s", option, path) : NULL;
+}
+
+struct error *job_open(char *const *inputs, size_t count, const struct job_options *options,
+		       void (*warn)(struct error *), struct job **result)
+{
+	TRY(check_folder("--sysroot", options->search.sysroot));
+	vec_each(folder, &options->search.debug_dirs)
+		TRY(check_folder("--debug-dir", *folder));
+
+	CLEANUP(job_close_at) struct job *job = xcalloc(1, sizeof(*job));
+	struct job_sources *sources = job->sources = xcalloc(1, sizeof(*sources));
+	struct loader *loader = &sources->loader;
+
+	elf_version(EV_CURRENT);
+	sources->finder = (struct image_finder){ code_store_create(), .search = &options->search };
+	*loader = (struct loader){ &sources->inputs, &sources->finder, warn,
+				   .stores_saved_stacks =
+					   !options->gather || options->rule_files.count };
+	inputs_find(inputs, count, &sources->inputs);
+	inputs_pair(&sources->inputs);
+	TRY(open_in_place(loader, options));
+	if (!loader->db)
+		TRY(tables_fill(loader, &sources->inputs, options));
+	job->db = loader->db;
+	job->incomplete = loader->incomplete;
+	if (options->is_for_queries)
+		db_lift_work_limit(job->db);
+	*result = TAKE(job);
+	return NULL;
+}
+
+static struct error *explain_absence(struct job *job, const char *what, const char *exists,
+				     int64_t id)
+{
+	if (!db_int(job->db, exists, SQL_INT(id)))
+		return error_new("there is no %s %" PRId64, what, id);
+	return error_new("%s %" PRId64 " comes from a saved database, which holds no registers or "
+			 "memory; this needs the dumps",
+			 what, id);
+}
+
+static struct error *reopen(struct job_sources *sources, struct loaded_dump *loaded,
+			    struct snapshot **result)
+{
+	struct snapshot *snapshot = loaded->snapshot;
+
+	if (snapshot) {
+		*result = snapshot;
+		return NULL;
+	}
+	if (!sources->reader)
+		sources->reader = dump_memory_create();
+	TRY(snapshot_open(loaded->input, &sources->finder, sources->reader, &snapshot));
+	if (snapshot_notes_hash(snapshot) != loaded->notes_hash ||
+	    snapshot->gpu.waves.count != loaded->wave_count) {
+		snapshot_close(snapshot);
+		return error_new("%s has changed since it was loaded", loaded->input->path);
+	}
+	*result = loaded->snapshot = snapshot;
+	return NULL;
+}
+
+struct error *job_snapshot(struct job *job, int64_t snapshot_id, struct snapshot **snapshot)
+{
+	if (snapshot_id < 1 || (uint64_t)snapshot_id > job->sources->loader.loaded.count)
+		return explain_absence(job, "snapshot",
+				       "SELECT 1 FROM snapshots WHERE snapshot_id = ?",
+				       snapshot_id);
+	return reopen(job->sources, &job->sources->loader.loaded.items[snapshot_id - 1], snapshot);
+}
+
+struct memory *job_memory(struct job *job, const struct snapshot *snapshot)
+{
+	job->sources->memory = snapshot_memory(snapshot, job->sources->reader);
+	return &job->sources->memory.memory;
+}
+
+struct error *job_wave(struct job *job, int64_t wave_id, struct snapshot **snapshot,
+		       struct wave *wave)
+{
+	struct loaded_dump *loaded =
+		vec_floor(&job->sources->loader.loaded, first_wave_id, wave_id);
+
+	if (!loaded || (uint64_t)(wave_id - loaded->first_wave_id) >= loaded->wave_count)
+		return explain_absence(job, "wave", "SELECT 1 FROM wave_rows WHERE wave_id = ?",
+				       wave_id);
+	TRY(reopen(job->sources, loaded, snapshot));
+
+	const struct gpu_state *gpu = &(*snapshot)->gpu;
+
+	if (!wave_read(gpu, &gpu->waves.items[wave_id - loaded->first_wave_id],
+		       job_memory(job, *snapshot), wave))
+		return error_coded(ENODATA, "the registers of wave %" PRId64 " are not in the dump",
+				   wave_id);
+	return NULL;
+}

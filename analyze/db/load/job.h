@@ -1,0 +1,35 @@
+/* The inputs of a command, loaded: their tables, and the raw state behind them. */
+#pragma once
+
+#include "analyze/db/database.h"
+#include "analyze/db/load/options.h"
+
+struct snapshot; /* see analyze/input/snapshot.h */
+
+struct job {
+	struct db *db;
+	/* Some input was refused or damaged. It has been warned of; finish, then exit 1. */
+	bool incomplete;
+	struct job_sources *sources;
+};
+
+/* Loads dumps, cores, logs, folders and saved databases, and runs the hints and checks. Gives WARN
+ * each bad input, and fails only if nothing is left. OPTIONS must outlast the job. */
+MUST_CHECK struct error *job_open(char *const *inputs, size_t count,
+				  const struct job_options *options, void (*warn)(struct error *),
+				  struct job **job);
+void job_close(struct job *job);
+DEFINE_CLEANUP(struct job, job_close)
+
+/* The raw state of a snapshot, which lasts as long as the job. It is opened on first use. For one
+ * that came from a saved database, the error says that this needs the dumps. */
+MUST_CHECK struct error *job_snapshot(struct job *job, int64_t snapshot_id,
+				      struct snapshot **snapshot);
+
+/* A wave's raw state. The error's code is ENODATA if the dump lacks its registers. */
+struct wave;
+MUST_CHECK struct error *job_wave(struct job *job, int64_t wave_id, struct snapshot **snapshot,
+				  struct wave *wave);
+/* The address space of a snapshot from job_snapshot(). It lasts until the next call of this or of
+ * job_wave(), which a query over raw state may make too. */
+struct memory *job_memory(struct job *job, const struct snapshot *snapshot);

@@ -1,0 +1,371 @@
+#include "analyze/db/load/loader.h"
+
+#include "analyze/db/batch.h"
+#include "analyze/db/load/pipeline.h"
+#include "analyze/db/load/store.h"
+#include "analyze/db/load/waits.h"
+#include "analyze/db/merge.h"
+#include "analyze/input/describe.h"
+#include "schema/base/bits.h"
+#include "schema/base/parallel.h"
+#include "schema/base/progress.h"
+
+enum stage { STAGE_OPEN, STAGE_EXAMINE, STAGE_FINISH, STAGE_COUNT };
+
+enum {
+	BATCHES_PER_WORKER = 4,
+	SMALLEST_BATCH = 256,
+	SHARED_VERIFY_SIZE = 16 << 20,
+	WARNINGS_PER_DUMP = 3,
+	PROGRESS_STEPS = 1000, /* for each dump */
+};
+
+/* One dump on its way into the tables. */
+struct item {
+	struct error *error; /* if it would not open */
+	struct snapshot *snapshot;
+	struct description description;
+	struct wave_summary *waves;
+	VEC(struct wave_batch) batches;
+	struct census census;
+	struct launch *launches;
+	struct named_waits waits;
+	uint64_t notes_hash, hash;
+};
+
+struct worker {
+	struct dump_memory *reader;
+	struct placement_cache placements;
+};
+
+struct load {
+	struct loader *loader;
+	struct item *items;
+	struct worker *workers;
+	struct stack_store stacks;
+	struct progress progress;
+};
+
+static void item_deinit(struct item *item)
+{
+	named_waits_deinit(&item->waits);
+	launches_destroy(item->launches, item->snapshot ? item->snapshot->gpu.dispatches.count : 0);
+	census_deinit(&item->census);
+	vec_each(batch, &item->batches)
+		wave_batch_deinit(batch);
+	free(item->batches.items);
+	free(item->waves);
+	facts_deinit(&item->description.facts);
+	snapshot_close(item->snapshot);
+}
+
+/* Each batch starts with cold caches, so waves are split only if there are too few dumps. */
+static void open_item(struct load *load, struct input *input, struct item *item,
+		      struct worker *worker)
+{
+	struct loader *loader = load->loader;
+
+	item->error = snapshot_open(input, loader->finder, worker->reader, &item->snapshot);
+	if (item->error)
+		return;
+
+	size_t count = item->snapshot->gpu.waves.count;
+	size_t wanted =
+		howmany(BATCHES_PER_WORKER * parallel_workers(), loader->inputs->dumps.count);
+	size_t size = MAX(howmany(count, wanted), SMALLEST_BATCH);
+
+	item->waves = xcalloc(count + 1, sizeof(*item->waves));
+	for (size_t first = 0; first < count; first += size)
+		vec_push(&item->batches, { .first = first, .count = MIN(size, count - first) });
+}
+
+/* Two cores of other tools may have the same notes, so the waves count too. */
+static uint64_t identify(const struct item *item)
+{
+	uint64_t hash = item->notes_hash;
+
+	if (item->snapshot->dump->format_version)
+		return hash;
+	hash = hash_mix(hash + item->description.has_pe, (uint64_t)item->description.pe);
+	for (size_t i = 0; i < item->snapshot->gpu.waves.count; i++)
+		hash = hash_mix(hash_mix(hash + item->waves[i].pc, item->waves[i].exec),
+				item->waves[i].behaviour->waits_hash);
+	return hash;
+}
+
+static void finish_item(struct item *item, struct worker *worker)
+{
+	const struct snapshot *snapshot = item->snapshot;
+	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
+
+	census_take(&snapshot->gpu, item->waves, &item->census);
+	item->launches = launches_read(snapshot, &memory.memory, &item->snapshot->allowance);
+	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
+		   item->launches, &item->waits);
+	item->notes_hash = snapshot_notes_hash(snapshot);
+	item->hash = identify(item);
+}
+
+static size_t count_tasks(void *context, size_t index, unsigned stage)
+{
+	const struct item *item = &((struct load *)context)->items[index];
+
+	if (item->error)
+		return 0;
+	if (stage == STAGE_EXAMINE)
+		return 1 + item->batches.count;
+	return item->snapshot->dump->file_size < SHARED_VERIFY_SIZE ? 1 : parallel_workers();
+}
+
+static void run_task(void *context, size_t index, unsigned stage, size_t task, unsigned number)
+{
+	struct load *load = context;
+	struct item *item = &load->items[index];
+	struct worker *worker = &load->workers[number];
+
+	if (!worker->reader)
+		*worker = (struct worker){ dump_memory_create(), { .store = &load->stacks } };
+	if (stage == STAGE_OPEN) {
+		open_item(load, &load->loader->inputs->dumps.items[index], item, worker);
+		return;
+	}
+
+	struct code_memory memory = snapshot_memory(item->snapshot, worker->reader);
+
+	if (stage == STAGE_FINISH) {
+		if (task == 0)
+			finish_item(item, worker);
+		dump_verify(worker->reader);
+	} else if (task == 0) {
+		snapshot_describe(item->snapshot, worker->reader, load->loader->finder->search,
+				  &item->description);
+	} else {
+		examine_waves(item->snapshot, &memory.memory, &worker->placements,
+			      &item->snapshot->allowance, &item->batches.items[task - 1],
+			      item->waves);
+	}
+	if (stage == STAGE_EXAMINE)
+		progress_add(&load->progress, PROGRESS_STEPS / (1 + item->batches.count));
+}
+
+/* Takes ERROR. */
+static void refuse(struct loader *loader, const char *path, struct error *error)
+{
+	db_int(loader->db, "INSERT INTO failed_inputs VALUES (?, ?)", SQL_TEXT(path),
+	       SQL_TEXT(error->message));
+	loader->incomplete = true;
+	loader->warn(error);
+}
+
+/* Damage comes first, since it explains the rest. False if there is none. */
+static bool note_damage(const struct item *item)
+{
+	struct snapshot *snapshot = item->snapshot;
+	size_t left_out = snapshot->allowance.left_out;
+	char *damage = dump_damage(snapshot->dump);
+
+	if (left_out)
+		snapshot_add_problem(
+			snapshot, "gpu",
+			xasprintf("%zu waves and packets were not examined: the dump is "
+				  "past the limit of work for a file of its size",
+				  left_out));
+	if (!damage)
+		return false;
+	snapshot_add_problem(snapshot, "file", damage);
+
+	struct problem *problems = snapshot->problems.items;
+	struct problem first = problems[snapshot->problems.count - 1];
+
+	memmove(problems + 1, problems, (snapshot->problems.count - 1) * sizeof(*problems));
+	problems[0] = first;
+	return true;
+}
+
+static void report_problems(struct load *load, const struct snapshot *snapshot, int64_t id)
+{
+	struct loader *loader = load->loader;
+	size_t count = snapshot->problems.count;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct problem *problem = &snapshot->problems.items[i];
+
+		if (id)
+			db_insert(loader->db, "problems", SQL_INT(id), SQL_TEXT(problem->part),
+				  SQL_TEXT(problem->message));
+		loader->incomplete = true;
+		progress_end(&load->progress);
+		if (i < WARNINGS_PER_DUMP || i + 1 == count)
+			loader->warn(error_new("%s: %s", snapshot->input->path, problem->message));
+		else if (i == WARNINGS_PER_DUMP)
+			loader->warn(error_new("%s: %zu more are in the table `problems`",
+					       snapshot->input->path, count - i - 1));
+	}
+}
+
+static void claim_ids(struct ids *ids, const struct item *item, int64_t first[ID_KINDS])
+{
+	const size_t counts[ID_KINDS] = {
+		[ID_DISPATCH] = item->snapshot->gpu.dispatches.count,
+		[ID_WORKGROUP] = item->census.workgroups.count,
+		[ID_WAVE] = item->snapshot->gpu.waves.count,
+		[ID_CLASS] = item->census.classes.count,
+		[ID_SHAPE] = item->census.shapes.count,
+		[ID_WAIT_SET] = item->census.wait_sets.count,
+		[ID_ARGUMENT_SET] = item->census.argument_sets.count,
+	};
+
+	for (size_t kind = ID_SNAPSHOT + 1; kind < ID_KINDS; kind++) {
+		first[kind] = ids->last[kind] + 1;
+		ids->last[kind] += (int64_t)counts[kind];
+	}
+}
+
+static void store_item(struct loader *loader, struct input *input, struct item *item, int64_t id)
+{
+	const struct description *description = &item->description;
+	struct snapshot *snapshot = item->snapshot;
+	struct db *db = loader->db;
+	size_t waves = snapshot->gpu.waves.count;
+	int64_t first[ID_KINDS] = { [ID_SNAPSHOT] = id };
+
+	claim_ids(&loader->ids, item, first);
+
+	const struct fact_field own[] = {
+		FACT_INT_IF(description->has_pe, "pe", description->pe),
+		FACT_TEXT("pe_source", description->pe_source),
+		FACT_TEXT("missing_half", description->missing_half),
+		FACT_TEXT("source", input->path),
+		FACT_INT("wave_count", waves),
+		FACT_INT_IF(waves, "first_wave_id", first[ID_WAVE]),
+		FACT_INT_IF(waves, "last_wave_id", loader->ids.last[ID_WAVE]),
+		FACT_INT("hash", item->hash),
+	};
+	size_t refused = store_facts(db, &loader->schema, id, facts_cursor(&description->facts),
+				     own, COUNT_OF(own));
+
+	if (refused)
+		snapshot_add_problem(snapshot, "file",
+				     xasprintf("%zu of its facts are repeated, incomplete or past "
+					       "a limit, and are left out",
+					       refused));
+	store_gpu(db, first, snapshot, &item->census, item->launches);
+	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census,
+		    loader->stores_saved_stacks);
+	waits_store(db, first, &item->waits);
+	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
+}
+
+/* Rows stay to the end, so those of many small files could add up to any amount. */
+static struct error *pay_for_tables(const struct item *item)
+{
+	enum { WAVE_BYTES = 64, PACKET_BYTES = 256 };
+	struct snapshot *snapshot = item->snapshot;
+	uint64_t bytes = item->description.facts.bytes.count +
+			 WAVE_BYTES * snapshot->gpu.waves.count +
+			 PACKET_BYTES * snapshot->gpu.dispatches.count;
+
+	vec_each(object, &snapshot->gpu.code_objects)
+		bytes += strlen(object->uri);
+	if (allowance_take(&snapshot->allowance, RESOURCE_TABLES, bytes))
+		return NULL;
+	return error_new("%s: its rows are past the limit for a file of its size",
+			 snapshot->input->path);
+}
+
+static void commit(void *context, size_t index)
+{
+	struct load *load = context;
+	struct loader *loader = load->loader;
+	struct input *input = &loader->inputs->dumps.items[index];
+	struct item *item = &load->items[index];
+	int64_t id;
+
+	item->error = item->error ?: pay_for_tables(item);
+	if (item->error) {
+		progress_end(&load->progress);
+		refuse(loader, input->path, item->error);
+	} else if (!loader->db->failure) {
+		/* A damaged copy must not keep a sound one out. */
+		uint64_t key = hash_mix(item->hash, note_damage(item));
+		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, key, &id);
+
+		if (is_new)
+			store_item(loader, input, item, id);
+		report_problems(load, item->snapshot, is_new ? id : 0);
+		db_flush(loader->db);
+	}
+	item_deinit(item);
+	input_release(input);
+}
+
+static void prepare(void *context)
+{
+	struct loader *loader = ((struct load *)context)->loader;
+
+	schema_create(loader->db, &loader->schema);
+	vec_each(failure, &loader->inputs->failures)
+		refuse(loader, failure->path, error_new("%s", failure->error->message));
+}
+
+static void load_dumps(struct loader *loader)
+{
+	size_t count = loader->inputs->dumps.count;
+	AUTO_FREE struct item *items = xcalloc(count + 1, sizeof(*items));
+	AUTO_FREE struct worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
+	struct load load = { loader, items, workers, .stacks.lock = PTHREAD_MUTEX_INITIALIZER };
+
+	reserve_refill(&loader->finder->reserve);
+	progress_begin(&load.progress, "loading", count * PROGRESS_STEPS);
+	pipeline_run(&(struct pipeline){ &load, count, STAGE_COUNT, prepare, count_tasks, run_task,
+					 commit });
+	progress_end(&load.progress);
+	for (unsigned i = 0; i < parallel_workers(); i++) {
+		dump_memory_destroy(workers[i].reader);
+		placement_cache_deinit(&workers[i].placements);
+	}
+	stack_store_deinit(&load.stacks);
+}
+
+static void merge_databases(struct loader *loader)
+{
+	struct progress progress;
+
+	progress_begin(&progress, "merging", loader->inputs->databases.count);
+	vec_each(path, &loader->inputs->databases) {
+		struct error *error = merge_saved(loader->db, &loader->schema, &loader->ids, *path);
+
+		if (error) {
+			progress_end(&progress);
+			refuse(loader, *path, error);
+		}
+		progress_add(&progress, 1);
+	}
+	progress_end(&progress);
+}
+
+/* Dumps go first, so that a snapshot that is in a database too keeps its raw state. */
+struct error *loader_run(struct loader *loader)
+{
+	loader->db = db_create();
+	load_dumps(loader);
+	TRY(db_check(loader->db));
+	merge_databases(loader);
+	if (loader->incomplete || loader->inputs->databases.count)
+		merge_drop_repeats(loader->db, &loader->schema);
+	if (!loader->ids.last[ID_SNAPSHOT])
+		return error_new("no input could be loaded");
+	return db_check(loader->db);
+}
+
+void loader_reset(struct loader *loader)
+{
+	vec_each(loaded, &loader->loaded)
+		snapshot_close(loaded->snapshot);
+	free(loader->loaded.items);
+	ids_deinit(&loader->ids);
+	schema_deinit(&loader->schema);
+	db_close(loader->db);
+	*loader = (struct loader){ loader->inputs, loader->finder, loader->warn,
+				   .stores_saved_stacks = loader->stores_saved_stacks };
+}

@@ -1,0 +1,36 @@
+/* The raw state of one process: its dump, its decoded GPU state and its code. */
+#pragma once
+
+#include "analyze/input/images.h"
+#include "analyze/input/inputs.h"
+#include "schema/amdgpu/state.h"
+#include "schema/gpu/code_map.h"
+
+struct problem {
+	const char *part;
+	char *message;
+};
+
+struct snapshot {
+	const struct input *input;
+	const struct dump *dump;
+	bool has_gpu_note;
+	struct gpu_state gpu;	    /* empty without one. Wave ids follow the order of its waves */
+	struct found_image *images; /* one for each of gpu.code_objects */
+	struct code_map code;
+	struct allowance allowance;
+	VEC(struct problem) problems; /* met while loading, not at capture */
+};
+
+/* INPUT and FINDER must outlast the snapshot. Trouble with a part of it is one of its problems. */
+MUST_CHECK struct error *snapshot_open(struct input *input, struct image_finder *finder,
+				       struct dump_memory *reader, struct snapshot **snapshot);
+void snapshot_close(struct snapshot *snapshot);
+
+/* Moves READER to the snapshot. Code that the dump lacks is read from the code objects. */
+struct code_memory snapshot_memory(const struct snapshot *snapshot, struct dump_memory *reader);
+
+/* Takes MESSAGE. */
+void snapshot_add_problem(struct snapshot *snapshot, const char *part, char *message);
+/* The same for a dump and for any copy of it, compressed or not. */
+uint64_t snapshot_notes_hash(const struct snapshot *snapshot);

@@ -1,9 +1,0 @@
-/* Prints what the tables say of a wave. */
-#pragma once
-
-#include "analyze/load/job.h"
-
-/* Who it is, its state, and why it stopped. */
-void print_wave_heading(struct job *job, int64_t wave_id);
-void print_backtrace(struct db *db, int64_t wave_id);
-void print_waits(struct db *db, int64_t wave_id);

@@ -1,6 +1,0 @@
-/* SQL functions that read registers, LDS, scratch and memory from the dumps. */
-#pragma once
-
-#include "analyze/load/job.h"
-
-void add_raw_state(struct job *job);

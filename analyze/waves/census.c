@@ -1,0 +1,226 @@
+#include "analyze/waves/census.h"
+
+#include "schema/base/bits.h"
+
+/* Finds the number that goes with KEY. True if it is a new one. */
+static bool claim(struct map *numbers, uint64_t key, size_t *number)
+{
+	uint64_t known = map_get(numbers, key);
+
+	*number = known ? known - 1 : numbers->count;
+	if (!known)
+		map_put(numbers, key, *number + 1);
+	return !known;
+}
+
+/* Indices come in rising order, and a repeat counts once. */
+static void tally_add(struct tally *tally, size_t index)
+{
+	if (!tally->count)
+		tally->first = index;
+	tally->count += !tally->count || tally->last != index;
+	tally->last = index;
+}
+
+static int compare_values(const struct argument_value *a, const struct argument_value *b)
+{
+	return a->level != b->level ? COMPARE(a->level, b->level) :
+				      COMPARE(a->position, b->position);
+}
+
+/* Moves *NEXT up to VALUE's parameter, and says whether that has the same value in all lanes. */
+static bool advance_to(const struct argument_value *values, size_t count, size_t *next,
+		       const struct argument_value *value)
+{
+	while (*next < count && compare_values(&values[*next], value) < 0)
+		++*next;
+	if (*next == count)
+		return false;
+
+	const struct argument_value *found = &values[*next];
+
+	return compare_values(found, value) == 0 && found->value == value->value && !found->lanes &&
+	       !value->lanes && found->in_group == value->in_group;
+}
+
+static void narrow_shared_values(struct census_group *group, const struct behaviour *behaviour)
+{
+	size_t kept = 0, next = 0;
+
+	if (behaviour == group->first_behaviour) {
+		for (size_t i = 0; i < behaviour->value_count; i++)
+			if (behaviour->values[i].in_group && !behaviour->values[i].lanes)
+				vec_push(&group->shared, behaviour->values[i]);
+		return;
+	}
+	vec_each(value, &group->shared) {
+		if (!advance_to(behaviour->values, behaviour->value_count, &next, value))
+			continue;
+		value->is_entry_value &= behaviour->values[next].is_entry_value;
+		group->shared.items[kept++] = *value;
+	}
+	group->shared.count = kept;
+}
+
+struct numberings {
+	struct map classes, groups, wait_sets, argument_sets, shapes;
+};
+
+static void add_class(struct census *census, struct numberings *numbers,
+		      const struct behaviour *behaviour)
+{
+	struct wave_class class = { behaviour, .wait_set = NO_SET };
+	size_t set;
+
+	if (claim(&numbers->groups, behaviour->placement->group_hash, &class.group))
+		vec_push(&census->groups, { .first_behaviour = behaviour });
+	narrow_shared_values(&census->groups.items[class.group], behaviour);
+	if (behaviour->run_count) {
+		/* A dispatch's arguments may name the words. */
+		if (claim(&numbers->wait_sets,
+			  hash_mix(behaviour->waits_hash, (uintptr_t)behaviour->dispatch), &set))
+			vec_push(&census->wait_sets, census->classes.count);
+		class.wait_set = (int64_t)set;
+	}
+	vec_push(&census->classes, class);
+}
+
+static size_t count_wave(struct census *census, struct numberings *numbers, size_t index)
+{
+	const struct wave_summary *wave = &census->waves[index];
+	size_t number;
+
+	if (claim(&numbers->classes, wave->behaviour->hash, &number))
+		add_class(census, numbers, wave->behaviour);
+
+	struct wave_class *class = &census->classes.items[number];
+	struct census_group *group = &census->groups.items[class->group];
+
+	census->class_of_wave[index] = (uint32_t)number;
+	tally_add(&class->waves, index);
+	tally_add(&group->waves, index);
+	group->by_state[wave->behaviour->state]++;
+	group->active_lanes += (size_t)__builtin_popcountll(wave->exec);
+	return number;
+}
+
+static int compare_members(const void *a, const void *b)
+{
+	return COMPARE(((const struct shape_member *)a)->class,
+		       ((const struct shape_member *)b)->class);
+}
+
+/* Returns how many are left. */
+static size_t combine_members(struct shape_member *members, size_t count)
+{
+	size_t kept = 0;
+
+	qsort(members, count, sizeof(*members), compare_members);
+	for (size_t i = 0; i < count; i++) {
+		if (kept && members[kept - 1].class == members[i].class) {
+			members[kept - 1].wave_count++;
+			members[kept - 1].wave_mask |= members[i].wave_mask;
+		} else {
+			members[kept++] = members[i];
+		}
+	}
+	return kept;
+}
+
+static void count_workgroup(struct census *census, struct numberings *numbers,
+			    const struct gpu_workgroup *source)
+{
+	size_t index = census->workgroups.count;
+	struct census_workgroup workgroup = { 0 };
+	struct shape shape = { .first_member = census->members.count };
+	struct shape_member *members = vec_extend(&census->members, source->wave_count);
+
+	for (size_t i = 0; i < source->wave_count; i++) {
+		const struct wave_summary *wave = &census->waves[source->first_wave + i];
+		size_t class = count_wave(census, numbers, source->first_wave + i);
+		struct tally *seen =
+			&census->groups.items[census->classes.items[class].group].workgroups;
+
+		shape.group_count += !seen->count || seen->last != index;
+		tally_add(seen, index);
+		members[i] = (struct shape_member){ class, 1, 0 };
+		if (wave->has_identity) {
+			/* No workgroup has more than 32 waves, so a higher number is junk. */
+			members[i].wave_mask =
+				wave->wave_in_group < 32 ? UINT64_C(1) << wave->wave_in_group : 0;
+			workgroup.identity = wave;
+		}
+		if (wave->behaviour->dispatch)
+			workgroup.dispatch = wave->behaviour->dispatch;
+	}
+	shape.member_count = combine_members(members, source->wave_count);
+	census->members.count = shape.first_member;
+	if (claim(&numbers->shapes, hash_bytes(0, members, shape.member_count * sizeof(*members)),
+		  &workgroup.shape)) {
+		census->members.count += shape.member_count;
+		vec_push(&census->shapes, shape);
+	}
+	tally_add(&census->shapes.items[workgroup.shape].workgroups, index);
+	vec_push(&census->workgroups, workgroup);
+}
+
+/* Makes a set of VALUES, less those in the group EXCEPT, if there is one. */
+static int64_t add_argument_set(struct census *census, struct numberings *numbers,
+				const struct argument_value *values, size_t count,
+				const struct census_group *except)
+{
+	struct argument_set set = { .first = census->values.count };
+	size_t next = 0, number;
+
+	for (size_t i = 0; i < count; i++)
+		if (!except ||
+		    !advance_to(except->shared.items, except->shared.count, &next, &values[i]))
+			vec_push(&census->values, values[i]);
+	set.count = census->values.count - set.first;
+	if (!set.count)
+		return NO_SET;
+	if (claim(&numbers->argument_sets,
+		  hash_argument_values(&census->values.items[set.first], set.count), &number))
+		vec_push(&census->argument_sets, set);
+	else
+		census->values.count = set.first;
+	return (int64_t)number;
+}
+
+void census_take(const struct gpu_state *gpu, const struct wave_summary *waves,
+		 struct census *census)
+{
+	struct numberings numbers = { 0 };
+
+	census->waves = waves;
+	census->class_of_wave = xcalloc(gpu->waves.count + 1, sizeof(*census->class_of_wave));
+	vec_each(workgroup, &gpu->workgroups)
+		count_workgroup(census, &numbers, workgroup);
+	vec_each(group, &census->groups)
+		group->shared_set = add_argument_set(census, &numbers, group->shared.items,
+						     group->shared.count, NULL);
+	vec_each(class, &census->classes)
+		class->argument_set = add_argument_set(census, &numbers, class->behaviour->values,
+						       class->behaviour->value_count,
+						       &census->groups.items[class->group]);
+	map_deinit(&numbers.classes);
+	map_deinit(&numbers.groups);
+	map_deinit(&numbers.wait_sets);
+	map_deinit(&numbers.argument_sets);
+	map_deinit(&numbers.shapes);
+}
+
+void census_deinit(struct census *census)
+{
+	vec_each(group, &census->groups)
+		free(group->shared.items);
+	free(census->class_of_wave);
+	free(census->classes.items);
+	free(census->groups.items);
+	free(census->workgroups.items);
+	free(census->shapes.items);
+	free(census->members.items);
+	free(census->wait_sets.items);
+	free(census->argument_sets.items);
+	free(census->values.items);
+}

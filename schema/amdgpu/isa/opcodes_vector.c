@@ -1,0 +1,242 @@
+/* Vector instructions that have a 32-bit encoding as well as a 64-bit one. */
+#include "schema/amdgpu/isa/opcodes.h"
+#include "schema/base/alloc.h"
+
+static const struct opcode vop2_rows[] = {
+	{ 0x00, ALL_ISAS, "v_cndmask_b32", { 1, 1, 1 }, OP_SELECT, TAKES_MASK | REVERSED, 0 },
+	{ 0x01, ALL_ISAS, "v_add_f32", { 1, 1, 1 }, OP_FLOAT_ADD, FLOAT, 0 },
+	{ 0x02, ALL_ISAS, "v_sub_f32", { 1, 1, 1 }, OP_FLOAT_SUB, FLOAT, 0 },
+	{ 0x03, ALL_ISAS, "v_subrev_f32", { 1, 1, 1 }, OP_FLOAT_SUB, FLOAT | REVERSED, 0 },
+	{ 0x04, ALL_ISAS, "v_fmac_f64", { 2, 2, 2 }, OP_UNKNOWN, ACCUMULATES, 0 },
+	{ 0x05, ALL_ISAS, "v_mul_f32", { 1, 1, 1 }, OP_FLOAT_MUL, FLOAT, 0 },
+	{ 0x06, ALL_ISAS, "v_mul_i32_i24", { 1, 1, 1 }, OP_MUL_I24, 0, 0 },
+	{ 0x07, ALL_ISAS, "v_mul_hi_i32_i24", { 1, 1, 1 }, OP_MUL_HIGH_I24, 0, 0 },
+	{ 0x08, ALL_ISAS, "v_mul_u32_u24", { 1, 1, 1 }, OP_MUL_U24, 0, 0 },
+	{ 0x09, ALL_ISAS, "v_mul_hi_u32_u24", { 1, 1, 1 }, OP_MUL_HIGH_U24, 0, 0 },
+	{ 0x0a, ALL_ISAS, "v_min_f32", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0b, ALL_ISAS, "v_max_f32", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0c, ALL_ISAS, "v_min_i32", { 1, 1, 1 }, OP_MIN_I, 0, 0 },
+	{ 0x0d, ALL_ISAS, "v_max_i32", { 1, 1, 1 }, OP_MAX_I, 0, 0 },
+	{ 0x0e, ALL_ISAS, "v_min_u32", { 1, 1, 1 }, OP_MIN_U, 0, 0 },
+	{ 0x0f, ALL_ISAS, "v_max_u32", { 1, 1, 1 }, OP_MAX_U, 0, 0 },
+	{ 0x10, ALL_ISAS, "v_lshrrev_b32", { 1, 1, 1 }, OP_SHR, REVERSED, 0 },
+	{ 0x11, ALL_ISAS, "v_ashrrev_i32", { 1, 1, 1 }, OP_SAR, REVERSED, 0 },
+	{ 0x12, ALL_ISAS, "v_lshlrev_b32", { 1, 1, 1 }, OP_SHL, REVERSED, 0 },
+	{ 0x13, ALL_ISAS, "v_and_b32", { 1, 1, 1 }, OP_AND, 0, 0 },
+	{ 0x14, ALL_ISAS, "v_or_b32", { 1, 1, 1 }, OP_OR, 0, 0 },
+	{ 0x15, ALL_ISAS, "v_xor_b32", { 1, 1, 1 }, OP_XOR, 0, 0 },
+	{ 0x16, GFX90A, "v_mac_f32", { 1, 1, 1 }, OP_FLOAT_MUL_ADD, FLOAT | ACCUMULATES, 0 },
+	{ 0x16, GFX950, "v_dot2c_f32_bf16", { 1, 1, 1 }, OP_UNKNOWN, ACCUMULATES, 0 },
+	{ 0x17, GFX90A, "v_madmk_f32", { 1, 1, 1 }, OP_FLOAT_MUL_ADD, FLOAT | LITERAL_SECOND, 0 },
+	{ 0x17,
+	  GFX942_UP,
+	  "v_fmamk_f32",
+	  { 1, 1, 1 },
+	  OP_FLOAT_FUSED_MUL_ADD,
+	  FLOAT | LITERAL_SECOND,
+	  0 },
+	{ 0x18, GFX90A, "v_madak_f32", { 1, 1, 1 }, OP_FLOAT_MUL_ADD, FLOAT | LITERAL_THIRD, 0 },
+	{ 0x18,
+	  GFX942_UP,
+	  "v_fmaak_f32",
+	  { 1, 1, 1 },
+	  OP_FLOAT_FUSED_MUL_ADD,
+	  FLOAT | LITERAL_THIRD,
+	  0 },
+	{ 0x19, ALL_ISAS, "v_add_co_u32", { 1, 1, 1 }, OP_ADD, CARRIES, 0 },
+	{ 0x1a, ALL_ISAS, "v_sub_co_u32", { 1, 1, 1 }, OP_SUB, CARRIES, 0 },
+	{ 0x1b, ALL_ISAS, "v_subrev_co_u32", { 1, 1, 1 }, OP_SUB, CARRIES | REVERSED, 0 },
+	{ 0x1c, ALL_ISAS, "v_addc_co_u32", { 1, 1, 1 }, OP_ADD, CARRIES | TAKES_MASK, 0 },
+	{ 0x1d, ALL_ISAS, "v_subb_co_u32", { 1, 1, 1 }, OP_SUB, CARRIES | TAKES_MASK, 0 },
+	{ 0x1e,
+	  ALL_ISAS,
+	  "v_subbrev_co_u32",
+	  { 1, 1, 1 },
+	  OP_SUB,
+	  CARRIES | TAKES_MASK | REVERSED,
+	  0 },
+	{ 0x1f, ALL_ISAS, "v_add_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x20, ALL_ISAS, "v_sub_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x21, ALL_ISAS, "v_subrev_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x22, ALL_ISAS, "v_mul_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x23, ALL_ISAS, "v_mac_f16", { 1, 1, 1 }, OP_UNKNOWN, ACCUMULATES, 0 },
+	{ 0x24, ALL_ISAS, "v_madmk_f16", { 1, 1, 1 }, OP_UNKNOWN, LITERAL_SECOND, 0 },
+	{ 0x25, ALL_ISAS, "v_madak_f16", { 1, 1, 1 }, OP_UNKNOWN, LITERAL_THIRD, 0 },
+	{ 0x26, ALL_ISAS, "v_add_u16", { 1, 1, 1 }, OP_ADD, HALF, 0 },
+	{ 0x27, ALL_ISAS, "v_sub_u16", { 1, 1, 1 }, OP_SUB, HALF, 0 },
+	{ 0x28, ALL_ISAS, "v_subrev_u16", { 1, 1, 1 }, OP_SUB, HALF | REVERSED, 0 },
+	{ 0x29, ALL_ISAS, "v_mul_lo_u16", { 1, 1, 1 }, OP_MUL, HALF, 0 },
+	{ 0x2a, ALL_ISAS, "v_lshlrev_b16", { 1, 1, 1 }, OP_SHL_16, HALF | REVERSED, 0 },
+	{ 0x2b, ALL_ISAS, "v_lshrrev_b16", { 1, 1, 1 }, OP_SHR_16, HALF | REVERSED, 0 },
+	{ 0x2c, ALL_ISAS, "v_ashrrev_i16", { 1, 1, 1 }, OP_SHR_16, HALF | REVERSED | SIGNED, 0 },
+	{ 0x2d, ALL_ISAS, "v_max_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x2e, ALL_ISAS, "v_min_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x2f, ALL_ISAS, "v_max_u16", { 1, 1, 1 }, OP_MAX_U, HALF, 0 },
+	{ 0x30, ALL_ISAS, "v_max_i16", { 1, 1, 1 }, OP_MAX_I, HALF | SIGNED, 0 },
+	{ 0x31, ALL_ISAS, "v_min_u16", { 1, 1, 1 }, OP_MIN_U, HALF, 0 },
+	{ 0x32, ALL_ISAS, "v_min_i16", { 1, 1, 1 }, OP_MIN_I, HALF | SIGNED, 0 },
+	{ 0x33, ALL_ISAS, "v_ldexp_f16", { 1, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x34, ALL_ISAS, "v_add_u32", { 1, 1, 1 }, OP_ADD, 0, 0 },
+	{ 0x35, ALL_ISAS, "v_sub_u32", { 1, 1, 1 }, OP_SUB, 0, 0 },
+	{ 0x36, ALL_ISAS, "v_subrev_u32", { 1, 1, 1 }, OP_SUB, REVERSED, 0 },
+	{ 0x37, ALL_ISAS, "v_dot2c_f32_f16", { 1, 1, 1 }, OP_UNKNOWN, ACCUMULATES, 0 },
+	{ 0x38, ALL_ISAS, "v_dot2c_i32_i16", { 1, 1, 1 }, OP_DOT2_I, ACCUMULATES, 0 },
+	{ 0x39, ALL_ISAS, "v_dot4c_i32_i8", { 1, 1, 1 }, OP_DOT4_I, ACCUMULATES, 0 },
+	{ 0x3a, ALL_ISAS, "v_dot8c_i32_i4", { 1, 1, 1 }, OP_DOT8_I, ACCUMULATES, 0 },
+	{ 0x3b,
+	  ALL_ISAS,
+	  "v_fmac_f32",
+	  { 1, 1, 1 },
+	  OP_FLOAT_FUSED_MUL_ADD,
+	  FLOAT | ACCUMULATES,
+	  0 },
+	{ 0x3c, ALL_ISAS, "v_pk_fmac_f16", { 1, 1, 1 }, OP_UNKNOWN, ACCUMULATES, 0 },
+	{ 0x3d, ALL_ISAS, "v_xnor_b32", { 1, 1, 1 }, OP_XNOR, 0, 0 },
+};
+
+static const struct opcode vop1_rows[] = {
+	{ 0x00, ALL_ISAS, "v_nop", { 0 }, OP_NOTHING, 0, 0 },
+	{ 0x01, ALL_ISAS, "v_mov_b32", { 1, 1 }, OP_MOVE, 0, 0 },
+	{ 0x02, ALL_ISAS, "v_readfirstlane_b32", { 1, 1 }, OP_READ_FIRST_LANE, 0, 0 },
+	{ 0x03, ALL_ISAS, "v_cvt_i32_f64", { 1, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x04, ALL_ISAS, "v_cvt_f64_i32", { 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x05, ALL_ISAS, "v_cvt_f32_i32", { 1, 1 }, OP_FLOAT_FROM_I, 0, 0 },
+	{ 0x06, ALL_ISAS, "v_cvt_f32_u32", { 1, 1 }, OP_FLOAT_FROM_U, 0, 0 },
+	{ 0x07, ALL_ISAS, "v_cvt_u32_f32", { 1, 1 }, OP_FLOAT_TO_U, FLOAT, 0 },
+	{ 0x08, ALL_ISAS, "v_cvt_i32_f32", { 1, 1 }, OP_FLOAT_TO_I, FLOAT, 0 },
+	{ 0x0a, ALL_ISAS, "v_cvt_f16_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0b, ALL_ISAS, "v_cvt_f32_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0c, ALL_ISAS, "v_cvt_rpi_i32_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0d, ALL_ISAS, "v_cvt_flr_i32_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0e, ALL_ISAS, "v_cvt_off_f32_i4", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x0f, ALL_ISAS, "v_cvt_f32_f64", { 1, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x10, ALL_ISAS, "v_cvt_f64_f32", { 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x11, ALL_ISAS, "v_cvt_f32_ubyte0", { 1, 1 }, OP_FLOAT_FROM_BYTE, 0, 0 },
+	{ 0x12, ALL_ISAS, "v_cvt_f32_ubyte1", { 1, 1 }, OP_FLOAT_FROM_BYTE, 0, 1 },
+	{ 0x13, ALL_ISAS, "v_cvt_f32_ubyte2", { 1, 1 }, OP_FLOAT_FROM_BYTE, 0, 2 },
+	{ 0x14, ALL_ISAS, "v_cvt_f32_ubyte3", { 1, 1 }, OP_FLOAT_FROM_BYTE, 0, 3 },
+	{ 0x15, ALL_ISAS, "v_cvt_u32_f64", { 1, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x16, ALL_ISAS, "v_cvt_f64_u32", { 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x17, ALL_ISAS, "v_trunc_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x18, ALL_ISAS, "v_ceil_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x19, ALL_ISAS, "v_rndne_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x1a, ALL_ISAS, "v_floor_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x1b, ALL_ISAS, "v_fract_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x1c, ALL_ISAS, "v_trunc_f32", { 1, 1 }, OP_FLOAT_TRUNCATE, FLOAT, 0 },
+	{ 0x1d, ALL_ISAS, "v_ceil_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x1e, ALL_ISAS, "v_rndne_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x1f, ALL_ISAS, "v_floor_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x20, ALL_ISAS, "v_exp_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x21, ALL_ISAS, "v_log_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x22, ALL_ISAS, "v_rcp_f32", { 1, 1 }, OP_FLOAT_RECIPROCAL, FLOAT, 0 },
+	{ 0x23, ALL_ISAS, "v_rcp_iflag_f32", { 1, 1 }, OP_FLOAT_RECIPROCAL, FLOAT, 0 },
+	{ 0x24, ALL_ISAS, "v_rsq_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x25, ALL_ISAS, "v_rcp_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x26, ALL_ISAS, "v_rsq_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x27, ALL_ISAS, "v_sqrt_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x28, ALL_ISAS, "v_sqrt_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x29, ALL_ISAS, "v_sin_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x2a, ALL_ISAS, "v_cos_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x2b, ALL_ISAS, "v_not_b32", { 1, 1 }, OP_NOT, 0, 0 },
+	{ 0x2c, ALL_ISAS, "v_bfrev_b32", { 1, 1 }, OP_REVERSE, 0, 0 },
+	{ 0x2d, ALL_ISAS, "v_ffbh_u32", { 1, 1 }, OP_LEADING_ZEROS, 0, 0 },
+	{ 0x2e, ALL_ISAS, "v_ffbl_b32", { 1, 1 }, OP_FIRST_ONE, 0, 0 },
+	{ 0x2f, ALL_ISAS, "v_ffbh_i32", { 1, 1 }, OP_LEADING_SIGNS, 0, 0 },
+	{ 0x30, ALL_ISAS, "v_frexp_exp_i32_f64", { 1, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x31, ALL_ISAS, "v_frexp_mant_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x32, ALL_ISAS, "v_fract_f64", { 2, 2 }, OP_UNKNOWN, 0, 0 },
+	{ 0x33, ALL_ISAS, "v_frexp_exp_i32_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x34, ALL_ISAS, "v_frexp_mant_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x35, ALL_ISAS, "v_clrexcp", { 0 }, OP_NOTHING, 0, 0 },
+	{ 0x37, ALL_ISAS, "v_screen_partition_4se_b32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x38, GFX942_UP, "v_mov_b64", { 2, 2 }, OP_MOVE, 0, 0 },
+	{ 0x39, ALL_ISAS, "v_cvt_f16_u16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3a, ALL_ISAS, "v_cvt_f16_i16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3b, ALL_ISAS, "v_cvt_u16_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3c, ALL_ISAS, "v_cvt_i16_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3d, ALL_ISAS, "v_rcp_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3e, ALL_ISAS, "v_sqrt_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x3f, ALL_ISAS, "v_rsq_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x40, ALL_ISAS, "v_log_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x41, ALL_ISAS, "v_exp_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x42, ALL_ISAS, "v_frexp_mant_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x43, ALL_ISAS, "v_frexp_exp_i16_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x44, ALL_ISAS, "v_floor_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x45, ALL_ISAS, "v_ceil_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x46, ALL_ISAS, "v_trunc_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x47, ALL_ISAS, "v_rndne_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x48, ALL_ISAS, "v_fract_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x49, ALL_ISAS, "v_sin_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4a, ALL_ISAS, "v_cos_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4b, ALL_ISAS, "v_exp_legacy_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4c, ALL_ISAS, "v_log_legacy_f32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4d, ALL_ISAS, "v_cvt_norm_i16_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4e, ALL_ISAS, "v_cvt_norm_u16_f16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x4f, ALL_ISAS, "v_sat_pk_u8_i16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x51, ALL_ISAS, "v_swap_b32", { 1, 1 }, OP_SWAP, 0, 0 },
+	{ 0x52, ALL_ISAS, "v_accvgpr_mov_b32", { 1, 1 }, OP_MOVE, 0, 0 },
+	{ 0x54, GFX942_UP, "v_cvt_f32_fp8", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x55, GFX942_UP, "v_cvt_f32_bf8", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x56, GFX942_UP, "v_cvt_pk_f32_fp8", { 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x57, GFX942_UP, "v_cvt_pk_f32_bf8", { 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x58, GFX950, "v_prng_b32", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x59, GFX950, "v_permlane16_swap_b32", { 1, 1 }, OP_SWAP_ROWS, 0, 16 },
+	{ 0x5a, GFX950, "v_permlane32_swap_b32", { 1, 1 }, OP_SWAP_ROWS, 0, 32 },
+	{ 0x5b, GFX950, "v_cvt_f32_bf16", { 1, 1 }, OP_UNKNOWN, 0, 0 },
+};
+
+/* clang-format off */
+/* The low bits of a comparison's code are its condition. */
+#define COMPARISON(first, condition, name, width, operation, flags) \
+	{ (first) + (condition), ALL_ISAS, name, { 2, width, width }, operation, flags, condition }
+
+#define ORDERED(first, prefix, unequal, last, type, ...) \
+	COMPARISON(first, 0, prefix "_f_" type, __VA_ARGS__), \
+	COMPARISON(first, 1, prefix "_lt_" type, __VA_ARGS__), \
+	COMPARISON(first, 2, prefix "_eq_" type, __VA_ARGS__), \
+	COMPARISON(first, 3, prefix "_le_" type, __VA_ARGS__), \
+	COMPARISON(first, 4, prefix "_gt_" type, __VA_ARGS__), \
+	COMPARISON(first, 5, prefix unequal type, __VA_ARGS__), \
+	COMPARISON(first, 6, prefix "_ge_" type, __VA_ARGS__), \
+	COMPARISON(first, 7, prefix last type, __VA_ARGS__)
+
+#define FLOATS(first, prefix, type, ...) \
+	ORDERED(first, prefix, "_lg_", "_o_", type, __VA_ARGS__), \
+	COMPARISON(first, 8, prefix "_u_" type, __VA_ARGS__), \
+	COMPARISON(first, 9, prefix "_nge_" type, __VA_ARGS__), \
+	COMPARISON(first, 10, prefix "_nlg_" type, __VA_ARGS__), \
+	COMPARISON(first, 11, prefix "_ngt_" type, __VA_ARGS__), \
+	COMPARISON(first, 12, prefix "_nle_" type, __VA_ARGS__), \
+	COMPARISON(first, 13, prefix "_neq_" type, __VA_ARGS__), \
+	COMPARISON(first, 14, prefix "_nlt_" type, __VA_ARGS__), \
+	COMPARISON(first, 15, prefix "_tru_" type, __VA_ARGS__)
+
+#define INTEGERS(first, prefix, bits, width, flags) \
+	ORDERED(first, prefix, "_ne_", "_t_", "i" bits, width, OP_COMPARE, (flags) | SIGNED), \
+	ORDERED((first) + 8, prefix, "_ne_", "_t_", "u" bits, width, OP_COMPARE, flags)
+/* clang-format on */
+
+static const struct opcode vopc_rows[] = {
+	{ 0x10, ALL_ISAS, "v_cmp_class_f32", { 2, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x11, ALL_ISAS, "v_cmpx_class_f32", { 2, 1, 1 }, OP_UNKNOWN, WRITES_EXEC, 0 },
+	{ 0x12, ALL_ISAS, "v_cmp_class_f64", { 2, 2, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x13, ALL_ISAS, "v_cmpx_class_f64", { 2, 2, 1 }, OP_UNKNOWN, WRITES_EXEC, 0 },
+	{ 0x14, ALL_ISAS, "v_cmp_class_f16", { 2, 1, 1 }, OP_UNKNOWN, 0, 0 },
+	{ 0x15, ALL_ISAS, "v_cmpx_class_f16", { 2, 1, 1 }, OP_UNKNOWN, WRITES_EXEC, 0 },
+	FLOATS(0x20, "v_cmp", "f16", 1, OP_UNKNOWN, FLOAT),
+	FLOATS(0x30, "v_cmpx", "f16", 1, OP_UNKNOWN, FLOAT | WRITES_EXEC),
+	FLOATS(0x40, "v_cmp", "f32", 1, OP_COMPARE, FLOAT),
+	FLOATS(0x50, "v_cmpx", "f32", 1, OP_COMPARE, FLOAT | WRITES_EXEC),
+	FLOATS(0x60, "v_cmp", "f64", 2, OP_COMPARE, FLOAT),
+	FLOATS(0x70, "v_cmpx", "f64", 2, OP_COMPARE, FLOAT | WRITES_EXEC),
+	INTEGERS(0xa0, "v_cmp", "16", 1, HALF),
+	INTEGERS(0xb0, "v_cmpx", "16", 1, HALF | WRITES_EXEC),
+	INTEGERS(0xc0, "v_cmp", "32", 1, 0),
+	INTEGERS(0xd0, "v_cmpx", "32", 1, WRITES_EXEC),
+	INTEGERS(0xe0, "v_cmp", "64", 2, 0),
+	INTEGERS(0xf0, "v_cmpx", "64", 2, WRITES_EXEC),
+};
+
+const struct opcode_table vop2_opcodes = { vop2_rows, COUNT_OF(vop2_rows) };
+const struct opcode_table vop1_opcodes = { vop1_rows, COUNT_OF(vop1_rows) };
+const struct opcode_table vopc_opcodes = { vopc_rows, COUNT_OF(vopc_rows) };

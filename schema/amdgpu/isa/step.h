@@ -1,0 +1,81 @@
+/* What the parts of the stepper share: one step's context, and access to its operands. */
+#pragma once
+
+#include "schema/amdgpu/isa/arithmetic.h"
+
+enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
+
+struct step {
+	struct machine *machine;
+	struct bus *bus;
+	const struct instruction *instruction;
+	const struct opcode *opcode;
+	struct lanes lanes; /* those that a vector instruction writes */
+	uint64_t next_pc;
+};
+
+extern const struct vector zero_vector;
+
+static inline taint_t scalar_taint(struct scalar scalar)
+{
+	return scalar.taints[0] | scalar.taints[1];
+}
+
+struct scalar read_special(const struct machine *machine, const struct operand *operand);
+
+/* Zero for an absent operand. Only the first two words of a longer one. */
+static inline struct scalar read_scalar(const struct machine *machine,
+					const struct operand *operand)
+{
+	unsigned number = operand->number;
+
+	if (operand->kind == OPERAND_SPECIAL)
+		return read_special(machine, operand);
+	if (operand->kind != OPERAND_SCALAR)
+		return (struct scalar){ .value = operand->constant };
+	if (operand->words > 1)
+		return read_pair(machine, number);
+	return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
+}
+
+static inline void write_scalar(struct machine *machine, const struct operand *operand,
+				struct scalar scalar)
+{
+	if (operand->words > 1) {
+		write_pair(machine, operand->number, scalar);
+	} else if (operand->words) {
+		machine->sregs[operand->number] = (uint32_t)scalar.value;
+		machine->sreg_taints[operand->number] = scalar.taints[0];
+	}
+}
+
+/* The first of the operand's registers, which lie in a row, all filled. */
+struct vector *operand_vectors(const struct step *step, const struct operand *operand);
+/* One word of any operand, without its modifiers. SPACE is used unless it is a vector register. */
+const struct vector *read_word(const struct step *step, const struct operand *operand,
+			       unsigned word, struct vector *space);
+/* With its modifiers, and from the lanes that DPP names. */
+struct wide read_source(const struct step *step, unsigned index, struct vector space[2]);
+/* Writes the step's lanes of one word of the destination, or of the part that it names. */
+void write_word(const struct step *step, unsigned word, const struct vector *result);
+
+/* FROM may be TO. */
+void extract_part(const struct vector *from, enum word_part part, bool is_signed,
+		  struct lanes lanes, struct vector *to);
+
+uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec);
+void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);
+
+/* Shows the bus a comparison whose RESULT is tainted, and returns what is to be written. */
+struct scalar review_comparison(const struct step *step, struct wide left, struct wide right,
+				struct scalar result);
+
+enum step_result step_scalar(const struct step *step);
+enum step_result step_control(struct step *step);
+enum step_result step_vector(struct step *step);
+enum step_result step_compare(const struct step *step);
+enum step_result step_lanes(const struct step *step);
+enum step_result step_scalar_memory(const struct step *step);
+enum step_result step_vector_memory(const struct step *step);
+/* Makes every result unknown in the step's lanes. */
+enum step_result step_unknown(const struct step *step);

@@ -1,0 +1,121 @@
+#include "schema/dwarf/lines.h"
+
+#include <dwarf.h>
+#include <limits.h>
+
+#include "schema/base/map.h"
+#include "schema/base/search.h"
+#include "schema/dwarf/dies.h"
+#include "schema/dwarf/line_table.h"
+
+struct lines {
+	struct line_sections sections;
+	struct map tables; /* by offset */
+	size_t bytes_read; /* past the section's size only if tables overlap */
+};
+
+struct lines *lines_create(Dwarf *dwarf)
+{
+	struct lines *lines = xcalloc(1, sizeof(*lines));
+
+	lines->sections = (struct line_sections){ dwarf_section(dwarf, "line"),
+						  dwarf_section(dwarf, "line_str"),
+						  dwarf_section(dwarf, "str") };
+	return lines;
+}
+
+static void table_destroy(void *table)
+{
+	line_table_deinit(table);
+	free(table);
+}
+
+void lines_destroy(struct lines *lines)
+{
+	if (lines)
+		map_deinit_freeing(&lines->tables, table_destroy);
+	free(lines);
+}
+
+const char *lines_unit_folder(Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+}
+
+static const struct line_table *table_of(struct lines *lines, Dwarf_Die *unit)
+{
+	static const struct line_table empty;
+	Dwarf_Word offset;
+
+	if (!die_number(unit, DW_AT_stmt_list, &offset))
+		return &empty;
+
+	struct line_table *table = map_get_pointer(&lines->tables, offset);
+
+	if (table || lines->bytes_read >= lines->sections.lines.size)
+		return table ?: &empty;
+	table = xcalloc(1, sizeof(*table));
+	lines->bytes_read +=
+		line_table_read(&lines->sections, offset, lines_unit_folder(unit), table);
+	map_put_pointer(&lines->tables, offset, table);
+	return table;
+}
+
+static char *path_of(const struct line_table *table, uint64_t number)
+{
+	const struct line_file *file =
+		number < table->files.count ? &table->files.items[number] : NULL;
+
+	if (!file || !file->name || file->folder >= table->folders.count)
+		return NULL;
+
+	const char *folder = table->folders.items[file->folder].name;
+
+	if (*file->name == '/' || !folder)
+		return xasprintf("%.*s", PATH_MAX, file->name);
+	return xasprintf("%.*s/%.*s", PATH_MAX, folder, PATH_MAX, file->name);
+}
+
+/* The last row of the sequence that holds ADDRESS that is not after it, or NULL. */
+static const struct line_row *row_at(const struct line_table *table, uint64_t address)
+{
+	const struct line_sequence *sequence = vec_floor(&table->sequences, start, address);
+
+	if (!sequence || address >= sequence->end)
+		return NULL;
+
+	const struct line_row *rows = table->rows.items + sequence->first;
+
+	return &rows[partition_point(i, sequence->count - 1, rows[i + 1].address <= address)];
+}
+
+struct source_line lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+{
+	const struct line_table *table = table_of(lines, unit);
+	const struct line_row *row = row_at(table, address);
+
+	return row ? (struct source_line){ path_of(table, row->file), row->line } :
+		     (struct source_line){ 0 };
+}
+
+struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_Die instance)
+{
+	struct source_line site = { 0 };
+	Dwarf_Word number;
+
+	if (die_number(&instance, DW_AT_call_line, &number))
+		site.line = (uint32_t)number;
+	if (die_number(&instance, DW_AT_call_file, &number))
+		site.file = path_of(table_of(lines, unit), number);
+	return site;
+}
+
+bool lines_in_prologue(struct lines *lines, Dwarf_Die *unit, uint64_t entry, uint64_t address)
+{
+	const struct line_table *table = table_of(lines, unit);
+	const struct prologue_end *last = vec_floor(&table->prologue_ends, address, address);
+
+	return !last || last->address < entry;
+}

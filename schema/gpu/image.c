@@ -1,0 +1,383 @@
+#include "schema/gpu/image.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "schema/base/bits.h"
+#include "schema/base/elf_note.h"
+#include "schema/base/text.h"
+#include "schema/dwarf/dwarf_cost.h"
+#include "schema/dwarf/lines.h"
+#include "schema/gpu/image_parts.h"
+
+enum {
+	NT_AMDGPU_METADATA_NOTE = 32,
+	SEGMENT_LIMIT = 64,
+	SECTION_LIMIT = 256,
+	EXPANDED_BYTE_COST = 4
+};
+
+static void read_notes(struct code_image *image, struct cursor notes)
+{
+	for (struct elf_note note; elf_note_next(&notes, 4, &note);) {
+		if (elf_note_is(&note, ELF_NOTE_GNU, NT_GNU_BUILD_ID))
+			image->build_id = note.data;
+		if (elf_note_is(&note, "AMDGPU", NT_AMDGPU_METADATA_NOTE))
+			image->metadata = note.data;
+	}
+}
+
+static struct error *read_segments(struct code_image *image)
+{
+	uint64_t low = UINT64_MAX, high = 0;
+	size_t count = 0;
+
+	if (elf_getphdrnum(image->elf, &count) || count > SEGMENT_LIMIT)
+		return error_new("the code object's program headers are damaged");
+	for (size_t i = 0; i < count; i++) {
+		struct cursor file = cursor_over(image->bytes, image->size);
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(image->elf, (int)i, &header))
+			return error_new("the code object's program headers are damaged");
+		/* A debug file keeps the headers of segments whose bytes it lacks. */
+		cursor_seek(&file, header.p_offset);
+		struct cursor contents = cursor_slice(&file, header.p_filesz);
+
+		if (header.p_type == PT_NOTE)
+			read_notes(image, contents);
+		if (header.p_type == PT_DYNAMIC)
+			image->dynamic = contents;
+		if (header.p_type != PT_LOAD)
+			continue;
+		if (header.p_memsz > UINT64_MAX - header.p_vaddr ||
+		    header.p_filesz > header.p_memsz)
+			return error_new("segment %zu of the code object has an impossible size",
+					 i);
+		low = MIN(low, header.p_vaddr);
+		high = MAX(high, header.p_vaddr + header.p_memsz);
+		if (contents.size && !(header.p_flags & PF_W))
+			vec_push(&image->segments, { .range = { header.p_vaddr, contents.size },
+						     .data = contents.data,
+						     .is_code = header.p_flags & PF_X });
+	}
+	if (low >= high)
+		return error_new("the code object has nothing to load");
+	image->extent = (struct address_range){ low, high - low };
+	return NULL;
+}
+
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header))
+		return NULL;
+	return elf_strptr(elf, names, header->sh_name);
+}
+
+/* What the compressed sections would expand to. This reads no name, as names can be compressed. */
+static uint64_t expanded_size(Elf *elf)
+{
+	uint64_t total = 0;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		GElf_Chdr compression;
+
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED &&
+		    gelf_getchdr(section, &compression))
+			total += MIN(compression.ch_size, CODE_DEBUG_SIZE_LIMIT) + 1;
+	}
+	return total;
+}
+
+/* libdw would open the file that the first two name, expand the next blindly, and might take the
+ * others for the real sections. No name that matters is long. */
+static bool is_refused_section(const char *whole_name)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, whole_name);
+	return strstr(name, "debugaltlink") || strstr(name, "debug_sup") ||
+	       text_starts_with(name, ".z") || strstr(name, ".dwo") || strstr(name, "debuglto");
+}
+
+static void survey_sections(struct code_image *image)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		GElf_Shdr header;
+		const char *name = section_name(image->elf, section, &header);
+
+		if (!name)
+			continue;
+		if (is_refused_section(name))
+			image->is_debug_refused = true;
+		if (!strcmp(name, ".debug_info") && header.sh_type != SHT_NOBITS)
+			image->has_debug_info = true;
+	}
+}
+
+/* Symbols are then those of the dynamic segment. */
+static void ignore_sections(struct code_image *image)
+{
+	elf_end(TAKE(image->elf));
+	image->is_debug_refused = image->is_debug_too_costly = true;
+}
+
+static struct error *parse(struct code_image *image)
+{
+	GElf_Ehdr header;
+
+	elf_version(EV_CURRENT);
+	if (image->size < sizeof(header) || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+		return error_new("the code object is not an ELF file");
+	memcpy(&header, image->bytes, sizeof(header));
+	if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header.e_ident[EI_DATA] != ELFDATA2LSB)
+		return error_new("the code object is not for an AMD GPU");
+	/* libelf takes memory for each as it opens the file. A count of 0 stands for a huge one. */
+	if (header.e_shnum > SECTION_LIMIT || (!header.e_shnum && header.e_shoff))
+		return error_new("the code object has more sections than the limit of %d",
+				 SECTION_LIMIT);
+	image->elf = elf_memory((char *)image->bytes, image->size);
+	TRY(read_segments(image));
+
+	uint64_t expanded = image->expanded_size = expanded_size(image->elf);
+
+	if (expanded > MIN(CODE_DEBUG_SIZE_LIMIT, CODE_DEBUG_RATIO_LIMIT * (uint64_t)image->size)) {
+		ignore_sections(image);
+		return NULL;
+	}
+	if (expanded) {
+		/* Decompressing a section rewrites its header. */
+		elf_end(image->elf);
+		image->elf_copy = xmemdup(image->bytes, image->size);
+		image->elf = elf_memory(image->elf_copy, image->size);
+	}
+	survey_sections(image);
+	return NULL;
+}
+
+struct error *code_image_borrow(const void *bytes, size_t size, struct code_image **result)
+{
+	CLEANUP(code_image_destroy_at) struct code_image *image = xcalloc(1, sizeof(*image));
+	pthread_mutexattr_t recursive;
+
+	pthread_mutexattr_init(&recursive);
+	pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+	pthread_mutex_init(&image->lock, &recursive);
+	pthread_mutexattr_destroy(&recursive);
+	image->bytes = bytes;
+	image->size = size;
+	TRY(parse(image));
+	*result = TAKE(image);
+	return NULL;
+}
+
+struct error *code_image_create(void *bytes, size_t size, struct code_image **image)
+{
+	AUTO_FREE void *owned = bytes;
+
+	TRY(code_image_borrow(bytes, size, image));
+	(*image)->owned_bytes = TAKE(owned);
+	return NULL;
+}
+
+static void image_free(struct code_image *image)
+{
+	struct lazy_part *parts[] = { &image->plans,  &image->places,	 &image->scopes,
+				      &image->cfi,    &image->functions, &image->kernels,
+				      &image->symbols };
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (parts[i]->value)
+			parts[i]->destroy(parts[i]->value);
+	lines_destroy(image->lines);
+	dwarf_end(image->dwarf);
+	elf_end(image->elf);
+	pthread_mutex_destroy(&image->lock);
+	free(image->segments.items);
+	free(image->elf_copy);
+	free(image->owned_bytes);
+	free(image);
+}
+
+void code_image_destroy(struct code_image *image)
+{
+	while (image) {
+		struct code_image *debug = image->debug;
+
+		image_free(image);
+		image = debug;
+	}
+}
+
+static bool same_bytes(struct cursor a, struct cursor b)
+{
+	return a.size && a.size == b.size && !memcmp(a.data, b.data, a.size);
+}
+
+static bool same_build(struct code_image *a, struct code_image *b)
+{
+	if (a->build_id.size && b->build_id.size)
+		return same_bytes(a->build_id, b->build_id);
+
+	struct section ours = image_section(a, ".text"), theirs = image_section(b, ".text");
+
+	return ours.address == theirs.address && same_bytes(ours.bytes, theirs.bytes);
+}
+
+struct error *code_image_add_debug_file(struct code_image *image, struct code_image *debug)
+{
+	CLEANUP(code_image_destroy_at) struct code_image *owned = debug;
+
+	if (image->debug)
+		return error_new("the code object has a debug file already");
+	if (!same_build(image, debug))
+		return error_new("the debug file is from another build");
+	image->debug = TAKE(owned);
+	return NULL;
+}
+
+const void *code_image_file(const struct code_image *image, size_t *size)
+{
+	*size = image->size;
+	return image->bytes;
+}
+
+struct address_range code_image_extent(const struct code_image *image)
+{
+	return image->extent;
+}
+
+const uint8_t *code_image_bytes(const struct code_image *image, uint64_t address, size_t *size)
+{
+	vec_each(segment, &image->segments) {
+		if (!range_holds(segment->range, address))
+			continue;
+		*size = segment->range.size - (address - segment->range.start);
+		return segment->data + (address - segment->range.start);
+	}
+	return NULL;
+}
+
+static const struct code_image *dwarf_holder(const struct code_image *image)
+{
+	return image->debug && image->debug->has_debug_info ? image->debug : image;
+}
+
+bool code_image_has_debug_info(const struct code_image *image)
+{
+	return dwarf_holder(image)->has_debug_info && !dwarf_holder(image)->is_debug_refused;
+}
+
+static uint64_t debug_cost(const struct code_image *image, uint64_t limit)
+{
+	Dwarf *dwarf = code_image_has_debug_info(image) ?
+			       dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) :
+			       NULL;
+	uint64_t cost = dwarf ? dwarf_cost(dwarf, limit) : 0;
+
+	dwarf_end(dwarf);
+	return cost;
+}
+
+uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit)
+{
+	/* Expanded sections may be symbols or CFI, and each of those gets an index. */
+	uint64_t expansion = EXPANDED_BYTE_COST * image->expanded_size;
+
+	if (!image->elf)
+		return 0;
+	if (expansion > limit) {
+		ignore_sections(image);
+		return 0;
+	}
+
+	uint64_t cost = debug_cost(image, limit - expansion);
+
+	if (cost <= limit - expansion)
+		return expansion + cost;
+	image->is_debug_refused = image->is_debug_too_costly = true;
+	return expansion;
+}
+
+bool code_image_debug_is_past_limit(const struct code_image *image)
+{
+	return image->is_debug_too_costly && !image->debug;
+}
+
+/* Almost any question about a skeleton unit makes libdw open the file that it names. */
+static bool has_skeleton_unit(Dwarf *dwarf)
+{
+	Dwarf_CU *unit = NULL;
+	uint8_t type;
+
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL))
+		if (type == DW_UT_skeleton)
+			return true;
+	return false;
+}
+
+Dwarf *code_image_lock_dwarf(struct code_image *image)
+{
+	image_lock(image);
+	if (!image->tried_dwarf && code_image_has_debug_info(image)) {
+		image->dwarf = dwarf_begin_elf(dwarf_holder(image)->elf, DWARF_C_READ, NULL);
+		if (image->dwarf && has_skeleton_unit(image->dwarf))
+			dwarf_end(TAKE(image->dwarf));
+		image->lines = image->dwarf ? lines_create(image->dwarf) : NULL;
+	}
+	image->tried_dwarf = true;
+	if (!image->dwarf)
+		image_unlock(image);
+	return image->dwarf;
+}
+
+void code_image_unlock_dwarf(struct code_image *image)
+{
+	image_unlock(image);
+}
+
+static struct section find_section(Elf *elf, const char *wanted)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = section_name(elf, section, &header);
+
+		if (!name || strcmp(name, wanted) != 0 || header.sh_type == SHT_NOBITS)
+			continue;
+		if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0)
+			break;
+
+		const Elf_Data *data = elf_getdata(section, NULL);
+
+		if (data && data->d_buf)
+			return (struct section){ cursor_over(data->d_buf, data->d_size),
+						 header.sh_addr };
+	}
+	return (struct section){ 0 };
+}
+
+struct section image_section(struct code_image *image, const char *name)
+{
+	LOCK_IMAGE(image);
+	struct section section = find_section(image->debug ? image->debug->elf : NULL, name);
+
+	return section.bytes.size ? section : find_section(image->elf, name);
+}
+
+void *image_part(struct code_image *image, struct lazy_part *part,
+		 void *(*create)(struct code_image *image), void (*destroy)(void *value))
+{
+	if (part->value)
+		return part->value;
+
+	LOCK_IMAGE(image);
+	if (!part->value) {
+		part->destroy = destroy;
+		part->value = create(image);
+	}
+	return part->value;
+}

@@ -1,0 +1,67 @@
+/* The inside of an image, for the files of this folder. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "schema/base/cursor.h"
+#include "schema/gpu/image.h"
+
+struct code_segment {
+	struct address_range range;
+	const uint8_t *data;
+	bool is_code;
+};
+
+/* Something that is built once, by the first thread that needs it. */
+struct lazy_part {
+	_Atomic(void *) value;
+	void (*destroy)(void *value);
+};
+
+struct code_image {
+	const uint8_t *bytes;
+	size_t size;
+	void *owned_bytes, *elf_copy;
+	Elf *elf;
+	struct code_image *debug;
+	struct address_range extent;
+	VEC(struct code_segment) segments; /* the read-only ones */
+	struct cursor build_id, metadata, dynamic;
+	uint64_t expanded_size; /* of its compressed sections */
+	bool has_debug_info, is_debug_refused, is_debug_too_costly;
+
+	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */
+	Dwarf *dwarf;
+	struct lines *lines; /* if there is DWARF */
+	bool tried_dwarf;
+	struct lazy_part symbols, kernels, functions, cfi, scopes, places, plans;
+};
+
+void *image_part(struct code_image *image, struct lazy_part *part,
+		 void *(*create)(struct code_image *image), void (*destroy)(void *value));
+
+static inline struct code_image *image_lock(struct code_image *image)
+{
+	pthread_mutex_lock(&image->lock);
+	return image;
+}
+
+static inline void image_unlock(struct code_image *image)
+{
+	pthread_mutex_unlock(&image->lock);
+}
+DEFINE_CLEANUP(struct code_image, image_unlock)
+
+/* Holds the lock to the end of the scope. */
+#define LOCK_IMAGE(image)        \
+	CLEANUP(image_unlock_at) \
+	__attribute__((unused)) struct code_image *locked_ = image_lock(image)
+
+struct section {
+	struct cursor bytes; /* empty if there is no such section */
+	uint64_t address;
+};
+
+/* From the debug file if that has it, and decompressed. */
+struct section image_section(struct code_image *image, const char *name);
