@@ -44,7 +44,7 @@ static const struct format formats[] = {
 
 enum answer { ANSWER_OTHER, ANSWER_NO, ANSWER_YES, ANSWER_AUTO };
 
-struct request {
+struct report_request {
 	struct job_options options;
 	struct gather_options content;
 	const struct format *format;
@@ -54,7 +54,7 @@ struct request {
 	struct node *document;
 };
 
-static void request_deinit(struct request *request)
+static void request_deinit(struct report_request *request)
 {
 	job_options_deinit(&request->options);
 	document_destroy(request->document);
@@ -77,7 +77,7 @@ static enum answer parse_answer(const char *text)
 	return ANSWER_OTHER;
 }
 
-static void read_environment(struct request *request)
+static void read_environment(struct report_request *request)
 {
 	const char *cull = getenv("ROCSHMEM_DEADLOCK_CULL");
 
@@ -112,7 +112,7 @@ static enum answer parse_color(const char *when)
 	return answer;
 }
 
-static void parse_options(int argc, char **argv, struct request *request)
+static void parse_options(int argc, char **argv, struct report_request *request)
 {
 	enum { FORMAT = OPTION_FIRST_FREE, FORCE, ALL, CULL, STATS, CHECK_LANES, COLOR, NO_COLOR };
 	static const struct option long_options[] = {
@@ -164,7 +164,7 @@ static bool is_same_file(const struct stat *file, const char *path)
 }
 
 /* Any dump, core, log or database counts, since a folder may have made it an input. */
-static bool is_an_input(const struct request *request, char *const *names, size_t count)
+static bool is_an_input(const struct report_request *request, char *const *names, size_t count)
 {
 	CLEANUP(inputs_deinit) struct inputs held = { 0 };
 	AUTO_FREE char *path = xstrdup(request->path);
@@ -182,7 +182,7 @@ static bool is_an_input(const struct request *request, char *const *names, size_
 	return held.dumps.count || held.databases.count || text_ends_with(path, ".zst");
 }
 
-static struct error *open_output(const struct request *request, int argc, char **argv,
+static struct error *open_output(const struct report_request *request, int argc, char **argv,
 				 struct outfile *file)
 {
 	if (is_an_input(request, argv + optind, (size_t)(argc - optind)))
@@ -202,13 +202,13 @@ static bool wants_color(enum answer asked, int fd)
 
 static struct error *gather_document(struct db *db, void *context)
 {
-	struct request *request = context;
+	struct report_request *request = context;
 
 	document_destroy(TAKE(request->document));
 	return gather(db, &request->content, &request->document);
 }
 
-static struct error *write_report(const struct request *request, struct outfile *file)
+static struct error *write_report(const struct report_request *request, struct outfile *file)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -226,8 +226,9 @@ static struct error *write_report(const struct request *request, struct outfile 
 static int run(int argc, char **argv)
 {
 	CLEANUP(request_deinit)
-	struct request request = { .options = { .gather = gather_document, .context = &request },
-				   .path = "-" };
+	struct report_request request = {
+		.options = { .gather = gather_document, .context = &request }, .path = "-"
+	};
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 

@@ -11,30 +11,30 @@ enum {
 	ROWS_BEFORE_BATCHING = 256,
 };
 
-struct batch {
+struct row_batch {
 	const char *table;
 	size_t columns, capacity, rows, total_rows;
 	sqlite3_stmt *one, *many;
 	struct sql_value values[];
 };
 
-static struct batch *find_batch(struct db *db, const char *table, size_t columns)
+static struct row_batch *find_batch(struct db *db, const char *table, size_t columns)
 {
 	vec_each(batch, &db->batches)
 		if ((*batch)->table == table)
 			return *batch;
 
 	size_t capacity = MIN(BATCH_ROWS, PARAMETER_LIMIT / columns);
-	struct batch *batch =
+	struct row_batch *batch =
 		xmalloc(sizeof(*batch) + capacity * columns * sizeof(struct sql_value));
 
-	*batch = (struct batch){ .table = table, .columns = columns, .capacity = capacity };
+	*batch = (struct row_batch){ .table = table, .columns = columns, .capacity = capacity };
 	vec_push(&db->batches, batch);
 	return batch;
 }
 
 /* OR FAIL spares SQLite from keeping a way to undo each statement. */
-static void prepare_insert(struct db *db, const struct batch *batch, size_t rows,
+static void prepare_insert(struct db *db, const struct row_batch *batch, size_t rows,
 			   sqlite3_stmt **statement)
 {
 	sqlite3_str *text = sqlite3_str_new(db->handle);
@@ -54,7 +54,7 @@ static void prepare_insert(struct db *db, const struct batch *batch, size_t rows
 	sqlite3_free(sql);
 }
 
-static void insert_rows(struct db *db, struct batch *batch, size_t first, size_t rows)
+static void insert_rows(struct db *db, struct row_batch *batch, size_t first, size_t rows)
 {
 	sqlite3_stmt **statement = rows == 1 ? &batch->one : &batch->many;
 
@@ -69,7 +69,7 @@ static void insert_rows(struct db *db, struct batch *batch, size_t first, size_t
 	sqlite3_reset(*statement);
 }
 
-static void flush(struct db *db, struct batch *batch)
+static void flush(struct db *db, struct row_batch *batch)
 {
 	if (batch->rows == batch->capacity && batch->total_rows > ROWS_BEFORE_BATCHING)
 		insert_rows(db, batch, 0, batch->rows);
@@ -82,7 +82,7 @@ static void flush(struct db *db, struct batch *batch)
 void db_insert_values(struct db *db, const char *table, const struct sql_value *values,
 		      size_t count)
 {
-	struct batch *batch = find_batch(db, table, count);
+	struct row_batch *batch = find_batch(db, table, count);
 
 	memcpy(&batch->values[batch->rows++ * count], values, count * sizeof(*values));
 	batch->total_rows++;

@@ -15,7 +15,7 @@ struct db {
 	sqlite3 *handle;
 	struct error *failure;
 	struct map statements; /* by the hash of their text */
-	VEC(struct batch *) batches;
+	VEC(struct row_batch *) batches;
 	/* See db_limit_work(). */
 	int64_t steps_left;
 	struct memory_limit memory;

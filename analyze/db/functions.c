@@ -7,14 +7,15 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 
-struct ranges {
+struct number_ranges {
 	struct spans spans;
 	int64_t limit; /* 0 for none */
 };
 
 static void ranges_step(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	struct ranges *ranges = must_exist(sqlite3_aggregate_context(context, sizeof(*ranges)));
+	struct number_ranges *ranges =
+		must_exist(sqlite3_aggregate_context(context, sizeof(*ranges)));
 
 	if (count > 1)
 		ranges->limit = sqlite3_value_int64(arguments[1]);
@@ -22,7 +23,7 @@ static void ranges_step(sqlite3_context *context, int count, sqlite3_value **arg
 }
 
 /* Takes the spans. NULL, or none, gives NULL. */
-static void give_ranges(sqlite3_context *context, struct ranges *ranges, bool as_pes)
+static void give_ranges(sqlite3_context *context, struct number_ranges *ranges, bool as_pes)
 {
 	if (!ranges || !ranges->spans.list.count)
 		return;
@@ -50,7 +51,7 @@ static void pe_list_final(sqlite3_context *context)
 
 static void bit_ranges(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-	struct ranges ranges = { 0 };
+	struct number_ranges ranges = { 0 };
 
 	(void)count;
 	each_lane(bit, (uint64_t)sqlite3_value_int64(arguments[0]))

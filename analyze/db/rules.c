@@ -11,7 +11,7 @@ enum {
 	RULES_PAGE_LIMIT = 1 << 14,
 };
 
-struct sandbox {
+struct sql_sandbox {
 	const struct schema *schema;
 	unsigned ticks;
 	bool refused;
@@ -26,7 +26,7 @@ static bool may_change(const struct schema *schema, const char *table)
 static int authorize(void *context, int action, const char *first, const char *second,
 		     const char *database, const char *view)
 {
-	struct sandbox *sandbox = context;
+	struct sql_sandbox *sandbox = context;
 	bool allowed =
 		action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
 
@@ -45,10 +45,10 @@ static int authorize(void *context, int action, const char *first, const char *s
 
 static int has_run_too_long(void *context)
 {
-	return ++((struct sandbox *)context)->ticks > RULES_TICK_LIMIT;
+	return ++((struct sql_sandbox *)context)->ticks > RULES_TICK_LIMIT;
 }
 
-static void run_confined(struct db *db, struct sandbox *sandbox, const char *sql)
+static void run_confined(struct db *db, struct sql_sandbox *sandbox, const char *sql)
 {
 	int value_limit = sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, RULES_VALUE_LIMIT);
 
@@ -63,7 +63,7 @@ static void run_confined(struct db *db, struct sandbox *sandbox, const char *sql
 struct error *rules_apply(struct db *db, const struct schema *schema, const struct rule_file *file)
 {
 	const char *path = file->path;
-	struct sandbox sandbox = { .schema = schema };
+	struct sql_sandbox sandbox = { .schema = schema };
 	int64_t page_limit = db_int(db, "PRAGMA max_page_count");
 
 	db_exec(db, "PRAGMA max_page_count = %lld",

@@ -8,7 +8,7 @@
 enum { IMAGE_BYTE_COST = 2 };
 
 /* What the store needs if it has not seen the image. */
-struct request {
+struct image_request {
 	const struct file_search *search;
 	struct code_uri uri;
 	const struct dump *dump;
@@ -19,14 +19,14 @@ struct request {
 	bool is_file, is_rebuilt, is_past_limit;
 };
 
-static void request_deinit(struct request *request)
+static void request_deinit(struct image_request *request)
 {
 	free(request->uri.path);
 	code_image_destroy(request->image);
 }
 
 /* Reading is paid for even if it fails, or gives an image that the store has. */
-static bool may_read(struct request *request, uint64_t size)
+static bool may_read(struct image_request *request, uint64_t size)
 {
 	request->is_past_limit =
 		size > DUMP_IMAGE_BYTES_LIMIT || !dump_justifies(request->dump, size) ||
@@ -41,7 +41,7 @@ static struct error *past_limit(void)
 }
 
 /* A file on this machine pays for itself. */
-static void limit_debug(const struct request *request)
+static void limit_debug(const struct image_request *request)
 {
 	struct allowance of_file, *payer = request->is_file ? &of_file : request->allowance;
 	size_t size;
@@ -58,7 +58,7 @@ static void limit_debug(const struct request *request)
 
 static struct error *load_image(void *context, struct code_image **image)
 {
-	struct request *request = context;
+	struct image_request *request = context;
 	void *bytes;
 
 	if (request->embedded) {
@@ -81,7 +81,7 @@ static bool has_last_byte(struct memory *memory, uint64_t address, uint64_t size
 }
 
 /* The image's owner may have freed it, so what is not an image is no error. */
-static struct code_image *image_in_memory(struct request *request, struct memory *memory)
+static struct code_image *image_in_memory(struct image_request *request, struct memory *memory)
 {
 	const struct code_uri *uri = &request->uri;
 	struct code_image *image = NULL;
@@ -106,7 +106,7 @@ static bool is_constant(const Elf64_Phdr *segment)
 
 /* Puts the constant segments back at their places in a file that has no sections. Variables are
  * left out, so that every PE has the same image. */
-static struct code_image *image_of_segments(struct request *request, struct memory *memory,
+static struct code_image *image_of_segments(struct image_request *request, struct memory *memory,
 					    uint64_t bias)
 {
 	enum { SEGMENT_LIMIT = 64, GAP_LIMIT = 1 << 16 };
@@ -150,7 +150,7 @@ static struct code_image *image_of_segments(struct request *request, struct memo
 }
 
 /* Sets the request's image, and returns its origin; or NULL. */
-static char *find_outside_notes(struct request *request, struct memory *memory, uint64_t bias)
+static char *find_outside_notes(struct image_request *request, struct memory *memory, uint64_t bias)
 {
 	char *path = NULL;
 
@@ -173,7 +173,7 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 			 const struct gpu_code_object *object, struct found_image *found)
 {
 	CLEANUP(request_deinit)
-	struct request request = {
+	struct image_request request = {
 		.search = finder->search,
 		.dump = dump,
 		.allowance = allowance,

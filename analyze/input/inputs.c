@@ -12,7 +12,7 @@
 
 enum { ALWAYS_SEARCHED_SIZE = 64 << 20 };
 
-struct search {
+struct input_search {
 	struct inputs *inputs;
 	struct map seen; /* by device and inode */
 	size_t repeats;
@@ -91,9 +91,9 @@ static int may_be_input(const struct dirent *entry)
 	return entry->d_name[0] != '.' && !text_ends_with(entry->d_name, ".part");
 }
 
-static void add_path(struct search *search, const char *path, unsigned depth);
+static void add_path(struct input_search *search, const char *path, unsigned depth);
 
-static struct error *add_folder(struct search *search, const char *path, unsigned depth)
+static struct error *add_folder(struct input_search *search, const char *path, unsigned depth)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	size_t before = inputs_count(search->inputs), repeats = search->repeats;
@@ -126,7 +126,7 @@ static bool is_link(const char *path)
 }
 
 /* DEPTH is 0 for what the user named. */
-static struct error *try_path(struct search *search, const char *path, unsigned depth)
+static struct error *try_path(struct input_search *search, const char *path, unsigned depth)
 {
 	struct stat status;
 
@@ -149,7 +149,7 @@ static struct error *try_path(struct search *search, const char *path, unsigned 
 	return depth ? NULL : error_new("%s: not a regular file; save it as one first", path);
 }
 
-static void add_path(struct search *search, const char *path, unsigned depth)
+static void add_path(struct input_search *search, const char *path, unsigned depth)
 {
 	struct error *error = try_path(search, path, depth);
 
@@ -159,7 +159,7 @@ static void add_path(struct search *search, const char *path, unsigned depth)
 
 void inputs_find(char *const *names, size_t count, struct inputs *inputs)
 {
-	struct search search = { .inputs = inputs };
+	struct input_search search = { .inputs = inputs };
 
 	for (size_t i = 0; i < count; i++)
 		add_path(&search, names[i], 0);

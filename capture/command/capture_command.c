@@ -14,12 +14,12 @@
 
 enum { SAMPLE_LIMIT = 10000 };
 
-struct command {
+struct capture_command {
 	struct option_parser parser;
 	struct capture_settings settings;
 	struct selection selection;
 	struct destination destination;
-	struct job job;
+	struct capture_job job;
 	const char *output;
 	bool output_is_folder, only_check, wants_help, wants_version, failed;
 	VEC(char *) advice_given;
@@ -29,13 +29,13 @@ struct command {
 	static struct error *function(void *command, const char *value) \
 	{                                                               \
 		(void)value;                                            \
-		((struct command *)command)->member = true;             \
+		((struct capture_command *)command)->member = true;     \
 		return NULL;                                            \
 	}
 #define TEXT_SETTER(function, member)                                   \
 	static struct error *function(void *command, const char *value) \
 	{                                                               \
-		((struct command *)command)->member = value;            \
+		((struct capture_command *)command)->member = value;    \
 		return NULL;                                            \
 	}
 
@@ -50,7 +50,7 @@ TEXT_SETTER(set_job, selection.job)
 
 static struct error *set_directory(void *context, const char *value)
 {
-	struct command *command = context;
+	struct capture_command *command = context;
 
 	command->output_is_folder = true;
 	return set_output(command, value);
@@ -58,7 +58,7 @@ static struct error *set_directory(void *context, const char *value)
 
 static struct error *set_pattern(void *context, const char *value)
 {
-	struct command *command = context;
+	struct capture_command *command = context;
 
 	command->selection.pattern = value;
 	return selection_check_pattern(value);
@@ -76,17 +76,17 @@ static struct error *parse_pid(const char *text, pid_t *pid)
 
 static struct error *set_ancestor(void *command, const char *value)
 {
-	return parse_pid(value, &((struct command *)command)->selection.ancestor);
+	return parse_pid(value, &((struct capture_command *)command)->selection.ancestor);
 }
 
 static struct error *set_samples(void *command, const char *value)
 {
-	return parse_count(value, SAMPLE_LIMIT, &((struct command *)command)->job.samples);
+	return parse_count(value, SAMPLE_LIMIT, &((struct capture_command *)command)->job.samples);
 }
 
 static struct error *set_interval(void *command, const char *value)
 {
-	return parse_duration(value, &((struct command *)command)->job.interval_ns);
+	return parse_duration(value, &((struct capture_command *)command)->job.interval_ns);
 }
 
 static const struct option_spec selection_options[] = {
@@ -159,7 +159,7 @@ static bool names_folder(const char *path)
 	return text_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
 }
 
-static struct error *choose_destination(struct command *command, int pid_count)
+static struct error *choose_destination(struct capture_command *command, int pid_count)
 {
 	struct destination *destination = &command->destination;
 	const char *output = command->output;
@@ -180,7 +180,7 @@ static struct error *choose_destination(struct command *command, int pid_count)
 	return NULL;
 }
 
-static struct error *parse_command(struct command *command, int argc, char **argv)
+static struct error *parse_command(struct capture_command *command, int argc, char **argv)
 {
 	int first;
 
@@ -199,7 +199,7 @@ static struct error *parse_command(struct command *command, int argc, char **arg
 	return choose_destination(command, argc - first);
 }
 
-static void advise_once(struct command *command, const char *advice)
+static void advise_once(struct capture_command *command, const char *advice)
 {
 	vec_each(given, &command->advice_given)
 		if (strcmp(*given, advice) == 0)
@@ -219,7 +219,7 @@ static char *describe_target(const struct snapshot_summary *summary)
 			 identity->host);
 }
 
-static char *describe_result(const struct command *command, const struct report *report,
+static char *describe_result(const struct capture_command *command, const struct report *report,
 			     const char *path)
 {
 	AUTO_FREE char *figures = path ? snapshot_summary_text(&report->summary) : NULL;
@@ -233,14 +233,14 @@ static char *describe_result(const struct command *command, const struct report 
 	return xstrdup("");
 }
 
-static void print_report(struct job *job, const struct report *report, const char *path)
+static void print_report(struct capture_job *job, const struct report *report, const char *path)
 {
 	static const char *const outcomes[] = {
 		[OUTCOME_OK] = "OK",	 [OUTCOME_PARTIAL] = "PARTIAL",
 		[OUTCOME_SKIP] = "SKIP", [OUTCOME_TIMEOUT] = "TIMEOUT",
 		[OUTCOME_FAIL] = "FAIL",
 	};
-	struct command *command = CONTAINER_OF(job, struct command, job);
+	struct capture_command *command = CONTAINER_OF(job, struct capture_command, job);
 	const struct destination *destination = &command->destination;
 	bool stdout_is_taken =
 		destination->to_log || (destination->file && strcmp(destination->file, "-") == 0);
@@ -260,10 +260,10 @@ static void print_report(struct job *job, const struct report *report, const cha
 		advise_once(command, report->summary.advice);
 }
 
-static struct error *capture(struct command *command)
+static struct error *capture(struct capture_command *command)
 {
 	AUTO_FREE char *settings_text = options_export(&command->parser, capture_options);
-	struct job *job = &command->job;
+	struct capture_job *job = &command->job;
 
 	if (selection_is_set(&command->selection))
 		TRY(selection_find(&command->selection, &job->targets));
@@ -282,7 +282,7 @@ static struct error *capture(struct command *command)
 	return NULL;
 }
 
-static void command_deinit(struct command *command)
+static void command_deinit(struct capture_command *command)
 {
 	vec_free_all(&command->advice_given);
 	pids_deinit(&command->job.targets);
@@ -293,7 +293,8 @@ static void command_deinit(struct command *command)
 int capture_main(int argc, char **argv)
 {
 	CLEANUP(command_deinit)
-	struct command command = { .job = { .samples = 1, .interval_ns = DEFAULT_INTERVAL_NS } };
+	struct capture_command command = { .job = { .samples = 1,
+						    .interval_ns = DEFAULT_INTERVAL_NS } };
 	struct error *error = parse_command(&command, argc, argv);
 
 	if (error) {

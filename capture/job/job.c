@@ -26,7 +26,7 @@ struct task {
 };
 
 struct round {
-	struct job *job;
+	struct capture_job *job;
 	struct occasion occasion;
 	VEC(struct task) tasks;
 	size_t running, at_once;
@@ -108,7 +108,7 @@ static size_t workers_for(size_t task_count)
 
 static void finish(struct round *round, struct task *task)
 {
-	struct job *job = round->job;
+	struct capture_job *job = round->job;
 	bool has_dump = job->destination && task->report.outcome <= OUTCOME_PARTIAL;
 	struct error *error = has_dump ?
 				      destination_publish(job->destination, &task->report.summary,
@@ -138,7 +138,7 @@ static struct error *identify(struct task *task)
 
 static struct error *launch(struct round *round, struct task *task, const struct gate *gate)
 {
-	const struct job *job = round->job;
+	const struct capture_job *job = round->job;
 
 	task->report =
 		(struct report){ .summary = { .identity.pid = task->pid, .pe = UNKNOWN_RANK } };
@@ -248,7 +248,7 @@ static bool any_left(const struct round *round)
 	return false;
 }
 
-void job_capture(struct job *job)
+void job_capture(struct capture_job *job)
 {
 	struct round round = { .job = job, .occasion = occasion_new("request") };
 	uint64_t due_ns = 0;

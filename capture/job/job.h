@@ -8,7 +8,7 @@
 /* How many processes are captured at once, by the memory that is free. */
 enum { FEWEST_AT_ONCE = 4, MOST_AT_ONCE = 32 };
 
-struct job {
+struct capture_job {
 	struct pids targets;
 	const struct capture_settings *settings;
 	const char *settings_text;
@@ -16,8 +16,8 @@ struct job {
 	unsigned samples;
 	uint64_t interval_ns;
 	/* Called as each capture ends. PATH is NULL if there is no dump. */
-	void (*reported)(struct job *job, const struct report *report, const char *path);
+	void (*reported)(struct capture_job *job, const struct report *report, const char *path);
 };
 
 /* If a signal ends it early, this discards the unfinished dumps and dies of that signal. */
-void job_capture(struct job *job);
+void job_capture(struct capture_job *job);

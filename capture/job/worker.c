@@ -53,7 +53,7 @@ static void *copy_and_leave(void *snapshot)
 
 /* Only its tracer's exit frees a thread that never stopped, so the tracer is a thread of its own.
  * It alone takes our ending signals meanwhile, and so chooses when. */
-static struct error *copy_on_new_thread(struct snapshot *snapshot)
+static struct error *copy_on_new_thread(struct live_snapshot *snapshot)
 {
 	sigset_t deferred = attachment_deferred_signals();
 	pthread_t thread;
@@ -76,7 +76,7 @@ static struct error *capture_here(const struct assignment *assignment,
 	const struct snapshot_request request = { assignment->target, assignment->settings,
 						  assignment->occasion, &attachment.tracer,
 						  assignment->output };
-	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = NULL;
+	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = NULL;
 
 	TRY(snapshot_prepare(&request, &snapshot));
 	pass_gate(assignment);

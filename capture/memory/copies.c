@@ -7,7 +7,7 @@
 
 enum { LINE_BYTES = 64, GROUP_PAGES = 64, READ_BYTES = 1 << 20 };
 
-struct page {
+struct copied_page {
 	uint64_t address;    /* 0 until it has been read */
 	const uint8_t *data; /* NULL if it could not be read */
 	enum owner owner;
@@ -28,31 +28,31 @@ void copies_deinit(struct copies *copies)
 	*copies = (struct copies){ 0 };
 }
 
-static struct page *find_page(const struct copies *copies, uint64_t address)
+static struct copied_page *find_page(const struct copies *copies, uint64_t address)
 {
 	uint64_t number = address / PAGE_BYTES;
-	struct page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
+	struct copied_page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
 
 	return group && group[number % GROUP_PAGES].address ? &group[number % GROUP_PAGES] : NULL;
 }
 
 /* With the lock held. Of two copies of a page, the first counts. */
-static struct page *add_page(struct copies *copies, uint64_t address, const uint8_t *data)
+static struct copied_page *add_page(struct copies *copies, uint64_t address, const uint8_t *data)
 {
 	const struct mapping *mapping = host_maps_find(&copies->live->maps, address);
 	uint64_t number = address / PAGE_BYTES;
-	struct page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
+	struct copied_page *group = map_get_pointer(&copies->page_groups, number / GROUP_PAGES);
 
 	if (!group) {
 		group = xcalloc(GROUP_PAGES, sizeof(*group));
 		map_put_pointer(&copies->page_groups, number / GROUP_PAGES, group);
 	}
 
-	struct page *page = &group[number % GROUP_PAGES];
+	struct copied_page *page = &group[number % GROUP_PAGES];
 
 	if (!page->address)
-		*page = (struct page){ address, data, live_owner_at(copies->live, address),
-				       mapping->flags | PF_R, 0 };
+		*page = (struct copied_page){ address, data, live_owner_at(copies->live, address),
+					      mapping->flags | PF_R, 0 };
 	return page;
 }
 
@@ -133,7 +133,7 @@ void copies_keep_ranges(struct copies *copies, const struct ranges *ranges)
 }
 
 /* Marks the part of RANGE that lies in PAGE. */
-static void mark_lines(struct page *page, struct address_range range)
+static void mark_lines(struct copied_page *page, struct address_range range)
 {
 	struct address_range part =
 		range_overlap(range, (struct address_range){ page->address, PAGE_BYTES });
@@ -150,7 +150,7 @@ void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges)
 	copies_fetch(copies, ranges);
 	vec_each(range, &ranges->list) {
 		each_page(address, *range) {
-			struct page *page = find_page(copies, address);
+			struct copied_page *page = find_page(copies, address);
 
 			if (page) {
 				page->owner = OWNER_GPU;
@@ -162,9 +162,9 @@ void copies_keep_gpu_state(struct copies *copies, const struct ranges *ranges)
 
 #define each_copied_page(page, copies)                                                      \
 	for (size_t entry = 0; entry < (copies)->page_groups.capacity; entry++)             \
-		for (struct page *group =                                                   \
+		for (struct copied_page *group =                                            \
 			     (void *)(uintptr_t)(copies)->page_groups.entries[entry].value, \
-				 *page = group;                                             \
+					*page = group;                                      \
 		     group && page < group + GROUP_PAGES; page++)
 
 void copies_set_symmetric_heap(struct copies *copies, struct address_range heap)
@@ -181,7 +181,7 @@ void copies_set_symmetric_heap(struct copies *copies, struct address_range heap)
 	}
 }
 
-static void keep_marked_lines(const struct page *page, struct ranges *kept)
+static void keep_marked_lines(const struct copied_page *page, struct ranges *kept)
 {
 	uint64_t lines = page->kept_lines;
 
@@ -210,7 +210,7 @@ void copies_list_kept(struct copies *copies, struct dump_contents *contents)
 	ranges_merge(&copies->kept);
 	vec_each(range, &copies->kept.list) {
 		for (uint64_t at = range->start, size; at < range_end(*range); at += size) {
-			const struct page *page = find_page(copies, at);
+			const struct copied_page *page = find_page(copies, at);
 
 			size = MIN(range_end(*range) - at, PAGE_BYTES - at % PAGE_BYTES);
 			if (!page || !page->data)
@@ -227,15 +227,15 @@ void copies_list_kept(struct copies *copies, struct dump_contents *contents)
 	}
 }
 
-static struct page *look_up(struct copies *copies, uint64_t address)
+static struct copied_page *look_up(struct copies *copies, uint64_t address)
 {
 	pthread_mutex_lock(&copies->lock);
-	struct page *page = find_page(copies, address);
+	struct copied_page *page = find_page(copies, address);
 	pthread_mutex_unlock(&copies->lock);
 	return page;
 }
 
-static struct page *fetch_page(struct view *view, uint64_t address, enum owner least)
+static struct copied_page *fetch_page(struct view *view, uint64_t address, enum owner least)
 {
 	struct copies *copies = view->copies;
 
@@ -251,16 +251,16 @@ static struct page *fetch_page(struct view *view, uint64_t address, enum owner l
 
 	pthread_mutex_lock(&copies->lock);
 	vec_push(&copies->allocations, data);
-	struct page *page = add_page(copies, address, is_readable ? data : NULL);
+	struct copied_page *page = add_page(copies, address, is_readable ? data : NULL);
 	pthread_mutex_unlock(&copies->lock);
 	return page;
 }
 
 /* NULL unless the page can be read and its owner is LEAST or above. */
-static struct page *page_at(struct view *view, uint64_t address, enum owner least)
+static struct copied_page *page_at(struct view *view, uint64_t address, enum owner least)
 {
-	struct page **cached = &view->cache[address / PAGE_BYTES % VIEW_CACHE_SIZE];
-	struct page *page = *cached;
+	struct copied_page **cached = &view->cache[address / PAGE_BYTES % VIEW_CACHE_SIZE];
+	struct copied_page *page = *cached;
 
 	address = align_down(address, PAGE_BYTES);
 	if (!page || page->address != address) {
@@ -280,7 +280,7 @@ static size_t view_read(struct memory *memory, uint64_t address, void *out, size
 	size_t done = 0;
 
 	while (done < size) {
-		struct page *page = page_at(view, address + done, OWNER_HOST);
+		struct copied_page *page = page_at(view, address + done, OWNER_HOST);
 		size_t offset = (address + done) % PAGE_BYTES;
 		size_t part = MIN(size - done, PAGE_BYTES - offset);
 
@@ -304,7 +304,7 @@ void view_init(struct view *view, struct copies *copies)
 void view_keep_lines(struct view *view, struct address_range range, enum owner least)
 {
 	each_page(address, range) {
-		struct page *page = page_at(view, address, least);
+		struct copied_page *page = page_at(view, address, least);
 
 		if (page)
 			mark_lines(page, range);

@@ -7,7 +7,7 @@
 #include "capture/memory/live.h"
 #include "schema/dump/writer.h"
 
-struct page;
+struct copied_page;
 
 struct copies {
 	struct live_memory *live;
@@ -42,7 +42,7 @@ struct view {
 	bool over_budget;    /* set when a read fails for that reason */
 	/* If this is set, reads of the GPU's memory are kept, and all others are listed here. */
 	struct ranges *other_reads;
-	struct page *cache[VIEW_CACHE_SIZE];
+	struct copied_page *cache[VIEW_CACHE_SIZE];
 };
 
 void view_init(struct view *view, struct copies *copies);

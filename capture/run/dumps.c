@@ -21,7 +21,7 @@ struct pending_dump {
 	unsigned sample;
 	struct output output;
 	bool is_moved;
-	struct snapshot *snapshot;
+	struct live_snapshot *snapshot;
 	struct error *error;
 };
 

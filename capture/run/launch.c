@@ -13,16 +13,16 @@ void launch_in_place(char *const *words)
 	_exit(EXIT_CANNOT_START);
 }
 
-static void __attribute__((noreturn)) become(const struct launch *launch)
+static void __attribute__((noreturn)) become(const struct job_launch *launch)
 {
 	sigaction(SIGCHLD, &launch->inherited_on_child, NULL);
 	sigprocmask(SIG_SETMASK, &launch->inherited_mask, NULL);
 	launch_in_place(launch->words);
 }
 
-struct launch launch_child(char *const *words)
+struct job_launch launch_child(char *const *words)
 {
-	struct launch launch = { .words = words };
+	struct job_launch launch = { .words = words };
 	sigset_t all;
 	int gate[2];
 	char byte;
@@ -63,13 +63,13 @@ static void drop_inherited_descriptors(void)
 		close(null);
 }
 
-void launch_proceed(struct launch *launch)
+void launch_proceed(struct job_launch *launch)
 {
 	close_at(&launch->gate);
 	drop_inherited_descriptors();
 }
 
-void launch_unwatched(const struct launch *launch, struct error *why)
+void launch_unwatched(const struct job_launch *launch, struct error *why)
 {
 	if (launch->child > 0) {
 		kill(launch->child, SIGKILL);

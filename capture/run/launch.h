@@ -7,7 +7,7 @@
 
 enum { EXIT_CANNOT_START = 127 };
 
-struct launch {
+struct job_launch {
 	char *const *words;
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
@@ -20,8 +20,8 @@ void launch_in_place(char *const *words) __attribute__((noreturn));
 
 /* Blocks all our signals, and starts a child that waits for one of the next two calls. If it
  * cannot, it says why and becomes the command. */
-struct launch launch_child(char *const *words);
+struct job_launch launch_child(char *const *words);
 /* Has the child start the command. */
-void launch_proceed(struct launch *launch);
+void launch_proceed(struct job_launch *launch);
 /* Ends the child, says why the command cannot be watched, and becomes the command. */
-void launch_unwatched(const struct launch *launch, struct error *why) __attribute__((noreturn));
+void launch_unwatched(const struct job_launch *launch, struct error *why) __attribute__((noreturn));

@@ -75,7 +75,7 @@ void relay_close(struct relay *relay)
 	free(relay->tallies.items);
 }
 
-static struct tally *tally_of(struct relay *relay, int signal, pid_t sender)
+static struct signal_tally *tally_of(struct relay *relay, int signal, pid_t sender)
 {
 	vec_each(tally, &relay->tallies)
 		if (tally->signal == signal && tally->sender == sender)
@@ -111,7 +111,7 @@ static void note_received(struct relay *relay, const struct signalfd_siginfo *in
 	if ((signal == SIGCHLD && info->ssi_code > 0) || (pid_t)info->ssi_pid == getpid())
 		return;
 
-	struct tally *tally = tally_of(relay, signal, (pid_t)info->ssi_pid);
+	struct signal_tally *tally = tally_of(relay, signal, (pid_t)info->ssi_pid);
 
 	/* Each queued value is passed on, in order. */
 	if (tally->has_value && tally->value.sival_ptr != (void *)(uintptr_t)info->ssi_ptr)
@@ -173,7 +173,7 @@ static bool witness_has_more(const struct relay *relay)
 }
 
 /* A command that has left our process group misses what is sent to the group. */
-static unsigned missed_by_root(const struct relay *relay, const struct tally *tally)
+static unsigned missed_by_root(const struct relay *relay, const struct signal_tally *tally)
 {
 	unsigned seen = getpgid(relay->root) == getpgrp() ? tally->at_witness : 0;
 
@@ -191,10 +191,10 @@ sigset_t relay_owed(const struct relay *relay)
 	return owed;
 }
 
-bool relay_take_due(struct relay *relay, struct tally *due)
+bool relay_take_due(struct relay *relay, struct signal_tally *due)
 {
 	while (relay_next_due(relay) <= monotonic_ns()) {
-		struct tally *first = relay->tallies.items;
+		struct signal_tally *first = relay->tallies.items;
 
 		if (witness_has_more(relay)) {
 			first->due_ns = monotonic_ns() + RETRY_NS;
@@ -209,7 +209,7 @@ bool relay_take_due(struct relay *relay, struct tally *due)
 	return false;
 }
 
-void relay_forward(const struct relay *relay, const struct tally *due)
+void relay_forward(const struct relay *relay, const struct signal_tally *due)
 {
 	for (unsigned i = 0; i < due->received; i++) {
 		if (due->has_value)

@@ -15,7 +15,7 @@
 enum { GATHER_NS = 50000000 };
 
 /* The copies of one signal from one sender, over a moment. */
-struct tally {
+struct signal_tally {
 	int signal;
 	pid_t sender;
 	bool has_value;
@@ -28,7 +28,7 @@ struct relay {
 	int fd; /* readable when a signal or a child's event has come */
 	pid_t root, witness;
 	int stop_signal; /* job control's, which we take ourselves once the command has; or 0 */
-	VEC(struct tally) tallies;
+	VEC(struct signal_tally) tallies;
 };
 
 /* Every signal must be blocked. ARGV is the program's own, which the witness wipes. */
@@ -42,9 +42,9 @@ void relay_note_at_root(struct relay *relay, const siginfo_t *info);
 uint64_t relay_next_due(const struct relay *relay);
 /* The next signal that only we received, with `received` as how many times. False if none is due.
  */
-bool relay_take_due(struct relay *relay, struct tally *due);
+bool relay_take_due(struct relay *relay, struct signal_tally *due);
 /* The signals that have come and are still to be passed on. */
 sigset_t relay_owed(const struct relay *relay);
-void relay_forward(const struct relay *relay, const struct tally *due);
+void relay_forward(const struct relay *relay, const struct signal_tally *due);
 /* Stops this process, so that the shell sees its job stop. */
 void relay_stop_self(struct relay *relay);

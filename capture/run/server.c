@@ -19,7 +19,7 @@ struct errand {
 	struct outfile output;
 	struct option_parser parser;
 	struct capture_settings settings;
-	struct snapshot *snapshot;
+	struct live_snapshot *snapshot;
 };
 
 /* Only we can enter the folder that the socket is born in. */

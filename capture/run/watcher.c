@@ -17,8 +17,8 @@ struct watcher {
 	const struct run_settings *settings;
 	char **argv;
 	bool is_watching;
-	struct launch launch;	/* all zeros if the command is adopted */
-	struct error *obstacle; /* to watching the command */
+	struct job_launch launch; /* all zeros if the command is adopted */
+	struct error *obstacle;	  /* to watching the command */
 	struct tracees tracees;
 	struct relay relay;
 	struct triggers triggers;
@@ -56,7 +56,7 @@ static bool forward_signals(struct watcher *watcher)
 {
 	struct relay *relay = &watcher->relay;
 	bool has_acted = false;
-	struct tally due;
+	struct signal_tally due;
 
 	while (!dumps_are_pending(watcher) && relay_take_due(relay, &due)) {
 		bool is_wanted = due.signal != SIGUSR1 || triggers_on_request(&watcher->triggers);

@@ -14,7 +14,7 @@
 	"the output did not keep up, so the process was resumed early, and part of its memory " \
 	"was read while it ran"
 
-struct snapshot {
+struct live_snapshot {
 	struct snapshot_request request;
 	struct snapshot_summary summary;
 	struct facts facts;
@@ -52,7 +52,7 @@ struct occasion occasion_new(const char *trigger)
 	return occasion;
 }
 
-static struct error *load_before_pause(struct snapshot *snapshot)
+static struct error *load_before_pause(struct live_snapshot *snapshot)
 {
 	const struct capture_settings *settings = snapshot->request.settings;
 	struct live_memory *live = &snapshot->live;
@@ -76,9 +76,10 @@ static struct error *load_before_pause(struct snapshot *snapshot)
 	return NULL;
 }
 
-struct error *snapshot_prepare(const struct snapshot_request *request, struct snapshot **prepared)
+struct error *snapshot_prepare(const struct snapshot_request *request,
+			       struct live_snapshot **prepared)
 {
-	CLEANUP(snapshot_destroy_at) struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 
 	snapshot->request = *request;
 	snapshot->summary.identity = request->target;
@@ -91,7 +92,7 @@ struct error *snapshot_prepare(const struct snapshot_request *request, struct sn
 	return NULL;
 }
 
-static void copy_host(struct snapshot *snapshot, const struct traced_threads *threads)
+static void copy_host(struct live_snapshot *snapshot, const struct traced_threads *threads)
 {
 	size_t running = 0;
 
@@ -110,7 +111,7 @@ static void copy_host(struct snapshot *snapshot, const struct traced_threads *th
 					 running));
 }
 
-static void copy_rocshmem(struct snapshot *snapshot)
+static void copy_rocshmem(struct live_snapshot *snapshot)
 {
 	struct view view;
 
@@ -129,13 +130,13 @@ static const char *unless_empty(const char *text)
 }
 
 /* A child inherits the runtime's descriptor and lists, but the driver gives it no context. */
-static bool was_forked(const struct snapshot *snapshot)
+static bool was_forked(const struct live_snapshot *snapshot)
 {
 	return snapshot->gpu.looks_used && !snapshot->gpu.has_context &&
 	       (snapshot->symbols.runtime_has_code || snapshot->gpu.has_device_open);
 }
 
-static void add_snapshot_fact(struct snapshot *snapshot)
+static void add_snapshot_fact(struct live_snapshot *snapshot)
 {
 	const struct snapshot_summary *summary = &snapshot->summary;
 	const struct identity *identity = &summary->identity;
@@ -166,7 +167,7 @@ static void add_snapshot_fact(struct snapshot *snapshot)
 	     FACT_TEXT("tool_version", SHMEM_VERSION));
 }
 
-static void add_mapping_facts(struct snapshot *snapshot)
+static void add_mapping_facts(struct live_snapshot *snapshot)
 {
 	CLEANUP(map_deinit) struct map listed = { 0 };
 
@@ -187,7 +188,7 @@ static void add_mapping_facts(struct snapshot *snapshot)
 }
 
 /* Unwinds the host's threads, and gathers all the parts into the dump's contents. */
-static void assemble(struct snapshot *snapshot)
+static void assemble(struct live_snapshot *snapshot)
 {
 	struct dump_contents *contents = &snapshot->contents;
 
@@ -212,7 +213,7 @@ static void assemble(struct snapshot *snapshot)
 
 static void add_late_facts(void *context, struct facts *facts)
 {
-	const struct snapshot *snapshot = context;
+	const struct live_snapshot *snapshot = context;
 	uint64_t early_ns = snapshot->resumed_early_ns;
 
 	FACT(facts, "snapshots",
@@ -223,7 +224,7 @@ static void add_late_facts(void *context, struct facts *facts)
 		     FACT_TEXT("message", RESUMED_EARLY));
 }
 
-static void stream_in_pause(struct snapshot *snapshot)
+static void stream_in_pause(struct live_snapshot *snapshot)
 {
 	assemble(snapshot);
 	snapshot->contents.finish = add_late_facts;
@@ -234,7 +235,7 @@ static void stream_in_pause(struct snapshot *snapshot)
 	summary_advise(&snapshot->summary, RESUMED_EARLY);
 }
 
-static struct error *copy_while_stopped(struct snapshot *snapshot,
+static struct error *copy_while_stopped(struct live_snapshot *snapshot,
 					const struct traced_threads *threads)
 {
 	snapshot->time_ms = time_now_ms();
@@ -256,7 +257,7 @@ static struct error *copy_while_stopped(struct snapshot *snapshot,
 	return NULL;
 }
 
-struct error *snapshot_copy(struct snapshot *snapshot)
+struct error *snapshot_copy(struct live_snapshot *snapshot)
 {
 	struct tracer *tracer = snapshot->request.tracer;
 	struct traced_threads threads = { 0 };
@@ -279,12 +280,12 @@ struct error *snapshot_copy(struct snapshot *snapshot)
 	return error;
 }
 
-bool snapshot_is_streamed(const struct snapshot *snapshot)
+bool snapshot_is_streamed(const struct live_snapshot *snapshot)
 {
 	return snapshot->contents.finish;
 }
 
-struct error *snapshot_write(struct snapshot *snapshot, struct snapshot_summary *summary)
+struct error *snapshot_write(struct live_snapshot *snapshot, struct snapshot_summary *summary)
 {
 	if (!snapshot->is_assembled)
 		assemble(snapshot);
@@ -298,12 +299,12 @@ struct error *snapshot_write(struct snapshot *snapshot, struct snapshot_summary 
 	return NULL;
 }
 
-const struct facts *snapshot_facts(const struct snapshot *snapshot)
+const struct facts *snapshot_facts(const struct live_snapshot *snapshot)
 {
 	return &snapshot->facts;
 }
 
-void snapshot_destroy(struct snapshot *snapshot)
+void snapshot_destroy(struct live_snapshot *snapshot)
 {
 	if (!snapshot)
 		return;

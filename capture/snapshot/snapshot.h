@@ -40,26 +40,26 @@ struct snapshot_summary {
 	char advice[768];   /* worth saying once, but no failure. Or empty */
 };
 
-struct snapshot;
+struct live_snapshot;
 
 /* Loads symbols while the process runs. This and snapshot_copy fail only if there is nothing to
  * write; the code is ESRCH if the process has gone. */
 MUST_CHECK struct error *snapshot_prepare(const struct snapshot_request *request,
-					  struct snapshot **snapshot);
+					  struct live_snapshot **snapshot);
 /* Has the tracer stop the process, copies, and has the tracer resume it. The calling thread must be
  * the one that traces the main thread, since the GPU driver serves no other. With --memory=heap or
  * all, the dump is also written here, and the process is resumed early if the output blocks. */
-MUST_CHECK struct error *snapshot_copy(struct snapshot *snapshot);
+MUST_CHECK struct error *snapshot_copy(struct live_snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
-MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot,
+MUST_CHECK struct error *snapshot_write(struct live_snapshot *snapshot,
 					struct snapshot_summary *summary);
 /* Whether part of it is read from the process as it is written. If not, snapshot_write can be
  * called again once the output has been replaced. */
-bool snapshot_is_streamed(const struct snapshot *snapshot);
+bool snapshot_is_streamed(const struct live_snapshot *snapshot);
 /* After snapshot_write: the dump's facts, with the host frames among them. */
-const struct facts *snapshot_facts(const struct snapshot *snapshot);
-void snapshot_destroy(struct snapshot *snapshot);
-DEFINE_CLEANUP(struct snapshot, snapshot_destroy)
+const struct facts *snapshot_facts(const struct live_snapshot *snapshot);
+void snapshot_destroy(struct live_snapshot *snapshot);
+DEFINE_CLEANUP(struct live_snapshot, snapshot_destroy)
 
 /* "1.4 MB, 3 threads, 64 waves, paused for 2.1 ms" */
 char *snapshot_summary_text(const struct snapshot_summary *summary);

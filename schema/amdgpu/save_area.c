@@ -17,7 +17,7 @@ struct allocation {
 	uint32_t lanes, vgprs, agprs, shared_vgprs, sgprs, lds_bytes;
 };
 
-struct walk {
+struct control_stack_walk {
 	struct gpu_decoder *decoder;
 	const struct gpu_queue *queue;
 	const struct save_layout *layout;
@@ -60,7 +60,7 @@ static struct allocation decode_state_word(const struct save_layout *layout, uin
 	return a;
 }
 
-static struct address_range find_scratch(const struct walk *walk, uint32_t word)
+static struct address_range find_scratch(const struct control_stack_walk *walk, uint32_t word)
 {
 	const struct gpu_device *device = walk->queue->device;
 	const struct save_layout *layout = walk->layout;
@@ -82,7 +82,7 @@ static struct address_range find_scratch(const struct walk *walk, uint32_t word)
 }
 
 /* Wrong flags do not move any record, so the waves stay, in groups of their own. */
-static void join_workgroup(struct walk *walk, uint32_t word, struct address_range lds)
+static void join_workgroup(struct control_stack_walk *walk, uint32_t word, struct address_range lds)
 {
 	struct gpu_state *state = walk->decoder->state;
 	bool is_first = bit_of(word, walk->layout->first_bit);
@@ -98,7 +98,7 @@ static void join_workgroup(struct walk *walk, uint32_t word, struct address_rang
 		!bit_of(word, walk->layout->last_bit) && members < WORKGROUP_WAVE_LIMIT;
 }
 
-static const char *add_wave(struct walk *walk, uint32_t word)
+static const char *add_wave(struct control_stack_walk *walk, uint32_t word)
 {
 	const struct allocation *a = &walk->allocation;
 	const struct save_layout *layout = walk->layout;
@@ -132,7 +132,7 @@ static const char *add_wave(struct walk *walk, uint32_t word)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *walk_words(struct walk *walk, const uint32_t *words, size_t count)
+static const char *walk_words(struct control_stack_walk *walk, const uint32_t *words, size_t count)
 {
 	for (size_t i = LEADING_WORDS; i < count; i++) {
 		if (bit_of(words[i], EVENT_BIT))
@@ -152,7 +152,8 @@ static const char *walk_words(struct walk *walk, const uint32_t *words, size_t c
 						"the control stack lists less than was saved";
 }
 
-static const char *walk_control_stack(struct walk *walk, uint64_t address, uint32_t size)
+static const char *walk_control_stack(struct control_stack_walk *walk, uint64_t address,
+				      uint32_t size)
 {
 	struct gpu_decoder *decoder = walk->decoder;
 	struct gpu_state *state = decoder->state;
@@ -182,7 +183,7 @@ static const char *walk_control_stack(struct walk *walk, uint64_t address, uint3
 							  NULL;
 }
 
-static const char *walk_area(struct walk *walk, struct address_range area)
+static const char *walk_area(struct control_stack_walk *walk, struct address_range area)
 {
 	struct kfd_save_area_header header;
 
@@ -214,11 +215,11 @@ bool decode_save_area(struct gpu_decoder *decoder, const struct gpu_queue *queue
 		      struct address_range area, struct scratch_ring scratch)
 {
 	const struct gpu_device *device = queue->device;
-	struct walk walk = { .decoder = decoder,
-			     .queue = queue,
-			     .layout = device->family ? device->family->layout : NULL,
-			     .xcc = xcc,
-			     .scratch = scratch };
+	struct control_stack_walk walk = { .decoder = decoder,
+					   .queue = queue,
+					   .layout = device->family ? device->family->layout : NULL,
+					   .xcc = xcc,
+					   .scratch = scratch };
 	const char *trouble = walk_area(&walk, area);
 
 	if (trouble)

@@ -8,7 +8,7 @@
 
 enum { WORKER_LIMIT = 64 };
 
-struct loop {
+struct parallel_loop {
 	void (*work)(void *context, size_t index, unsigned worker);
 	void *context;
 	size_t count;
@@ -37,7 +37,7 @@ unsigned parallel_workers(void)
 
 static void *run_worker(void *argument)
 {
-	struct loop *loop = argument;
+	struct parallel_loop *loop = argument;
 	unsigned worker = loop->next_worker++;
 
 	for (size_t index; (index = loop->next_index++) < loop->count;)
@@ -58,7 +58,7 @@ static void keep_off_this_cpu(pthread_attr_t *attributes)
 void parallel_for(size_t count, void (*work)(void *context, size_t index, unsigned worker),
 		  void *context)
 {
-	struct loop loop = { .work = work, .context = context, .count = count };
+	struct parallel_loop loop = { .work = work, .context = context, .count = count };
 	pthread_t threads[WORKER_LIMIT];
 	size_t started = 0, wanted = MIN(count, parallel_workers());
 	pthread_attr_t attributes;

@@ -13,7 +13,7 @@ struct frame {
 	uint32_t size, stored_size;
 };
 
-enum frame_state { FRAME_UNREAD, FRAME_INTACT, FRAME_DAMAGED };
+enum zstd_frame_state { FRAME_UNREAD, FRAME_INTACT, FRAME_DAMAGED };
 
 struct core_file {
 	uint64_t serial; /* never reused, unlike an address */

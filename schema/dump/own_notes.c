@@ -89,14 +89,14 @@ static void read_images(struct dump *dump, struct core_file *file)
 	vec_sort(&dump->images, compare_image_uris);
 }
 
-struct stream {
+struct stream_header {
 	struct core_cache *cache;
 	const struct dump_header *header;
 	uint8_t *holes; /* NULL if the list was lost */
 	uint64_t pages_left;
 };
 
-static bool is_hole(const struct stream *stream, uint64_t offset, size_t size)
+static bool is_hole(const struct stream_header *stream, uint64_t offset, size_t size)
 {
 	static const uint8_t zeros[DUMP_PAGE_SIZE];
 	uint64_t page = (offset - stream->header->stream_offset) / DUMP_PAGE_SIZE;
@@ -110,7 +110,7 @@ static bool is_hole(const struct stream *stream, uint64_t offset, size_t size)
 }
 
 /* False if the segment cannot be what the writer made. */
-static bool add_readable_parts(struct stream *stream, const struct dump_segment *segment,
+static bool add_readable_parts(struct stream_header *stream, const struct dump_segment *segment,
 			       struct dump_segments *parts)
 {
 	uint64_t start = segment->offset - stream->header->stream_offset, run = 0, size;
@@ -139,7 +139,7 @@ static void remove_holes(struct dump *dump, struct core_cache *cache,
 	bool is_plausible = header->stream_size <= cache->file->core_size &&
 			    header->stream_size % DUMP_PAGE_SIZE == 0;
 	AUTO_FREE uint8_t *holes = is_plausible ? xmalloc(size) : NULL;
-	struct stream stream = { cache, header, NULL, pages };
+	struct stream_header stream = { cache, header, NULL, pages };
 	struct dump_segments parts = { 0 };
 	bool is_sound = true;
 

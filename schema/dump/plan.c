@@ -16,7 +16,7 @@ enum {
 /* A segment's offset starts as the address of its data. */
 enum layer { LAYER_PADDING, LAYER_STREAMED, LAYER_COPIED, LAYER_IMAGE };
 
-struct planner {
+struct core_planner {
 	const struct dump_contents *contents;
 	struct core_plan *plan;
 	uint64_t offset; /* of the next byte */
@@ -30,13 +30,13 @@ struct planner {
 	uint64_t *image_offsets;
 };
 
-static void *allocate(struct planner *planner, size_t size)
+static void *allocate(struct core_planner *planner, size_t size)
 {
 	return *vec_push(&planner->plan->buffers, xcalloc(size, 1));
 }
 
 /* Returns the offset. */
-static uint64_t place(struct planner *planner, const void *data, uint64_t size)
+static uint64_t place(struct core_planner *planner, const void *data, uint64_t size)
 {
 	if (size)
 		vec_push(&planner->plan->pieces, { planner->offset, size, data, 0 });
@@ -44,18 +44,18 @@ static uint64_t place(struct planner *planner, const void *data, uint64_t size)
 	return planner->offset - size;
 }
 
-static void align_to(struct planner *planner, uint64_t alignment)
+static void align_to(struct core_planner *planner, uint64_t alignment)
 {
 	planner->offset = align_up(planner->offset, alignment);
 }
 
-static void end_section(struct planner *planner, enum section section)
+static void end_section(struct core_planner *planner, enum core_section section)
 {
 	planner->plan->section_ends[section] = planner->offset;
 }
 
 /* Returns the offset of its data. */
-static uint64_t place_note(struct planner *planner, struct dump_note note)
+static uint64_t place_note(struct core_planner *planner, struct dump_note note)
 {
 	size_t owner_size = strlen(note.owner) + 1;
 	Elf64_Nhdr *header = allocate(planner, sizeof(*header) + owner_size);
@@ -71,13 +71,13 @@ static uint64_t place_note(struct planner *planner, struct dump_note note)
 	return offset;
 }
 
-static uint64_t place_own_note(struct planner *planner, uint32_t type, const void *data,
+static uint64_t place_own_note(struct core_planner *planner, uint32_t type, const void *data,
 			       size_t size)
 {
 	return place_note(planner, (struct dump_note){ DUMP_NOTE_OWNER, type, data, size });
 }
 
-static Elf64_Phdr notes_since(const struct planner *planner, uint64_t start)
+static Elf64_Phdr notes_since(const struct core_planner *planner, uint64_t start)
 {
 	return (Elf64_Phdr){ .p_type = PT_NOTE,
 			     .p_offset = start,
@@ -85,7 +85,7 @@ static Elf64_Phdr notes_since(const struct planner *planner, uint64_t start)
 			     .p_align = NOTE_ALIGNMENT };
 }
 
-static void hash_images(struct planner *planner)
+static void hash_images(struct core_planner *planner)
 {
 	CLEANUP(map_deinit) struct map known = { 0 };
 
@@ -100,7 +100,7 @@ static void hash_images(struct planner *planner)
 	}
 }
 
-static void collect_segments(struct planner *planner)
+static void collect_segments(struct core_planner *planner)
 {
 	vec_each(range, &planner->contents->ranges) {
 		enum layer layer = range->is_padding ? LAYER_PADDING :
@@ -126,7 +126,7 @@ static bool has_file_images(const struct dump_contents *contents)
 }
 
 /* Whether there are pages that may turn out to be holes. */
-static bool has_stream(const struct planner *planner)
+static bool has_stream(const struct core_planner *planner)
 {
 	vec_each(segment, &planner->segments)
 		if (segment->layer == LAYER_STREAMED)
@@ -134,12 +134,12 @@ static bool has_stream(const struct planner *planner)
 	return false;
 }
 
-static bool has_late_notes(const struct planner *planner)
+static bool has_late_notes(const struct core_planner *planner)
 {
 	return planner->contents->facts && (planner->contents->finish || has_stream(planner));
 }
 
-static void place_headers(struct planner *planner)
+static void place_headers(struct core_planner *planner)
 {
 	Elf64_Ehdr *elf = allocate(planner, sizeof(*elf));
 	size_t count = 1 + planner->segments.count;
@@ -172,7 +172,7 @@ static void place_headers(struct planner *planner)
 	elf->e_shoff = place(planner, section, sizeof(*section));
 }
 
-static struct facts list_images(const struct planner *planner)
+static struct facts list_images(const struct core_planner *planner)
 {
 	struct facts list = { 0 };
 
@@ -186,7 +186,7 @@ static struct facts list_images(const struct planner *planner)
 	return list;
 }
 
-static void place_notes(struct planner *planner)
+static void place_notes(struct core_planner *planner)
 {
 	const struct facts *facts = planner->contents->facts;
 	struct dump_header *header = &planner->plan->header;
@@ -209,7 +209,7 @@ static void place_notes(struct planner *planner)
 	end_section(planner, SECTION_NOTES);
 }
 
-static enum section section_of(const struct dump_segment *segment)
+static enum core_section section_of(const struct dump_segment *segment)
 {
 	if (segment->layer == LAYER_STREAMED)
 		return SECTION_STREAM;
@@ -219,7 +219,7 @@ static enum section section_of(const struct dump_segment *segment)
 						     SECTION_LARGE_SEGMENTS;
 }
 
-static uint64_t place_segment(struct planner *planner, const struct dump_segment *segment)
+static uint64_t place_segment(struct core_planner *planner, const struct dump_segment *segment)
 {
 	uint64_t offset = planner->offset;
 	uint64_t page = planner->contents->source_is_whole ? 1 : DUMP_PAGE_SIZE;
@@ -239,7 +239,7 @@ static uint64_t place_segment(struct planner *planner, const struct dump_segment
 	}
 }
 
-static void place_segments(struct planner *planner, enum section section)
+static void place_segments(struct core_planner *planner, enum core_section section)
 {
 	for (size_t i = 0; i < planner->segments.count; i++) {
 		const struct dump_segment *segment = &planner->segments.items[i];
@@ -257,7 +257,7 @@ static void place_segments(struct planner *planner, enum section section)
 	}
 }
 
-static void place_file_images(struct planner *planner)
+static void place_file_images(struct core_planner *planner)
 {
 	CLEANUP(map_deinit) struct map offsets_by_hash = { 0 };
 
@@ -278,7 +278,7 @@ static void place_file_images(struct planner *planner)
 	planner->headers[planner->next_late_header++] = notes_since(planner, start);
 }
 
-static void place_images(struct planner *planner)
+static void place_images(struct core_planner *planner)
 {
 	place_segments(planner, SECTION_IMAGES);
 	if (has_file_images(planner->contents))
@@ -291,7 +291,7 @@ static void place_images(struct planner *planner)
 		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
 }
 
-static void place_stream(struct planner *planner)
+static void place_stream(struct core_planner *planner)
 {
 	struct dump_header *header = &planner->plan->header;
 
@@ -302,7 +302,7 @@ static void place_stream(struct planner *planner)
 	end_section(planner, SECTION_STREAM);
 }
 
-static void place_late_notes(struct planner *planner)
+static void place_late_notes(struct core_planner *planner)
 {
 	struct core_plan *plan = planner->plan;
 	uint64_t start = planner->offset;
@@ -318,7 +318,7 @@ static void place_late_notes(struct planner *planner)
 	planner->headers[planner->next_late_header++] = notes_since(planner, start);
 }
 
-static void place_all(struct planner *planner)
+static void place_all(struct core_planner *planner)
 {
 	place_headers(planner);
 	place_notes(planner);
@@ -335,7 +335,7 @@ static void place_all(struct planner *planner)
 }
 
 /* A dump that no reader would take is of no use. */
-static struct error *check_limits(const struct planner *planner)
+static struct error *check_limits(const struct core_planner *planner)
 {
 	const struct dump_contents *contents = planner->contents;
 
@@ -354,7 +354,7 @@ static struct error *check_limits(const struct planner *planner)
 
 struct error *core_plan_make(const struct dump_contents *contents, struct core_plan *plan)
 {
-	struct planner planner = { .contents = contents, .plan = plan };
+	struct core_planner planner = { .contents = contents, .plan = plan };
 	size_t image_count = contents->images.count;
 
 	*plan = (struct core_plan){ .header.version = DUMP_FORMAT_VERSION };

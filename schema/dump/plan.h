@@ -11,7 +11,7 @@ struct piece {
 };
 
 /* In the order of the file, which puts first what a cut file needs most. No frame spans two. */
-enum section {
+enum core_section {
 	SECTION_ELF_HEADER,
 	SECTION_NOTES, /* after the program headers */
 	SECTION_SMALL_SEGMENTS,

@@ -18,12 +18,12 @@ enum {
 	COMPRESSION_LEVEL = 1,
 };
 
-struct worker {
+struct compressor {
 	ZSTD_CCtx *compressor;
 	uint8_t *frame;
 };
 
-struct batch {
+struct frame_batch {
 	bool is_ready;
 	struct error *error;
 	uint8_t *stored;
@@ -35,8 +35,8 @@ struct writer {
 	const struct dump_contents *contents;
 	struct sink *sink;
 	struct core_plan plan;
-	struct worker *workers;
-	struct batch *ring;
+	struct compressor *workers;
+	struct frame_batch *ring;
 	size_t ring_size;
 	uint64_t start, end; /* of the section being written */
 	atomic_uint_fast64_t unreadable_bytes;
@@ -108,7 +108,7 @@ static void gather(struct writer *writer, uint64_t offset, uint8_t *out, size_t 
 	memset(out + done, 0, size - done);
 }
 
-static void worker_init(struct worker *worker)
+static void worker_init(struct compressor *worker)
 {
 	worker->frame = xmalloc(FRAME_SIZE);
 	worker->compressor = must_exist(ZSTD_createCCtx());
@@ -116,8 +116,8 @@ static void worker_init(struct worker *worker)
 	ZSTD_CCtx_setParameter(worker->compressor, ZSTD_c_checksumFlag, 1);
 }
 
-static struct error *add_frame(struct writer *writer, struct worker *worker, struct batch *batch,
-			       uint64_t offset, size_t size)
+static struct error *add_frame(struct writer *writer, struct compressor *worker,
+			       struct frame_batch *batch, uint64_t offset, size_t size)
 {
 	uint8_t *out = batch->stored + batch->stored_size;
 	size_t stored = size;
@@ -139,7 +139,7 @@ static struct error *add_frame(struct writer *writer, struct worker *worker, str
 	return NULL;
 }
 
-static void fill_batch(struct writer *writer, struct worker *worker, struct batch *batch,
+static void fill_batch(struct writer *writer, struct compressor *worker, struct frame_batch *batch,
 		       uint64_t offset)
 {
 	uint64_t end = MIN(offset + BATCH_SIZE, writer->end);
@@ -160,7 +160,7 @@ static struct error *emit(struct writer *writer, const void *data, size_t size)
 	return writer->sink->write(writer->sink, data, size);
 }
 
-static void emit_batch(struct writer *writer, struct batch *batch)
+static void emit_batch(struct writer *writer, struct frame_batch *batch)
 {
 	if (!writer->error)
 		writer->error =
@@ -174,7 +174,7 @@ static void emit_batch(struct writer *writer, struct batch *batch)
 /* The lock is held, except while the sink is at work. */
 static void emit_ready_batches(struct writer *writer)
 {
-	struct batch *batch;
+	struct frame_batch *batch;
 
 	writer->is_emitting = true;
 	while ((batch = &writer->ring[writer->next_batch % writer->ring_size])->is_ready) {
@@ -191,7 +191,7 @@ static void emit_ready_batches(struct writer *writer)
 static void write_batch(void *context, size_t index, unsigned worker)
 {
 	struct writer *writer = context;
-	struct batch *batch = &writer->ring[index % writer->ring_size];
+	struct frame_batch *batch = &writer->ring[index % writer->ring_size];
 
 	pthread_mutex_lock(&writer->lock);
 	while (index >= writer->next_batch + writer->ring_size)
@@ -207,7 +207,7 @@ static void write_batch(void *context, size_t index, unsigned worker)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static struct error *write_section(struct writer *writer, enum section section)
+static struct error *write_section(struct writer *writer, enum core_section section)
 {
 	writer->start = writer->end;
 	writer->end = writer->plan.section_ends[section];
@@ -279,8 +279,8 @@ struct error *dump_write(const struct dump_contents *contents, struct sink *sink
 	CLEANUP(writer_deinit)
 	struct writer writer = { .contents = contents,
 				 .sink = sink,
-				 .workers = xcalloc(parallel_workers(), sizeof(struct worker)),
-				 .ring = xcalloc(ring_size, sizeof(struct batch)),
+				 .workers = xcalloc(parallel_workers(), sizeof(struct compressor)),
+				 .ring = xcalloc(ring_size, sizeof(struct frame_batch)),
 				 .ring_size = ring_size,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .batch_emitted = PTHREAD_COND_INITIALIZER };
@@ -288,7 +288,7 @@ struct error *dump_write(const struct dump_contents *contents, struct sink *sink
 	TRY(core_plan_make(contents, &writer.plan));
 	if (contents->progress)
 		contents->progress->total = writer.plan.section_ends[SECTION_COUNT - 1];
-	for (enum section section = 0; section < SECTION_LATE_NOTES; section++)
+	for (enum core_section section = 0; section < SECTION_LATE_NOTES; section++)
 		TRY(write_section(&writer, section));
 	TRY(prepare_late_notes(&writer));
 	TRY(write_section(&writer, SECTION_LATE_NOTES));

@@ -9,7 +9,7 @@
 /* Names are told apart by their first bytes, so that long ones cost no more. */
 enum { NAME_HASH_LIMIT = 4096 };
 
-struct symbols {
+struct symbol_table {
 	VEC(struct code_symbol) sorted;
 	struct map by_name;
 };
@@ -19,7 +19,7 @@ static uint64_t name_hash(const char *name)
 	return hash_bytes(0, name, strnlen(name, NAME_HASH_LIMIT));
 }
 
-static void read_table(struct symbols *symbols, struct cursor table, struct cursor names)
+static void read_table(struct symbol_table *symbols, struct cursor table, struct cursor names)
 {
 	if (!names.size || names.data[names.size - 1])
 		return;
@@ -48,7 +48,7 @@ static struct cursor loaded_at(const struct code_image *image, uint64_t address)
 }
 
 /* This needs no sections, which an image that was rebuilt from memory lacks. */
-static void read_dynamic_table(struct symbols *symbols, const struct code_image *image)
+static void read_dynamic_table(struct symbol_table *symbols, const struct code_image *image)
 {
 	uint64_t tags[DT_NUM] = { 0 };
 
@@ -78,7 +78,7 @@ static int by_address(const void *left, const void *right)
 							       COMPARE(a->name, b->name);
 }
 
-static void mark_kernel(struct symbols *symbols, const char *descriptor)
+static void mark_kernel(struct symbol_table *symbols, const char *descriptor)
 {
 	size_t length = strnlen(descriptor, NAME_HASH_LIMIT), suffix = strlen(KERNEL_SUFFIX);
 
@@ -94,7 +94,7 @@ static void mark_kernel(struct symbols *symbols, const char *descriptor)
 
 static void *symbols_create(struct code_image *image)
 {
-	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+	struct symbol_table *symbols = xcalloc(1, sizeof(*symbols));
 
 	read_table(symbols, image_section(image, ".symtab").bytes,
 		   image_section(image, ".strtab").bytes);
@@ -111,14 +111,14 @@ static void *symbols_create(struct code_image *image)
 
 static void symbols_destroy(void *part)
 {
-	struct symbols *symbols = part;
+	struct symbol_table *symbols = part;
 
 	map_deinit(&symbols->by_name);
 	free(symbols->sorted.items);
 	free(symbols);
 }
 
-static const struct symbols *symbols_of(struct code_image *image)
+static const struct symbol_table *symbols_of(struct code_image *image)
 {
 	return image_part(image, &image->symbols, symbols_create, symbols_destroy);
 }

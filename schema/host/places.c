@@ -15,7 +15,7 @@ enum { SCOPE_DEPTH_LIMIT = 256 };
 enum { NAMING_COST_LIMIT = 128 << 20 };
 
 /* The places in one module, sorted, and what has been found out about each. */
-struct batch {
+struct address_batch {
 	struct host_place *places;
 	size_t count;
 	atomic_int_fast64_t *fuel; /* shared by all modules */
@@ -48,7 +48,7 @@ static bool is_better(const struct host_symbol *symbol, const struct host_symbol
 	return symbol->size < best->size;
 }
 
-static void find_symbols(struct batch *batch)
+static void find_symbols(struct address_batch *batch)
 {
 	struct host_symbol symbol;
 
@@ -68,7 +68,7 @@ static void find_symbols(struct batch *batch)
 }
 
 /* Clang writes no .debug_aranges, so each unit is asked for its own ranges. */
-static void scan_units(struct batch *batch, Dwarf *dwarf, uint64_t bias)
+static void scan_units(struct address_batch *batch, Dwarf *dwarf, uint64_t bias)
 {
 	Dwarf_Addr base, start, end;
 	Dwarf_Die unit;
@@ -84,7 +84,7 @@ static void scan_units(struct batch *batch, Dwarf *dwarf, uint64_t bias)
 					batch->findings[i].unit = unit;
 }
 
-static void find_units(struct batch *batch)
+static void find_units(struct address_batch *batch)
 {
 	struct host_module *module = batch->places->module;
 	uint64_t bias;
@@ -154,14 +154,15 @@ static struct function_name name_of_symbol(const char *versioned)
 	return function_name_of_symbol(symbol);
 }
 
-static void add_call(struct batch *batch, struct host_place *place, struct function_name name,
-		     struct source_line line)
+static void add_call(struct address_batch *batch, struct host_place *place,
+		     struct function_name name, struct source_line line)
 {
 	*batch->fuel -= name.cost;
 	vec_push(&place->calls, { name, line.file, (int)line.line });
 }
 
-static void list_calls(struct batch *batch, struct host_place *place, struct finding *finding)
+static void list_calls(struct address_batch *batch, struct host_place *place,
+		       struct finding *finding)
 {
 	uint64_t address = place->address - place->module->bias;
 	struct function_name name = { 0 };
@@ -187,7 +188,7 @@ static void list_calls(struct batch *batch, struct host_place *place, struct fin
 
 static void resolve_batch(void *batches, size_t index, __attribute__((unused)) unsigned worker)
 {
-	struct batch *batch = (struct batch *)batches + index;
+	struct address_batch *batch = (struct address_batch *)batches + index;
 
 	batch->findings = xcalloc(batch->count, sizeof(*batch->findings));
 	find_symbols(batch);
@@ -223,7 +224,7 @@ static void sort_distinct(struct host_places *places)
 
 void host_places_resolve(struct host_places *places, const struct host_modules *modules)
 {
-	VEC(struct batch) batches = { 0 };
+	VEC(struct address_batch) batches = { 0 };
 	atomic_int_fast64_t fuel = NAMING_COST_LIMIT;
 
 	sort_distinct(places);

@@ -6,37 +6,37 @@
 
 enum { EXPRESSION_DEPTH_LIMIT = 16, LOWEST_CODE_ADDRESS = 0x10000 };
 
-struct value {
+struct unwound_value {
 	bool known;
 	uint64_t bits;
 };
 
 struct registers {
-	struct value general[HOST_REGISTER_LIMIT];
-	struct value link;
+	struct unwound_value general[HOST_REGISTER_LIMIT];
+	struct unwound_value link;
 	uint64_t pc;
 };
 
 /* One step from a frame to its caller. */
-struct step {
+struct unwind_step {
 	struct host_unwinder *unwinder;
 	const struct registers *callee;
-	struct value frame_address;
+	struct unwound_value frame_address;
 };
 
-static struct value known(uint64_t bits)
+static struct unwound_value known(uint64_t bits)
 {
-	return (struct value){ true, bits };
+	return (struct unwound_value){ true, bits };
 }
 
-static struct value plus(struct value value, uint64_t offset)
+static struct unwound_value plus(struct unwound_value value, uint64_t offset)
 {
-	return (struct value){ value.known, value.bits + offset };
+	return (struct unwound_value){ value.known, value.bits + offset };
 }
 
-static struct value load(const struct step *step, struct value address)
+static struct unwound_value load(const struct unwind_step *step, struct unwound_value address)
 {
-	struct value word = { 0 };
+	struct unwound_value word = { 0 };
 
 	word.known = address.known && memory_read(step->unwinder->memory, address.bits, &word.bits,
 						  sizeof(word.bits));
@@ -44,7 +44,7 @@ static struct value load(const struct step *step, struct value address)
 }
 
 /* x86-64 numbers its PC straight after its general registers. */
-static struct value register_value(const struct step *step, uint64_t number)
+static struct unwound_value register_value(const struct unwind_step *step, uint64_t number)
 {
 	const struct host_arch *arch = step->unwinder->arch;
 
@@ -52,10 +52,11 @@ static struct value register_value(const struct step *step, uint64_t number)
 		return step->callee->general[number];
 	return arch->link_slot == NO_REGISTER && number == arch->register_count ?
 		       known(step->callee->pc) :
-		       (struct value){ 0 };
+		       (struct unwound_value){ 0 };
 }
 
-static bool evaluate_operand(const struct step *step, const Dwarf_Op *op, struct value *value)
+static bool evaluate_operand(const struct unwind_step *step, const Dwarf_Op *op,
+			     struct unwound_value *value)
 {
 	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
 		*value = known(op->atom - (uint64_t)DW_OP_lit0);
@@ -72,12 +73,13 @@ static bool evaluate_operand(const struct step *step, const Dwarf_Op *op, struct
 	return true;
 }
 
-static struct value evaluate_binary(uint8_t atom, struct value left, struct value right)
+static struct unwound_value evaluate_binary(uint8_t atom, struct unwound_value left,
+					    struct unwound_value right)
 {
 	uint64_t a = left.bits, b = right.bits;
 
 	if (!left.known || !right.known)
-		return (struct value){ 0 };
+		return (struct unwound_value){ 0 };
 	switch (atom) {
 	case DW_OP_plus:
 		return known(a + b);
@@ -92,14 +94,15 @@ static struct value evaluate_binary(uint8_t atom, struct value left, struct valu
 	case DW_OP_ge:
 		return known((int64_t)a >= (int64_t)b);
 	default:
-		return (struct value){ 0 };
+		return (struct unwound_value){ 0 };
 	}
 }
 
 /* Covers what compilers, linkers and hand-written assembly put in call frame rules. */
-static struct value evaluate(const struct step *step, const Dwarf_Op *ops, size_t count)
+static struct unwound_value evaluate(const struct unwind_step *step, const Dwarf_Op *ops,
+				     size_t count)
 {
-	struct value stack[EXPRESSION_DEPTH_LIMIT + 1];
+	struct unwound_value stack[EXPRESSION_DEPTH_LIMIT + 1];
 	size_t depth = 0;
 
 	for (const Dwarf_Op *op = ops; count-- && depth < EXPRESSION_DEPTH_LIMIT; op++) {
@@ -112,26 +115,27 @@ static struct value evaluate(const struct step *step, const Dwarf_Op *ops, size_
 		else if (depth && op->atom == DW_OP_drop)
 			depth--;
 		else if (depth < 2)
-			return (struct value){ 0 };
+			return (struct unwound_value){ 0 };
 		else {
 			depth--;
 			stack[depth - 1] =
 				evaluate_binary(op->atom, stack[depth - 1], stack[depth]);
 		}
 	}
-	return depth && depth < EXPRESSION_DEPTH_LIMIT ? stack[depth - 1] : (struct value){ 0 };
+	return depth && depth < EXPRESSION_DEPTH_LIMIT ? stack[depth - 1] :
+							 (struct unwound_value){ 0 };
 }
 
 enum rule { RULE_UNDEFINED, RULE_SAME, RULE_GIVEN };
 
-static enum rule apply_rule(const struct step *step, Dwarf_Frame *rules, int number,
-			    struct value *value)
+static enum rule apply_rule(const struct unwind_step *step, Dwarf_Frame *rules, int number,
+			    struct unwound_value *value)
 {
 	Dwarf_Op space[3], *ops;
 	size_t count;
 
 	if (dwarf_frame_register(rules, number, space, &ops, &count)) {
-		*value = (struct value){ 0 };
+		*value = (struct unwound_value){ 0 };
 		return RULE_GIVEN;
 	}
 	if (!count)
@@ -145,10 +149,10 @@ static enum rule apply_rule(const struct step *step, Dwarf_Frame *rules, int num
 	return RULE_GIVEN;
 }
 
-enum outcome { FOUND_CALLER, IS_OUTERMOST, IS_LOST };
+enum unwind_outcome { FOUND_CALLER, IS_OUTERMOST, IS_LOST };
 
-static enum outcome return_to(const struct step *step, struct value address,
-			      struct registers *caller)
+static enum unwind_outcome return_to(const struct unwind_step *step, struct unwound_value address,
+				     struct registers *caller)
 {
 	caller->pc = address.bits & step->unwinder->arch->code_mask;
 	caller->link.known = false;
@@ -156,11 +160,12 @@ static enum outcome return_to(const struct step *step, struct value address,
 }
 
 /* A register with no rule keeps its value, as in gdb: libdw's defaults omit x86-64's rbx. */
-static enum outcome step_by_rules(struct step *step, Dwarf_Frame *rules, struct registers *caller)
+static enum unwind_outcome step_by_rules(struct unwind_step *step, Dwarf_Frame *rules,
+					 struct registers *caller)
 {
 	const struct host_arch *arch = step->unwinder->arch;
 	int return_column = dwarf_frame_info(rules, NULL, NULL, NULL);
-	struct value return_address = step->callee->link;
+	struct unwound_value return_address = step->callee->link;
 	Dwarf_Op *ops;
 	size_t count;
 
@@ -178,10 +183,11 @@ static enum outcome step_by_rules(struct step *step, Dwarf_Frame *rules, struct 
 }
 
 /* After a call to an address that holds no code, nothing has run since the call. */
-static enum outcome step_out_of_call(const struct step *step, struct registers *caller)
+static enum unwind_outcome step_out_of_call(const struct unwind_step *step,
+					    struct registers *caller)
 {
 	const struct host_arch *arch = step->unwinder->arch;
-	struct value top = step->callee->general[arch->stack_pointer];
+	struct unwound_value top = step->callee->general[arch->stack_pointer];
 
 	if (arch->link_slot != NO_REGISTER)
 		return return_to(step, step->callee->link, caller);
@@ -189,11 +195,12 @@ static enum outcome step_out_of_call(const struct step *step, struct registers *
 	return return_to(step, load(step, top), caller);
 }
 
-static enum outcome step_by_frame_pointer(const struct step *step, struct registers *caller)
+static enum unwind_outcome step_by_frame_pointer(const struct unwind_step *step,
+						 struct registers *caller)
 {
 	const struct host_arch *arch = step->unwinder->arch;
-	struct value record = register_value(step, arch->frame_pointer);
-	struct value saved_at = plus(record, arch->return_address_offset);
+	struct unwound_value record = register_value(step, arch->frame_pointer);
+	struct unwound_value saved_at = plus(record, arch->return_address_offset);
 
 	if (!record.known || record.bits % sizeof(uint64_t) ||
 	    record.bits < step->callee->general[arch->stack_pointer].bits)
@@ -233,9 +240,9 @@ static bool add_caller(struct host_unwinder *unwinder, const struct host_thread 
 	struct host_module *module = host_module_at(unwinder->modules, host_frame_address(frame));
 	Dwarf_Frame *rules = rules_at(unwinder, module, host_frame_address(frame));
 	const struct registers callee = *registers;
-	struct step step = { unwinder, &callee, { 0 } };
+	struct unwind_step step = { unwinder, &callee, { 0 } };
 	bool is_signal_return = false;
-	enum outcome outcome;
+	enum unwind_outcome outcome;
 	const char *found_by;
 
 	if (rules) {
@@ -274,11 +281,11 @@ static bool add_caller(struct host_unwinder *unwinder, const struct host_thread 
 	return true;
 }
 
-static struct value slot_value(const struct host_thread *thread, unsigned slot)
+static struct unwound_value slot_value(const struct host_thread *thread, unsigned slot)
 {
 	if (slot == NO_REGISTER)
-		return (struct value){ 0 };
-	return (struct value){ thread->known_slots >> slot & 1, thread->slots[slot] };
+		return (struct unwound_value){ 0 };
+	return (struct unwound_value){ thread->known_slots >> slot & 1, thread->slots[slot] };
 }
 
 struct host_stack host_unwind(struct host_unwinder *unwinder, const struct host_thread *thread)

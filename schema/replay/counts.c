@@ -6,14 +6,15 @@
  * give the counter of an outer loop time to show too, and to end it. */
 enum { TURNS = 8 };
 
-struct search {
+struct count_search {
 	const struct loop *loop;
 	struct own_state state;
 	size_t usual_writes; /* the words of shared memory that the loop changes anyway */
 	VEC(uint64_t) tried; /* the PCs of tests */
 };
 
-static bool goes_round(struct search *search, const struct steering *steering, taint_t of_changes)
+static bool goes_round(struct count_search *search, const struct steering *steering,
+		       taint_t of_changes)
 {
 	const struct loop *loop = search->loop;
 
@@ -27,7 +28,7 @@ static bool goes_round(struct search *search, const struct steering *steering, t
 	return loop->probe->ending == ENDED_AT_TEST;
 }
 
-static bool has_stored(const struct search *search)
+static bool has_stored(const struct count_search *search)
 {
 	return search->loop->sandbox->changed_count > search->usual_writes;
 }
@@ -41,13 +42,13 @@ static bool has_left(const struct loop *loop)
 	return loop->probe->ending != ENDED_TRAPPED;
 }
 
-static bool leaves(struct search *search, const struct steering *steering)
+static bool leaves(struct count_search *search, const struct steering *steering)
 {
 	return goes_round(search, steering, TAINT_CLOCK) ? has_stored(search) :
 							   has_left(search->loop);
 }
 
-static bool was_tried(const struct search *search, uint64_t pc)
+static bool was_tried(const struct count_search *search, uint64_t pc)
 {
 	vec_each(tried, &search->tried)
 		if (*tried == pc)
@@ -56,7 +57,7 @@ static bool was_tried(const struct search *search, uint64_t pc)
 }
 
 /* Tries the tests that the last run, under STEERING, was the first to show. */
-static bool some_new_test_leaves(struct search *search, const struct steering *steering)
+static bool some_new_test_leaves(struct count_search *search, const struct steering *steering)
 {
 	const struct trace *probe = search->loop->probe;
 	size_t first = search->tried.count;
@@ -85,7 +86,7 @@ static bool some_new_test_leaves(struct search *search, const struct steering *s
 struct count_finding loop_find_count(const struct loop *loop)
 {
 	const struct trace *trace = loop->trace;
-	struct search search = { .loop = loop };
+	struct count_search search = { .loop = loop };
 	struct steering steering = *loop->steering;
 	struct count_finding found = { 0 };
 

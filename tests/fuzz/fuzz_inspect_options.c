@@ -7,7 +7,7 @@
 /* The last element's index has one less than each size. */
 static void check_shape(const char *text)
 {
-	struct shape shape;
+	struct buffer_shape shape;
 	uint64_t count;
 
 	if (!shape_parse(text, &shape, &count))

@@ -35,3 +35,12 @@ class Layers(unittest.TestCase):
                 break
             pairs = left
         self.assertEqual(pairs, set())
+
+    def test_no_two_types_of_the_product_share_a_name(self):
+        homes = {}
+        for part in "schema", "capture", "analyze":
+            for path in (SOURCE / part).rglob("*.[ch]"):
+                for name in re.findall(r"^(?:struct|enum|union) (\w+) \{", path.read_text(), re.M):
+                    homes.setdefault(name, []).append(str(path.relative_to(SOURCE)))
+        self.assertIn("wave", homes)
+        self.assertEqual({name: paths for name, paths in homes.items() if len(paths) > 1}, {})

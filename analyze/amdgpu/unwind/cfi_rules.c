@@ -8,7 +8,7 @@
 enum { AMD_CFA_IN_SPACE = 0x30, AMD_CFA_IN_SPACE_FACTORED, COLUMN_PC = REG_NONE + 1, COLUMN_COUNT };
 enum { REMEMBER_LIMIT = 8, CFI_STEP_LIMIT = 1 << 16 };
 
-struct rule {
+struct cfi_rule {
 	enum { RULE_SAME, RULE_UNDEFINED, RULE_OFFSET, RULE_REGISTER, RULE_EXPRESSION } kind;
 	uint32_t size; /* of the expression */
 	union {
@@ -17,19 +17,19 @@ struct rule {
 	};
 };
 
-struct row {
-	struct rule cfa;
+struct cfi_row {
+	struct cfi_rule cfa;
 	uint64_t cfa_offset;
-	struct rule columns[COLUMN_COUNT];
+	struct cfi_rule columns[COLUMN_COUNT];
 };
 
 struct program {
 	const struct cfi_entry *entry;
 	unsigned lane_count;
 	uint64_t location;
-	struct row row;
-	struct row *initial; /* NULL while the initial rules run */
-	VEC(struct row) remembered;
+	struct cfi_row row;
+	struct cfi_row *initial; /* NULL while the initial rules run */
+	VEC(struct cfi_row) remembered;
 };
 
 static unsigned column_of(const struct program *p, uint64_t number)
@@ -37,11 +37,11 @@ static unsigned column_of(const struct program *p, uint64_t number)
 	return number == DWARF_PC ? COLUMN_PC : reg_from_dwarf(number, p->lane_count).first;
 }
 
-static struct rule read_expression(struct cursor *c)
+static struct cfi_rule read_expression(struct cursor *c)
 {
 	struct cursor bytes = cursor_slice(c, cursor_uleb(c));
 
-	return (struct rule){ RULE_EXPRESSION, (uint32_t)bytes.size, .expression = bytes.data };
+	return (struct cfi_rule){ RULE_EXPRESSION, (uint32_t)bytes.size, .expression = bytes.data };
 }
 
 static uint64_t read_factored(const struct program *p, struct cursor *c, bool is_signed)
@@ -50,24 +50,24 @@ static uint64_t read_factored(const struct program *p, struct cursor *c, bool is
 	       (uint64_t)p->entry->data_unit;
 }
 
-static struct rule read_rule(const struct program *p, struct cursor *c, unsigned opcode,
-			     unsigned column)
+static struct cfi_rule read_rule(const struct program *p, struct cursor *c, unsigned opcode,
+				 unsigned column)
 {
 	switch (opcode) {
 	case DW_CFA_offset:
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
-		return (struct rule){ RULE_OFFSET,
-				      .number = read_factored(
-					      p, c, opcode == DW_CFA_offset_extended_sf) };
+		return (struct cfi_rule){ RULE_OFFSET,
+					  .number = read_factored(
+						  p, c, opcode == DW_CFA_offset_extended_sf) };
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
 		return p->initial ? p->initial->columns[column] :
-				    (struct rule){ .kind = RULE_SAME };
+				    (struct cfi_rule){ .kind = RULE_SAME };
 	case DW_CFA_same_value:
-		return (struct rule){ .kind = RULE_SAME };
+		return (struct cfi_rule){ .kind = RULE_SAME };
 	case DW_CFA_register:
-		return (struct rule){ RULE_REGISTER, .number = cursor_uleb(c) };
+		return (struct cfi_rule){ RULE_REGISTER, .number = cursor_uleb(c) };
 	case DW_CFA_expression:
 		return read_expression(c);
 	/* No compiler gives a wave's register by value. */
@@ -81,7 +81,7 @@ static struct rule read_rule(const struct program *p, struct cursor *c, unsigned
 	default:
 		c->failed |= opcode != DW_CFA_undefined;
 	}
-	return (struct rule){ .kind = RULE_UNDEFINED };
+	return (struct cfi_rule){ .kind = RULE_UNDEFINED };
 }
 
 static bool run_cfa(struct program *p, struct cursor *c, unsigned opcode)
@@ -99,7 +99,7 @@ static bool run_cfa(struct program *p, struct cursor *c, unsigned opcode)
 		return true;
 	}
 	if (has_register)
-		p->row.cfa = (struct rule){ RULE_REGISTER, .number = cursor_uleb(c) };
+		p->row.cfa = (struct cfi_rule){ RULE_REGISTER, .number = cursor_uleb(c) };
 	if (has_offset)
 		p->row.cfa_offset = is_factored ? read_factored(p, c, true) : cursor_uleb(c);
 	if (in_space && cursor_uleb(c) != DWARF_SPACE_WAVE)
@@ -172,7 +172,7 @@ static void probe_read(struct location_reader *reader, const struct location *lo
 	out->words[0] = probe->value;
 }
 
-static bool probe_rule(struct probe *probe, struct rule rule, uint32_t value,
+static bool probe_rule(struct probe *probe, struct cfi_rule rule, uint32_t value,
 		       const struct location *first, struct location *result)
 {
 	probe->value = value;
@@ -189,7 +189,7 @@ struct compiler {
 	struct frame_rules *rules;
 };
 
-static bool compile_cfa(struct compiler *compiler, const struct row *row)
+static bool compile_cfa(struct compiler *compiler, const struct cfi_row *row)
 {
 	struct location at_0, at_1;
 
@@ -242,7 +242,7 @@ static struct origin origin_of(struct compiler *compiler, const struct location 
 }
 
 /* True if the rule chooses by the caller's exec. */
-static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec,
+static bool locate(struct compiler *compiler, struct cfi_rule rule, uint32_t exec,
 		   struct location *saved)
 {
 	struct location cfa = { .kind = LOCATION_MEMORY, .space = DWARF_SPACE_WAVE };
@@ -271,7 +271,8 @@ static bool locate(struct compiler *compiler, struct rule rule, uint32_t exec,
 }
 
 /* False for a rule that is beyond this reader. */
-static bool compile_rule(struct compiler *compiler, struct rule rule, unsigned reg, unsigned words)
+static bool compile_rule(struct compiler *compiler, struct cfi_rule rule, unsigned reg,
+			 unsigned words)
 {
 	struct origin *origins = &compiler->rules->origins[reg];
 	struct location saved;
@@ -288,7 +289,7 @@ static bool compile_rule(struct compiler *compiler, struct rule rule, unsigned r
 	return reg_is_vector(reg) && origin_is_unmoved(origin_of(compiler, &saved, 0, true), reg);
 }
 
-static enum cfi_result compile(const struct row *row, const struct code_target *target,
+static enum cfi_result compile(const struct cfi_row *row, const struct code_target *target,
 			       struct frame_rules *rules)
 {
 	struct compiler compiler;
@@ -325,7 +326,7 @@ enum cfi_result cfi_rules(const struct cfi_entry *entry, const struct code_targe
 {
 	struct program program = { entry, target->lane_count, .location = entry->range.start };
 	bool is_sound = run(&program, entry->initial, address);
-	struct row initial = program.row;
+	struct cfi_row initial = program.row;
 
 	program.initial = &initial;
 	is_sound = is_sound && run(&program, entry->instructions, address);

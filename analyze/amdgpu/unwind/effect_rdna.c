@@ -49,7 +49,7 @@ static const struct dialect gfx11 = {
 	.compare_exec_bit = 0x80,
 };
 
-struct decoder {
+struct rdna_decoder {
 	const struct dialect *dialect;
 	enum gpu_generation generation;
 	unsigned mask_words;
@@ -57,7 +57,7 @@ struct decoder {
 	struct effect *effect;
 };
 
-static unsigned field(const struct decoder *d, unsigned high, unsigned low)
+static unsigned field(const struct rdna_decoder *d, unsigned high, unsigned low)
 {
 	return bit_field(d->words[low / 32], high % 32, low % 32);
 }
@@ -68,7 +68,7 @@ static bool within(unsigned value, unsigned first, unsigned last)
 }
 
 /* BASE is the size of the encoding, which a literal follows. */
-static struct term source(struct decoder *d, unsigned code, unsigned count, unsigned base)
+static struct term source(struct rdna_decoder *d, unsigned code, unsigned count, unsigned base)
 {
 	bool extends = within(code, 233, 234) || within(code, 249, 250); /* DPP or SDWA */
 	bool is_literal = code == LITERAL || code == LONG_LITERAL;
@@ -86,20 +86,20 @@ static struct term source(struct decoder *d, unsigned code, unsigned count, unsi
 	return (struct term){ 0 };
 }
 
-static void writes_scalar(struct decoder *d, unsigned reg)
+static void writes_scalar(struct rdna_decoder *d, unsigned reg)
 {
 	d->effect->result = term_of(reg, 1);
 	if (reg % 2 == 0)
 		d->effect->possible[0] = term_of(reg + 1, 1);
 }
 
-static void writes_vector(struct decoder *d, unsigned number, unsigned most)
+static void writes_vector(struct rdna_decoder *d, unsigned number, unsigned most)
 {
 	d->effect->result = term_of(REG_VGPR + number, 1);
 	d->effect->possible[0] = term_of(REG_VGPR + number, most);
 }
 
-static void computes(struct decoder *d, enum effect_kind kind, unsigned count)
+static void computes(struct rdna_decoder *d, enum effect_kind kind, unsigned count)
 {
 	struct effect *effect = d->effect;
 
@@ -111,7 +111,7 @@ static void computes(struct decoder *d, enum effect_kind kind, unsigned count)
 			effect->sources[i].count = (uint16_t)count;
 }
 
-static void decode_sop2(struct decoder *d)
+static void decode_sop2(struct rdna_decoder *d)
 {
 	unsigned opcode = field(d, 29, 23);
 
@@ -132,7 +132,7 @@ static void decode_sop2(struct decoder *d)
 		computes(d, EFFECT_ADD, 2);
 }
 
-static void decode_sopk(struct decoder *d)
+static void decode_sopk(struct rdna_decoder *d)
 {
 	enum { MOVE = 0, MOVE_IF = 2, ADD = 15, MULTIPLY = 16 };
 	unsigned opcode = field(d, 27, 23), reg = field(d, 22, 16);
@@ -152,7 +152,7 @@ static void decode_sopk(struct decoder *d)
 }
 
 /* The place of OPCODE among the forms that save exec, which start "and, or, xor"; or NO_OPCODE. */
-static unsigned exec_operation(const struct decoder *d, unsigned opcode)
+static unsigned exec_operation(const struct rdna_decoder *d, unsigned opcode)
 {
 	if (d->generation > GFX10)
 		return within(opcode, 32, 55) ? (opcode - 32) / 2 : NO_OPCODE;
@@ -161,7 +161,7 @@ static unsigned exec_operation(const struct decoder *d, unsigned opcode)
 	return within(opcode, 60, 71) ? opcode - 60 : NO_OPCODE;
 }
 
-static void decode_sop1(struct decoder *d)
+static void decode_sop1(struct rdna_decoder *d)
 {
 	enum { WRITE_EXEC_FORMS = 10, LAST_WRITER = 73 };
 	static const enum effect_kind kinds[] = { EFFECT_AND, EFFECT_OR, EFFECT_XOR };
@@ -186,7 +186,7 @@ static void decode_sop1(struct decoder *d)
 	}
 }
 
-static void decode_sopp(struct decoder *d)
+static void decode_sopp(struct rdna_decoder *d)
 {
 	unsigned opcode = field(d, 22, 16);
 
@@ -201,7 +201,7 @@ static void decode_sopp(struct decoder *d)
 		d->effect->possible[0] = term_of(REG_VGPR, FIRST_VECTOR);
 }
 
-static void decode_scalar(struct decoder *d)
+static void decode_scalar(struct rdna_decoder *d)
 {
 	enum { SOPK = 0x160, SOP1 = 0x17d, SOPC, SOPP };
 	unsigned encoding = field(d, 31, 23);
@@ -220,14 +220,14 @@ static void decode_scalar(struct decoder *d)
 	}
 }
 
-static void compares(struct decoder *d, unsigned opcode, unsigned reg)
+static void compares(struct rdna_decoder *d, unsigned opcode, unsigned reg)
 {
 	d->effect->kind = EFFECT_COMPARE;
 	d->effect->result =
 		term_of(opcode & d->dialect->compare_exec_bit ? REG_EXEC : reg, d->mask_words);
 }
 
-static void decode_vop1(struct decoder *d, unsigned opcode, unsigned number)
+static void decode_vop1(struct rdna_decoder *d, unsigned opcode, unsigned number)
 {
 	enum {
 		NOTHING,
@@ -250,7 +250,7 @@ static void decode_vop1(struct decoder *d, unsigned opcode, unsigned number)
 		effect->possible[0] = term_of(REG_VGPR, FIRST_VECTOR);
 }
 
-static void decode_vector_short(struct decoder *d)
+static void decode_vector_short(struct rdna_decoder *d)
 {
 	enum { VOPC = 0x3e, VOP1, SDWA = 249, HIGH_HALF = 128 };
 	unsigned opcode = field(d, 30, 25), number = field(d, 24, 17);
@@ -277,7 +277,7 @@ static void decode_vector_short(struct decoder *d)
 		effect->possible[1] = term_of(REG_VGPR + number - HIGH_HALF, 1);
 }
 
-static bool has_scalar_result(const struct decoder *d, unsigned opcode)
+static bool has_scalar_result(const struct rdna_decoder *d, unsigned opcode)
 {
 	if (d->generation > GFX10)
 		return within(opcode, 0x120, 0x122) || within(opcode, 0x2fc, 0x302);
@@ -285,7 +285,7 @@ static bool has_scalar_result(const struct decoder *d, unsigned opcode)
 	       within(opcode, 0x176, 0x177) || within(opcode, 0x30f, 0x310) || opcode == 0x319;
 }
 
-static void decode_long_sources(struct decoder *d)
+static void decode_long_sources(struct rdna_decoder *d)
 {
 	d->effect->size = 8;
 	d->effect->sources[0] = source(d, field(d, 40, 32), 1, 8);
@@ -293,7 +293,7 @@ static void decode_long_sources(struct decoder *d)
 	source(d, field(d, 58, 50), 1, 8);
 }
 
-static void decode_vop3(struct decoder *d)
+static void decode_vop3(struct rdna_decoder *d)
 {
 	enum { LAST_COMPARE = 0xff, READ_FIRST_LANE = 0x182, READ_LANE = 0x360, WRITE_LANE };
 	unsigned opcode = field(d, 25, 16), number = field(d, 7, 0);
@@ -313,7 +313,7 @@ static void decode_vop3(struct decoder *d)
 		effect->other_result = term_of(field(d, 14, 8), d->mask_words);
 }
 
-static void decode_dual(struct decoder *d)
+static void decode_dual(struct rdna_decoder *d)
 {
 	unsigned first = field(d, 63, 56);
 
@@ -326,7 +326,7 @@ static void decode_dual(struct decoder *d)
 	d->effect->other_result = term_of(REG_VGPR + (field(d, 55, 49) << 1 | (~first & 1)), 1);
 }
 
-static void decode_packed(struct decoder *d)
+static void decode_packed(struct rdna_decoder *d)
 {
 	enum { INTERPOLATE = 1, LONG_DUAL = 3, FIRST_MATRIX = 0x40 };
 	unsigned form = d->generation > GFX10 ? field(d, 25, 24) : 0;
@@ -349,7 +349,7 @@ struct transfer {
 	bool on_stack;			 /* it may be */
 };
 
-static void describe_access(struct decoder *d, struct transfer access)
+static void describe_access(struct rdna_decoder *d, struct transfer access)
 {
 	/* On gfx10, four words come before three. */
 	static const uint8_t widths[2][4] = { { 1, 2, 4, 3 }, { 1, 2, 3, 4 } };
@@ -376,7 +376,8 @@ static void describe_access(struct decoder *d, struct transfer access)
 
 enum { SEGMENT_FLAT, SEGMENT_SCRATCH, SEGMENT_GLOBAL };
 
-static void address_scratch(struct decoder *d, unsigned segment, unsigned base, bool uses_lanes)
+static void address_scratch(struct rdna_decoder *d, unsigned segment, unsigned base,
+			    bool uses_lanes)
 {
 	if (segment != SEGMENT_SCRATCH)
 		return;
@@ -385,7 +386,7 @@ static void address_scratch(struct decoder *d, unsigned segment, unsigned base, 
 		d->effect->address = term_of(base, 1);
 }
 
-static void decode_flat(struct decoder *d)
+static void decode_flat(struct rdna_decoder *d)
 {
 	bool is_old = d->generation == GFX10;
 	unsigned segment = is_old ? field(d, 15, 14) : field(d, 17, 16), bits = is_old ? 12 : 13;
@@ -397,7 +398,7 @@ static void decode_flat(struct decoder *d)
 					      segment != SEGMENT_GLOBAL });
 }
 
-static void decode_flat_gfx12(struct decoder *d)
+static void decode_flat_gfx12(struct rdna_decoder *d)
 {
 	unsigned segment = field(d, 25, 24);
 
@@ -408,7 +409,7 @@ static void decode_flat_gfx12(struct decoder *d)
 					      segment != SEGMENT_GLOBAL });
 }
 
-static void decode_buffer(struct decoder *d)
+static void decode_buffer(struct rdna_decoder *d)
 {
 	bool on_stack = d->generation == GFX10 && !field(d, 52, 48);
 
@@ -421,7 +422,7 @@ static void decode_buffer(struct decoder *d)
 					      on_stack });
 }
 
-static void decode_scalar_memory(struct decoder *d)
+static void decode_scalar_memory(struct rdna_decoder *d)
 {
 	enum { THREE_WORDS = 5, FIRST_OTHER = 0x20 };
 	unsigned opcode = d->generation == GFX12 ? field(d, 18, 13) : field(d, 25, 18);
@@ -436,13 +437,13 @@ static void decode_scalar_memory(struct decoder *d)
 }
 
 /* The encodings whose results are all possible ones, in up to five registers. */
-static void decode_other(struct decoder *d, unsigned size, unsigned lowest_bit)
+static void decode_other(struct rdna_decoder *d, unsigned size, unsigned lowest_bit)
 {
 	d->effect->size = (uint8_t)size;
 	d->effect->possible[0] = term_of(REG_VGPR + field(d, lowest_bit + 7, lowest_bit), 5);
 }
 
-static bool decode_long(struct decoder *d)
+static bool decode_long(struct rdna_decoder *d)
 {
 	bool is_old = d->generation == GFX10;
 
@@ -470,10 +471,10 @@ bool effect_decode_rdna(const struct code_target *target, const uint8_t *bytes, 
 			struct effect *effect)
 {
 	enum gpu_generation generation = target->family->generation;
-	struct decoder d = { .dialect = generation == GFX10 ? &gfx10 : &gfx11,
-			     .generation = generation,
-			     .mask_words = target->lane_count / 32,
-			     .effect = effect };
+	struct rdna_decoder d = { .dialect = generation == GFX10 ? &gfx10 : &gfx11,
+				  .generation = generation,
+				  .mask_words = target->lane_count / 32,
+				  .effect = effect };
 
 	memcpy(d.words, bytes, MIN(size, sizeof(d.words)));
 	effect->size = 4;

@@ -22,7 +22,7 @@ enum {
 };
 
 /* A failure of any kind fails the cursor. */
-struct machine {
+struct evaluator {
 	struct evaluation *evaluation;
 	struct cursor code;
 	size_t depth;
@@ -31,24 +31,24 @@ struct machine {
 
 static const struct location undefined;
 
-static void require(struct machine *m, bool condition)
+static void require(struct evaluator *m, bool condition)
 {
 	m->code.failed |= !condition;
 }
 
-static void push(struct machine *m, struct location entry)
+static void push(struct evaluator *m, struct location entry)
 {
 	require(m, m->depth < EXPRESSION_STACK_LIMIT);
 	if (!m->code.failed)
 		m->stack[m->depth++] = entry;
 }
 
-static void push_value(struct machine *m, uint64_t value)
+static void push_value(struct evaluator *m, uint64_t value)
 {
 	push(m, (struct location){ .kind = LOCATION_VALUE, .value = value });
 }
 
-static void push_memory(struct machine *m, uint64_t space, uint64_t address)
+static void push_memory(struct evaluator *m, uint64_t space, uint64_t address)
 {
 	require(m, space <= DWARF_SPACE_WAVE);
 	push(m, (struct location){ .kind = LOCATION_MEMORY,
@@ -57,13 +57,13 @@ static void push_memory(struct machine *m, uint64_t space, uint64_t address)
 									   address });
 }
 
-static struct location peek(struct machine *m, size_t index)
+static struct location peek(struct evaluator *m, size_t index)
 {
 	require(m, index < m->depth);
 	return m->code.failed ? undefined : m->stack[m->depth - 1 - index];
 }
 
-static struct location pop(struct machine *m)
+static struct location pop(struct evaluator *m)
 {
 	struct location top = peek(m, 0);
 
@@ -71,7 +71,7 @@ static struct location pop(struct machine *m)
 	return top;
 }
 
-static struct location register_location(struct machine *m, uint64_t number)
+static struct location register_location(struct evaluator *m, uint64_t number)
 {
 	struct register_span span = reg_from_dwarf(number, m->evaluation->lane_count);
 
@@ -82,7 +82,7 @@ static struct location register_location(struct machine *m, uint64_t number)
 				  .words = (uint8_t)span.count };
 }
 
-static uint64_t load(struct machine *m, struct location location, unsigned size)
+static uint64_t load(struct evaluator *m, struct location location, unsigned size)
 {
 	struct evaluation *e = m->evaluation;
 	struct argument read;
@@ -95,14 +95,14 @@ static uint64_t load(struct machine *m, struct location location, unsigned size)
 	return 0;
 }
 
-static uint64_t register_value(struct machine *m, struct location reg)
+static uint64_t register_value(struct evaluator *m, struct location reg)
 {
 	if (reg.kind == LOCATION_REGISTER_VALUE)
 		reg.kind = LOCATION_REGISTER;
 	return load(m, reg, reg.words == 2 ? 8 : 4);
 }
 
-static uint64_t pop_value(struct machine *m)
+static uint64_t pop_value(struct evaluator *m)
 {
 	struct location top = pop(m);
 
@@ -114,7 +114,7 @@ static uint64_t pop_value(struct machine *m)
 	return top.value;
 }
 
-static struct location stack_location(struct machine *m, uint64_t pointer, uint64_t offset)
+static struct location stack_location(struct evaluator *m, uint64_t pointer, uint64_t offset)
 {
 	return (struct location){
 		.kind = LOCATION_MEMORY,
@@ -125,7 +125,7 @@ static struct location stack_location(struct machine *m, uint64_t pointer, uint6
 
 /* Upstream LLVM writes "in this register" as "at the address in this register", so a whole
  * structure there may as well have been passed by reference. */
-static struct location upstream_location(struct machine *m, struct location entry, bool is_piece)
+static struct location upstream_location(struct evaluator *m, struct location entry, bool is_piece)
 {
 	if (entry.reg == REG_STACK || entry.reg == REG_FRAME)
 		return stack_location(m, register_value(m, entry), entry.value);
@@ -135,7 +135,7 @@ static struct location upstream_location(struct machine *m, struct location entr
 	return entry;
 }
 
-static struct location pop_any_location(struct machine *m, bool is_piece)
+static struct location pop_any_location(struct evaluator *m, bool is_piece)
 {
 	struct location top = peek(m, 0);
 
@@ -146,7 +146,7 @@ static struct location pop_any_location(struct machine *m, bool is_piece)
 	return pop(m);
 }
 
-static struct location pop_location(struct machine *m)
+static struct location pop_location(struct evaluator *m)
 {
 	struct location location = pop_any_location(m, false);
 
@@ -154,13 +154,13 @@ static struct location pop_location(struct machine *m)
 	return location;
 }
 
-static uint64_t whole_bytes(struct machine *m, uint64_t bits)
+static uint64_t whole_bytes(struct evaluator *m, uint64_t bits)
 {
 	require(m, bits % 8 == 0);
 	return (uint64_t)((int64_t)bits / 8);
 }
 
-static void move_top(struct machine *m, uint64_t bytes)
+static void move_top(struct evaluator *m, uint64_t bytes)
 {
 	struct location location = pop_location(m);
 
@@ -168,7 +168,7 @@ static void move_top(struct machine *m, uint64_t bytes)
 	push(m, location);
 }
 
-static void append(struct machine *m, struct location *composite, struct location source,
+static void append(struct evaluator *m, struct location *composite, struct location source,
 		   uint64_t offset, uint64_t size)
 {
 	source.offset += offset;
@@ -176,12 +176,12 @@ static void append(struct machine *m, struct location *composite, struct locatio
 			   location_append(&m->evaluation->pieces, composite, source, size));
 }
 
-static bool composite_is_open(const struct machine *m)
+static bool composite_is_open(const struct evaluator *m)
 {
 	return m->depth && m->stack[m->depth - 1].is_open;
 }
 
-static void add_piece(struct machine *m, uint64_t size, uint64_t offset)
+static void add_piece(struct evaluator *m, uint64_t size, uint64_t offset)
 {
 	struct location source =
 		!m->depth || composite_is_open(m) ? undefined : pop_any_location(m, true);
@@ -193,7 +193,7 @@ static void add_piece(struct machine *m, uint64_t size, uint64_t offset)
 	push(m, composite);
 }
 
-static void close_composite(struct machine *m)
+static void close_composite(struct evaluator *m)
 {
 	require(m, composite_is_open(m));
 	if (!m->code.failed)
@@ -201,7 +201,7 @@ static void close_composite(struct machine *m)
 }
 
 /* Makes a composite of one part for each lane: all the same one, or chosen by a mask. */
-static void spread(struct machine *m, bool selects)
+static void spread(struct evaluator *m, bool selects)
 {
 	uint64_t size = whole_bytes(m, cursor_uleb(&m->code)), count = cursor_uleb(&m->code);
 	uint64_t mask = selects ? pop_value(m) : UINT64_MAX;
@@ -232,7 +232,7 @@ static unsigned read_operation(struct cursor *code)
 }
 
 /* The usual way to say "this lane's word" needs no evaluation for each lane. */
-static void push_lane(struct machine *m)
+static void push_lane(struct evaluator *m)
 {
 	struct evaluation *e = m->evaluation;
 	struct cursor rest = m->code;
@@ -249,7 +249,7 @@ static void push_lane(struct machine *m)
 	push_value(m, e->lane);
 }
 
-static void push_register_value(struct machine *m, uint64_t number)
+static void push_register_value(struct evaluator *m, uint64_t number)
 {
 	struct location entry = register_location(m, number);
 
@@ -259,7 +259,7 @@ static void push_register_value(struct machine *m, uint64_t number)
 	push(m, entry);
 }
 
-static bool run_amd(struct machine *m, unsigned operation)
+static bool run_amd(struct evaluator *m, unsigned operation)
 {
 	struct location reg;
 	uint64_t space;
@@ -306,7 +306,7 @@ static bool run_amd(struct machine *m, unsigned operation)
 	}
 }
 
-static bool run_constant(struct machine *m, unsigned operation)
+static bool run_constant(struct evaluator *m, unsigned operation)
 {
 	unsigned size;
 
@@ -331,7 +331,7 @@ static bool run_constant(struct machine *m, unsigned operation)
 	}
 }
 
-static uint64_t calculate(struct machine *m, unsigned operation, uint64_t a, uint64_t b)
+static uint64_t calculate(struct evaluator *m, unsigned operation, uint64_t a, uint64_t b)
 {
 	int64_t left = (int64_t)a, right = (int64_t)b;
 
@@ -363,7 +363,7 @@ static uint64_t calculate(struct machine *m, unsigned operation, uint64_t a, uin
 	return right == -1 ? -a : (uint64_t)(left / right);
 }
 
-static bool run_arithmetic(struct machine *m, unsigned operation)
+static bool run_arithmetic(struct evaluator *m, unsigned operation)
 {
 	uint64_t top;
 
@@ -395,7 +395,7 @@ static bool run_arithmetic(struct machine *m, unsigned operation)
 }
 
 /* Moves the top entry down past COUNT others. */
-static void sink(struct machine *m, size_t count)
+static void sink(struct evaluator *m, size_t count)
 {
 	struct location top = peek(m, 0);
 
@@ -409,7 +409,7 @@ static void sink(struct machine *m, size_t count)
 	*bottom = top;
 }
 
-static bool run_stack(struct machine *m, unsigned operation)
+static bool run_stack(struct evaluator *m, unsigned operation)
 {
 	int16_t distance;
 
@@ -439,7 +439,7 @@ static bool run_stack(struct machine *m, unsigned operation)
 	}
 }
 
-static bool run_location(struct machine *m, unsigned operation)
+static bool run_location(struct evaluator *m, unsigned operation)
 {
 	uint64_t size;
 
@@ -482,7 +482,7 @@ static bool run_location(struct machine *m, unsigned operation)
 	}
 }
 
-static void convert(struct machine *m, const struct unit_tables *tables)
+static void convert(struct evaluator *m, const struct unit_tables *tables)
 {
 	uint64_t offset = cursor_uleb(&m->code), value = pop_value(m);
 	const struct base_type *type = tables->types, *end = type + tables->type_count;
@@ -497,7 +497,7 @@ static void convert(struct machine *m, const struct unit_tables *tables)
 	push_value(m, value);
 }
 
-static void push_frame_address(struct machine *m, const struct variable_context *variable)
+static void push_frame_address(struct evaluator *m, const struct variable_context *variable)
 {
 	struct cursor base = variable->frame_base;
 	uint64_t pointer = 0;
@@ -510,7 +510,7 @@ static void push_frame_address(struct machine *m, const struct variable_context 
 	push(m, stack_location(m, pointer, (uint64_t)cursor_sleb(&m->code)));
 }
 
-static bool run_variable(struct machine *m, unsigned operation)
+static bool run_variable(struct evaluator *m, unsigned operation)
 {
 	const struct variable_context *variable = m->evaluation->variable;
 	uint64_t address;
@@ -543,7 +543,7 @@ static bool run_variable(struct machine *m, unsigned operation)
 bool expression_evaluate(struct evaluation *evaluation, struct cursor expression,
 			 const struct location *first, struct location *result)
 {
-	struct machine machine, *m = &machine;
+	struct evaluator machine, *m = &machine;
 
 	m->evaluation = evaluation;
 	m->code = expression;

@@ -9,7 +9,7 @@ enum { NUMBER_LIMIT = 1 << 26, SLOT_BIAS = 1 << 21, ARGUMENT_REGISTERS = 31 };
 
 static const struct held unknown;
 
-struct step {
+struct flow_step {
 	struct flow_state *state;
 	const struct effect *effect;
 	unsigned lane_count;
@@ -150,7 +150,7 @@ static void clear(struct flow_state *state, struct term term)
 		set_register(state, term.reg + word, unknown);
 }
 
-static bool exec_is_as_at_entry(const struct step *s)
+static bool exec_is_as_at_entry(const struct flow_step *s)
 {
 	for (unsigned reg = REG_EXEC; reg < REG_EXEC + s->lane_count / 32; reg++)
 		if (!same_value(s->state->regs[reg], held_of(HELD_ENTRY, reg)))
@@ -159,7 +159,7 @@ static bool exec_is_as_at_entry(const struct step *s)
 }
 
 /* What is left of HELD when only the lanes in exec are copied. */
-static struct held through_exec(const struct step *s, struct held held)
+static struct held through_exec(const struct flow_step *s, struct held held)
 {
 	if (held.kind == HELD_MASK)
 		return unknown;
@@ -184,7 +184,7 @@ static void copy_lanes(struct flow_state *state, struct holder to, struct holder
 }
 
 /* FROM is where HELD lies, in case it has lanes. */
-static void assign(struct step *s, unsigned reg, struct held held, struct holder from)
+static void assign(struct flow_step *s, unsigned reg, struct held held, struct holder from)
 {
 	if (reg_is_vector(reg))
 		held = through_exec(s, held);
@@ -195,7 +195,7 @@ static void assign(struct step *s, unsigned reg, struct held held, struct holder
 		copy_lanes(s->state, in_register(reg), from);
 }
 
-static void move(struct step *s)
+static void move(struct flow_step *s)
 {
 	struct term to = s->effect->result, from = s->effect->sources[0];
 	struct held words[2] = { word_of(s->state, from, 0), word_of(s->state, from, 1) };
@@ -207,7 +207,7 @@ static void move(struct step *s)
 		       in_register(from.reg + word));
 }
 
-static struct held calculate(const struct step *s, struct held pointer, int32_t constant)
+static struct held calculate(const struct flow_step *s, struct held pointer, int32_t constant)
 {
 	bool counts_waves = pointer.kind <= HELD_ALIGNED && !s->state->flat_scratch;
 	int64_t number = pointer.number;
@@ -233,7 +233,7 @@ static struct held calculate(const struct step *s, struct held pointer, int32_t 
 }
 
 /* Divergent loops and branches keep the lanes that have left them in such masks. */
-static struct held mask_result(const struct step *s, unsigned word)
+static struct held mask_result(const struct flow_step *s, unsigned word)
 {
 	struct held a = word_of(s->state, s->effect->sources[0], word);
 	struct held b = word_of(s->state, s->effect->sources[1], word);
@@ -251,7 +251,7 @@ static struct held mask_result(const struct step *s, unsigned word)
 	}
 }
 
-static void compute(struct step *s)
+static void compute(struct flow_step *s)
 {
 	const struct effect *effect = s->effect;
 	const struct term *terms = effect->sources;
@@ -276,7 +276,7 @@ static void compute(struct step *s)
 }
 
 /* Exec never has lanes that did not enter, so adding all that did gives just those. */
-static void widen_exec(struct step *s, struct term added)
+static void widen_exec(struct flow_step *s, struct term added)
 {
 	for (unsigned word = 0; word < s->lane_count / 32; word++) {
 		struct held entry = held_of(HELD_ENTRY, REG_EXEC + word),
@@ -294,7 +294,7 @@ static bool is_all_ones(struct term term)
 	return term.is_constant && term.constant == -1;
 }
 
-static void save_exec(struct step *s)
+static void save_exec(struct flow_step *s)
 {
 	const struct effect *effect = s->effect;
 	struct flow_state *state = s->state;
@@ -311,7 +311,7 @@ static void save_exec(struct step *s)
 	}
 }
 
-static void note_exec_mode(struct step *s)
+static void note_exec_mode(struct flow_step *s)
 {
 	struct term mask = s->effect->sources[0];
 
@@ -323,7 +323,7 @@ static void note_exec_mode(struct step *s)
 	s->state->exec_home = REG_NONE;
 }
 
-static void write_lane(struct step *s)
+static void write_lane(struct flow_step *s)
 {
 	struct term vector = s->effect->result, lane = s->effect->sources[1];
 
@@ -338,7 +338,7 @@ static void write_lane(struct step *s)
 		 word_of(s->state, s->effect->sources[0], 0));
 }
 
-static void read_lane(struct step *s)
+static void read_lane(struct flow_step *s)
 {
 	struct term vector = s->effect->sources[0], lane = s->effect->sources[1];
 
@@ -361,7 +361,7 @@ struct holder flow_state_slot(const struct flow_state *state, unsigned lane_coun
 	return (struct holder){ is_aligned ? IN_ALIGNED_FRAME : IN_FRAME, (int32_t)bytes };
 }
 
-static struct holder accessed_slot(struct step *s, unsigned word)
+static struct holder accessed_slot(struct flow_step *s, unsigned word)
 {
 	const struct effect *effect = s->effect;
 	struct held pointer = word_of(s->state, effect->address, 0);
@@ -373,7 +373,7 @@ static struct holder accessed_slot(struct step *s, unsigned word)
 			       effect->offset + 4 * (int32_t)word);
 }
 
-static void load(struct step *s)
+static void load(struct flow_step *s)
 {
 	struct term to = s->effect->result;
 	struct holder slots[4];
@@ -386,7 +386,7 @@ static void load(struct step *s)
 		       slots[word]);
 }
 
-static void store(struct step *s)
+static void store(struct flow_step *s)
 {
 	struct term data = s->effect->data;
 	struct flow_state *state = s->state;
@@ -422,7 +422,7 @@ void flow_state_enter_call(struct flow_state *state, unsigned lane_count,
 
 /* A callee may write any register that is not preserved, but a compiler that has seen the callee
  * may know better, and keep even the return address in one. */
-static void call(struct step *s)
+static void call(struct flow_step *s)
 {
 	flow_state_enter_call(s->state, s->lane_count, s->effect);
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
@@ -430,7 +430,7 @@ static void call(struct step *s)
 			doubt(s->state, reg);
 }
 
-static void apply(struct step *s)
+static void apply(struct flow_step *s)
 {
 	const struct effect *effect = s->effect;
 	bool adds_to_exec = effect->result.reg == REG_EXEC && effect->sources[0].reg == REG_EXEC &&
@@ -453,7 +453,7 @@ static void apply(struct step *s)
 
 void flow_state_step(struct flow_state *state, unsigned lane_count, const struct effect *effect)
 {
-	struct step step = { state, effect, lane_count };
+	struct flow_step step = { state, effect, lane_count };
 
 	for (size_t i = 0; i < 2; i++) {
 		struct term possible = effect->possible[i];

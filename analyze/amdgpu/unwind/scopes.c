@@ -13,11 +13,11 @@ enum { NESTING_LIMIT = 512, REFERENCE_LIMIT = 16 };
 #define NO_PARENT SIZE_MAX
 
 /* The addresses of one item of a list that goes with it. */
-struct span {
+struct scope_span {
 	uint64_t start, end;
 	size_t item;
 };
-typedef VEC(struct span) span_list;
+typedef VEC(struct scope_span) span_list;
 
 /* A namespace, class or function, by the addresses of its entries in libdw's memory. */
 struct container {
@@ -26,7 +26,7 @@ struct container {
 	size_t parent;
 };
 
-struct function {
+struct function_range {
 	Dwarf_Die die;
 	uint64_t entry;
 	const struct unit_lists *ranges;
@@ -39,7 +39,7 @@ struct unit {
 	struct unit_lists ranges;
 	bool is_indexed;
 	VEC(struct container) containers;
-	VEC(struct function) functions;
+	VEC(struct function_range) functions;
 	span_list spans;
 };
 
@@ -55,10 +55,11 @@ struct scope_index {
 
 static int by_start(const void *left, const void *right)
 {
-	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
+	return COMPARE(((const struct scope_span *)left)->start,
+		       ((const struct scope_span *)right)->start);
 }
 
-static void add_span(struct scope_index *index, span_list *spans, struct span span)
+static void add_span(struct scope_index *index, span_list *spans, struct scope_span span)
 {
 	index->fuel -= (int64_t)sizeof(span);
 	if (span.start && span.start < span.end) /* the linker moves what it drops to address 0 */
@@ -68,7 +69,7 @@ static void add_span(struct scope_index *index, span_list *spans, struct span sp
 static bool add_spans(struct scope_index *index, const struct unit_lists *ranges, span_list *spans,
 		      Dwarf_Die *die, size_t item)
 {
-	struct span span = { .item = item };
+	struct scope_span span = { .item = item };
 	size_t before = spans->count;
 	Dwarf_Attribute attribute;
 
@@ -81,9 +82,9 @@ static bool add_spans(struct scope_index *index, const struct unit_lists *ranges
 	return spans->count > before;
 }
 
-static const struct span *span_at(const span_list *spans, uint64_t address)
+static const struct scope_span *span_at(const span_list *spans, uint64_t address)
 {
-	const struct span *span = vec_floor(spans, start, address);
+	const struct scope_span *span = vec_floor(spans, start, address);
 
 	return span && address < span->end ? span : NULL;
 }
@@ -167,7 +168,7 @@ static struct unit *indexed(struct scope_index *index, struct unit *unit)
 	return unit;
 }
 
-static size_t add_scope(struct scope_index *index, struct function *function, Dwarf_Die *die,
+static size_t add_scope(struct scope_index *index, struct function_range *function, Dwarf_Die *die,
 			size_t parent)
 {
 	unsigned depth = parent == NO_PARENT ? 0 : function->scopes.items[parent].depth + 1;
@@ -177,8 +178,8 @@ static size_t add_scope(struct scope_index *index, struct function *function, Dw
 	return function->scopes.count - 1;
 }
 
-static uint8_t *index_block(struct scope_index *index, struct function *function, Dwarf_Die *owner,
-			    size_t scope, unsigned nesting)
+static uint8_t *index_block(struct scope_index *index, struct function_range *function,
+			    Dwarf_Die *owner, size_t scope, unsigned nesting)
 {
 	bool has_room = function->scopes.items[scope].depth + 1 < INLINE_DEPTH_LIMIT;
 	uint8_t *owner_end = NULL;
@@ -252,7 +253,7 @@ static struct scope_index *index_of(struct code_image *image)
 void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *chain)
 {
 	struct scope_index *index = index_of(image);
-	const struct span *span = span_at(&index->spans, address);
+	const struct scope_span *span = span_at(&index->spans, address);
 
 	chain->count = 0;
 	chain->has_unit = span;
@@ -266,7 +267,7 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 	if (!span)
 		return;
 
-	struct function *function = &unit->functions.items[span->item];
+	struct function_range *function = &unit->functions.items[span->item];
 	size_t innermost = 0;
 
 	if (!function->scopes.count)

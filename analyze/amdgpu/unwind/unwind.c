@@ -4,7 +4,7 @@
 
 enum { GUESS_COUNT = 4 };
 
-struct place {
+struct frame_site {
 	const struct loaded_code *code;
 	const struct plan *plan;
 };
@@ -28,14 +28,14 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-static struct place place_at(struct unwinder *unwinder, uint64_t pc, bool in_call)
+static struct frame_site place_at(struct unwinder *unwinder, uint64_t pc, bool in_call)
 {
 	struct code_target target = { unwinder->frames.wave->device->family,
 				      unwinder->frames.lane_count };
 	const struct loaded_code *code = code_map_find(unwinder->code, pc - in_call);
 
 	if (!code || !target.family)
-		return (struct place){ .code = code };
+		return (struct frame_site){ .code = code };
 
 	uint64_t key = plan_key(&target, pc, in_call);
 	const struct plan *plan = map_get_pointer(&unwinder->plans, key);
@@ -44,10 +44,10 @@ static struct place place_at(struct unwinder *unwinder, uint64_t pc, bool in_cal
 		plan = image_plan(code->image, &target, pc - code->bias, in_call);
 		map_put_pointer(&unwinder->plans, key, plan);
 	}
-	return (struct place){ code, plan };
+	return (struct frame_site){ code, plan };
 }
 
-static void add_frame(struct unwinder *unwinder, uint64_t pc, struct place place,
+static void add_frame(struct unwinder *unwinder, uint64_t pc, struct frame_site place,
 		      enum frame_method method)
 {
 	struct frames *frames = &unwinder->frames;
@@ -81,7 +81,7 @@ static enum stack_end add_caller(struct unwinder *unwinder, const struct plan *p
 		if (frames_scalar(&reading, unwinder->frames.count, REG_RETURN, &low) &&
 		    frames_scalar(&reading, unwinder->frames.count, REG_RETURN + 1, &high)) {
 			uint64_t pc = (uint64_t)high << 32 | low;
-			struct place place = place_at(unwinder, pc, true);
+			struct frame_site place = place_at(unwinder, pc, true);
 
 			if (place.plan && !place.plan->is_unreachable) {
 				add_frame(unwinder, pc, place,

@@ -7,14 +7,14 @@
 #include "schema/base/search.h"
 
 /* The widest that fits the address, the size and any slots evenly. */
-static const struct element_type *default_type(const struct place *place)
+static const struct element_type *default_type(const struct memory_place *place)
 {
 	uint64_t all = place->address | place->size | place->slot_size | sizeof(uint64_t);
 
 	return element_type_of_signed(1U << __builtin_ctzll(all));
 }
 
-struct error *buffer_at(const struct snapshot *snapshot, struct place place,
+struct error *buffer_at(const struct snapshot *snapshot, struct memory_place place,
 			const struct buffer_request *request, uint64_t default_limit,
 			struct buffer *buffer)
 {

@@ -9,14 +9,14 @@ enum { BUFFER_CHUNK_SIZE = 1 << 20 };
 
 struct buffer {
 	const struct snapshot *snapshot;
-	struct place place;
+	struct memory_place place;
 	const struct element_type *type;
 	uint64_t count;
 };
 
 /* A count that REQUEST leaves open is the rest of the place, up to DEFAULT_LIMIT unless that is
  * 0. With neither a size nor that limit, it fails. */
-MUST_CHECK struct error *buffer_at(const struct snapshot *snapshot, struct place place,
+MUST_CHECK struct error *buffer_at(const struct snapshot *snapshot, struct memory_place place,
 				   const struct buffer_request *request, uint64_t default_limit,
 				   struct buffer *buffer);
 

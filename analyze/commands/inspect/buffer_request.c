@@ -5,10 +5,10 @@
 
 #include "schema/base/text.h"
 
-bool shape_parse(const char *text, struct shape *shape, uint64_t *count)
+bool shape_parse(const char *text, struct buffer_shape *shape, uint64_t *count)
 {
 	AUTO_FREE char *copy = xstrdup(text);
-	struct shape parsed = { 0 };
+	struct buffer_shape parsed = { 0 };
 	uint64_t product = 1;
 
 	for (char *rest = copy, *item; (item = strsep(&rest, ",xX"));) {
@@ -26,7 +26,7 @@ bool shape_parse(const char *text, struct shape *shape, uint64_t *count)
 	return true;
 }
 
-char *shape_index_text(const struct shape *shape, uint64_t index)
+char *shape_index_text(const struct buffer_shape *shape, uint64_t index)
 {
 	AUTO_FREE char *inner = xstrdup("");
 

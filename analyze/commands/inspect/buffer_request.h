@@ -8,20 +8,20 @@
 enum { SHAPE_RANK_LIMIT = 16 };
 
 /* In C order. */
-struct shape {
+struct buffer_shape {
 	size_t rank; /* 0 if none was given */
 	uint64_t sizes[SHAPE_RANK_LIMIT];
 };
 
 /* Such as "4,8" or "4x8". False unless its product, which it gives, is within the limit. */
-bool shape_parse(const char *text, struct shape *shape, uint64_t *count);
+bool shape_parse(const char *text, struct buffer_shape *shape, uint64_t *count);
 /* Such as "[1,3]". The caller frees it. */
-char *shape_index_text(const struct shape *shape, uint64_t index);
+char *shape_index_text(const struct buffer_shape *shape, uint64_t index);
 
 /* What the options say. All zeros leaves everything to the place. */
 struct buffer_request {
 	const struct element_type *type;
-	struct shape shape;
+	struct buffer_shape shape;
 	uint64_t count;
 	int64_t wave_id;
 };

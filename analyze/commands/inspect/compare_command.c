@@ -21,7 +21,7 @@ static const char help[] =
 	"      --floor FLOOR    below this size, errors count as absolute (1)\n"
 	"      --equal-nan      let NaN match NaN, and an infinity match itself\n";
 
-struct settings {
+struct compare_settings {
 	struct job_options job;
 	struct choice choice;
 	struct buffer_request request;
@@ -30,7 +30,7 @@ struct settings {
 	int64_t reference_pe; /* -1 for the first */
 };
 
-static void settings_deinit(struct settings *settings)
+static void settings_deinit(struct compare_settings *settings)
 {
 	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
@@ -48,8 +48,8 @@ static void sides_deinit(struct sides *sides)
 	free(sides->labels[1]);
 }
 
-static void print_pair(const struct settings *settings, const struct sides *sides, const char *what,
-		       const struct differing_pair *pair)
+static void print_pair(const struct compare_settings *settings, const struct sides *sides,
+		       const char *what, const struct differing_pair *pair)
 {
 	const struct element_type *type = sides->buffers[0].type;
 	AUTO_FREE char *index = shape_index_text(&settings->request.shape, pair->index);
@@ -62,8 +62,8 @@ static void print_pair(const struct settings *settings, const struct sides *side
 	putchar('\n');
 }
 
-static void print_result(const struct settings *settings, const struct sides *sides,
-			 const struct comparison *result)
+static void print_result(const struct compare_settings *settings, const struct sides *sides,
+			 const struct buffer_comparison *result)
 {
 	uint64_t count = sides->buffers[0].count;
 
@@ -92,13 +92,13 @@ static void print_result(const struct settings *settings, const struct sides *si
 	}
 }
 
-static struct error *set_side(struct job *job, const struct settings *settings,
+static struct error *set_side(struct job *job, const struct compare_settings *settings,
 			      const struct chosen_snapshot *snapshot, struct sides *sides,
 			      size_t side)
 {
 	const char *text = side && settings->other_place ? settings->other_place : settings->place;
 	struct buffer_request request = settings->request;
-	struct place place;
+	struct memory_place place;
 
 	free(sides->labels[side]);
 	sides->labels[side] = settings->other_place ? xasprintf("%s's %s", snapshot->label, text) :
@@ -114,7 +114,7 @@ static struct error *set_side(struct job *job, const struct settings *settings,
 }
 
 /* Returns the exit status that this pair alone would give. */
-static int compare_sides(const struct settings *settings, const struct sides *sides)
+static int compare_sides(const struct compare_settings *settings, const struct sides *sides)
 {
 	if (sides->buffers[0].count != sides->buffers[1].count) {
 		print_line("%s against %s: the sizes differ, %" PRIu64 " elements against %" PRIu64,
@@ -123,7 +123,7 @@ static int compare_sides(const struct settings *settings, const struct sides *si
 		return EXIT_DIFFERENT;
 	}
 
-	struct comparison result = compare_buffers(sides->buffers, &settings->tolerance);
+	struct buffer_comparison result = compare_buffers(sides->buffers, &settings->tolerance);
 
 	print_result(settings, sides, &result);
 	return result.differing ? EXIT_DIFFERENT : result.unknown ? EXIT_UNDECIDED : EXIT_SUCCESS;
@@ -138,7 +138,7 @@ static const struct chosen_snapshot *find_reference(const struct chosen_snapshot
 	return NULL;
 }
 
-static struct error *compare_all(struct job *job, struct settings *settings, int *verdict)
+static struct error *compare_all(struct job *job, struct compare_settings *settings, int *verdict)
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 	CLEANUP(sides_deinit) struct sides sides = { 0 };
@@ -213,7 +213,7 @@ static int run(int argc, char **argv)
 		COMMON_LONG_OPTIONS,
 	};
 	CLEANUP(settings_deinit)
-	struct settings settings = { .tolerance.floor = 1, .reference_pe = -1 };
+	struct compare_settings settings = { .tolerance.floor = 1, .reference_pe = -1 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 	int verdict = EXIT_SUCCESS;
 

@@ -10,14 +10,14 @@
 enum { BLOCK_ELEMENTS = 512, TASK_SIZE = 8 * BUFFER_CHUNK_SIZE };
 
 /* A stretch of both buffers. */
-struct block {
+struct compared_block {
 	const struct element_type *type;
 	const uint8_t *data[2];
 	uint64_t first;
 	size_t count;
 };
 
-static struct differing_pair pair_at(const struct block *block, size_t i, double error)
+static struct differing_pair pair_at(const struct compared_block *block, size_t i, double error)
 {
 	struct differing_pair pair = { .index = block->first + i, .error = error };
 
@@ -27,8 +27,8 @@ static struct differing_pair pair_at(const struct block *block, size_t i, double
 	return pair;
 }
 
-static inline void count_difference(struct comparison *result, const struct block *block, size_t i,
-				    double error)
+static inline void count_difference(struct buffer_comparison *result,
+				    const struct compared_block *block, size_t i, double error)
 {
 	if (!result->differing++)
 		result->first = pair_at(block, i, error);
@@ -42,7 +42,7 @@ static inline double relative_error(double distance, double a, double b, double 
 }
 
 /* The distance is taken before anything is rounded, so no two integers pass for equal. */
-static void compare_integers(struct comparison *result, const struct block *block,
+static void compare_integers(struct buffer_comparison *result, const struct compared_block *block,
 			     const struct tolerance *tolerance)
 {
 	const struct element_type *type = block->type;
@@ -67,8 +67,8 @@ static void compare_integers(struct comparison *result, const struct block *bloc
 }
 
 /* Counts them, and says whether they match. */
-static bool nonfinite_pair_matches(struct comparison *result, const struct tolerance *tolerance,
-				   double a, double b)
+static bool nonfinite_pair_matches(struct buffer_comparison *result,
+				   const struct tolerance *tolerance, double a, double b)
 {
 	result->nans[0] += isnan(a) ? 1U : 0U;
 	result->nans[1] += isnan(b) ? 1U : 0U;
@@ -77,7 +77,7 @@ static bool nonfinite_pair_matches(struct comparison *result, const struct toler
 	return tolerance->equal_nonfinite && (a == b || (isnan(a) && isnan(b)));
 }
 
-static void compare_floats(struct comparison *result, const struct block *block,
+static void compare_floats(struct buffer_comparison *result, const struct compared_block *block,
 			   const struct tolerance *tolerance)
 {
 	double a[BLOCK_ELEMENTS], b[BLOCK_ELEMENTS];
@@ -114,7 +114,7 @@ static bool is_surely_finite(const struct element_type *type, const uint8_t *dat
 	return size % sizeof(uint64_t) == 0 && !(sums & ~exponents);
 }
 
-static void compare_block(struct comparison *result, const struct block *block,
+static void compare_block(struct buffer_comparison *result, const struct compared_block *block,
 			  const struct tolerance *tolerance)
 {
 	size_t size = block->count * block->type->size;
@@ -134,12 +134,12 @@ struct work {
 	const struct tolerance *tolerance;
 	uint64_t task_elements;
 	struct buffer_reader (*readers)[2]; /* for each worker */
-	struct comparison *results;	    /* for each task */
+	struct buffer_comparison *results;  /* for each task */
 	struct progress progress;
 };
 
 /* Both runs start at FIRST and hold at least COUNT elements. */
-static void compare_runs(const struct work *work, struct comparison *result,
+static void compare_runs(const struct work *work, struct buffer_comparison *result,
 			 const struct run runs[2], uint64_t first, uint64_t count)
 {
 	const struct element_type *type = work->buffers[0].type;
@@ -151,11 +151,11 @@ static void compare_runs(const struct work *work, struct comparison *result,
 		return;
 	}
 	for (uint64_t done = 0; done < count; done += BLOCK_ELEMENTS) {
-		struct block block = { type,
-				       { runs[0].data + done * type->size,
-					 runs[1].data + done * type->size },
-				       first + done,
-				       MIN(BLOCK_ELEMENTS, count - done) };
+		struct compared_block block = { type,
+						{ runs[0].data + done * type->size,
+						  runs[1].data + done * type->size },
+						first + done,
+						MIN(BLOCK_ELEMENTS, count - done) };
 
 		compare_block(result, &block, work->tolerance);
 	}
@@ -164,7 +164,7 @@ static void compare_runs(const struct work *work, struct comparison *result,
 static void do_task(void *context, size_t task, unsigned worker)
 {
 	struct work *work = context;
-	struct comparison result = { 0 };
+	struct buffer_comparison result = { 0 };
 	struct run runs[2] = { 0 };
 	uint64_t start = task * work->task_elements;
 	uint64_t end = MIN(start + work->task_elements, work->buffers[0].count);
@@ -186,7 +186,7 @@ static void do_task(void *context, size_t task, unsigned worker)
 	progress_add(&work->progress, 1);
 }
 
-static void add_later_part(struct comparison *total, const struct comparison *part)
+static void add_later_part(struct buffer_comparison *total, const struct buffer_comparison *part)
 {
 	if (!total->differing)
 		total->first = part->first;
@@ -203,14 +203,15 @@ static void add_later_part(struct comparison *total, const struct comparison *pa
 	}
 }
 
-struct comparison compare_buffers(const struct buffer buffers[2], const struct tolerance *tolerance)
+struct buffer_comparison compare_buffers(const struct buffer buffers[2],
+					 const struct tolerance *tolerance)
 {
 	struct work work = { .buffers = buffers,
 			     .tolerance = tolerance,
 			     .task_elements = TASK_SIZE / buffers[0].type->size };
 	size_t tasks = (buffers[0].count + work.task_elements - 1) / work.task_elements;
 	unsigned workers = parallel_workers();
-	struct comparison total = { 0 };
+	struct buffer_comparison total = { 0 };
 
 	work.readers = xcalloc(workers, sizeof(*work.readers));
 	work.results = xcalloc(tasks, sizeof(*work.results));

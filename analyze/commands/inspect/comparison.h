@@ -15,7 +15,7 @@ struct differing_pair {
 	double error; /* NaN unless both are finite */
 };
 
-struct comparison {
+struct buffer_comparison {
 	uint64_t compared, differing; /* only pairs of which both are known */
 	uint64_t nans[2], infinities[2];
 	uint64_t unknown, first_unknown;
@@ -24,5 +24,5 @@ struct comparison {
 };
 
 /* Uses every processor. */
-struct comparison compare_buffers(const struct buffer buffers[2],
-				  const struct tolerance *tolerance);
+struct buffer_comparison compare_buffers(const struct buffer buffers[2],
+					 const struct tolerance *tolerance);

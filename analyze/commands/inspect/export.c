@@ -42,8 +42,8 @@ struct error *export_raw(const struct buffer *buffer, struct outfile *file)
 }
 
 /* Version 1.0: a magic string, a length, and a Python dictionary that is padded to a boundary. */
-static struct error *write_npy_header(const struct element_type *type, const struct shape *shape,
-				      struct outfile *file)
+static struct error *write_npy_header(const struct element_type *type,
+				      const struct buffer_shape *shape, struct outfile *file)
 {
 	enum { HEADER_SIZE = 256, PREFIX_SIZE = 10 };
 	static const char kinds[] = {
@@ -63,10 +63,10 @@ static struct error *write_npy_header(const struct element_type *type, const str
 	return outfile_write(file, header, HEADER_SIZE);
 }
 
-struct error *export_npy(const struct buffer *buffer, const struct shape *shape,
+struct error *export_npy(const struct buffer *buffer, const struct buffer_shape *shape,
 			 struct outfile *file)
 {
-	struct shape flat = { 1, { buffer->count } };
+	struct buffer_shape flat = { 1, { buffer->count } };
 	bool widen = buffer->type == element_type_named("bf16");
 
 	TRY(write_npy_header(widen ? element_type_named("f32") : buffer->type,

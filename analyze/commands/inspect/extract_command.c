@@ -22,14 +22,14 @@ static const char help[] =
 	"                       of its code objects, and print the command for rocgdb\n"
 	"      --force          replace files that exist\n" CHOICE_HELP;
 
-struct settings {
+struct extract_settings {
 	struct job_options job;
 	struct choice choice;
 	const char *folder;
 	bool core, force;
 };
 
-static void settings_deinit(struct settings *settings)
+static void settings_deinit(struct extract_settings *settings)
 {
 	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
@@ -52,7 +52,7 @@ static char *name_for_image(const char *uri_text, uint64_t hash)
 	return xasprintf("%.*s-%016" PRIx64 ".co", NAME_STEM_LIMIT, *stem ? stem : "code", hash);
 }
 
-static struct error *write_image(const struct settings *settings, const char *name,
+static struct error *write_image(const struct extract_settings *settings, const char *name,
 				 const struct code_image *image)
 {
 	CLEANUP(outfile_close) struct outfile file = { 0 };
@@ -65,7 +65,7 @@ static struct error *write_image(const struct settings *settings, const char *na
 }
 
 /* NAMES maps the hash of each image that has been written to its file's name. */
-static struct error *extract_images(const struct settings *settings,
+static struct error *extract_images(const struct extract_settings *settings,
 				    const struct chosen_snapshot *snapshot, struct map *names,
 				    size_t *absent)
 {
@@ -90,7 +90,7 @@ static struct error *extract_images(const struct settings *settings,
 	return NULL;
 }
 
-static struct error *extract_code(const struct settings *settings,
+static struct error *extract_code(const struct extract_settings *settings,
 				  const struct chosen_snapshots *chosen)
 {
 	struct map names = { 0 };
@@ -110,7 +110,7 @@ static struct error *extract_code(const struct settings *settings,
 	return error;
 }
 
-static struct error *write_core(const struct settings *settings, const struct dump *dump)
+static struct error *write_core(const struct extract_settings *settings, const struct dump *dump)
 {
 	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
 	CLEANUP(outfile_close) struct outfile file = { 0 };
@@ -122,7 +122,7 @@ static struct error *write_core(const struct settings *settings, const struct du
 	return outfile_publish(&file);
 }
 
-static struct error *extract_core(struct job *job, const struct settings *settings,
+static struct error *extract_core(struct job *job, const struct extract_settings *settings,
 				  const struct chosen_snapshot *snapshot)
 {
 	const char *originals = settings->job.search.sysroot ? settings->job.search.sysroot : "";
@@ -143,7 +143,7 @@ static struct error *extract_core(struct job *job, const struct settings *settin
 	return print_debugger_command(job->db, snapshot->id, settings->folder, originals);
 }
 
-static struct error *extract(struct job *job, const struct settings *settings)
+static struct error *extract(struct job *job, const struct extract_settings *settings)
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
@@ -165,7 +165,7 @@ static int run(int argc, char **argv)
 		CHOICE_LONG_OPTIONS,
 		COMMON_LONG_OPTIONS,
 	};
-	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	CLEANUP(settings_deinit) struct extract_settings settings = { 0 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, "o:h", long_options, NULL)) != -1;) {

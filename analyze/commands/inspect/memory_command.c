@@ -21,7 +21,7 @@ static const char help[] =
 	"      --force          replace FILE if it exists, unless it is a dump\n"
 	"      --list           list the names, and the ranges that the dump holds\n";
 
-struct settings {
+struct memory_settings {
 	struct job_options job;
 	struct choice choice;
 	struct buffer_request request;
@@ -29,13 +29,13 @@ struct settings {
 	bool hex, force, list;
 };
 
-static void settings_deinit(struct settings *settings)
+static void settings_deinit(struct memory_settings *settings)
 {
 	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
 }
 
-static void print_position(const struct settings *settings, const struct buffer *buffer,
+static void print_position(const struct memory_settings *settings, const struct buffer *buffer,
 			   uint64_t index)
 {
 	AUTO_FREE char *text = shape_index_text(&settings->request.shape, index);
@@ -45,17 +45,17 @@ static void print_position(const struct settings *settings, const struct buffer 
 }
 
 /* A line never spans two rows of the shape. */
-static uint64_t line_end(const struct settings *settings, const struct buffer *buffer,
+static uint64_t line_end(const struct memory_settings *settings, const struct buffer *buffer,
 			 uint64_t index)
 {
-	const struct shape *shape = &settings->request.shape;
+	const struct buffer_shape *shape = &settings->request.shape;
 	uint64_t row = shape->rank ? shape->sizes[shape->rank - 1] : buffer->count;
 	uint64_t line = buffer->type->size == 1 ? 16 : buffer->type->size == 2 ? 8 : 4;
 
 	return index + MIN(line - index % row % line, row - index % row);
 }
 
-static void print_values(const struct settings *settings, const struct buffer *buffer,
+static void print_values(const struct memory_settings *settings, const struct buffer *buffer,
 			 uint64_t first, struct run run)
 {
 	const struct element_type *type = buffer->type;
@@ -73,7 +73,7 @@ static void print_values(const struct settings *settings, const struct buffer *b
 	}
 }
 
-static void print_unknown(const struct settings *settings, const struct buffer *buffer,
+static void print_unknown(const struct memory_settings *settings, const struct buffer *buffer,
 			  uint64_t end, uint64_t count)
 {
 	if (!count)
@@ -83,7 +83,7 @@ static void print_unknown(const struct settings *settings, const struct buffer *
 	       count == 1 ? "element is" : "elements are");
 }
 
-static void print_buffer(const struct settings *settings, const struct buffer *buffer)
+static void print_buffer(const struct memory_settings *settings, const struct buffer *buffer)
 {
 	CLEANUP(buffer_reader_deinit) struct buffer_reader reader = { 0 };
 	uint64_t unknown = 0;
@@ -114,11 +114,11 @@ static const struct element_type *polled_type(struct job *job, int64_t snapshot_
 	return NULL;
 }
 
-static struct error *find_buffer(struct job *job, const struct settings *settings,
+static struct error *find_buffer(struct job *job, const struct memory_settings *settings,
 				 const struct chosen_snapshot *snapshot, struct buffer *buffer)
 {
 	struct buffer_request request = settings->request;
-	struct place place;
+	struct memory_place place;
 
 	TRY(place_find(job, &settings->job, snapshot, request.wave_id, settings->place, &place));
 	if (!request.type && !settings->output)
@@ -128,7 +128,7 @@ static struct error *find_buffer(struct job *job, const struct settings *setting
 			  "%s", settings->place);
 }
 
-static struct error *show(struct job *job, const struct settings *settings,
+static struct error *show(struct job *job, const struct memory_settings *settings,
 			  const struct chosen_snapshot *snapshot)
 {
 	struct buffer buffer;
@@ -150,7 +150,7 @@ static struct error *show(struct job *job, const struct settings *settings,
 	return NULL;
 }
 
-static struct error *export(struct job *job, const struct settings *settings,
+static struct error *export(struct job *job, const struct memory_settings *settings,
 			    const struct chosen_snapshot *snapshot)
 {
 	CLEANUP(outfile_close) struct outfile file = { 0 };
@@ -168,7 +168,7 @@ static struct error *export(struct job *job, const struct settings *settings,
 	return outfile_publish(&file);
 }
 
-static struct error *visit_snapshots(struct job *job, struct settings *settings)
+static struct error *visit_snapshots(struct job *job, struct memory_settings *settings)
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
@@ -186,7 +186,7 @@ static struct error *visit_snapshots(struct job *job, struct settings *settings)
 	return NULL;
 }
 
-static void check_usage(const struct settings *settings)
+static void check_usage(const struct memory_settings *settings)
 {
 	const char *format = settings->format;
 
@@ -211,7 +211,7 @@ static int run(int argc, char **argv)
 		CHOICE_LONG_OPTIONS,
 		COMMON_LONG_OPTIONS,
 	};
-	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	CLEANUP(settings_deinit) struct memory_settings settings = { 0 };
 	CLEANUP(job_close_at) struct job *job = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, BUFFER_SHORT_OPTIONS "xo:h",

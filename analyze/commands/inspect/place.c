@@ -19,7 +19,7 @@ struct lookup {
 	const struct chosen_snapshot *snapshot;
 	int64_t wave_id;
 	const char *name;
-	VEC(struct place) matches; /* at different addresses */
+	VEC(struct memory_place) matches; /* at different addresses */
 };
 
 static void lookup_deinit(struct lookup *lookup)
@@ -27,7 +27,7 @@ static void lookup_deinit(struct lookup *lookup)
 	free(lookup->matches.items);
 }
 
-static void add_match(struct lookup *lookup, struct place place)
+static void add_match(struct lookup *lookup, struct memory_place place)
 {
 	vec_each(match, &lookup->matches)
 		if (match->address == place.address)
@@ -42,9 +42,9 @@ static void find_regions(struct lookup *lookup)
 		 "SELECT address, size, max(element_size, 0) FROM regions "
 		 "WHERE snapshot_id = ? AND name = ? AND size > 0",
 		 SQL_INT(lookup->snapshot->id), SQL_TEXT(lookup->name))
-		add_match(lookup, (struct place){ .address = (uint64_t)row_int(&row, 0),
-						  .size = (uint64_t)row_int(&row, 1),
-						  .slot_size = (uint64_t)row_int(&row, 2) });
+		add_match(lookup, (struct memory_place){ .address = (uint64_t)row_int(&row, 0),
+							 .size = (uint64_t)row_int(&row, 1),
+							 .slot_size = (uint64_t)row_int(&row, 2) });
 }
 
 /* Unless a wave was chosen, it is the LDS of the first that polls its LDS, or else of the first. */
@@ -67,9 +67,9 @@ static void find_lds(struct lookup *lookup)
 	struct error *error = job_wave(lookup->job, wave_id, &snapshot, &wave);
 
 	if (!error)
-		add_match(lookup, (struct place){ .address = wave.slot->workgroup->lds.start,
-						  .size = wave.slot->workgroup->lds.size,
-						  .lds_wave = wave_id });
+		add_match(lookup, (struct memory_place){ .address = wave.slot->workgroup->lds.start,
+							 .size = wave.slot->workgroup->lds.size,
+							 .lds_wave = wave_id });
 }
 
 static bool is_called(const char *symbol, const char *name)
@@ -96,8 +96,9 @@ static void find_included(struct lookup *lookup, const char *side)
 		 "WHERE snapshot_id = ? AND side = ? ORDER BY size DESC",
 		 SQL_INT(lookup->snapshot->id), SQL_TEXT(side))
 		if (is_called(row_text(&row, 0), lookup->name))
-			add_match(lookup, (struct place){ .address = (uint64_t)row_int(&row, 1),
-							  .size = (uint64_t)row_int(&row, 2) });
+			add_match(lookup,
+				  (struct memory_place){ .address = (uint64_t)row_int(&row, 1),
+							 .size = (uint64_t)row_int(&row, 2) });
 }
 
 static void find_device_symbols(struct lookup *lookup)
@@ -109,9 +110,10 @@ static void find_device_symbols(struct lookup *lookup)
 
 		for (size_t i = 0; i < count; i++)
 			if (is_called(symbols[i].name, lookup->name))
-				add_match(lookup, (struct place){ .address = object->bias +
-									     symbols[i].range.start,
-								  .size = symbols[i].range.size });
+				add_match(lookup,
+					  (struct memory_place){ .address = object->bias +
+									    symbols[i].range.start,
+								 .size = symbols[i].range.size });
 	}
 }
 
@@ -128,7 +130,8 @@ static void find_arguments(struct lookup *lookup)
 			"(SELECT dispatch_id FROM waves WHERE wave_id = ?4), d.dispatch_id)",
 			SQL_INT(lookup->snapshot->id), SQL_TEXT(lookup->name), SQL_INT(queued),
 			SQL_INT(lookup->wave_id))
-			add_match(lookup, (struct place){ .address = (uint64_t)row_int(&row, 0) });
+			add_match(lookup,
+				  (struct memory_place){ .address = (uint64_t)row_int(&row, 0) });
 }
 
 static void find_in_module(struct lookup *lookup, struct host_module *module)
@@ -137,8 +140,8 @@ static void find_in_module(struct lookup *lookup, struct host_module *module)
 
 	for (size_t position = 0; host_module_next_symbol(module, &position, &symbol);)
 		if (symbol.type == STT_OBJECT && is_called(symbol.name, lookup->name))
-			add_match(lookup,
-				  (struct place){ .address = symbol.address, .size = symbol.size });
+			add_match(lookup, (struct memory_place){ .address = symbol.address,
+								 .size = symbol.size });
 }
 
 static void find_host_symbols(struct lookup *lookup)
@@ -158,7 +161,8 @@ static void find_host_symbols(struct lookup *lookup)
 
 	/* This knows which copy of a library's variable is the live one. */
 	if (host_find_symbol(modules, lookup->name, &symbol) && symbol.type != STT_TLS) {
-		add_match(lookup, (struct place){ .address = symbol.address, .size = symbol.size });
+		add_match(lookup,
+			  (struct memory_place){ .address = symbol.address, .size = symbol.size });
 		return;
 	}
 	vec_each(module, &modules->list)
@@ -187,7 +191,7 @@ static bool look_up(struct lookup *lookup, const char *name)
 	return lookup->matches.count;
 }
 
-static bool is_polled(const struct lookup *lookup, const struct place *place)
+static bool is_polled(const struct lookup *lookup, const struct memory_place *place)
 {
 	return db_int(lookup->job->db,
 		      "SELECT 1 FROM wave_classes c JOIN wait_runs r USING (wait_set_id) "
@@ -196,9 +200,9 @@ static bool is_polled(const struct lookup *lookup, const struct place *place)
 }
 
 /* Of several things with one name, the report means the one that waves poll. */
-static struct error *pick_match(const struct lookup *lookup, struct place *place)
+static struct error *pick_match(const struct lookup *lookup, struct memory_place *place)
 {
-	const struct place *matches = lookup->matches.items;
+	const struct memory_place *matches = lookup->matches.items;
 	size_t polled = 0;
 
 	*place = matches[0];
@@ -235,7 +239,7 @@ static bool cut_number(char *text, char open, const char *close, uint64_t *numbe
 	return true;
 }
 
-static struct error *advance(struct place *place, uint64_t offset)
+static struct error *advance(struct memory_place *place, uint64_t offset)
 {
 	if (place->lds_wave && offset >= place->size)
 		return error_new("wave %" PRId64 " has only %" PRIu64 " bytes of LDS",
@@ -246,7 +250,7 @@ static struct error *advance(struct place *place, uint64_t offset)
 	return NULL;
 }
 
-static struct error *take_slot(struct place *place, const char *name, uint64_t slot)
+static struct error *take_slot(struct memory_place *place, const char *name, uint64_t slot)
 {
 	if (!place->slot_size)
 		return error_new("the size of %s's elements is not known; write %s+BYTES", name,
@@ -260,7 +264,7 @@ static struct error *take_slot(struct place *place, const char *name, uint64_t s
 }
 
 /* Brackets may be part of a name, as in qp[3]. */
-static struct error *find_named(struct lookup *lookup, char *name, struct place *place)
+static struct error *find_named(struct lookup *lookup, char *name, struct memory_place *place)
 {
 	uint64_t slot;
 
@@ -277,14 +281,14 @@ static struct error *find_named(struct lookup *lookup, char *name, struct place 
 
 struct error *place_find(struct job *job, const struct job_options *options,
 			 const struct chosen_snapshot *snapshot, int64_t wave_id, const char *text,
-			 struct place *result)
+			 struct memory_place *result)
 {
 	CLEANUP(lookup_deinit)
 	struct lookup lookup = {
 		.job = job, .options = options, .snapshot = snapshot, .wave_id = wave_id
 	};
 	AUTO_FREE char *base = xstrdup(text);
-	struct place place = { 0 };
+	struct memory_place place = { 0 };
 	uint64_t offset = 0;
 
 	cut_number(base, '+', "", &offset);

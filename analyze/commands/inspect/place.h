@@ -3,7 +3,7 @@
 
 #include "analyze/commands/inspect/choice.h"
 
-struct place {
+struct memory_place {
 	uint64_t address;
 	uint64_t size;	    /* from there to the end of the named thing; 0 if unknown */
 	uint64_t slot_size; /* 0 unless it is in an array */
@@ -14,4 +14,4 @@ struct place {
  * it says whose LDS and kernel arguments are meant. */
 MUST_CHECK struct error *place_find(struct job *job, const struct job_options *options,
 				    const struct chosen_snapshot *snapshot, int64_t wave_id,
-				    const char *text, struct place *place);
+				    const char *text, struct memory_place *place);

@@ -22,13 +22,13 @@ struct script {
 	char *text;
 };
 
-struct request {
+struct sql_request {
 	struct job_options options;
 	const struct output_format *format;
 	VEC(struct script) scripts;
 };
 
-static void request_deinit(struct request *request)
+static void request_deinit(struct sql_request *request)
 {
 	vec_each(script, &request->scripts)
 		free(script->text);
@@ -36,7 +36,7 @@ static void request_deinit(struct request *request)
 	job_options_deinit(&request->options);
 }
 
-static void parse_options(int argc, char **argv, struct request *request)
+static void parse_options(int argc, char **argv, struct sql_request *request)
 {
 	enum { OPTION_FORMAT = OPTION_FIRST_FREE };
 	static const struct option long_options[] = {
@@ -65,7 +65,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		vec_push(&request->scripts, { .path = "-" });
 }
 
-static struct error *read_scripts(struct request *request)
+static struct error *read_scripts(struct sql_request *request)
 {
 	vec_each(script, &request->scripts)
 		if (script->path)
@@ -73,7 +73,7 @@ static struct error *read_scripts(struct request *request)
 	return NULL;
 }
 
-static struct error *run_scripts(const struct request *request, struct job *job)
+static struct error *run_scripts(const struct sql_request *request, struct job *job)
 {
 	CLEANUP(session_deinit) struct session session = { job->db, .format = request->format };
 
@@ -92,7 +92,7 @@ static struct error *run_scripts(const struct request *request, struct job *job)
 
 static int run(int argc, char **argv)
 {
-	CLEANUP(request_deinit) struct request request = { .options.is_for_queries = true };
+	CLEANUP(request_deinit) struct sql_request request = { .options.is_for_queries = true };
 	CLEANUP(job_close_at) struct job *job = NULL;
 
 	parse_options(argc, argv, &request);

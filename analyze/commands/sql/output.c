@@ -22,17 +22,17 @@ static char *hex_of_blob(const uint8_t *bytes, size_t size)
 }
 
 /* A column of the current row. */
-struct value {
+struct cell_value {
 	int type;
 	bool is_number;
 	const char *text; /* NULL for NULL, and hex for a blob */
 	char *hex;
 };
 
-static struct value value_at(sqlite3_stmt *statement, int column)
+static struct cell_value value_at(sqlite3_stmt *statement, int column)
 {
 	sqlite3_value *source = sqlite3_column_value(statement, column);
-	struct value value = { .type = sqlite3_value_type(source) };
+	struct cell_value value = { .type = sqlite3_value_type(source) };
 
 	value.is_number = value.type == SQLITE_INTEGER || value.type == SQLITE_FLOAT;
 	if (value.type == SQLITE_BLOB)
@@ -42,7 +42,7 @@ static struct value value_at(sqlite3_stmt *statement, int column)
 	return value;
 }
 
-static void value_deinit(struct value *value)
+static void value_deinit(struct cell_value *value)
 {
 	free(value->hex);
 }
@@ -54,7 +54,7 @@ struct cell {
 	bool to_right;
 };
 
-struct column {
+struct output_column {
 	int width;
 	bool in_hex;
 };
@@ -77,7 +77,7 @@ static bool reads_best_in_hex(const char *column)
 
 static struct cell table_cell(sqlite3_stmt *statement, int column, bool in_hex)
 {
-	CLEANUP(value_deinit) struct value value = value_at(statement, column);
+	CLEANUP(value_deinit) struct cell_value value = value_at(statement, column);
 
 	if (in_hex && value.type == SQLITE_INTEGER)
 		return (struct cell){ xasprintf("0x%llx", sqlite3_column_int64(statement, column)),
@@ -94,7 +94,7 @@ static int text_width(const char *text)
 	return width;
 }
 
-static void read_table_row(sqlite3_stmt *statement, const struct column *columns, int count,
+static void read_table_row(sqlite3_stmt *statement, const struct output_column *columns, int count,
 			   struct cell *cells)
 {
 	for (int i = 0; i < count; i++)
@@ -108,7 +108,8 @@ static void print_spaces(FILE *out, int count)
 }
 
 /* Frees the cells' text. */
-static void print_table_row(FILE *out, struct cell *cells, const struct column *columns, int count)
+static void print_table_row(FILE *out, struct cell *cells, const struct output_column *columns,
+			    int count)
 {
 	for (int i = 0; i < count; i++) {
 		int padding = MAX(columns[i].width - text_width(cells[i].text), 0);
@@ -129,7 +130,7 @@ static int print_table(FILE *out, sqlite3_stmt *statement)
 	if (status != SQLITE_ROW && status != SQLITE_DONE)
 		return status;
 
-	AUTO_FREE struct column *columns = xcalloc((size_t)count, sizeof(*columns));
+	AUTO_FREE struct output_column *columns = xcalloc((size_t)count, sizeof(*columns));
 	AUTO_FREE struct cell *cells = xcalloc((size_t)count * MEASURED_ROWS, sizeof(*cells));
 	int rows = 2; /* the names, and a rule under them */
 
@@ -188,7 +189,7 @@ static int print_csv(FILE *out, sqlite3_stmt *statement)
 	}
 	for (; status == SQLITE_ROW && !ferror(out); status = sqlite3_step(statement)) {
 		for (int i = 0; i < count; i++) {
-			CLEANUP(value_deinit) struct value value = value_at(statement, i);
+			CLEANUP(value_deinit) struct cell_value value = value_at(statement, i);
 
 			if (value.text && value.is_number)
 				fputs_unlocked(value.text, out);
@@ -204,7 +205,7 @@ static int print_csv(FILE *out, sqlite3_stmt *statement)
 
 static void print_json_value(FILE *out, sqlite3_stmt *statement, int column)
 {
-	CLEANUP(value_deinit) struct value value = value_at(statement, column);
+	CLEANUP(value_deinit) struct cell_value value = value_at(statement, column);
 
 	if (!value.text)
 		fputs_unlocked("null", out);

@@ -8,7 +8,7 @@
 enum { READ_SIZE_LIMIT = 1 << 24 };
 
 /* A call's first argument, resolved. A function that sets no result gives NULL. */
-struct call {
+struct function_call {
 	sqlite3_context *context;
 	sqlite3_value **arguments;
 	struct snapshot *snapshot;
@@ -16,30 +16,30 @@ struct call {
 	struct wave wave;
 };
 
-struct function {
+struct raw_function {
 	const char *name;
 	int argument_count;
 	bool takes_wave; /* or else a snapshot */
-	void (*run)(const struct call *call);
+	void (*run)(const struct function_call *call);
 };
 
 struct binding {
 	struct job *job;
-	const struct function *function;
+	const struct raw_function *function;
 };
 
-static uint64_t number(const struct call *call, int index)
+static uint64_t number(const struct function_call *call, int index)
 {
 	return (uint64_t)sqlite3_value_int64(call->arguments[index]);
 }
 
-static void sgpr(const struct call *call)
+static void sgpr(const struct function_call *call)
 {
 	if (number(call, 1) < call->wave.slot->sgpr_count)
 		sqlite3_result_int64(call->context, call->wave.sgprs[number(call, 1)]);
 }
 
-static void read_lane(const struct call *call, __typeof__(wave_read_vgpr) *read)
+static void read_lane(const struct function_call *call, __typeof__(wave_read_vgpr) *read)
 {
 	uint32_t lanes[MAX_LANES];
 
@@ -48,17 +48,17 @@ static void read_lane(const struct call *call, __typeof__(wave_read_vgpr) *read)
 		sqlite3_result_int64(call->context, lanes[number(call, 2)]);
 }
 
-static void vgpr(const struct call *call)
+static void vgpr(const struct function_call *call)
 {
 	read_lane(call, wave_read_vgpr);
 }
 
-static void agpr(const struct call *call)
+static void agpr(const struct function_call *call)
 {
 	read_lane(call, wave_read_agpr);
 }
 
-static void system_register(const struct call *call)
+static void system_register(const struct function_call *call)
 {
 	struct system_register registers[SYSTEM_REGISTER_LIMIT];
 	size_t count = wave_system_registers(&call->wave, registers);
@@ -69,10 +69,10 @@ static void system_register(const struct call *call)
 			sqlite3_result_int64(call->context, (int64_t)registers[i].value);
 }
 
-typedef bool byte_reader(const struct call *call, void *out, size_t size);
+typedef bool byte_reader(const struct function_call *call, void *out, size_t size);
 
 /* Up to 8 bytes are an unsigned integer, and more are a blob. */
-static void read_bytes(const struct call *call, uint64_t size, byte_reader *read)
+static void read_bytes(const struct function_call *call, uint64_t size, byte_reader *read)
 {
 	int64_t word = 0;
 
@@ -89,39 +89,39 @@ static void read_bytes(const struct call *call, uint64_t size, byte_reader *read
 	}
 }
 
-static bool read_lds(const struct call *call, void *out, size_t size)
+static bool read_lds(const struct function_call *call, void *out, size_t size)
 {
 	return wave_read_lds(&call->wave, call->memory, number(call, 1), out, size);
 }
 
-static void lds(const struct call *call)
+static void lds(const struct function_call *call)
 {
 	read_bytes(call, number(call, 2), read_lds);
 }
 
-static bool read_scratch(const struct call *call, void *out, size_t size)
+static bool read_scratch(const struct function_call *call, void *out, size_t size)
 {
 	return number(call, 1) < call->wave.slot->lane_count &&
 	       wave_read_private(&call->wave, call->memory, (unsigned)number(call, 1),
 				 number(call, 2), out, size);
 }
 
-static void scratch(const struct call *call)
+static void scratch(const struct function_call *call)
 {
 	read_bytes(call, number(call, 3), read_scratch);
 }
 
-static bool read_memory(const struct call *call, void *out, size_t size)
+static bool read_memory(const struct function_call *call, void *out, size_t size)
 {
 	return memory_read(call->memory, number(call, 1), out, size);
 }
 
-static void memory(const struct call *call)
+static void memory(const struct function_call *call)
 {
 	read_bytes(call, number(call, 2), read_memory);
 }
 
-static const struct function functions[] = {
+static const struct raw_function functions[] = {
 	{ "sgpr", 2, true, sgpr },	{ "vgpr", 3, true, vgpr },
 	{ "agpr", 3, true, agpr },	{ "system_register", 2, true, system_register },
 	{ "lds", 3, true, lds },	{ "scratch", 4, true, scratch },
@@ -131,7 +131,7 @@ static const struct function functions[] = {
 static void dispatch(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	const struct binding *binding = sqlite3_user_data(context);
-	struct call call = { context, .arguments = arguments };
+	struct function_call call = { context, .arguments = arguments };
 
 	for (int i = 0; i < count; i++)
 		if (sqlite3_value_type(arguments[i]) == SQLITE_NULL)

@@ -21,7 +21,7 @@ enum {
 };
 
 /* One dump on its way into the tables. */
-struct item {
+struct load_item {
 	struct error *error; /* if it would not open */
 	struct snapshot *snapshot;
 	struct description description;
@@ -33,20 +33,20 @@ struct item {
 	uint64_t notes_hash, hash;
 };
 
-struct worker {
+struct load_worker {
 	struct dump_memory *reader;
 	struct placement_cache placements;
 };
 
 struct load {
 	struct loader *loader;
-	struct item *items;
-	struct worker *workers;
+	struct load_item *items;
+	struct load_worker *workers;
 	struct stack_store stacks;
 	struct progress progress;
 };
 
-static void item_deinit(struct item *item)
+static void item_deinit(struct load_item *item)
 {
 	named_waits_deinit(&item->waits);
 	launches_destroy(item->launches, item->snapshot ? item->snapshot->gpu.dispatches.count : 0);
@@ -60,8 +60,8 @@ static void item_deinit(struct item *item)
 }
 
 /* Each batch starts with cold caches, so waves are split only if there are too few dumps. */
-static void open_item(struct load *load, struct input *input, struct item *item,
-		      struct worker *worker)
+static void open_item(struct load *load, struct input *input, struct load_item *item,
+		      struct load_worker *worker)
 {
 	struct loader *loader = load->loader;
 
@@ -80,7 +80,7 @@ static void open_item(struct load *load, struct input *input, struct item *item,
 }
 
 /* Two cores of other tools may have the same notes, so the waves count too. */
-static uint64_t identify(const struct item *item)
+static uint64_t identify(const struct load_item *item)
 {
 	uint64_t hash = item->notes_hash;
 
@@ -93,7 +93,7 @@ static uint64_t identify(const struct item *item)
 	return hash;
 }
 
-static void finish_item(struct item *item, struct worker *worker)
+static void finish_item(struct load_item *item, struct load_worker *worker)
 {
 	const struct snapshot *snapshot = item->snapshot;
 	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
@@ -108,7 +108,7 @@ static void finish_item(struct item *item, struct worker *worker)
 
 static size_t count_tasks(void *context, size_t index, unsigned stage)
 {
-	const struct item *item = &((struct load *)context)->items[index];
+	const struct load_item *item = &((struct load *)context)->items[index];
 
 	if (item->error)
 		return 0;
@@ -120,11 +120,11 @@ static size_t count_tasks(void *context, size_t index, unsigned stage)
 static void run_task(void *context, size_t index, unsigned stage, size_t task, unsigned number)
 {
 	struct load *load = context;
-	struct item *item = &load->items[index];
-	struct worker *worker = &load->workers[number];
+	struct load_item *item = &load->items[index];
+	struct load_worker *worker = &load->workers[number];
 
 	if (!worker->reader)
-		*worker = (struct worker){ dump_memory_create(), { .store = &load->stacks } };
+		*worker = (struct load_worker){ dump_memory_create(), { .store = &load->stacks } };
 	if (stage == STAGE_OPEN) {
 		open_item(load, &load->loader->inputs->dumps.items[index], item, worker);
 		return;
@@ -158,7 +158,7 @@ static void refuse(struct loader *loader, const char *path, struct error *error)
 }
 
 /* Damage comes first, since it explains the rest. False if there is none. */
-static bool note_damage(const struct item *item)
+static bool note_damage(const struct load_item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
 	size_t left_out = snapshot->allowance.left_out;
@@ -203,7 +203,7 @@ static void report_problems(struct load *load, const struct snapshot *snapshot, 
 	}
 }
 
-static void claim_ids(struct ids *ids, const struct item *item, int64_t first[ID_KINDS])
+static void claim_ids(struct ids *ids, const struct load_item *item, int64_t first[ID_KINDS])
 {
 	const size_t counts[ID_KINDS] = {
 		[ID_DISPATCH] = item->snapshot->gpu.dispatches.count,
@@ -221,7 +221,8 @@ static void claim_ids(struct ids *ids, const struct item *item, int64_t first[ID
 	}
 }
 
-static void store_item(struct loader *loader, struct input *input, struct item *item, int64_t id)
+static void store_item(struct loader *loader, struct input *input, struct load_item *item,
+		       int64_t id)
 {
 	const struct description *description = &item->description;
 	struct snapshot *snapshot = item->snapshot;
@@ -257,7 +258,7 @@ static void store_item(struct loader *loader, struct input *input, struct item *
 }
 
 /* Rows stay to the end, so those of many small files could add up to any amount. */
-static struct error *pay_for_tables(const struct item *item)
+static struct error *pay_for_tables(const struct load_item *item)
 {
 	enum { WAVE_BYTES = 64, PACKET_BYTES = 256 };
 	struct snapshot *snapshot = item->snapshot;
@@ -278,7 +279,7 @@ static void commit(void *context, size_t index)
 	struct load *load = context;
 	struct loader *loader = load->loader;
 	struct input *input = &loader->inputs->dumps.items[index];
-	struct item *item = &load->items[index];
+	struct load_item *item = &load->items[index];
 	int64_t id;
 
 	item->error = item->error ?: pay_for_tables(item);
@@ -311,8 +312,8 @@ static void prepare(void *context)
 static void load_dumps(struct loader *loader)
 {
 	size_t count = loader->inputs->dumps.count;
-	AUTO_FREE struct item *items = xcalloc(count + 1, sizeof(*items));
-	AUTO_FREE struct worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
+	AUTO_FREE struct load_item *items = xcalloc(count + 1, sizeof(*items));
+	AUTO_FREE struct load_worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
 	struct load load = { loader, items, workers, .stacks.lock = PTHREAD_MUTEX_INITIALIZER };
 
 	reserve_refill(&loader->finder->reserve);

@@ -9,7 +9,7 @@
 /* Bounds the items that are begun and not committed, and so the memory. */
 enum { ITEMS_PER_WORKER = 2 };
 
-struct item {
+struct pipeline_item {
 	unsigned stage;
 	size_t tasks, taken, done;
 };
@@ -18,7 +18,7 @@ struct board {
 	const struct pipeline *pipeline;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct item *items;
+	struct pipeline_item *items;
 	size_t begun, committed;
 	bool is_prepared, is_committing;
 };
@@ -52,7 +52,7 @@ static bool try_commit(struct board *board)
 static bool try_task(struct board *board, size_t index, unsigned worker)
 {
 	const struct pipeline *pipeline = board->pipeline;
-	struct item *item = &board->items[index];
+	struct pipeline_item *item = &board->items[index];
 	unsigned stage = item->stage;
 
 	if (item->taken == item->tasks)
@@ -65,7 +65,7 @@ static bool try_task(struct board *board, size_t index, unsigned worker)
 	pthread_mutex_lock(&board->lock);
 	if (++item->done < item->tasks)
 		return true;
-	for (*item = (struct item){ .stage = stage };
+	for (*item = (struct pipeline_item){ .stage = stage };
 	     !item->tasks && ++item->stage < pipeline->stage_count;)
 		item->tasks = pipeline->count_tasks(pipeline->context, index, item->stage);
 	pthread_cond_broadcast(&board->changed);
@@ -109,7 +109,7 @@ static void work(void *context, size_t unused, unsigned worker)
 
 void pipeline_run(const struct pipeline *pipeline)
 {
-	AUTO_FREE struct item *items = xcalloc(pipeline->item_count + 1, sizeof(*items));
+	AUTO_FREE struct pipeline_item *items = xcalloc(pipeline->item_count + 1, sizeof(*items));
 	struct board board = { pipeline, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
 			       .items = items };
 

@@ -8,7 +8,7 @@
 						  ((dispatch)-out->gpu->dispatches.items) : \
 					  0)
 
-struct output {
+struct wave_rows {
 	struct db *db;
 	struct ids *ids;
 	const int64_t *first;
@@ -17,7 +17,7 @@ struct output {
 	bool saved_stacks;
 };
 
-static void store_groups(const struct output *out)
+static void store_groups(const struct wave_rows *out)
 {
 	vec_each(group, &out->census->groups) {
 		const struct behaviour *first = group->first_behaviour;
@@ -36,7 +36,7 @@ static void store_groups(const struct output *out)
 	}
 }
 
-static void store_classes(const struct output *out)
+static void store_classes(const struct wave_rows *out)
 {
 	vec_each(class, &out->census->classes) {
 		const struct behaviour *behaviour = class->behaviour;
@@ -54,7 +54,7 @@ static void store_classes(const struct output *out)
 	}
 }
 
-static void store_shapes(const struct output *out)
+static void store_shapes(const struct wave_rows *out)
 {
 	const struct census *census = out->census;
 
@@ -76,7 +76,7 @@ static void store_shapes(const struct output *out)
 	}
 }
 
-static void store_workgroup(const struct output *out, size_t index)
+static void store_workgroup(const struct wave_rows *out, size_t index)
 {
 	static const struct wave_summary nameless;
 	const struct gpu_workgroup *source = &out->gpu->workgroups.items[index];
@@ -104,7 +104,7 @@ static void store_workgroup(const struct output *out, size_t index)
 	}
 }
 
-static void store_argument_set(const struct output *out, size_t number)
+static void store_argument_set(const struct wave_rows *out, size_t number)
 {
 	const struct argument_set *set = &out->census->argument_sets.items[number];
 
@@ -123,7 +123,7 @@ static void store_argument_set(const struct output *out, size_t number)
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
 		 const struct gpu_state *gpu, const struct census *census, bool saved_stacks)
 {
-	const struct output out = { db, ids, first, gpu, census, saved_stacks };
+	const struct wave_rows out = { db, ids, first, gpu, census, saved_stacks };
 
 	store_groups(&out);
 	store_classes(&out);

@@ -30,7 +30,7 @@ static struct error *examine(struct db *db, const struct job_options *options)
 	return options->gather ? options->gather(db, options->context) : NULL;
 }
 
-struct search {
+struct culprit_search {
 	const struct loader *whole;
 	const struct job_options *options;
 	struct inputs *inputs;
@@ -38,7 +38,8 @@ struct search {
 };
 
 /* An input that does not even load is passed: the loader refuses it by itself. */
-static bool refuse_if_it_fails(struct search *search, const char *path, const struct inputs *alone)
+static bool refuse_if_it_fails(struct culprit_search *search, const char *path,
+			       const struct inputs *alone)
 {
 	CLEANUP(loader_reset)
 	struct loader trial = { alone, search->whole->finder, .warn = error_destroy };
@@ -55,7 +56,7 @@ static bool refuse_if_it_fails(struct search *search, const char *path, const st
 	return true;
 }
 
-static void sift_dumps(struct search *search)
+static void sift_dumps(struct culprit_search *search)
 {
 	size_t kept = 0;
 
@@ -69,7 +70,7 @@ static void sift_dumps(struct search *search)
 	search->inputs->dumps.count = kept;
 }
 
-static void sift_databases(struct search *search)
+static void sift_databases(struct culprit_search *search)
 {
 	size_t kept = 0;
 
@@ -84,7 +85,7 @@ static void sift_databases(struct search *search)
 }
 
 /* False if no input fails alone. */
-static bool sift(struct search *search)
+static bool sift(struct culprit_search *search)
 {
 	struct inputs *inputs = search->inputs;
 	size_t failures = inputs->failures.count;
@@ -123,7 +124,7 @@ struct error *tables_fill(struct loader *loader, struct inputs *inputs,
 				  inputs->dumps.count ? inputs->dumps.items->path :
 							*inputs->databases.items);
 	loader_reset(loader);
-	if (!sift(&(struct search){ loader, options, .inputs = inputs }))
+	if (!sift(&(struct culprit_search){ loader, options, .inputs = inputs }))
 		return name_rules(TAKE(error), &rules);
 	loader->warn = error_destroy; /* all its warnings have been given */
 	TRY(load(loader, &rules));

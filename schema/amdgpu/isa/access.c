@@ -221,7 +221,7 @@ static enum step_result access_checked(const struct step *step, struct access *a
 	return result;
 }
 
-static bool describes_scratch(const struct machine *machine, const struct buffer *buffer)
+static bool describes_scratch(const struct machine *machine, const struct buffer_resource *buffer)
 {
 	struct scalar scratch = read_pair(machine, SREG_FLAT_SCRATCH);
 
@@ -237,7 +237,7 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 {
 	const struct instruction *instruction = step->instruction;
 	const struct operand *address = &instruction->sources[SOURCE_ADDRESS];
-	struct buffer buffer =
+	struct buffer_resource buffer =
 		read_descriptor(step->machine, instruction->sources[SOURCE_BASE].number);
 	struct scalar shared = read_scalar(step->machine, &instruction->sources[SOURCE_OFFSET]);
 	const struct vector *index =

@@ -3,18 +3,18 @@
 
 #include "schema/amdgpu/isa/step.h"
 
-struct buffer {
+struct buffer_resource {
 	uint64_t base;
 	uint32_t stride, records, index_stride;
 	bool swizzled, adds_lane, has_format;
 	taint_t taint;
 };
 
-static inline struct buffer read_descriptor(const struct machine *machine, unsigned number)
+static inline struct buffer_resource read_descriptor(const struct machine *machine, unsigned number)
 {
 	struct scalar low = read_pair(machine, number), high = read_pair(machine, number + 2);
 
-	return (struct buffer){
+	return (struct buffer_resource){
 		.base = low.value & low_bits(48),
 		.stride = bit_field(low.value, 61, 48),
 		.swizzled = bit_field(low.value, 63, 63),

@@ -6,7 +6,7 @@ enum { MAX_SCALAR_WORDS = 16, MAX_VECTOR_WORDS = 4 };
 /* Narrows the access to the words that lie in the buffer. */
 static void address_scalar_buffer(const struct step *step, uint64_t offset, struct access *access)
 {
-	struct buffer buffer =
+	struct buffer_resource buffer =
 		read_descriptor(step->machine, step->instruction->sources[SOURCE_BASE].number);
 	uint64_t size = buffer.stride ? (uint64_t)buffer.stride * buffer.records : buffer.records;
 	uint64_t room = align_up(size - MIN(offset, size), 4);

@@ -2,13 +2,13 @@
 #include "schema/amdgpu/isa/step.h"
 
 /* The sources, in the order that the operation takes them. */
-struct inputs {
+struct vector_inputs {
 	struct wide wide[3];
 	const struct vector *low[3];
 	struct vector space[3][2];
 };
 
-static void read_inputs(const struct step *step, struct inputs *inputs)
+static void read_inputs(const struct step *step, struct vector_inputs *inputs)
 {
 	uint32_t flags = step->opcode->flags;
 
@@ -123,8 +123,8 @@ static void calculate(const struct step *step, const struct vector *const source
 }
 
 /* HIGH has a bit for each of the instruction's sources whose high half is taken. */
-static void calculate_half(const struct step *step, const struct inputs *inputs, unsigned high,
-			   struct vector *result)
+static void calculate_half(const struct step *step, const struct vector_inputs *inputs,
+			   unsigned high, struct vector *result)
 {
 	uint32_t flags = step->opcode->flags;
 	struct vector halves[3];
@@ -139,7 +139,7 @@ static void calculate_half(const struct step *step, const struct inputs *inputs,
 	extract_part(result, PART_LOW_HALF, false, step->lanes, result);
 }
 
-static void calculate_packed(const struct step *step, const struct inputs *inputs,
+static void calculate_packed(const struct step *step, const struct vector_inputs *inputs,
 			     struct vector *result)
 {
 	struct vector low, high;
@@ -180,7 +180,7 @@ static void compute(const struct step *step)
 	enum operation operation = step->instruction->operation;
 	uint32_t flags = step->opcode->flags;
 	struct vector result[2];
-	struct inputs inputs;
+	struct vector_inputs inputs;
 
 	read_inputs(step, &inputs);
 	if (operation == OP_SELECT) {

@@ -181,13 +181,13 @@ void read_heaps(struct library *library)
 	struct object pes = walk_follow(walk, object_member(ipc, "pes_with_ipc_avail"));
 	uint64_t count =
 		number_within(walk_member(walk, ipc, "shm_size"), 1, NODE_SIZE_LIMIT).value;
-	struct region heap = { library->heap, "heap", .owner_pe = library->pe };
+	struct rocshmem_region heap = { library->heap, "heap", .owner_pe = library->pe };
 
 	library_add_region(library, heap, "heap");
 	walk_load(walk, bases, count);
 	walk_load(walk, pes, count);
 	for (uint64_t i = 0; i < count; i++) {
-		struct region peer = {
+		struct rocshmem_region peer = {
 			{ walk_number(walk, object_element(bases, i)).value, library->heap.size },
 			"peer_heap",
 			.owner_pe = local_pe(library, pes, i),

@@ -4,14 +4,14 @@
 
 enum { COUNTER_LIMIT = 1024 };
 
-struct tally {
+struct counter_tally {
 	const char *side, *member, *enumeration;
 	uint64_t count; /* of counters; 0 until a context has been read */
 	uint64_t totals[COUNTER_LIMIT], defaults[COUNTER_LIMIT];
 	bool has_defaults, is_partial;
 };
 
-static void add_context(struct library *library, struct tally *tally, struct object context,
+static void add_context(struct library *library, struct counter_tally *tally, struct object context,
 			bool is_default)
 {
 	struct object array = object_member(context, tally->member);
@@ -32,7 +32,7 @@ static void add_context(struct library *library, struct tally *tally, struct obj
 	}
 }
 
-static void add_device_contexts(struct library *library, struct tally *tally)
+static void add_device_contexts(struct library *library, struct counter_tally *tally)
 {
 	uint64_t count = library_load_contexts(library);
 
@@ -41,7 +41,7 @@ static void add_device_contexts(struct library *library, struct tally *tally)
 		add_context(library, tally, library_context(library, i), i == 0);
 }
 
-static void add_host_contexts(struct library *library, struct tally *tally)
+static void add_host_contexts(struct library *library, struct counter_tally *tally)
 {
 	struct walk *walk = &library->walk;
 	struct object pointer = object_member(library->backend, "default_host_ctx");
@@ -64,7 +64,7 @@ static void add_host_contexts(struct library *library, struct tally *tally)
 	}
 }
 
-static void add_rows(struct library *library, const struct tally *tally)
+static void add_rows(struct library *library, const struct counter_tally *tally)
 {
 	const struct type *names = types_find(library->types, tally->enumeration);
 
@@ -85,8 +85,8 @@ static void add_rows(struct library *library, const struct tally *tally)
 
 const char *read_counters(struct library *library)
 {
-	struct tally device = { .side = "device", "ctxStats.stats", "rocshmem_stats" };
-	struct tally host = { .side = "host", "ctxHostStats.stats", "rocshmem_host_stats" };
+	struct counter_tally device = { .side = "device", "ctxStats.stats", "rocshmem_stats" };
+	struct counter_tally host = { .side = "host", "ctxHostStats.stats", "rocshmem_host_stats" };
 	struct object context = { types_find(library->types, "Context"), 0 };
 	const struct type *stats = object_member(context, "ctxStats").type;
 

@@ -32,7 +32,8 @@ const char *nic_name(enum nic_kind nic)
 	return names[nic];
 }
 
-void library_add_region(struct library *library, struct region region, const char *name_format, ...)
+void library_add_region(struct library *library, struct rocshmem_region region,
+			const char *name_format, ...)
 {
 	char name[NAME_SIZE];
 	va_list arguments;

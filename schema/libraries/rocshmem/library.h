@@ -57,7 +57,7 @@ struct library {
 	struct number context_pool_size;
 };
 
-struct region {
+struct rocshmem_region {
 	struct address_range range;
 	const char *kind;
 	uint64_t element_size; /* or 0 */
@@ -65,8 +65,8 @@ struct region {
 };
 
 /* Does nothing if the region has no address or size. */
-void library_add_region(struct library *library, struct region region, const char *name_format, ...)
-	__attribute__((format(printf, 3, 4)));
+void library_add_region(struct library *library, struct rocshmem_region region,
+			const char *name_format, ...) __attribute__((format(printf, 3, 4)));
 /* The address as one of this backend's classes: "Team" gives IPCTeam, GDATeam or ROTeam. */
 struct object library_object(const struct library *library, const char *base, uint64_t address);
 /* Number 0 is the default context, and the pool's follow. */

@@ -13,8 +13,8 @@ struct pair_reader {
 	struct object peer_heaps; /* each PE's heap, at its own address */
 };
 
-static void add_field(const struct pair_reader *reader, struct region region, uint64_t pair,
-		      enum pair_field field, const char *name)
+static void add_field(const struct pair_reader *reader, struct rocshmem_region region,
+		      uint64_t pair, enum pair_field field, const char *name)
 {
 	struct object object = nic_field(&reader->layout, pair, field);
 
@@ -29,10 +29,10 @@ static void add_field(const struct pair_reader *reader, struct region region, ui
 static void add_regions(const struct pair_reader *reader, struct object pair,
 			const struct pair_state *state)
 {
-	struct region region = { { pair.address, pair.type->size },
-				 "queue_pair",
-				 .owner_pe = reader->library->pe,
-				 .pair_id = number_of(reader->pair_id) };
+	struct rocshmem_region region = { { pair.address, pair.type->size },
+					  "queue_pair",
+					  .owner_pe = reader->library->pe,
+					  .pair_id = number_of(reader->pair_id) };
 
 	library_add_region(reader->library, region, "qp[%ju]", reader->pair_id);
 	add_field(reader, region, pair.address, PAIR_LOCK, "sq.lock");

@@ -49,8 +49,8 @@ static unsigned traits_of(const char *command)
 static void add_region(const struct ring *ring, struct address_range range, const char *kind,
 		       const char *name)
 {
-	struct region region = { range, kind, .owner_pe = ring->library->pe,
-				 .ring_id = number_of(ring->id) };
+	struct rocshmem_region region = { range, kind, .owner_pe = ring->library->pe,
+					  .ring_id = number_of(ring->id) };
 
 	library_add_region(ring->library, region, "ring[%ju]%s", ring->id, name);
 }

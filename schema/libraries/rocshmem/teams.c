@@ -57,11 +57,11 @@ static bool read_slots(struct team_reader *reader, const struct sync_array *arra
 
 static void add_array(struct team_reader *reader, const struct sync_array *array)
 {
-	struct region region = { { array->address, array->slot_count * SYNC_SLOT_SIZE },
-				 "sync",
-				 SYNC_SLOT_SIZE,
-				 array->owner_pe,
-				 .array_id = number_of(reader->array_count) };
+	struct rocshmem_region region = { { array->address, array->slot_count * SYNC_SLOT_SIZE },
+					  "sync",
+					  SYNC_SLOT_SIZE,
+					  array->owner_pe,
+					  .array_id = number_of(reader->array_count) };
 	bool readable = read_slots(reader, array);
 
 	FACT(reader->library->facts, "sync_arrays", FACT_INT("array_id", reader->array_count),
@@ -215,11 +215,12 @@ static void add_pools(struct team_reader *reader)
 
 	for (size_t i = 0; i < SYNC_KINDS; i++) {
 		uint64_t slots = reader->slot_counts[i] = slots_in_pool(&library->sync, i);
-		struct region pool = { { library->sync.pools[i],
-					 library->sync.team_count * slots * SYNC_SLOT_SIZE },
-				       "sync",
-				       SYNC_SLOT_SIZE,
-				       .owner_pe = library->pe };
+		struct rocshmem_region pool = { { library->sync.pools[i], library->sync.team_count *
+										  slots *
+										  SYNC_SLOT_SIZE },
+						"sync",
+						SYNC_SLOT_SIZE,
+						.owner_pe = library->pe };
 
 		walk_keep(&library->walk, pool.range.start, pool.range.size);
 		library_add_region(library, pool, "%s_pool", sync_kinds[i].member);
