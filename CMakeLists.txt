@@ -18,7 +18,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-include(CheckCSourceCompiles)
 include(GNUInstallDirs)
 
 include_directories(${PROJECT_SOURCE_DIR})
@@ -46,9 +45,6 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw>=0.185 libelf>=0.185)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4.4)
-
-# Keeps shmemcap small. For code that mostly waits for system calls or libdw.
-set(FOR_SIZE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 add_subdirectory(schema)
 add_subdirectory(capture)

@@ -26,11 +26,5 @@ if(LIBEDIT_FOUND)
 endif()
 
 add_executable(shmemanalyze main.c)
-# Loading libstdc++ takes a twentieth of a small report, so take just its demangler where we can.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libsupc++.a
-  OUTPUT_VARIABLE demangler OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(IS_ABSOLUTE "${demangler}")
-  target_link_libraries(shmemanalyze PRIVATE -Wl,-u,__cxa_demangle ${demangler})
-endif()
 target_link_libraries(shmemanalyze PRIVATE analyze)
 install(TARGETS shmemanalyze)

@@ -2,20 +2,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(capture STATIC ${sources})
 target_link_libraries(capture PUBLIC schema)
-list(FILTER sources EXCLUDE REGEX "/capture/memory/[^/]*$")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS ${FOR_SIZE})
 
 add_executable(shmemcap command/main.c)
 target_link_libraries(shmemcap PRIVATE capture)
 install(TARGETS shmemcap)
-
-# This saves 40 kB, where the linker and glibc both have it.
-set(CMAKE_REQUIRED_LINK_OPTIONS -Wl,--fatal-warnings -Wl,-z,pack-relative-relocs)
-check_c_source_compiles("#include <features.h>
-  _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); int main(void) { return 0; }" HAVE_PACKED_RELOCATIONS)
-if(HAVE_PACKED_RELOCATIONS)
-  target_link_options(shmemcap PRIVATE -Wl,-z,pack-relative-relocs)
-endif()
 
 # The static program keeps the name, by which shmemcap knows its own processes.
 if(SHMEM_STATIC)

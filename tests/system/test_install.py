@@ -11,7 +11,6 @@ from support import BUILD, SANITIZED, SHMEMCAP, SOURCE, needs, query, run, setti
 from targets import TargetCase, statuses
 
 STATIC_SHMEMCAP = BUILD / "static" / "shmemcap"
-SIZE_LIMIT = 500_000
 NOBODY = 65534
 CMAKE = setting("CMAKE_COMMAND")
 
@@ -77,9 +76,8 @@ class Installed(DemoTestCase):
 
     @unittest.skipIf(setting("CMAKE_BUILD_TYPE") not in ("RelWithDebInfo", "MinSizeRel"), "not -O2")
     @needs("eu-readelf")
-    def test_shmemcap_is_small_and_needs_few_libraries(self):
+    def test_shmemcap_needs_few_libraries(self):
         program = self.install() / "bin/shmemcap"
-        self.assertLess(program.stat().st_size, SIZE_LIMIT)
         names = {name.split(".")[0] for name in needed_libraries(program)}
         system = {"libc", "libm", "libpthread", "libgcc_s", "ld-linux-x86-64"}
         self.assertEqual(names - system, {"libdw", "libelf", "libzstd", "libstdc++"})
