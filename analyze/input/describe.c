@@ -5,7 +5,7 @@
 
 #include "analyze/input/host_core.h"
 #include "analyze/input/host_rename.h"
-#include "schema/libraries/rocshmem/reader.h"
+#include "schema/libraries/table/readers.h"
 
 /* The number after PREFIX at the start of *TEXT, which moves past it. */
 static bool take_number(const char **text, const char *prefix, int64_t *number)
@@ -36,20 +36,15 @@ static struct name_clues clues_in_name(const char *path)
 	return clues;
 }
 
-static void read_rocshmem(const struct snapshot *snapshot, struct host_modules *modules,
-			  struct memory *memory, struct facts *facts)
+static void read_libraries(const struct snapshot *snapshot, struct host_modules *modules,
+			   const struct library_process *process, struct library_state *state)
 {
-	CLEANUP(rocshmem_reader_destroy_at)
-	struct rocshmem_reader *reader = rocshmem_reader_create(modules);
-	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state = { 0 };
+	CLEANUP(library_readers_destroy_at)
+	struct library_readers *readers = library_readers_create(modules);
 
 	vec_each(object, &snapshot->code.objects)
-		rocshmem_reader_add_code(reader, object->image, object->bias);
-	rocshmem_read(reader, memory, &state);
-	facts_append(facts, &state.facts);
-	FACT(facts, "snapshots", FACT_INT_IF(state.pe >= 0, "pe", state.pe),
-	     FACT_TEXT("pe_source", state.pe >= 0 ? "rocshmem" : NULL),
-	     FACT_INT_IF(state.pe_count >= 0, "pe_count", state.pe_count));
+		library_readers_add_code(readers, object->image, object->bias);
+	library_readers_read(readers, process, state);
 }
 
 static bool maps_a_gpu(const struct dump *dump)
@@ -87,14 +82,15 @@ static const char *gpu_status_of(const struct snapshot *snapshot)
 		       NULL;
 }
 
-static void describe_core(struct snapshot *snapshot, struct dump_memory *reader,
-			  const struct file_search *search, struct description *description)
+static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
+			  const struct file_search *search, struct library_state *libraries,
+			  struct description *description)
 {
-	struct code_memory memory = snapshot_memory(snapshot, reader);
+	struct library_process process = { &memory->memory, .gpu = &snapshot->gpu };
 	CLEANUP(host_core_close_at)
 	struct host_core *host = snapshot->dump->machine == EM_AMDGPU ?
 					 NULL :
-					 host_core_open(snapshot->dump, memory.inner, search);
+					 host_core_open(snapshot->dump, memory->inner, search);
 	struct name_clues clues = clues_in_name(snapshot->input->path);
 	int64_t pid = dump_host_pid(snapshot->dump);
 
@@ -107,8 +103,7 @@ static void describe_core(struct snapshot *snapshot, struct dump_memory *reader,
 		     FACT_INT("size", segment->size));
 	if (host)
 		host_core_describe(host, &description->facts);
-	read_rocshmem(snapshot, host ? host_core_modules(host) : NULL, &memory.memory,
-		      &description->facts);
+	read_libraries(snapshot, host ? host_core_modules(host) : NULL, &process, libraries);
 	description->missing_half = find_missing_half(snapshot);
 }
 
@@ -142,8 +137,18 @@ static void find_pe(struct snapshot *snapshot, struct description *description)
 void snapshot_describe(struct snapshot *snapshot, struct dump_memory *reader,
 		       const struct file_search *search, struct description *description)
 {
+	struct code_memory memory = snapshot_memory(snapshot, reader);
+	struct library_process process = { &memory.memory, .gpu = &snapshot->gpu };
+	CLEANUP(library_state_deinit) struct library_state libraries = LIBRARY_STATE_EMPTY;
+
 	host_rename_frames(snapshot->dump->facts, search, &description->facts);
 	if (!snapshot->dump->format_version)
-		describe_core(snapshot, reader, search, description);
+		describe_core(snapshot, &memory, search, &libraries, description);
+	library_readers_read_gpu(&process, &libraries);
+	facts_append(&description->facts, &libraries.facts);
+	if (libraries.pe_source)
+		FACT(&description->facts, "snapshots", FACT_INT("pe", libraries.pe),
+		     FACT_TEXT("pe_source", libraries.pe_source),
+		     FACT_INT_IF(libraries.pe_count >= 0, "pe_count", libraries.pe_count));
 	find_pe(snapshot, description);
 }

@@ -28,7 +28,7 @@ struct live_snapshot {
 	struct symbols symbols;
 	struct host_process *host;
 	struct gpu_part gpu;
-	struct rocshmem_state rocshmem;
+	struct library_state libraries;
 
 	struct dump_contents contents;
 	bool is_assembled;
@@ -82,6 +82,7 @@ struct error *snapshot_prepare(const struct snapshot_request *request,
 	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 
 	snapshot->request = *request;
+	snapshot->libraries = LIBRARY_STATE_EMPTY;
 	snapshot->summary.identity = request->target;
 	snapshot->problems = (struct problems){ &snapshot->facts, &snapshot->summary };
 	snapshot->stream =
@@ -111,17 +112,22 @@ static void copy_host(struct live_snapshot *snapshot, const struct traced_thread
 					 running));
 }
 
-static void copy_rocshmem(struct live_snapshot *snapshot)
+static void copy_libraries(struct live_snapshot *snapshot)
 {
 	struct view view;
+	struct library_process process = { &view.memory, &snapshot->live.maps,
+					   &snapshot->gpu.state };
+	CLEANUP(library_state_deinit) struct library_state gpu = LIBRARY_STATE_EMPTY;
 
 	view_init(&view, &snapshot->copies);
 	symbols_add_code(&snapshot->symbols, &snapshot->gpu.state, &snapshot->live);
-	rocshmem_read(snapshot->symbols.rocshmem, &view.memory, &snapshot->rocshmem);
-	copies_keep_ranges(&snapshot->copies, &snapshot->rocshmem.keep);
-	copies_set_symmetric_heap(&snapshot->copies, snapshot->rocshmem.heap);
-	snapshot->summary.pe = snapshot->rocshmem.pe >= 0 ? snapshot->rocshmem.pe :
-							    snapshot->summary.identity.rank;
+	library_readers_read(snapshot->symbols.libraries, &process, &snapshot->libraries);
+	library_readers_read_gpu(&process, &gpu);
+	copies_keep_ranges(&snapshot->copies, &gpu.keep);
+	copies_keep_ranges(&snapshot->copies, &snapshot->libraries.keep);
+	copies_set_symmetric_heap(&snapshot->copies, snapshot->libraries.heap);
+	snapshot->summary.pe = snapshot->libraries.pe >= 0 ? snapshot->libraries.pe :
+							     snapshot->summary.identity.rank;
 }
 
 static const char *unless_empty(const char *text)
@@ -141,13 +147,14 @@ static void add_snapshot_fact(struct live_snapshot *snapshot)
 	const struct snapshot_summary *summary = &snapshot->summary;
 	const struct identity *identity = &summary->identity;
 	const struct occasion *occasion = &snapshot->request.occasion;
-	const char *pe_source = snapshot->rocshmem.pe >= 0 ? "rocshmem" :
-				identity->rank >= 0	   ? "launcher" :
-							     NULL;
+	const char *pe_source = snapshot->libraries.pe_source ? snapshot->libraries.pe_source :
+				identity->rank >= 0	      ? "launcher" :
+								NULL;
 
 	FACT(&snapshot->facts, "snapshots", FACT_INT_IF(pe_source, "pe", summary->pe),
 	     FACT_TEXT("pe_source", pe_source),
-	     FACT_INT_IF(snapshot->rocshmem.pe_count >= 0, "pe_count", snapshot->rocshmem.pe_count),
+	     FACT_INT_IF(snapshot->libraries.pe_count >= 0, "pe_count",
+			 snapshot->libraries.pe_count),
 	     FACT_INT("pid", identity->pid), FACT_INT("inner_pid", identity->inner_pid),
 	     FACT_INT("parent_pid", identity->parent_pid), FACT_TEXT("host", identity->host),
 	     FACT_TEXT("program", identity->program), FACT_TEXT("job", unless_empty(identity->job)),
@@ -199,7 +206,7 @@ static void assemble(struct live_snapshot *snapshot)
 	gpu_part_list(&snapshot->gpu, contents);
 	copies_list_kept(&snapshot->copies, contents);
 	add_mapping_facts(snapshot);
-	facts_append(&snapshot->facts, &snapshot->rocshmem.facts);
+	facts_append(&snapshot->facts, &snapshot->libraries.facts);
 	facts_append(&snapshot->facts, &snapshot->symbols.facts);
 	add_snapshot_fact(snapshot);
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),
@@ -242,10 +249,10 @@ static struct error *copy_while_stopped(struct live_snapshot *snapshot,
 	TRY(live_memory_refresh(&snapshot->live));
 	copy_host(snapshot, threads);
 	gpu_part_suspend(&snapshot->gpu, &snapshot->copies, &snapshot->problems);
-	copy_rocshmem(snapshot);
+	copy_libraries(snapshot);
 	gpu_part_copy(&snapshot->gpu, snapshot->request.settings->memory, &snapshot->copies,
 		      &snapshot->problems);
-	keep_asked_memory(&snapshot->symbols, snapshot->rocshmem.heap, &snapshot->copies,
+	keep_asked_memory(&snapshot->symbols, snapshot->libraries.heap, &snapshot->copies,
 			  &snapshot->problems, &snapshot->contents);
 	if (snapshot->live.has_gone || !proc_live_thread(snapshot->request.target.pid))
 		problem_fail(
@@ -311,7 +318,7 @@ void snapshot_destroy(struct live_snapshot *snapshot)
 	stream_wait(&snapshot->stream);
 	error_destroy(snapshot->stream.error);
 	dump_contents_deinit(&snapshot->contents);
-	rocshmem_state_deinit(&snapshot->rocshmem);
+	library_state_deinit(&snapshot->libraries);
 	gpu_part_deinit(&snapshot->gpu);
 	symbols_deinit(&snapshot->symbols);
 	host_process_destroy_at(&snapshot->host);

@@ -26,7 +26,7 @@ void symbols_load(struct symbols *symbols, const struct capture_settings *settin
 {
 	*symbols = (struct symbols){
 		.settings = settings,
-		.rocshmem = rocshmem_reader_create(modules),
+		.libraries = library_readers_create(modules),
 		.included = xcalloc(settings->inclusions.count + 1, sizeof(*symbols->included)),
 	};
 	vec_each(inclusion, &settings->inclusions) {
@@ -98,16 +98,14 @@ static struct error *look_in(struct symbols *symbols, const struct gpu_code_obje
 	TRY(code_source_open(object->uri, live, &source));
 	TRY(code_image_borrow(source.data, source.size, &image));
 	include_device_symbols(symbols, image, object->load_bias);
-	if (!rocshmem_reader_has_host_types(symbols->rocshmem))
-		rocshmem_reader_add_code(symbols->rocshmem, image, object->load_bias);
+	library_readers_add_code(symbols->libraries, image, object->load_bias);
 	return NULL;
 }
 
 void symbols_add_code(struct symbols *symbols, const struct gpu_state *state,
 		      struct live_memory *live)
 {
-	if (rocshmem_reader_has_host_types(symbols->rocshmem) &&
-	    !includes_symbols(symbols->settings))
+	if (!library_readers_want_code(symbols->libraries) && !includes_symbols(symbols->settings))
 		return;
 	vec_each(object, &state->code_objects) {
 		uint64_t key = hash_string(object->load_bias, object->uri);
@@ -125,6 +123,6 @@ void symbols_deinit(struct symbols *symbols)
 		ranges_deinit(&symbols->included[i]);
 	free(symbols->included);
 	facts_deinit(&symbols->facts);
-	rocshmem_reader_destroy_at(&symbols->rocshmem);
+	library_readers_destroy_at(&symbols->libraries);
 	map_deinit(&symbols->seen_code);
 }

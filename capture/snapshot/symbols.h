@@ -4,11 +4,12 @@
 #include "capture/memory/live.h"
 #include "capture/snapshot/settings.h"
 #include "schema/amdgpu/state.h"
-#include "schema/libraries/rocshmem/reader.h"
+#include "schema/host/modules.h"
+#include "schema/libraries/table/readers.h"
 
 struct symbols {
 	const struct capture_settings *settings;
-	struct rocshmem_reader *rocshmem;
+	struct library_readers *libraries;
 	struct ranges *included; /* what each of the settings' inclusions names */
 	struct facts facts;
 	struct map seen_code;

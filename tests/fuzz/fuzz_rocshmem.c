@@ -1,7 +1,8 @@
 /* The input is a code object with the library's symbols and types. Memory repeats its last bytes.
  */
 #include "schema/base/bits.h"
-#include "schema/libraries/rocshmem/reader.h"
+#include "schema/gpu/image.h"
+#include "schema/libraries/table/readers.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { PERIOD = 1024, READ_LIMIT = 1 << 18 };
@@ -31,13 +32,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (error || size < PERIOD)
 		return 0;
 
-	CLEANUP(rocshmem_reader_destroy_at)
-	struct rocshmem_reader *reader = rocshmem_reader_create(NULL);
+	CLEANUP(library_readers_destroy_at)
+	struct library_readers *readers = library_readers_create(NULL);
 	struct repeating_memory memory = { { read_repeating }, data + size - PERIOD, READ_LIMIT };
-	struct rocshmem_state state;
+	struct library_state state = LIBRARY_STATE_EMPTY;
 
-	rocshmem_reader_add_code(reader, image, 0);
-	rocshmem_read(reader, &memory.memory, &state);
-	rocshmem_state_deinit(&state);
+	library_readers_add_code(readers, image, 0);
+	library_readers_read(readers, &(struct library_process){ .memory = &memory.memory },
+			     &state);
+	library_state_deinit(&state);
 	return 0;
 }

@@ -36,6 +36,12 @@ class Layers(unittest.TestCase):
             pairs = left
         self.assertEqual(pairs, set())
 
+    def test_only_the_table_of_readers_includes_a_library(self):
+        pairs = {pair for pair in folder_includes() if "fixtures" not in pair[0]}
+        table = "schema/libraries/table"
+        users = {u for u, used in pairs if used.startswith("schema/libraries/") and used != table}
+        self.assertEqual(users, {table})
+
     def test_no_two_types_of_the_product_share_a_name(self):
         homes = {}
         for part in "schema", "capture", "analyze":

@@ -3,6 +3,7 @@
 
 #include "fixtures/demo/local.h"
 #include "schema/base/map.h"
+#include "schema/host/modules.h"
 #include "schema/libraries/rocshmem/reader.h"
 #include "tests/support/test.h"
 
@@ -13,7 +14,7 @@ struct faulty_memory {
 	struct memory memory;
 	struct memory *inner;
 	const struct host_maps *maps;
-	const struct rocshmem_state *only_kept;
+	const struct library_state *only_kept;
 	uint64_t hole, noise_seed;
 	size_t device_reads;
 };
@@ -22,12 +23,18 @@ struct job {
 	struct local_job *local;
 	struct host_maps maps;
 	struct faulty_memory memory;
-	struct rocshmem_state whole;
+	struct library_state whole;
 };
 
-static struct rocshmem_reader *reader;
+static void *reader;
 
-static bool is_kept(const struct rocshmem_state *state, uint64_t address, size_t size)
+static void read_state(struct memory *memory, struct library_state *state)
+{
+	*state = LIBRARY_STATE_EMPTY;
+	rocshmem_reader.read(reader, &(struct library_process){ .memory = memory }, state);
+}
+
+static bool is_kept(const struct library_state *state, uint64_t address, size_t size)
 {
 	vec_each(range, &state->keep.list)
 		if (range_holds(*range, address) && range_holds(*range, address + size - 1))
@@ -65,17 +72,17 @@ static void start(struct job *job, const char *scenario)
 		struct host_modules modules = { 0 };
 
 		host_modules_update(&modules, getpid(), &job->maps, job->memory.inner);
-		reader = rocshmem_reader_create(&modules);
+		reader = rocshmem_reader.create(&modules);
 		host_modules_deinit(&modules);
 	}
-	rocshmem_read(reader, &job->memory.memory, &job->whole);
+	read_state(&job->memory.memory, &job->whole);
 	assert_int_equal(job->whole.pe, job->whole.pe_count - 1);
 	assert_true(job->whole.pe > 0);
 }
 
 static void finish(struct job *job)
 {
-	rocshmem_state_deinit(&job->whole);
+	library_state_deinit(&job->whole);
 	host_maps_deinit(&job->maps);
 	local_job_destroy(job->local);
 }
@@ -93,13 +100,13 @@ static void for_each_scenario(void (*check)(struct job *))
 
 static void check_kept(struct job *job)
 {
-	CLEANUP(rocshmem_state_deinit) struct rocshmem_state again;
+	CLEANUP(library_state_deinit) struct library_state again;
 	const struct facts *facts = &job->whole.facts;
 
 	assert_int_equal(job->memory.device_reads, 0);
 	assert_false(is_kept(&job->whole, job->whole.heap.start, 1));
 	job->memory.only_kept = &job->whole;
-	rocshmem_read(reader, &job->memory.memory, &again);
+	read_state(&job->memory.memory, &again);
 	assert_int_equal(again.facts.bytes.count, facts->bytes.count);
 	assert_memory_equal(again.facts.bytes.items, facts->bytes.items, facts->bytes.count);
 }
@@ -167,10 +174,10 @@ static void check_holes(struct job *job)
 
 	vec_each(range, &job->whole.keep.list) {
 		for (uint64_t at = 0; at < range->size && at < 512; at += 8, trials++) {
-			CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+			CLEANUP(library_state_deinit) struct library_state state;
 
 			job->memory.hole = range->start + at;
-			rocshmem_read(reader, &job->memory.memory, &state);
+			read_state(&job->memory.memory, &state);
 			costly += visit_readings(&state.facts, &seen, false) < whole / 2;
 		}
 	}
@@ -187,12 +194,12 @@ TEST(a_read_error_makes_values_unknown_and_never_wrong)
 static void check_noise(struct job *job)
 {
 	for (uint64_t seed = 1; seed <= 100; seed++) {
-		CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+		CLEANUP(library_state_deinit) struct library_state state;
 		struct cursor cursor;
 		struct fact fact;
 
 		job->memory.noise_seed = seed;
-		rocshmem_read(reader, &job->memory.memory, &state);
+		read_state(&job->memory.memory, &state);
 		cursor = facts_cursor(&state.facts);
 		assert_true(facts_next_in(&cursor, "runtimes", &fact));
 		assert_true(state.pe == -1 || state.pe < state.pe_count);
@@ -212,10 +219,10 @@ static void check_destroyed(struct job *job)
 {
 	const char *const type_info[] = { NULL, "N8rocshmem7BackendE" };
 	const void *base_vtable[] = { type_info, NULL }, **own_vtable = *backend_object;
-	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+	CLEANUP(library_state_deinit) struct library_state state;
 
 	*backend_object = &base_vtable[1];
-	rocshmem_read(reader, &job->memory.memory, &state);
+	read_state(&job->memory.memory, &state);
 	*backend_object = own_vtable;
 	assert_int_equal(state.pe, job->whole.pe);
 	assert_int_equal(state.heap.size, 0);
@@ -232,7 +239,7 @@ TEST(no_pointer_of_a_destroyed_backend_is_followed)
 
 static void check_reused(struct job *job)
 {
-	CLEANUP(rocshmem_state_deinit) struct rocshmem_state state;
+	CLEANUP(library_state_deinit) struct library_state state;
 	uint64_t address = (uintptr_t)backend_object;
 	size_t size = 0;
 
@@ -243,7 +250,7 @@ static void check_reused(struct job *job)
 	AUTO_FREE void *saved = xmemdup(backend_object, size);
 
 	memset(backend_object, 'S', size);
-	rocshmem_read(reader, &job->memory.memory, &state);
+	read_state(&job->memory.memory, &state);
 	memcpy(backend_object, saved, size);
 	assert_int_equal(state.heap.size, 0);
 	for (size_t i = 0; i < size; i++)
@@ -266,6 +273,7 @@ int main(void)
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-	rocshmem_reader_destroy(reader);
+	if (reader)
+		rocshmem_reader.destroy(reader);
 	return failures;
 }

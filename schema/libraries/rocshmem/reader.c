@@ -4,6 +4,8 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
+#include "schema/gpu/image.h"
+#include "schema/host/modules.h"
 #include "schema/libraries/rocshmem/library.h"
 
 /* The library is linked statically, so each extension module and JIT kernel can have a copy. */
@@ -12,7 +14,7 @@ enum { COPY_LIMIT = 64, TYPED_COPY_LIMIT = 4 };
 #define NAMESPACE "_ZN8rocshmem"
 #define HOST_BACKEND "7backendE"
 
-struct rocshmem_reader {
+struct rocshmem_copies {
 	VEC(struct library_symbols) copies; /* the host's first */
 	size_t typed_count;
 	bool has_host_types;
@@ -63,13 +65,13 @@ static struct types *import_host_types(struct host_module *module)
 	return types;
 }
 
-static void add_copy(struct rocshmem_reader *reader, const struct library_symbols *copy)
+static void add_copy(struct rocshmem_copies *reader, const struct library_symbols *copy)
 {
 	reader->typed_count += copy->types != NULL;
 	vec_push(&reader->copies, *copy);
 }
 
-static void add_module(struct rocshmem_reader *reader, struct host_module *module)
+static void add_module(struct rocshmem_copies *reader, struct host_module *module)
 {
 	struct library_symbols copy = { 0 };
 	struct host_symbol symbol;
@@ -88,9 +90,9 @@ static void add_module(struct rocshmem_reader *reader, struct host_module *modul
 	add_copy(reader, &copy);
 }
 
-struct rocshmem_reader *rocshmem_reader_create(struct host_modules *modules)
+static void *create(struct host_modules *modules)
 {
-	struct rocshmem_reader *reader = xcalloc(1, sizeof(*reader));
+	struct rocshmem_copies *reader = xcalloc(1, sizeof(*reader));
 
 	if (modules)
 		vec_each(module, &modules->list)
@@ -98,9 +100,9 @@ struct rocshmem_reader *rocshmem_reader_create(struct host_modules *modules)
 	return reader;
 }
 
-void rocshmem_reader_add_code(struct rocshmem_reader *reader, struct code_image *image,
-			      uint64_t bias)
+static void add_code(void *context, struct code_image *image, uint64_t bias)
 {
+	struct rocshmem_copies *reader = context;
 	struct library_symbols copy = { .is_device = true };
 	size_t count;
 	const struct code_symbol *symbols = code_image_symbols(image, &count);
@@ -114,23 +116,23 @@ void rocshmem_reader_add_code(struct rocshmem_reader *reader, struct code_image 
 	if ((!copy.backend && !copy.context && !copy.constmem.start) ||
 	    reader->copies.count >= COPY_LIMIT)
 		return;
-	if (!reader->has_host_types && reader->typed_count < TYPED_COPY_LIMIT &&
-	    (dwarf = code_image_lock_dwarf(image))) {
+	if (reader->typed_count < TYPED_COPY_LIMIT && (dwarf = code_image_lock_dwarf(image))) {
 		copy.types = types_import(dwarf, NULL, 0);
 		code_image_unlock_dwarf(image);
 	}
 	add_copy(reader, &copy);
 }
 
-bool rocshmem_reader_has_host_types(const struct rocshmem_reader *reader)
+/* Code objects add nothing to a host library that has its debug info. */
+static bool wants_code(const void *context)
 {
-	return reader->has_host_types;
+	return !((const struct rocshmem_copies *)context)->has_host_types;
 }
 
-void rocshmem_reader_destroy(struct rocshmem_reader *reader)
+static void destroy(void *context)
 {
-	if (!reader)
-		return;
+	struct rocshmem_copies *reader = context;
+
 	vec_each(copy, &reader->copies)
 		types_destroy(copy->types);
 	free(reader->copies.items);
@@ -138,7 +140,7 @@ void rocshmem_reader_destroy(struct rocshmem_reader *reader)
 }
 
 /* The first copy that has a backend, or else the first that also has its type. */
-static void choose_backend(const struct rocshmem_reader *reader, struct library *library)
+static void choose_backend(const struct rocshmem_copies *reader, struct library *library)
 {
 	vec_each(copy, &reader->copies) {
 		struct number address = walk_word(&library->walk, copy->backend, sizeof(uint64_t));
@@ -157,7 +159,7 @@ static void choose_backend(const struct rocshmem_reader *reader, struct library 
 	}
 }
 
-static void read_library(const struct rocshmem_reader *reader, struct library *library)
+static void read_library(const struct rocshmem_copies *reader, struct library *library)
 {
 	choose_backend(reader, library);
 	if (library->symbols)
@@ -180,14 +182,14 @@ static void read_library(const struct rocshmem_reader *reader, struct library *l
 	read_rings(library);
 }
 
-void rocshmem_read(const struct rocshmem_reader *reader, struct memory *memory,
-		   struct rocshmem_state *state)
+static void read_process(const void *context, const struct library_process *process,
+			 struct library_state *state)
 {
-	struct library library = { .walk = { .memory = memory, .state = state },
+	const struct rocshmem_copies *reader = context;
+	struct library library = { .walk = { .memory = process->memory, .state = state },
 				   .facts = &state->facts,
 				   .source = "symbols" };
 
-	*state = (struct rocshmem_state){ .pe = -1, .pe_count = -1 };
 	if (!reader->copies.count)
 		return;
 	read_library(reader, &library);
@@ -209,8 +211,11 @@ void rocshmem_read(const struct rocshmem_reader *reader, struct memory *memory,
 	}
 }
 
-void rocshmem_state_deinit(struct rocshmem_state *state)
-{
-	facts_deinit(&state->facts);
-	ranges_deinit(&state->keep);
-}
+const struct library_reader rocshmem_reader = {
+	.name = "rocshmem",
+	.create = create,
+	.destroy = destroy,
+	.wants_code = wants_code,
+	.add_code = add_code,
+	.read = read_process,
+};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/base/memory.h"
-#include "schema/libraries/rocshmem/reader.h"
+#include "schema/libraries/reader.h"
 #include "schema/libraries/rocshmem/types.h"
 
 enum { WALK_READ_LIMIT = 1 << 20, WALK_BYTE_LIMIT = 128 << 20, WALK_LOADED_RANGES = 8 };
@@ -33,7 +33,7 @@ static inline struct number number_within(struct number number, uint64_t low, ui
 
 struct walk {
 	struct memory *memory;
-	struct rocshmem_state *state;
+	struct library_state *state;
 	struct loaded_range {
 		struct address_range range;
 		uint8_t *bytes;
