@@ -144,6 +144,11 @@ class Layouts(TestCase):
         )
         self.check("SELECT name, pe_start, size FROM teams", ("world", 0, 4), ("team3", 2, 2))
 
+    def test_symbols_alone_with_a_vtable_in_the_context(self):
+        self.capture("ONE_VENDOR", "ipc", ())
+        self.check("SELECT pe, pe_count, source FROM runtimes", (2, 4, "symbols"))
+        self.check("SELECT name, pe_start, size FROM teams", ("world", 0, 4), ("team3", 2, 2))
+
     def test_symbols_alone_give_no_team_that_does_not_add_up(self):
         self.capture("BEFORE_GDA", "foreign team", ())
         self.check("SELECT name FROM teams WHERE size OR pe_start", ("world",))

@@ -97,13 +97,19 @@ void read_bare_constmem(struct library *library, struct address_range symbol)
 		library->heap = heap;
 }
 
-/* A Context starts with copies of the Backend's num_pes and my_pe, which are neighbours too. */
+/* A Context's first members are copies of the Backend's num_pes and my_pe. Newer versions have a
+ * vtable pointer before them, which a GPU-only core could not follow. */
 static void find_identity(struct library *library, const struct backend_words *backend)
 {
 	uint64_t context = walk_word(&library->walk, library->symbols->context, 8).value;
 	uint32_t pair[2];
 
 	if (!walk_bytes(&library->walk, context, pair, sizeof(pair)))
+		return;
+
+	bool is_pointer = pair[0] > PE_LIMIT || pair[1] >= pair[0];
+
+	if (is_pointer && !walk_bytes(&library->walk, context + 8, pair, sizeof(pair)))
 		return;
 	for (size_t at = 0; at + sizeof(pair) <= backend->count * 8; at += sizeof(pair[0])) {
 		if (memcmp((const uint8_t *)backend->words + at, pair, sizeof(pair)) == 0) {

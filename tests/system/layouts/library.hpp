@@ -104,6 +104,9 @@ struct BlockHandle {
 };
 
 struct Context {
+#if AGE == ONE_VENDOR
+	virtual ~Context() = default;
+#endif
 	int num_pes, my_pe;
 	Stats<unsigned long long, NUM_STATS> ctxStats;
 	Stats<std::atomic_ullong, NUM_HOST_STATS> ctxHostStats;

@@ -71,7 +71,9 @@ template <class B, class C> static B &create(BackendType type)
 	b.num_pes = PES;
 	b.default_context_proxy_.proxy_.ptr_ = new C{};
 	b.ctx_array = new C[2]{};
-	b.default_host_ctx.reset(new Context{ PES, PE, {}, {} });
+	b.default_host_ctx.reset(new Context{});
+	b.default_host_ctx->num_pes = PES;
+	b.default_host_ctx->my_pe = PE;
 	ROCSHMEM_HOST_CTX_DEFAULT = b.default_host_ctx.get();
 	add_heaps(b);
 	add_counts(b, *b.default_context_proxy_.proxy_.ptr_, b.ctx_array[1], *b.default_host_ctx);
