@@ -1,5 +1,7 @@
 #include "analyze/amdgpu/residency.h"
 
+#include "schema/amdgpu/family.h"
+
 enum {
 	SIMDS_PER_CU = 4,
 	SGPRS_PER_SIMD = 800,

@@ -1,7 +1,7 @@
 /* How many of a kernel's workgroups a GPU can hold at once. */
 #pragma once
 
-#include "schema/amdgpu/state.h"
+#include "schema/gpu/state.h"
 
 struct residency {
 	uint64_t workgroups;

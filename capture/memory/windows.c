@@ -84,6 +84,6 @@ void keep_windows(struct windows *windows, struct view *view, const struct wave 
 	view->budget = &windows->pages_left;
 	for (unsigned number = 0; number + 1 < wave->slot->sgpr_count; number += 2)
 		consider(&scan, join(wave->sgprs[number], wave->sgprs[number + 1]));
-	if (!wave->vgprs_void)
+	if (!amdgpu_wave(wave)->vgprs_void)
 		scan_vectors(&scan, wave);
 }

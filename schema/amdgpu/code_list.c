@@ -82,14 +82,3 @@ void decode_code_objects(struct gpu_decoder *decoder, uint64_t r_debug)
 	if (trouble)
 		decoder_problem(decoder, "the list of code objects %s", trouble);
 }
-
-const struct gpu_code_object *gpu_code_object_below(const struct gpu_state *state, uint64_t address)
-{
-	const struct gpu_code_object *nearest = NULL;
-
-	vec_each(object, &state->code_objects)
-		if (object->load_bias <= address &&
-		    (!nearest || object->load_bias > nearest->load_bias))
-			nearest = object;
-	return nearest;
-}

@@ -1,10 +1,7 @@
 /* What differs between GPU families, chosen from the dump. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { MAX_LANES = 64 };
+#include "schema/gpu/state.h"
 
 enum gpu_generation { GFX9 = 9, GFX10, GFX11, GFX12 };
 

@@ -2,6 +2,7 @@
 
 #include "schema/amdgpu/decoder.h"
 #include "schema/amdgpu/note.h"
+#include "schema/amdgpu/wave.h"
 
 enum { XCC_LIMIT = 32 };
 
@@ -18,23 +19,24 @@ static struct address_range aperture(uint64_t base, uint64_t last)
 	return (struct address_range){ base, base && last > base ? last - base + 1 : 0 };
 }
 
-static void add_device(struct gpu_state *state, const struct kfd_device_entry *entry)
+static void add_device(struct gpu_state *state, const struct kfd_device_entry *entry,
+		       bool sets_up_ttmps)
 {
 	uint32_t version = entry->gfx_target_version, arrays = entry->simd_arrays_per_engine;
+	const struct gpu_family *family = gpu_family_find(version);
 	struct gpu_device device = {
-		.family = gpu_family_find(version),
+		.vendor = &amdgpu_vendor,
+		.family = family,
+		.is_decoded = family,
+		.can_replay = family && family->isa != ISA_NONE,
 		.gpu_id = entry->gpu_id,
 		.xcc_count = entry->num_xcc,
 		.simd_count = entry->simd_count,
 		.max_waves_per_simd = entry->max_waves_per_simd,
 		.lds_aperture = aperture(entry->lds_base, entry->lds_limit),
 		.private_aperture = aperture(entry->scratch_base, entry->scratch_limit),
-		.records_identity =
-			state->runtime.ttmp_setup || (entry->debug_prop & KFD_DEBUG_PROP_IDENTITY),
+		.records_identity = sets_up_ttmps || (entry->debug_prop & KFD_DEBUG_PROP_IDENTITY),
 		.engine_count = arrays ? entry->array_count / arrays : 0,
-		.device_id = entry->device_id,
-		.location_id = entry->location_id,
-		.exception_status = entry->exception_status,
 	};
 
 	snprintf(device.target, sizeof(device.target), "gfx%u%x%x", version / 10000,
@@ -109,6 +111,16 @@ static void decode_waves(struct gpu_decoder *decoder, const struct kfd_queue_ent
 	}
 }
 
+static const char *queue_type_name(uint32_t type)
+{
+	static const char *const names[] = { [KFD_QUEUE_PM4] = "pm4",
+					     [KFD_QUEUE_SDMA] = "sdma",
+					     [KFD_QUEUE_AQL] = "aql",
+					     [KFD_QUEUE_SDMA_XGMI] = "sdma-xgmi" };
+
+	return type < COUNT_OF(names) ? names[type] : "other";
+}
+
 static void decode_queues(struct gpu_decoder *decoder, const struct gpu_note *note)
 {
 	struct gpu_state *state = decoder->state;
@@ -128,7 +140,8 @@ static void decode_queues(struct gpu_decoder *decoder, const struct gpu_note *no
 		struct gpu_queue *queue = vec_push(
 			&state->queues, { .device = device,
 					  .queue_id = entry->queue_id,
-					  .type = entry->type,
+					  .type = queue_type_name(entry->type),
+					  .waves_known = entry->type != KFD_QUEUE_AQL,
 					  .exception_status = entry->exception_status,
 					  .ring = { entry->ring_base, entry->ring_size } });
 
@@ -177,9 +190,9 @@ struct error *gpu_state_decode(const void *note, size_t note_size, struct memory
 	struct gpu_decoder decoder = { .state = state, .memory = memory };
 
 	TRY(gpu_note_parse(note, note_size, &parsed));
-	*state = (struct gpu_state){ .driver_version = parsed.version, .runtime = parsed.runtime };
+	*state = (struct gpu_state){ 0 };
 	vec_each(entry, &parsed.devices)
-		add_device(state, entry);
+		add_device(state, entry, parsed.runtime.ttmp_setup);
 	decode_code_objects(&decoder, parsed.runtime.r_debug);
 	decode_queues(&decoder, &parsed);
 	link_lists(state);
@@ -188,21 +201,6 @@ struct error *gpu_state_decode(const void *note, size_t note_size, struct memory
 
 void gpu_state_decode_code_objects(uint64_t r_debug, struct memory *memory, struct gpu_state *state)
 {
-	*state = (struct gpu_state){ .runtime.r_debug = r_debug };
-	decode_code_objects(&(struct gpu_decoder){ .state = state, .memory = memory }, r_debug);
-}
-
-void gpu_state_deinit(struct gpu_state *state)
-{
-	vec_each(object, &state->code_objects)
-		free(object->uri);
-	vec_free_all(&state->problems);
-	free(state->ranges.items);
-	free(state->devices.items);
-	free(state->queues.items);
-	free(state->dispatches.items);
-	free(state->workgroups.items);
-	free(state->waves.items);
-	free(state->code_objects.items);
 	*state = (struct gpu_state){ 0 };
+	decode_code_objects(&(struct gpu_decoder){ .state = state, .memory = memory }, r_debug);
 }

@@ -1,117 +1,9 @@
-/* Devices, queues, dispatches and the places of waves, decoded from the AMDGPU note and memory. */
+/* Decodes the AMDGPU note, and the queues and save areas that it leads to. */
 #pragma once
 
 #include "schema/amdgpu/family.h"
 #include "schema/amdgpu/kfd.h"
-#include "schema/base/error.h"
-#include "schema/base/memory.h"
-
-/* Each is for a whole process. What lies past one is left out, with a problem. */
-enum {
-	GPU_WAVE_LIMIT = 1 << 20,
-	GPU_PACKET_LIMIT = 1 << 18,
-	GPU_CODE_OBJECT_LIMIT = 1 << 16,
-	GPU_PROBLEM_LIMIT = 100,
-};
-
-enum packet_type {
-	PACKET_VENDOR,
-	PACKET_INVALID, /* not yet written, or already launched */
-	PACKET_DISPATCH,
-	PACKET_BARRIER_AND,
-	PACKET_AGENT_DISPATCH,
-	PACKET_BARRIER_OR,
-};
-
-enum { PACKET_SIZE = 64, PACKET_DEPENDENCIES = 5, SIGNAL_VALUE_OFFSET = 8 };
-
-struct gpu_device {
-	const struct gpu_family *family; /* NULL if unknown */
-	char target[16];		 /* such as "gfx942" */
-	uint32_t gpu_id, xcc_count, simd_count, max_waves_per_simd;
-	struct address_range lds_aperture, private_aperture;
-	bool records_identity;		 /* waves carry their coordinates and packet */
-	uint32_t engine_count;		 /* shader engines in one XCC */
-	uint32_t device_id, location_id; /* on the PCI bus */
-	uint64_t exception_status;
-};
-
-struct gpu_queue {
-	const struct gpu_device *device;
-	uint32_t queue_id, type; /* enum kfd_queue_type */
-	uint64_t exception_status;
-	struct address_range ring;
-	bool indices_known;
-	uint64_t read_index, write_index;
-	size_t first_dispatch, dispatch_count; /* in gpu_state.dispatches */
-	/* Set if only one packet can have waves; it serves waves that record no identity. */
-	const struct gpu_dispatch *sole_dispatch;
-	bool waves_known; /* every XCC was decoded, so a wave that is not listed is not resident */
-};
-
-/* A packet between a queue's read and write indices. */
-struct gpu_dispatch {
-	const struct gpu_queue *queue;
-	uint64_t packet_id, address;
-	uint8_t packet_type;
-	uint32_t grid_size[3], workgroup_size[3]; /* in work-items */
-	uint32_t private_size, lds_size;
-	uint64_t kernel_descriptor, kernarg, completion_signal;
-	uint64_t kernel_entry; /* 0 if unknown */
-	uint32_t kernarg_size; /* 0 if unknown */
-	bool has_barrier_bit;  /* it starts only after the packets before it end */
-	uint64_t dependencies[PACKET_DEPENDENCIES]; /* a barrier packet's signals, or 0 */
-};
-
-struct gpu_workgroup {
-	const struct gpu_queue *queue;
-	size_t first_wave, wave_count; /* in gpu_state.waves */
-	struct address_range lds;
-};
-
-/* Where one wave's saved state lies. The control stack alone gives this. */
-struct wave_slot {
-	const struct gpu_workgroup *workgroup;
-	struct address_range record;
-	uint64_t vgprs, agprs, sgprs, hwregs;
-	uint16_t vgpr_count, agpr_count, sgpr_count;
-	uint8_t lane_count;
-	struct address_range scratch; /* size 0 if it has none */
-};
-
-struct gpu_code_object {
-	char *uri;
-	uint64_t load_bias;
-};
-
-enum gpu_range_kind {
-	GPU_RANGE_HOST,	   /* shares its page with the process's other data: keep exactly this */
-	GPU_RANGE_PADDING, /* AMD's reader overreads into it: store zeros, never its bytes */
-	GPU_RANGE_QUEUE,   /* queue fields, packets, kernel descriptors, arguments and signals */
-	GPU_RANGE_CONTROL, /* a save area's header or control stack */
-	GPU_RANGE_WAVES,   /* the used wave records of one XCC */
-	GPU_RANGE_SCRATCH, /* of one live wave */
-};
-
-struct gpu_range {
-	struct address_range range;
-	enum gpu_range_kind kind;
-};
-
-struct gpu_state {
-	struct kfd_version driver_version;
-	struct kfd_runtime_info runtime;
-	uint32_t runtime_version; /* r_debug's; 0 if unknown */
-	/* What a capture must keep, even of an unknown GPU. Unsorted; they may overlap. */
-	VEC(struct gpu_range) ranges;
-	VEC(struct gpu_device) devices;
-	VEC(struct gpu_queue) queues;
-	VEC(struct gpu_dispatch) dispatches;
-	VEC(struct gpu_workgroup) workgroups;
-	VEC(struct wave_slot) waves; /* neighbours here are neighbours in memory */
-	VEC(struct gpu_code_object) code_objects;
-	VEC(char *) problems; /* what could not be decoded, and why */
-};
+#include "schema/gpu/state.h"
 
 /* Fails only if the note is unusable. Reads no wave record, so that a caller can visit each of
  * them once, from any thread. Reads exactly the bytes that it needs. */
@@ -120,8 +12,3 @@ MUST_CHECK struct error *gpu_state_decode(const void *note, size_t note_size, st
 /* Only the code objects and their ranges. Strings are read a byte at a time. */
 void gpu_state_decode_code_objects(uint64_t r_debug, struct memory *memory,
 				   struct gpu_state *state);
-void gpu_state_deinit(struct gpu_state *state);
-
-/* The last one that is loaded at or below ADDRESS, or NULL. The list gives no sizes. */
-const struct gpu_code_object *gpu_code_object_below(const struct gpu_state *state,
-						    uint64_t address);

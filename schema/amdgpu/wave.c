@@ -31,48 +31,50 @@ static uint64_t pair_at(const uint32_t *words)
 
 static void decode_scalars(struct wave *wave)
 {
-	const uint32_t *hwregs = wave->hwregs;
+	struct amdgpu_wave *own = amdgpu_wave(wave);
+	const uint32_t *hwregs = own->hwregs;
 	enum gpu_generation generation = wave->device->family->generation;
 
-	wave->m0 = hwregs[HWREG_M0];
+	own->m0 = hwregs[HWREG_M0];
 	wave->pc = pair_at(&hwregs[HWREG_PC]) & low_bits(layout_of(wave)->pc_bits);
 	wave->exec = pair_at(&hwregs[HWREG_EXEC]) & low_bits(wave->slot->lane_count);
 	if (generation == GFX9) {
 		unsigned end = MIN(wave->slot->sgpr_count, GFX9_SGPR_END);
 
-		wave->vcc = pair_at(&wave->sgprs[end - 2]);
-		wave->flat_scratch = pair_at(&wave->sgprs[end - 6]);
-		wave->mode = hwregs[HWREG_GFX9_MODE];
+		own->vcc = pair_at(&wave->sgprs[end - 2]);
+		own->flat_scratch = pair_at(&wave->sgprs[end - 6]);
+		own->mode = hwregs[HWREG_GFX9_MODE];
 	} else {
-		wave->vcc = pair_at(&wave->sgprs[GFX10_VCC]) & low_bits(wave->slot->lane_count);
-		wave->flat_scratch = pair_at(&hwregs[HWREG_GFX10_FLAT_SCRATCH]);
-		wave->mode = hwregs[HWREG_GFX10_MODE];
+		own->vcc = pair_at(&wave->sgprs[GFX10_VCC]) & low_bits(wave->slot->lane_count);
+		own->flat_scratch = pair_at(&hwregs[HWREG_GFX10_FLAT_SCRATCH]);
+		own->mode = hwregs[HWREG_GFX10_MODE];
 	}
 	if (generation == GFX12) {
-		wave->status = hwregs[HWREG_GFX12_STATUS];
-		wave->scc = bit_of(hwregs[HWREG_GFX12_STATE], 9);
+		own->status = hwregs[HWREG_GFX12_STATUS];
+		own->scc = bit_of(hwregs[HWREG_GFX12_STATE], 9);
 	} else {
-		wave->status = hwregs[HWREG_STATUS];
-		wave->scc = bit_of(wave->status, 0);
-		wave->in_barrier_bit = bit_of(wave->status, 12);
+		own->status = hwregs[HWREG_STATUS];
+		own->scc = bit_of(own->status, 0);
+		own->in_barrier_bit = bit_of(own->status, 12);
 	}
-	wave->vgprs_void = generation >= GFX11 && bit_of(wave->status, STATUS_NO_VGPRS);
-	wave->scratch_conflict = wave->device->family->flat_scratch && wave->slot->scratch.size &&
-				 wave->flat_scratch != wave->slot->scratch.start;
+	own->vgprs_void = generation >= GFX11 && bit_of(own->status, STATUS_NO_VGPRS);
+	own->scratch_conflict = wave->device->family->flat_scratch && wave->slot->scratch.size &&
+				own->flat_scratch != wave->slot->scratch.start;
 }
 
 static struct conditions decode_conditions(const struct wave *wave)
 {
-	const uint32_t *hwregs = wave->hwregs;
+	const struct amdgpu_wave *own = amdgpu_wave(wave);
+	const uint32_t *hwregs = own->hwregs;
 	uint32_t raised = hwregs[HWREG_TRAPSTS];
 
 	if (wave->device->family->generation != GFX12)
 		return (struct conditions){
-			.halted = bit_of(wave->status, 13),
+			.halted = bit_of(own->status, 13),
 			.page_fault = bit_of(raised, 28),
 			.illegal_address = bit_of(raised, 8),
 			.illegal_instruction = bit_of(raised, 11),
-			.arithmetic = raised & bit_field(wave->mode, 18, 12),
+			.arithmetic = raised & bit_field(own->mode, 18, 12),
 		};
 	raised = hwregs[HWREG_GFX12_EXCEPTIONS];
 	return (struct conditions){
@@ -88,30 +90,32 @@ static struct conditions decode_conditions(const struct wave *wave)
 /* ttmp6 holds junk unless something is known to have written it. */
 static bool is_stopped_by_handler(const struct gpu_state *state, const struct wave *wave)
 {
+	const struct amdgpu_wave *own = amdgpu_wave(wave);
 	bool marked = state->runtime_version >= FIRST_MARKING_RUNTIME &&
-		      bit_of(wave->status, STATUS_HANDLER_HALT);
+		      bit_of(own->status, STATUS_HANDLER_HALT);
 
-	if (!bit_of(wave->ttmps[6], 30))
+	if (!bit_of(own->ttmps[6], 30))
 		return false;
 	switch (layout_of(wave)->ttmps) {
 	case TTMPS_CLASSIC:
 		return marked || wave->device->records_identity;
 	case TTMPS_GFX942:
-		return marked || bit_of(wave->ttmps[11], 31);
+		return marked || bit_of(own->ttmps[11], 31);
 	default:
-		return bit_of(wave->ttmps[8], 31);
+		return bit_of(own->ttmps[8], 31);
 	}
 }
 
 static enum wave_stop find_stop(const struct wave *wave, bool by_handler)
 {
+	const struct amdgpu_wave *own = amdgpu_wave(wave);
 	static const enum wave_stop traps[] = { WAVE_HALTED, WAVE_BREAKPOINT, WAVE_ABORTED,
 						WAVE_DEBUG_TRAP };
 	struct conditions conditions = decode_conditions(wave);
-	bool is_fatal = bit_of(wave->status, STATUS_FATAL_HALT);
+	bool is_fatal = bit_of(own->status, STATUS_FATAL_HALT);
 	uint32_t trap = layout_of(wave)->ttmps == TTMPS_GFX1250 ?
-				bit_field(wave->ttmps[11], 31, 28) :
-				bit_field(wave->ttmps[6], 28, 25);
+				bit_field(own->ttmps[11], 31, 28) :
+				bit_field(own->ttmps[6], 28, 25);
 
 	if (!by_handler && !conditions.halted && !is_fatal)
 		return WAVE_NOT_STOPPED;
@@ -132,6 +136,7 @@ static enum wave_stop find_stop(const struct wave *wave, bool by_handler)
 
 static void decode_stop(const struct gpu_state *state, struct wave *wave)
 {
+	const struct amdgpu_wave *own = amdgpu_wave(wave);
 	const struct save_layout *layout = layout_of(wave);
 	bool by_handler = is_stopped_by_handler(state, wave);
 	/* A runtime whose version is unknown is far more likely new than old. */
@@ -141,23 +146,24 @@ static void decode_stop(const struct gpu_state *state, struct wave *wave)
 
 	wave->stop = find_stop(wave, by_handler);
 	if (by_handler && parks)
-		wave->pc = (uint64_t)bit_field(wave->ttmps[11], 22, 7) << 32 |
-			   wave->ttmps[layout->ttmps == TTMPS_GFX12 ? 10 : 7];
+		wave->pc = (uint64_t)bit_field(own->ttmps[11], 22, 7) << 32 |
+			   own->ttmps[layout->ttmps == TTMPS_GFX12 ? 10 : 7];
 }
 
 /* A debugger that met a wave with no identity clears its registers, and says so. */
 static bool is_marked_nameless(const struct gpu_state *state, const struct wave *wave)
 {
+	const struct amdgpu_wave *own = amdgpu_wave(wave);
 	enum ttmp_scheme scheme = layout_of(wave)->ttmps;
 
-	return state->runtime_version >= FIRST_MARKING_RUNTIME && bit_of(wave->ttmps[6], 31) &&
-	       (scheme == TTMPS_CLASSIC || (scheme == TTMPS_GFX942 && bit_of(wave->ttmps[11], 31)));
+	return state->runtime_version >= FIRST_MARKING_RUNTIME && bit_of(own->ttmps[6], 31) &&
+	       (scheme == TTMPS_CLASSIC || (scheme == TTMPS_GFX942 && bit_of(own->ttmps[11], 31)));
 }
 
 /* Returns the ring slot of the wave's packet. */
 static uint32_t decode_identity(struct wave *wave)
 {
-	const uint32_t *ttmps = wave->ttmps;
+	const uint32_t *ttmps = amdgpu_wave(wave)->ttmps;
 
 	if (wave->device->family->generation == GFX12) {
 		uint32_t y_and_z = bit_of(ttmps[8], 30) ? ttmps[7] : 0;
@@ -211,16 +217,16 @@ static uint64_t find_existing_lanes(const struct wave *wave)
 	return low_bits((unsigned)(items > before ? MIN(items - before, lanes) : lanes));
 }
 
-bool wave_read(const struct gpu_state *state, const struct wave_slot *slot, struct memory *memory,
-	       struct wave *wave)
+bool amdgpu_read_wave(const struct gpu_state *state, struct memory *memory, struct wave *wave)
 {
+	struct amdgpu_wave *own = amdgpu_wave(wave);
+	const struct wave_slot *slot = wave->slot;
 	const struct gpu_queue *queue = slot->workgroup->queue;
 	uint64_t ttmps = slot->hwregs + (uint64_t)queue->device->family->layout->ttmp_offset;
 
-	*wave = (struct wave){ .slot = slot, .device = queue->device };
 	if (!memory_read(memory, slot->sgprs, wave->sgprs, slot->sgpr_count * sizeof(uint32_t)) ||
-	    !memory_read(memory, slot->hwregs, wave->hwregs, sizeof(wave->hwregs)) ||
-	    !memory_read(memory, ttmps, wave->ttmps, sizeof(wave->ttmps)))
+	    !memory_read(memory, slot->hwregs, own->hwregs, sizeof(own->hwregs)) ||
+	    !memory_read(memory, ttmps, own->ttmps, sizeof(own->ttmps)))
 		return false;
 	decode_scalars(wave);
 	decode_stop(state, wave);
@@ -229,22 +235,4 @@ bool wave_read(const struct gpu_state *state, const struct wave_slot *slot, stru
 					      queue->sole_dispatch;
 	wave->existing_lanes = find_existing_lanes(wave);
 	return true;
-}
-
-const char *wave_stop_name(enum wave_stop stop)
-{
-	static const char *const names[] = {
-		[WAVE_HALTED] = "halted",
-		[WAVE_BREAKPOINT] = "breakpoint",
-		[WAVE_ABORTED] = "abort",
-		[WAVE_DEBUG_TRAP] = "debug trap",
-		[WAVE_TRAPPED] = "trap",
-		[WAVE_PAGE_FAULT] = "page fault",
-		[WAVE_ILLEGAL_ADDRESS] = "illegal address",
-		[WAVE_ILLEGAL_INSTRUCTION] = "illegal instruction",
-		[WAVE_ARITHMETIC_EXCEPTION] = "arithmetic exception",
-		[WAVE_FATAL_HALT] = "fatal halt",
-	};
-
-	return names[stop];
 }

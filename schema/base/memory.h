@@ -25,3 +25,9 @@ static inline bool range_holds(struct address_range range, uint64_t address)
 {
 	return address - range.start < range.size;
 }
+
+/* Whether SIZE bytes at OFFSET lie within LIMIT bytes. It cannot overflow. */
+static inline bool range_fits(uint64_t offset, uint64_t size, uint64_t limit)
+{
+	return offset <= limit && size <= limit - offset;
+}

@@ -305,7 +305,7 @@ static enum wave_state find_state(struct replayer *replayer, const struct wave *
 	if (is_barrier(replayer, wave, wave->pc))
 		return WAVE_BARRIER;
 	/* Whether hardware saves the barrier's PC or the next one is unconfirmed. */
-	if (wave->in_barrier_bit && is_barrier(replayer, wave, wave->pc - 4)) {
+	if (amdgpu_wave(wave)->in_barrier_bit && is_barrier(replayer, wave, wave->pc - 4)) {
 		replayer->result.site.pc -= 4;
 		return WAVE_BARRIER;
 	}

@@ -26,8 +26,8 @@ void sandbox_start(struct sandbox *sandbox, const struct wave *wave)
 	*machine = (struct machine){
 		.isa = wave->device->family->isa,
 		.pc = wave->pc,
-		.scc = wave->scc,
-		.mode = wave->mode,
+		.scc = amdgpu_wave(wave)->scc,
+		.mode = amdgpu_wave(wave)->mode,
 		.lds_aperture = wave->device->lds_aperture,
 		.private_aperture = wave->device->private_aperture,
 		.vectors = machine->vectors,
@@ -35,10 +35,11 @@ void sandbox_start(struct sandbox *sandbox, const struct wave *wave)
 	memcpy(machine->sregs, wave->sgprs, saved * sizeof(uint32_t));
 	for (size_t i = saved; i < SREG_COUNT; i++)
 		machine->sreg_taints[i] = TAINT_UNKNOWN;
-	write_pair(machine, SREG_FLAT_SCRATCH, (struct scalar){ .value = wave->flat_scratch });
-	write_pair(machine, SREG_VCC, (struct scalar){ .value = wave->vcc });
+	write_pair(machine, SREG_FLAT_SCRATCH,
+		   (struct scalar){ .value = amdgpu_wave(wave)->flat_scratch });
+	write_pair(machine, SREG_VCC, (struct scalar){ .value = amdgpu_wave(wave)->vcc });
 	write_pair(machine, SREG_EXEC, (struct scalar){ .value = wave->exec });
-	machine->sregs[SREG_M0] = wave->m0;
+	machine->sregs[SREG_M0] = amdgpu_wave(wave)->m0;
 	machine->sreg_taints[SREG_M0] = 0;
 
 	sandbox->wave = wave;

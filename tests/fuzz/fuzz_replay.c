@@ -50,7 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t seed = cursor_u32(&input);
 	uint32_t words[WORD_COUNT], vgprs[VGPR_COUNT][MAX_LANES];
 	struct test_memory memory = { 0 };
-	struct gpu_device device = { .family = gpu_family_find(gpus[seed % COUNT_OF(gpus)]) };
+	struct gpu_device device = { .vendor = &amdgpu_vendor,
+				     .family = gpu_family_find(gpus[seed % COUNT_OF(gpus)]) };
 	struct gpu_workgroup workgroup = { .lds = { LDS, sizeof(words) } };
 	struct wave_slot slot = { .workgroup = &workgroup,
 				  .vgprs = VGPRS,
@@ -62,9 +63,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			     .device = &device,
 			     .pc = CODE + (seed >> 28) * 4,
 			     .exec = ~(seed & 0xff00),
-			     .existing_lanes = UINT64_MAX,
-			     .flat_scratch = SCRATCH };
+			     .existing_lanes = UINT64_MAX };
 
+	amdgpu_wave(&wave)->flat_scratch = SCRATCH;
 	invent(words, WORD_COUNT, &seed);
 	invent(wave.sgprs, SGPR_COUNT, &seed);
 	for (size_t number = 0; number < VGPR_COUNT; number++)

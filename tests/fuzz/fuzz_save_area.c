@@ -1,7 +1,7 @@
 /* Decodes a GPU note over memory. The input is the note's size as two bytes and the note, then
  * pieces of memory, each after its address and size. All other bytes of memory read as 0x01, so
  * that an input needs no bulky registers. */
-#include "schema/amdgpu/registers.h"
+#include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
 #include "tests/fuzz/fuzz.h"
@@ -47,9 +47,9 @@ static void read_wave(const struct gpu_state *state, const struct wave_slot *slo
 	wave_system_registers(&wave, registers);
 	wave_read_vgpr(&wave, memory, slot->vgpr_count - 1U, lanes);
 	wave_read_agpr(&wave, memory, 0, lanes);
-	wave_read_lds(&wave, memory, wave.m0, lanes, sizeof(lanes));
+	wave_read_lds(&wave, memory, amdgpu_wave(&wave)->m0, lanes, sizeof(lanes));
 	wave_read_private(&wave, memory, 1, 3, lanes, 7);
-	wave_read_generic(&wave, memory, 1, wave.vcc, lanes, 7);
+	wave_read_generic(&wave, memory, 1, amdgpu_wave(&wave)->vcc, lanes, 7);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -11,6 +11,7 @@ struct made_wave *made_wave_create(struct code_image *image, uint32_t gfx_target
 
 	test_memory_add(&made->memory, VGPR_ADDRESS, made->vgprs, sizeof(made->vgprs));
 	test_memory_add(&made->memory, SCRATCH_ADDRESS, made->scratch, sizeof(made->scratch));
+	made->device.vendor = &amdgpu_vendor;
 	made->device.family = gpu_family_find(gfx_target_version);
 	made->slot = (struct wave_slot){ .workgroup = &made->workgroup,
 					 .vgprs = VGPR_ADDRESS,

@@ -5,7 +5,9 @@ struct bench bench;
 int bench_set_up(__attribute__((unused)) void **state)
 {
 	bench = (struct bench){
-		.device = { .family = gpu_family_find(90402), .target = "gfx942" },
+		.device = { .vendor = &amdgpu_vendor,
+			    .family = gpu_family_find(90402),
+			    .target = "gfx942" },
 		.workgroup.lds = { LDS, sizeof(bench.lds) },
 		.slot = { .workgroup = &bench.workgroup,
 			  .vgprs = VGPRS,

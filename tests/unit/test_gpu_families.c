@@ -1,7 +1,7 @@
 /* The decoder against the encoder, and against the answers of AMD's library, for each family. */
 #include <inttypes.h>
 
-#include "schema/amdgpu/registers.h"
+#include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
@@ -50,10 +50,10 @@ static size_t number_of(const struct wave *wave)
 static void check_scalars(const struct wave *wave, size_t number, unsigned lanes)
 {
 	assert_int_equal(wave->exec, (0xe0e1e2e3e4e5e600 + number) & low_bits(lanes));
-	assert_int_equal(wave->vcc, (0xc0c1c2c3c4c5c600 + number) & low_bits(lanes));
-	assert_int_equal(wave->m0, 0x700 + number);
-	assert_int_equal(wave->mode, 0x3f0);
-	assert_int_equal(wave->scc, number % 2);
+	assert_int_equal(amdgpu_wave(wave)->vcc, (0xc0c1c2c3c4c5c600 + number) & low_bits(lanes));
+	assert_int_equal(amdgpu_wave(wave)->m0, 0x700 + number);
+	assert_int_equal(amdgpu_wave(wave)->mode, 0x3f0);
+	assert_int_equal(amdgpu_wave(wave)->scc, number % 2);
 	assert_int_equal(wave->stop, WAVE_NOT_STOPPED);
 	assert_int_equal(wave->sgprs[39], sample_word(SAMPLE_SGPR, number, 39, 0));
 	assert_int_equal(wave->workgroup[0], 2 - number / 2);
@@ -228,7 +228,8 @@ static char *describe_wave(const struct wave *wave, struct memory *memory)
 	return xasprintf("\n%s 0x%" PRIx64 " 0x%" PRIx64 " 0x%x 0x%x %s 0x%x 0x%" PRIx64
 			 " 0x%x %s 0x%x\n",
 			 place, wave->pc, wave->exec, wave->sgprs[32], vgpr[1],
-			 wave_stop_name(wave->stop) ?: "-", lds, wave->vcc, wave->m0, a2, private);
+			 wave_stop_name(wave->stop) ?: "-", lds, amdgpu_wave(wave)->vcc,
+			 amdgpu_wave(wave)->m0, a2, private);
 }
 
 /* TEXT is one case, from after its keyword. */

@@ -176,7 +176,8 @@ TEST(host_bytes_are_kept_only_if_the_wait_depends_on_them)
 		0xbf810000,    /* s_endpgm */
 	};
 	FIXTURE(fixture);
-	const struct gpu_device device = { .family = gpu_family_find(90402) };
+	const struct gpu_device device = { .vendor = &amdgpu_vendor,
+					   .family = gpu_family_find(90402) };
 	const struct wave_slot slot = { .sgpr_count = 32, .lane_count = 64 };
 	struct wave wave = { &slot, &device, .pc = page(&fixture, HEAP), .exec = 1 };
 	uint64_t flag = page(&fixture, HOST) + 200;
@@ -208,7 +209,8 @@ TEST(only_pointers_into_gpu_memory_get_windows)
 	const struct wave_slot slot = {
 		.vgprs = (uintptr_t)vgprs, .vgpr_count = 2, .sgpr_count = 8, .lane_count = 64
 	};
-	struct wave wave = { &slot, .exec = 0x30 };
+	const struct gpu_device device = { .vendor = &amdgpu_vendor };
+	struct wave wave = { &slot, &device, .exec = 0x30 };
 	struct windows windows = {
 		{ 0, UINT64_MAX }, .after = 64, .pages_left = 8, .waves_left = 1
 	};

@@ -351,14 +351,15 @@ TEST(a_barrier_is_known_by_its_pc_or_its_bit)
 	replay(after_barrier, WAVE_BARRIER, 0);
 	bench.wave.pc += 4;
 	replay(after_barrier, WAVE_RUNNING, 0);
-	bench.wave.in_barrier_bit = true;
+	amdgpu_wave(&bench.wave)->in_barrier_bit = true;
 	assert_int_equal(replay(after_barrier, WAVE_BARRIER, 0)->site.pc, CODE);
 }
 
 TEST(stopped_waves_and_other_families_are_not_replayed)
 {
-	bench.device =
-		(struct gpu_device){ .family = gpu_family_find(110000), .target = "gfx1100" };
+	bench.device = (struct gpu_device){ .vendor = &amdgpu_vendor,
+					    .family = gpu_family_find(110000),
+					    .target = "gfx1100" };
 	assert_non_null(strstr(replay(masked, WAVE_UNKNOWN, 0)->reason, "gfx1100"));
 	bench.wave.stop = WAVE_PAGE_FAULT;
 	replay(masked, WAVE_STOPPED, 0);

@@ -197,7 +197,7 @@ static void check_stack(struct run *run, struct unwinder *unwinder)
 {
 	run->wave.pc = run->machine->machine.pc;
 	run->wave.exec = test_get_pair(run->machine, SREG_EXEC);
-	run->wave.vcc = test_get_pair(run->machine, SREG_VCC);
+	amdgpu_wave(&run->wave)->vcc = test_get_pair(run->machine, SREG_VCC);
 	memcpy(run->wave.sgprs, run->machine->machine.sregs, sizeof(run->wave.sgprs));
 
 	const struct gpu_stack *stack = unwind_wave(unwinder, &run->wave);
@@ -238,6 +238,7 @@ static enum step_result step(struct run *run)
 static struct run run_kernel(struct code_image *image, uint32_t gfx_target_version)
 {
 	struct run run = { .memory = { read_machine },
+			   .device.vendor = &amdgpu_vendor,
 			   .device.family = gpu_family_find(gfx_target_version) };
 	struct code_map map = { 0 };
 

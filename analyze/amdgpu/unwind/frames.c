@@ -19,7 +19,7 @@ uint64_t frames_scratch(const struct frames *frames, uint64_t address, uint64_t 
 {
 	struct address_range scratch = frames->wave->slot->scratch;
 
-	if (!lanes || frames->wave->scratch_conflict || address >= scratch.size ||
+	if (!lanes || amdgpu_wave(frames->wave)->scratch_conflict || address >= scratch.size ||
 	    scratch.size - address < 4 * (MAX_LANES - (unsigned)__builtin_clzll(lanes)))
 		return 0;
 	return read_row(frames, scratch.start + address, lanes, out);
@@ -32,7 +32,8 @@ static uint64_t saved_vector(const struct frames *frames, unsigned reg, uint64_t
 	bool is_agpr = reg >= REG_AGPR;
 	uint64_t number = reg - (is_agpr ? REG_AGPR : REG_VGPR);
 
-	if (frames->wave->vgprs_void || number >= (is_agpr ? slot->agpr_count : slot->vgpr_count))
+	if (amdgpu_wave(frames->wave)->vgprs_void ||
+	    number >= (is_agpr ? slot->agpr_count : slot->vgpr_count))
 		return 0;
 	return read_row(frames,
 			(is_agpr ? slot->agprs : slot->vgprs) + 4 * number * frames->lane_count,
@@ -42,7 +43,8 @@ static uint64_t saved_vector(const struct frames *frames, unsigned reg, uint64_t
 static bool saved_scalar(const struct wave *wave, unsigned reg, uint32_t *value)
 {
 	if (reg_is_exec(reg) || reg - REG_VCC < 2)
-		*value = (uint32_t)((reg_is_exec(reg) ? wave->exec : wave->vcc) >> 32 * (reg % 2));
+		*value = (uint32_t)((reg_is_exec(reg) ? wave->exec : amdgpu_wave(wave)->vcc) >>
+				    32 * (reg % 2));
 	else if (reg < MIN(wave->slot->sgpr_count, REG_VCC))
 		*value = wave->sgprs[reg];
 	else

@@ -5,10 +5,10 @@
 
 #include "analyze/input/host_core.h"
 #include "analyze/input/snapshot.h"
-#include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/dwarf/names.h"
+#include "schema/gpu/wave.h"
 
 /* Past this many things of one name, the rest are ignored. */
 enum { MATCH_LIMIT = 256 };

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "schema/amdgpu/registers.h"
 #include "schema/base/bits.h"
 
 enum { ROW_WORDS = 8 };
@@ -32,7 +31,7 @@ void print_system_registers(const struct wave *wave)
 
 	fputs("  System registers:", stdout);
 	for (size_t i = 0; i < count; i++) {
-		if (i % COLUMNS)
+		if (i % COLUMNS && registers[i].size)
 			printf("%*s", MAX(COLUMN_WIDTH - width, 1), "");
 		else
 			fputs("\n    ", stdout);
@@ -40,7 +39,7 @@ void print_system_registers(const struct wave *wave)
 			       registers[i].value) -
 			1;
 	}
-	printf("\n    %-14s %d\n", "scc", wave->scc);
+	putchar('\n');
 }
 
 void print_scalar_registers(const struct wave *wave)

@@ -1,7 +1,7 @@
 /* Prints what the hardware saved of a wave. */
 #pragma once
 
-#include "schema/amdgpu/wave.h"
+#include "schema/gpu/wave.h"
 
 void print_system_registers(const struct wave *wave);
 void print_scalar_registers(const struct wave *wave);

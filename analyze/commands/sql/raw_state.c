@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "analyze/input/snapshot.h"
-#include "schema/amdgpu/registers.h"
+#include "schema/gpu/wave.h"
 
 enum { READ_SIZE_LIMIT = 1 << 24 };
 

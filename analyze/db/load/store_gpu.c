@@ -15,16 +15,6 @@ struct dispatch_use {
 	uint64_t last_workgroup;
 };
 
-static const char *queue_type_name(uint32_t type)
-{
-	static const char *const names[] = { [KFD_QUEUE_PM4] = "pm4",
-					     [KFD_QUEUE_SDMA] = "sdma",
-					     [KFD_QUEUE_AQL] = "aql",
-					     [KFD_QUEUE_SDMA_XGMI] = "sdma-xgmi" };
-
-	return type < COUNT_OF(names) ? names[type] : "other";
-}
-
 /* The GPU may mark a packet invalid once it has launched it. */
 static bool is_kernel(const struct gpu_dispatch *dispatch, const struct dispatch_use *use)
 {
@@ -130,11 +120,11 @@ static void store_queue(struct db *db, int64_t snapshot_id, const struct gpu_que
 {
 	db_insert(db, "queues", SQL_INT(snapshot_id), SQL_INT(queue->queue_id),
 		  SQL_INT_IF(queue->device, queue->device ? queue->device->gpu_id : 0),
-		  SQL_TEXT(queue_type_name(queue->type)), SQL_INT(queue->ring.start),
-		  SQL_INT(queue->ring.size), SQL_INT_IF(queue->indices_known, queue->read_index),
+		  SQL_TEXT(queue->type), SQL_INT(queue->ring.start), SQL_INT(queue->ring.size),
+		  SQL_INT_IF(queue->indices_known, queue->read_index),
 		  SQL_INT_IF(queue->indices_known, queue->write_index),
 		  SQL_INT(queue->exception_status), SQL_INT(use->waves),
-		  SQL_INT(queue->waves_known || queue->type != KFD_QUEUE_AQL));
+		  SQL_INT(queue->waves_known));
 }
 
 static void store_code_objects(struct db *db, int64_t snapshot_id, const struct snapshot *snapshot)
@@ -168,10 +158,10 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 			  uses);
 	vec_each(device, &gpu->devices)
 		db_insert(db, "devices", SQL_INT(snapshot_id), SQL_INT(device->gpu_id),
-			  SQL_TEXT(device->target), SQL_INT(device->family != NULL),
-			  SQL_INT(device->family && device->family->isa != ISA_NONE),
-			  SQL_INT(device->xcc_count), SQL_INT(device->simd_count),
-			  SQL_INT(device->max_waves_per_simd), SQL_INT(device->records_identity));
+			  SQL_TEXT(device->target), SQL_INT(device->is_decoded),
+			  SQL_INT(device->can_replay), SQL_INT(device->xcc_count),
+			  SQL_INT(device->simd_count), SQL_INT(device->max_waves_per_simd),
+			  SQL_INT(device->records_identity));
 	for (size_t i = 0; i < gpu->queues.count; i++)
 		store_queue(db, snapshot_id, &gpu->queues.items[i], &queues[i]);
 	for (size_t i = 0; i < gpu->dispatches.count; i++) {
