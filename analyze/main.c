@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <string.h>
 
 #include "analyze/commands/inspect/commands.h"
@@ -29,8 +28,6 @@ static void print_help(FILE *out)
 
 int main(int argc, char **argv)
 {
-	/* Or each thread's heap grows by a system call for every page. */
-	mallopt(M_TOP_PAD, 1 << 20);
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

@@ -1,36 +1,22 @@
 #include "analyze/db/database.h"
 
 #include <ctype.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "analyze/db/batch.h"
 #include "analyze/db/functions.h"
-
-enum { FREE_STEPS = 200000000, STEPS_PER_BYTE = 50, STEPS_PER_TICK = 10000 };
-enum { FREE_MEMORY = 256 << 20, MEMORY_PER_BYTE = 16 };
 
 struct cached_statement {
 	sqlite3_stmt *statement;
 	bool in_use;
 };
 
-/* One thread at a time uses SQLite, so it needs no locks. Each temporary table would otherwise
- * start with 20 pages. */
-static void configure_sqlite(void)
-{
-	allocator_install();
-	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
-	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
-	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-}
-
 static struct db *connect_to(const char *uri, int flags)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct db *db = xcalloc(1, sizeof(*db));
 
-	pthread_once(&once, configure_sqlite);
+	/* One thread at a time uses SQLite, so it needs no locks. Only the first call counts. */
+	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
 	if (sqlite3_open_v2(uri, &db->handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL))
 		db_fail(db);
 	must_exist(db->handle);
@@ -62,7 +48,6 @@ struct error *db_open_file(const char *path, struct db **db)
 	AUTO_FREE char *uri = immutable_uri(path);
 	CLEANUP(db_close_at) struct db *opened = connect_to(uri, SQLITE_OPEN_READONLY);
 
-	db_limit_work(opened, 0);
 	db_exec(opened, "PRAGMA cell_size_check = ON; PRAGMA cache_size = -65536");
 	TRY(db_check(opened));
 	*db = TAKE(opened);
@@ -81,7 +66,6 @@ void db_close(struct db *db)
 {
 	if (!db)
 		return;
-	allocator_lift(&db->memory);
 	db_drop_batches(db);
 	map_deinit_freeing(&db->statements, free_statement);
 	sqlite3_close(db->handle);
@@ -97,41 +81,12 @@ struct error *db_check(struct db *db)
 void db_fail(struct db *db)
 {
 	if (!db->failure)
-		db->failure =
-			error_new("%s", db->steps_left < 0 || db->memory.is_passed ?
-						"past the limit of work for inputs of this size" :
-						sqlite3_errmsg(db->handle));
+		db->failure = error_new("%s", sqlite3_errmsg(db->handle));
 }
 
 int64_t db_size(struct db *db)
 {
 	return db_int(db, "PRAGMA page_count") * db_int(db, "PRAGMA page_size");
-}
-
-static int has_used_its_steps(void *context)
-{
-	struct db *db = context;
-
-	db->steps_left -= STEPS_PER_TICK;
-	return db->steps_left < 0;
-}
-
-void db_limit_work(struct db *db, int64_t extra_size)
-{
-	db->steps_left = FREE_STEPS;
-	sqlite3_progress_handler(db->handle, STEPS_PER_TICK, has_used_its_steps, db);
-
-	/* This reads the schema, and so must be limited too. */
-	int64_t size = db_size(db) + extra_size;
-
-	db->steps_left += STEPS_PER_BYTE * size;
-	allocator_limit(&db->memory, db->handle, FREE_MEMORY + MEMORY_PER_BYTE * (size_t)size);
-}
-
-void db_lift_work_limit(struct db *db)
-{
-	sqlite3_progress_handler(db->handle, 0, NULL, NULL);
-	allocator_lift(&db->memory);
 }
 
 void statement_bind(sqlite3_stmt *statement, const struct sql_value *values, size_t count,

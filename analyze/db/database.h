@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "analyze/db/allocator.h"
 #include "schema/base/error.h"
 #include "schema/base/map.h"
 
@@ -16,14 +15,11 @@ struct db {
 	struct error *failure;
 	struct map statements; /* by the hash of their text */
 	VEC(struct row_batch *) batches;
-	/* See db_limit_work(). */
-	int64_t steps_left;
-	struct memory_limit memory;
 };
 
 /* An empty one, in memory. */
 struct db *db_create(void);
-/* Never writes to the file or beside it. Its work is limited. */
+/* Never writes to the file or beside it. */
 MUST_CHECK struct error *db_open_file(const char *path, struct db **db);
 void db_close(struct db *db);
 DEFINE_CLEANUP(struct db, db_close)
@@ -35,11 +31,6 @@ void db_fail(struct db *db);
 
 /* In bytes. */
 int64_t db_size(struct db *db);
-/* From now on, statements fail once they have together taken far more steps or memory than any
- * real database of this size needs. Rows can be made to join to no end, and pages to lead to each
- * other. It counts as EXTRA_SIZE bytes larger than it is. */
-void db_limit_work(struct db *db, int64_t extra_size);
-void db_lift_work_limit(struct db *db);
 
 /* For a `?` in a statement. NULL text is SQL's NULL. */
 struct sql_value {

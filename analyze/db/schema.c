@@ -171,18 +171,8 @@ void schema_deinit(struct schema *schema)
 	free(schema->tables.items);
 }
 
-/* The checks make rows for every PE of a job, however few of them have a dump. */
-static int64_t size_of_pes(struct db *db)
-{
-	enum { BYTES_PER_PE = 32 };
-
-	return BYTES_PER_PE *
-	       db_int(db, "SELECT max(coalesce(pe_count, rank_count, pe)) FROM snapshots");
-}
-
 struct error *schema_derive(struct db *db)
 {
-	db_limit_work(db, size_of_pes(db));
 	each_file(file, "hints/")
 		if (strcmp(file->path, FIRST_AFTER_RULES) >= 0)
 			run_file(db, file);

@@ -51,7 +51,7 @@ static struct stored_call read_call(const struct fact *fact)
 	struct stored_call stored = {
 		.frame = { .pc = number_in(fact, "pc"), .found_by = found_by ? found_by : "" },
 		.call = { { (char *)fact_text(fact, "function"), (char *)fact_text(fact, "scope"),
-			    (char *)fact_text(fact, "base_name"), 0 },
+			    (char *)fact_text(fact, "base_name") },
 			  (char *)fact_text(fact, "file"),
 			  (int)number_in(fact, "line") },
 		.inlined = number_in(fact, "inlined"),

@@ -4,15 +4,11 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 
-/* An image takes its own bytes, and about as much again for its symbols and kernels. */
-enum { IMAGE_BYTE_COST = 2 };
-
 /* What the store needs if it has not seen the image. */
 struct image_request {
 	const struct file_search *search;
 	struct code_uri uri;
 	const struct dump *dump;
-	struct allowance *allowance;
 	struct dump_memory *reader;
 	const struct dump_image *embedded;
 	struct code_image *image; /* unless it is embedded */
@@ -25,12 +21,10 @@ static void request_deinit(struct image_request *request)
 	code_image_destroy(request->image);
 }
 
-/* Reading is paid for even if it fails, or gives an image that the store has. */
 static bool may_read(struct image_request *request, uint64_t size)
 {
 	request->is_past_limit =
-		size > DUMP_IMAGE_BYTES_LIMIT || !dump_justifies(request->dump, size) ||
-		!allowance_take(request->allowance, RESOURCE_CODE, IMAGE_BYTE_COST * size);
+		size > DUMP_IMAGE_BYTES_LIMIT || !dump_justifies(request->dump, size);
 	return !request->is_past_limit;
 }
 
@@ -38,22 +32,6 @@ static struct error *past_limit(void)
 {
 	return error_new(
 		"it is left out, since the code is past the limit for a file of this size");
-}
-
-/* A file on this machine pays for itself. */
-static void limit_debug(const struct image_request *request)
-{
-	struct allowance of_file, *payer = request->is_file ? &of_file : request->allowance;
-	size_t size;
-
-	code_image_file(request->image, &size);
-	allowance_init(&of_file, request->allowance->reserve, size);
-
-	uint64_t cost =
-		code_image_limit_debug(request->image, allowance_left(payer, RESOURCE_CODE));
-
-	if (!allowance_take(payer, RESOURCE_CODE, cost))
-		code_image_limit_debug(request->image, 0);
 }
 
 static struct error *load_image(void *context, struct code_image **image)
@@ -67,7 +45,6 @@ static struct error *load_image(void *context, struct code_image **image)
 		TRY(dump_read_image(request->reader, request->embedded, &bytes));
 		TRY(code_image_create(bytes, request->embedded->size, &request->image));
 	}
-	limit_debug(request);
 	image_file_add_debug(request->search, &request->uri, request->image);
 	*image = TAKE(request->image);
 	return NULL;
@@ -169,14 +146,13 @@ static char *find_outside_notes(struct image_request *request, struct memory *me
 }
 
 struct error *image_find(struct image_finder *finder, const struct dump *dump,
-			 struct allowance *allowance, struct dump_memory *reader,
-			 const struct gpu_code_object *object, struct found_image *found)
+			 struct dump_memory *reader, const struct gpu_code_object *object,
+			 struct found_image *found)
 {
 	CLEANUP(request_deinit)
 	struct image_request request = {
 		.search = finder->search,
 		.dump = dump,
-		.allowance = allowance,
 		.reader = reader,
 		.embedded = dump_find_image(dump, object->uri),
 	};

@@ -1,7 +1,6 @@
 /* Finds the contents of GPU code objects, and their debug files. Snapshots share equal ones. */
 #pragma once
 
-#include "analyze/input/allowance.h"
 #include "schema/amdgpu/state.h"
 #include "schema/dump/reader.h"
 #include "schema/gpu/store.h"
@@ -11,7 +10,6 @@
 struct image_finder {
 	struct code_store *store;
 	const struct file_search *search;
-	struct reserve reserve; /* for all that the inputs cost, not only their code */
 };
 
 struct found_image {
@@ -26,6 +24,6 @@ struct found_image {
  * what is loaded. The last resort is the loaded segments, which have no debug information. Finding
  * nothing is no error. */
 MUST_CHECK struct error *image_find(struct image_finder *finder, const struct dump *dump,
-				    struct allowance *allowance, struct dump_memory *reader,
+				    struct dump_memory *reader,
 				    const struct gpu_code_object *object,
 				    struct found_image *found);

@@ -9,9 +9,8 @@
 #include "schema/base/progress.h"
 #include "schema/base/text.h"
 
-/* Opening a compressed core reads all of it, so the first few stay open for loading: those that
- * hold no more than a multiple of their size, and others up to a total. */
-enum { KEPT_OPEN_LIMIT = 64, KEPT_RATIO = 16, KEPT_BYTES_LIMIT = 64 << 20 };
+/* Opening a compressed core reads all of it, so the first few stay open for loading. */
+enum { KEPT_OPEN_LIMIT = 64 };
 
 struct half {
 	enum { NO_HALF, HOST_HALF, GPU_HALF } kind;
@@ -26,7 +25,6 @@ struct half {
 struct survey {
 	struct inputs *inputs;
 	struct half *halves;
-	atomic_uint_fast64_t kept_bytes;
 	pthread_mutex_t lock; /* for the partners */
 	struct progress progress;
 };
@@ -48,15 +46,6 @@ static struct half half_of(const struct dump *dump)
 			      .runtime = parsed.runtime.r_debug };
 }
 
-static bool may_stay_open(struct survey *survey, size_t index, const struct dump *dump)
-{
-	uint64_t held = dump_held_bytes(dump);
-
-	return index < KEPT_OPEN_LIMIT &&
-	       (held / KEPT_RATIO <= dump->file_size ||
-		atomic_fetch_add(&survey->kept_bytes, held) + held <= KEPT_BYTES_LIMIT);
-}
-
 /* A file that will not open is reported when it is loaded. */
 static void survey_input(void *context, size_t index, __attribute__((unused)) unsigned worker)
 {
@@ -67,7 +56,7 @@ static void survey_input(void *context, size_t index, __attribute__((unused)) un
 		error_destroy(input_open(input));
 	if (input->dump) {
 		survey->halves[index] = half_of(input->dump);
-		if (!may_stay_open(survey, index, input->dump))
+		if (index >= KEPT_OPEN_LIMIT)
 			input_release(input);
 	}
 	progress_add(&survey->progress, 1);

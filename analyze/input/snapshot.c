@@ -55,19 +55,12 @@ static void load_code(struct snapshot *snapshot, struct image_finder *finder,
 			in_use[i] || (!snapshot->dump->format_version && count <= FEW_CODE_OBJECTS);
 
 		if (search || dump_find_image(snapshot->dump, object->uri))
-			add_error(
-				snapshot, "code",
-				error_wrap(image_find(finder, snapshot->dump, &snapshot->allowance,
-						      reader, object, found),
-					   "code object %s", object->uri));
+			add_error(snapshot, "code",
+				  error_wrap(
+					  image_find(finder, snapshot->dump, reader, object, found),
+					  "code object %s", object->uri));
 		if (!found->image)
 			continue;
-		if (code_image_debug_is_past_limit(found->image))
-			snapshot_add_problem(
-				snapshot, "code",
-				xasprintf("code object %s: its debug information is past "
-					  "the limit for a file of this size, and is ignored",
-					  object->uri));
 		code_map_add(&snapshot->code, found->image, object->load_bias, found->hash);
 		if (!map_get(&hashes, found->hash))
 			bytes += found->dump_bytes;
@@ -93,7 +86,6 @@ struct error *snapshot_open(struct input *input, struct image_finder *finder,
 	snapshot->input = input;
 	snapshot->dump = input->dump;
 	snapshot->has_gpu_note = note != NULL;
-	allowance_init(&snapshot->allowance, &finder->reserve, input->dump->file_size);
 	if (note)
 		add_error(snapshot, "gpu",
 			  gpu_state_decode(note->data, note->size,

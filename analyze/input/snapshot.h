@@ -18,7 +18,6 @@ struct snapshot {
 	struct gpu_state gpu;	    /* empty without one. Wave ids follow the order of its waves */
 	struct found_image *images; /* one for each of gpu.code_objects */
 	struct code_map code;
-	struct allowance allowance;
 	VEC(struct problem) problems; /* met while loading, not at capture */
 };
 

@@ -1,7 +1,6 @@
 #include "analyze/waves/kernels.h"
 
 #include "analyze/amdgpu/unwind/source.h"
-#include "schema/base/map.h"
 
 enum { KERNEL_ARGUMENT_LIMIT = 1024 };
 
@@ -43,14 +42,13 @@ static void read_arguments(struct launch *launch, const struct kernel_info *info
 	}
 }
 
-/* Returns what it cost to name the kernel. */
-static uint64_t read_kernel(struct launch *launch, const struct gpu_dispatch *dispatch,
-			    const struct code_map *code, struct memory *memory)
+static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispatch,
+			const struct code_map *code, struct memory *memory)
 {
 	const struct loaded_code *object = code_map_find(code, dispatch->kernel_entry);
 
 	if (!dispatch->kernel_entry || !object)
-		return 0;
+		return;
 
 	uint64_t entry = dispatch->kernel_entry - object->bias;
 	const struct kernel_info *info = code_image_kernel(object->image, entry);
@@ -61,36 +59,15 @@ static uint64_t read_kernel(struct launch *launch, const struct gpu_dispatch *di
 	if (info)
 		read_arguments(launch, info, memory, dispatch->kernarg);
 	borrow_names(launch, kernel);
-	return (uint64_t)place->cost;
 }
 
-static uint64_t row_bytes_of(const struct launch *launch)
+struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory)
 {
-	uint64_t bytes = row_text_bytes(launch->kernel);
-
-	vec_each(argument, &launch->arguments)
-		bytes += sizeof(*argument) + row_text_bytes(argument->name) +
-			 row_text_bytes(argument->declared->kind);
-	return bytes;
-}
-
-struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory,
-			     struct allowance *allowance)
-{
-	struct spender spender = spender_begin(allowance);
 	struct launch *launches = xcalloc(snapshot->gpu.dispatches.count + 1, sizeof(*launches));
 	struct launch *launch = launches;
-	CLEANUP(map_deinit) struct map named = { 0 };
 
 	vec_each(dispatch, &snapshot->gpu.dispatches) {
-		uint64_t cost = spender_may_go_on(&spender) ?
-					read_kernel(launch, dispatch, &snapshot->code, memory) :
-					0;
-
-		if (!map_get(&named, dispatch->kernel_entry))
-			spender_add_rows(&spender, cost);
-		map_put(&named, dispatch->kernel_entry, 1);
-		spender_add_rows(&spender, row_bytes_of(launch));
+		read_kernel(launch, dispatch, &snapshot->code, memory);
 		launch->completion = read_signal(memory, dispatch->completion_signal);
 		for (size_t i = 0; i < PACKET_DEPENDENCIES; i++)
 			launch->dependencies[i] = read_signal(memory, dispatch->dependencies[i]);

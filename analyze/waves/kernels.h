@@ -1,7 +1,6 @@
 /* What a dispatch launched, and with which arguments. */
 #pragma once
 
-#include "analyze/input/allowance.h"
 #include "analyze/input/snapshot.h"
 #include "schema/gpu/kernel.h"
 
@@ -24,6 +23,5 @@ struct launch {
 };
 
 /* One for each of the snapshot's dispatches. The text lasts as long as the code objects. */
-struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory,
-			     struct allowance *allowance);
+struct launch *launches_read(const struct snapshot *snapshot, struct memory *memory);
 void launches_destroy(struct launch *launches, size_t count);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analyze/input/allowance.h"
-
 /* A stack before it has names. Its first few frames may come from replay. */
 struct raw_stack {
 	const struct gpu_frame *frames;
@@ -31,8 +29,7 @@ static uint64_t hash_raw_stack(const struct raw_stack *raw)
 	return hash;
 }
 
-/* Returns what they cost. */
-static int64_t add_frames(struct stack *stack, const struct raw_stack *raw, size_t index)
+static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t index)
 {
 	const struct gpu_frame *real = &raw->frames[index];
 	struct stack_frame frame = {
@@ -43,7 +40,7 @@ static int64_t add_frames(struct stack *stack, const struct raw_stack *raw, size
 
 	if (!real->code) {
 		vec_push(&stack->frames, frame);
-		return 0;
+		return;
 	}
 
 	const struct source_place *place = code_image_source(real->code->image, real->address);
@@ -55,7 +52,6 @@ static int64_t add_frames(struct stack *stack, const struct raw_stack *raw, size
 		frame.is_inlined = source + 1 < place->frames.items + place->frames.count;
 		vec_push(&stack->frames, frame);
 	}
-	return place->cost;
 }
 
 static void list_parameters(struct stack *stack, size_t real_frame)
@@ -86,15 +82,14 @@ static void stack_destroy(void *pointer)
 static struct stack *name_stack(const struct raw_stack *raw)
 {
 	struct stack *stack = xcalloc(1, sizeof(*stack));
-	size_t named = 0;
 
 	stack->hash = hash_raw_stack(raw);
-	for (int64_t cost = 0; named < raw->count && cost < STACK_COST_LIMIT; named++)
-		cost += add_frames(stack, raw, named);
-	stack->end_reason = stack_end_reason(named < raw->count ? STACK_TOO_DEEP : raw->end);
+	for (size_t i = 0; i < raw->count; i++)
+		add_frames(stack, raw, i);
+	stack->end_reason = stack_end_reason(raw->end);
 	vec_each(frame, &stack->frames)
 		stack->hash = hash_mix(stack->hash, frame->source ? frame->source->line : 0);
-	list_parameters(stack, named);
+	list_parameters(stack, raw->count);
 	return stack;
 }
 
@@ -256,31 +251,6 @@ const struct placement *place_unread_wave(void)
 	static const struct placement nowhere = { &empty, &empty, .place = PLACE_FUNCTION };
 
 	return &nowhere;
-}
-
-const struct placement *place_unexamined_wave(void)
-{
-	static const struct stack empty = { .hash = 1, .end_reason = "the wave was not examined" };
-	static const struct placement nowhere = { &empty, &empty, 1, .place = PLACE_FUNCTION };
-
-	return &nowhere;
-}
-
-uint64_t stack_row_bytes(const struct stack *stack)
-{
-	enum { NUMBER_BYTES = 64, NAME_COPIES = 8 };
-	uint64_t bytes = NUMBER_BYTES * stack->frames.count;
-
-	vec_each(frame, &stack->frames) {
-		if (!frame->source)
-			continue;
-		bytes += NAME_COPIES * row_text_bytes(function_of(frame)) +
-			 row_text_bytes(frame->source->file);
-		vec_each(parameter, &frame->source->parameters)
-			bytes += NUMBER_BYTES + row_text_bytes(parameter->name) +
-				 row_text_bytes(parameter->type);
-	}
-	return bytes;
 }
 
 void placement_cache_deinit(struct placement_cache *cache)

@@ -55,12 +55,8 @@ struct placement_cache {
 const struct placement *place_wave(struct placement_cache *cache, const struct code_map *code,
 				   const struct wave *wave, const struct gpu_stack *saved,
 				   const struct replay_result *replay);
-/* For a wave whose registers are unknown, and for one that there was no time for. */
+/* For a wave whose registers are unknown. */
 const struct placement *place_unread_wave(void);
-const struct placement *place_unexamined_wave(void);
-
-/* Roughly what its rows take in the database. */
-uint64_t stack_row_bytes(const struct stack *stack);
 
 void placement_cache_deinit(struct placement_cache *cache);
 void stack_store_deinit(struct stack_store *store);

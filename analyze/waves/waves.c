@@ -11,7 +11,6 @@ struct examiner {
 	struct wave_batch *batch;
 	struct unwinder *unwinder;
 	struct replayer *replayer;
-	struct spender spender;
 	/* Of the wave in hand. */
 	VEC(struct wait_run) runs;
 	VEC(struct argument_value) values;
@@ -209,44 +208,19 @@ static struct wave_summary summarise(struct examiner *examiner, const struct wav
 	};
 }
 
-/* Charges the allowance for the rows that only this wave has needed so far. */
-static struct wave_summary examine(struct examiner *examiner, const struct wave *wave)
-{
-	size_t placements = examiner->cache->placements.count;
-	size_t behaviours = examiner->batch->behaviours.count;
-
-	if (!spender_may_go_on(&examiner->spender))
-		return summarise_unknown(examiner->batch, place_unexamined_wave());
-
-	struct wave_summary summary = summarise(examiner, wave);
-	const struct stack *group_stack = summary.behaviour->placement->group_stack;
-
-	if (examiner->cache->placements.count > placements)
-		spender_add_rows(&examiner->spender,
-				 MAX(stack_row_bytes(summary.stack), stack_row_bytes(group_stack)));
-	if (examiner->batch->behaviours.count > behaviours)
-		spender_add_rows(&examiner->spender,
-				 examiner->runs.count * sizeof(struct wait_run) +
-					 examiner->values.count * sizeof(struct argument_value));
-	return summary;
-}
-
 void examine_waves(const struct snapshot *snapshot, struct memory *memory,
-		   struct placement_cache *cache, struct allowance *allowance,
-		   struct wave_batch *batch, struct wave_summary *summaries)
+		   struct placement_cache *cache, struct wave_batch *batch,
+		   struct wave_summary *summaries)
 {
-	struct examiner examiner = { snapshot,
-				     cache,
-				     batch,
+	struct examiner examiner = { snapshot, cache, batch,
 				     unwinder_create(&snapshot->code, memory),
-				     .replayer = replayer_create(memory),
-				     .spender = spender_begin(allowance) };
+				     .replayer = replayer_create(memory) };
 	struct wave wave;
 
 	for (size_t i = batch->first; i < batch->first + batch->count; i++)
 		summaries[i] =
 			wave_read(&snapshot->gpu, &snapshot->gpu.waves.items[i], memory, &wave) ?
-				examine(&examiner, &wave) :
+				summarise(&examiner, &wave) :
 				summarise_unknown(batch, place_unread_wave());
 	unwinder_destroy(examiner.unwinder);
 	replayer_destroy(examiner.replayer);

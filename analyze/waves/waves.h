@@ -1,7 +1,6 @@
 /* Unwinds and replays waves. Those that do the same thing share one description of it. */
 #pragma once
 
-#include "analyze/input/allowance.h"
 #include "analyze/input/snapshot.h"
 #include "analyze/waves/stacks.h"
 
@@ -51,8 +50,8 @@ struct wave_batch {
 
 /* Fills the batch's part of SUMMARIES, which point into the batch and the cache. */
 void examine_waves(const struct snapshot *snapshot, struct memory *memory,
-		   struct placement_cache *cache, struct allowance *allowance,
-		   struct wave_batch *batch, struct wave_summary *summaries);
+		   struct placement_cache *cache, struct wave_batch *batch,
+		   struct wave_summary *summaries);
 void wave_batch_deinit(struct wave_batch *batch);
 
 uint64_t hash_argument_values(const struct argument_value *values, size_t count);

@@ -16,11 +16,11 @@ struct parallel_loop {
 	atomic_uint next_worker;
 };
 
-static cpu_set_t allowed;
 static unsigned worker_count;
 
 static void count_workers(void)
 {
+	cpu_set_t allowed;
 	int count = sched_getaffinity(0, sizeof(allowed), &allowed) ? WORKER_LIMIT :
 								      CPU_COUNT(&allowed);
 
@@ -45,31 +45,16 @@ static void *run_worker(void *argument)
 	return NULL;
 }
 
-/* The kernel may queue a new thread behind its parent for longer than a small job takes. */
-static void keep_off_this_cpu(pthread_attr_t *attributes)
-{
-	cpu_set_t others = allowed;
-
-	CPU_CLR((size_t)sched_getcpu(), &others);
-	if (CPU_COUNT(&others))
-		pthread_attr_setaffinity_np(attributes, sizeof(others), &others);
-}
-
 void parallel_for(size_t count, void (*work)(void *context, size_t index, unsigned worker),
 		  void *context)
 {
 	struct parallel_loop loop = { .work = work, .context = context, .count = count };
 	pthread_t threads[WORKER_LIMIT];
 	size_t started = 0, wanted = MIN(count, parallel_workers());
-	pthread_attr_t attributes;
 
-	pthread_attr_init(&attributes);
-	keep_off_this_cpu(&attributes);
 	/* A thread that cannot start only makes the loop slower. */
-	while (started + 1 < wanted &&
-	       !pthread_create(&threads[started], &attributes, run_worker, &loop))
+	while (started + 1 < wanted && !pthread_create(&threads[started], NULL, run_worker, &loop))
 		started++;
-	pthread_attr_destroy(&attributes);
 	run_worker(&loop);
 	while (started)
 		pthread_join(threads[--started], NULL);

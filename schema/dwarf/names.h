@@ -1,16 +1,13 @@
 /* C++ function names, for GPU and host frames alike. */
 #pragma once
 
-#include <stdint.h>
-
 /* A symbol stays mangled if it or its text is longer than these. */
 enum { MANGLED_NAME_LIMIT = 1024, DEMANGLED_NAME_LIMIT = 1 << 16 };
 
 struct function_name {
-	char *full;   /* "void ns::Ctx<int>::wait<long>(long*)", or "ns::Ctx<int>::wait<long>" */
-	char *scope;  /* "ns::Ctx<int>"; "" if global */
-	char *base;   /* "wait" */
-	int64_t cost; /* the bytes of text that were made, even if they were too many to keep */
+	char *full;  /* "void ns::Ctx<int>::wait<long>(long*)", or "ns::Ctx<int>::wait<long>" */
+	char *scope; /* "ns::Ctx<int>"; "" if global */
+	char *base;  /* "wait" */
 };
 
 /* The caller frees it. A name that is not mangled is copied. */

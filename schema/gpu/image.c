@@ -6,16 +6,10 @@
 #include "schema/base/bits.h"
 #include "schema/base/elf_note.h"
 #include "schema/base/text.h"
-#include "schema/dwarf/dwarf_cost.h"
 #include "schema/dwarf/lines.h"
 #include "schema/gpu/image_parts.h"
 
-enum {
-	NT_AMDGPU_METADATA_NOTE = 32,
-	SEGMENT_LIMIT = 64,
-	SECTION_LIMIT = 256,
-	EXPANDED_BYTE_COST = 4
-};
+enum { NT_AMDGPU_METADATA_NOTE = 32, SEGMENT_LIMIT = 64, SECTION_LIMIT = 256 };
 
 static void read_notes(struct code_image *image, struct cursor notes)
 {
@@ -67,6 +61,16 @@ static struct error *read_segments(struct code_image *image)
 	return NULL;
 }
 
+static bool has_compressed_section(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+			return true;
+	return false;
+}
+
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names;
@@ -74,22 +78,6 @@ static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header))
 		return NULL;
 	return elf_strptr(elf, names, header->sh_name);
-}
-
-/* What the compressed sections would expand to. This reads no name, as names can be compressed. */
-static uint64_t expanded_size(Elf *elf)
-{
-	uint64_t total = 0;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		GElf_Chdr compression;
-
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED &&
-		    gelf_getchdr(section, &compression))
-			total += MIN(compression.ch_size, CODE_DEBUG_SIZE_LIMIT) + 1;
-	}
-	return total;
 }
 
 /* libdw would open the file that the first two name, expand the next blindly, and might take the
@@ -118,13 +106,6 @@ static void survey_sections(struct code_image *image)
 	}
 }
 
-/* Symbols are then those of the dynamic segment. */
-static void ignore_sections(struct code_image *image)
-{
-	elf_end(TAKE(image->elf));
-	image->is_debug_refused = image->is_debug_too_costly = true;
-}
-
 static struct error *parse(struct code_image *image)
 {
 	GElf_Ehdr header;
@@ -142,14 +123,7 @@ static struct error *parse(struct code_image *image)
 				 SECTION_LIMIT);
 	image->elf = elf_memory((char *)image->bytes, image->size);
 	TRY(read_segments(image));
-
-	uint64_t expanded = image->expanded_size = expanded_size(image->elf);
-
-	if (expanded > MIN(CODE_DEBUG_SIZE_LIMIT, CODE_DEBUG_RATIO_LIMIT * (uint64_t)image->size)) {
-		ignore_sections(image);
-		return NULL;
-	}
-	if (expanded) {
+	if (has_compressed_section(image->elf)) {
 		/* Decompressing a section rewrites its header. */
 		elf_end(image->elf);
 		image->elf_copy = xmemdup(image->bytes, image->size);
@@ -270,42 +244,6 @@ static const struct code_image *dwarf_holder(const struct code_image *image)
 bool code_image_has_debug_info(const struct code_image *image)
 {
 	return dwarf_holder(image)->has_debug_info && !dwarf_holder(image)->is_debug_refused;
-}
-
-static uint64_t debug_cost(const struct code_image *image, uint64_t limit)
-{
-	Dwarf *dwarf = code_image_has_debug_info(image) ?
-			       dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) :
-			       NULL;
-	uint64_t cost = dwarf ? dwarf_cost(dwarf, limit) : 0;
-
-	dwarf_end(dwarf);
-	return cost;
-}
-
-uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit)
-{
-	/* Expanded sections may be symbols or CFI, and each of those gets an index. */
-	uint64_t expansion = EXPANDED_BYTE_COST * image->expanded_size;
-
-	if (!image->elf)
-		return 0;
-	if (expansion > limit) {
-		ignore_sections(image);
-		return 0;
-	}
-
-	uint64_t cost = debug_cost(image, limit - expansion);
-
-	if (cost <= limit - expansion)
-		return expansion + cost;
-	image->is_debug_refused = image->is_debug_too_costly = true;
-	return expansion;
-}
-
-bool code_image_debug_is_past_limit(const struct code_image *image)
-{
-	return image->is_debug_too_costly && !image->debug;
 }
 
 /* Almost any question about a skeleton unit makes libdw open the file that it names. */

@@ -7,10 +7,6 @@
 #include "schema/base/error.h"
 #include "schema/base/memory.h"
 
-/* DWARF that would expand past this many bytes is ignored. */
-#define CODE_DEBUG_SIZE_LIMIT (UINT64_C(2) << 30)
-#define CODE_DEBUG_RATIO_LIMIT 32 /* to the size of the image */
-
 struct code_image;
 
 /* Takes BYTES, which came from malloc, even on failure. They are never changed. */
@@ -25,11 +21,6 @@ DEFINE_CLEANUP(struct code_image, code_image_destroy)
  * the same build id, or else the same code. Call this before anything is looked up. */
 MUST_CHECK struct error *code_image_add_debug_file(struct code_image *image,
 						   struct code_image *debug);
-
-/* For a stranger's image, before anything is looked up. Returns about the most memory that its
- * debug information can take. What would take it over LIMIT is ignored instead. */
-uint64_t code_image_limit_debug(struct code_image *image, uint64_t limit);
-bool code_image_debug_is_past_limit(const struct code_image *image);
 
 /* The whole file. */
 const void *code_image_file(const struct code_image *image, size_t *size);

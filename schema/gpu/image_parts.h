@@ -28,8 +28,7 @@ struct code_image {
 	struct address_range extent;
 	VEC(struct code_segment) segments; /* the read-only ones */
 	struct cursor build_id, metadata, dynamic;
-	uint64_t expanded_size; /* of its compressed sections */
-	bool has_debug_info, is_debug_refused, is_debug_too_costly;
+	bool has_debug_info, is_debug_refused;
 
 	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */
 	Dwarf *dwarf;

@@ -1,7 +1,6 @@
 #include "schema/host/places.h"
 
 #include <dwarf.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "schema/base/bits.h"
@@ -11,14 +10,11 @@
 #include "schema/host/files.h"
 
 enum { SCOPE_DEPTH_LIMIT = 256 };
-/* A core can bring its own symbols. Each byte of a name counts, and each match of a symbol. */
-enum { NAMING_COST_LIMIT = 128 << 20 };
 
 /* The places in one module, sorted, and what has been found out about each. */
 struct address_batch {
 	struct host_place *places;
 	size_t count;
-	atomic_int_fast64_t *fuel; /* shared by all modules */
 	struct lines *lines;
 	struct finding {
 		struct host_symbol symbol; /* its name is NULL if there is none */
@@ -59,9 +55,7 @@ static void find_symbols(struct address_batch *batch)
 					       MAX(symbol.size, symbol.type == STT_FUNC) };
 
 		for (size_t i = first_place_from(batch->places, batch->count, range.start);
-		     i < batch->count && range_holds(range, batch->places[i].address) &&
-		     --*batch->fuel > 0;
-		     i++)
+		     i < batch->count && range_holds(range, batch->places[i].address); i++)
 			if (is_better(&symbol, &batch->findings[i].symbol))
 				batch->findings[i].symbol = symbol;
 	}
@@ -154,10 +148,8 @@ static struct function_name name_of_symbol(const char *versioned)
 	return function_name_of_symbol(symbol);
 }
 
-static void add_call(struct address_batch *batch, struct host_place *place,
-		     struct function_name name, struct source_line line)
+static void add_call(struct host_place *place, struct function_name name, struct source_line line)
 {
-	*batch->fuel -= name.cost;
 	vec_push(&place->calls, { name, line.file, (int)line.line });
 }
 
@@ -175,14 +167,14 @@ static void list_calls(struct address_batch *batch, struct host_place *place,
 			find_scopes(&finding->unit, address, true, 0, &scopes);
 	}
 	for (size_t i = scopes.list.count; i-- > 1;) {
-		add_call(batch, place, name_of_die(&scopes.list.items[i]), line);
+		add_call(place, name_of_die(&scopes.list.items[i]), line);
 		line = lines_call_site(batch->lines, &finding->unit, scopes.list.items[i]);
 	}
 	if (finding->symbol.name)
 		name = name_of_symbol(finding->symbol.name);
 	else if (scopes.list.count)
 		name = name_of_die(&scopes.list.items[0]);
-	add_call(batch, place, name, line);
+	add_call(place, name, line);
 	free(scopes.list.items);
 }
 
@@ -194,8 +186,7 @@ static void resolve_batch(void *batches, size_t index, __attribute__((unused)) u
 	find_symbols(batch);
 	find_units(batch);
 	for (size_t i = 0; i < batch->count; i++)
-		list_calls(batch, &batch->places[i],
-			   *batch->fuel > 0 ? &batch->findings[i] : &(struct finding){ 0 });
+		list_calls(batch, &batch->places[i], &batch->findings[i]);
 	lines_destroy(batch->lines);
 	free(batch->findings);
 }
@@ -225,7 +216,6 @@ static void sort_distinct(struct host_places *places)
 void host_places_resolve(struct host_places *places, const struct host_modules *modules)
 {
 	VEC(struct address_batch) batches = { 0 };
-	atomic_int_fast64_t fuel = NAMING_COST_LIMIT;
 
 	sort_distinct(places);
 	vec_each(place, &places->list) {
@@ -235,7 +225,7 @@ void host_places_resolve(struct host_places *places, const struct host_modules *
 		else if (batches.count && place[-1].module == place->module)
 			batches.items[batches.count - 1].count++;
 		else
-			vec_push(&batches, { .places = place, .count = 1, .fuel = &fuel });
+			vec_push(&batches, { .places = place, .count = 1 });
 	}
 	parallel_for(batches.count, resolve_batch, batches.items);
 	free(batches.items);

@@ -7,7 +7,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/made_wave.h"
 
-enum { PLACES = 12, CODE_TRIED = 1 << 14, DEBUG_COST_LIMIT = 256 << 20 };
+enum { PLACES = 12, CODE_TRIED = 1 << 14 };
 
 static void read_frames(struct made_wave *made)
 {
@@ -48,7 +48,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (error)
 		return 0;
-	code_image_limit_debug(image, DEBUG_COST_LIMIT);
 
 	uint32_t gpu = gpu_of(data);
 	MADE_WAVE *made = made_wave_create(image, gpu, gpu < 100000 ? 64 : 32);

@@ -19,12 +19,9 @@ static struct made_wave *wave_in_function(void)
 
 static void read_lists(struct location_list list)
 {
-	struct location_list ranges = list;
 	size_t count;
 
 	location_list_find(&list, 1, &count);
-	for (uint64_t start, end; range_list_next(&ranges, &start, &end);)
-		continue;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -155,25 +155,16 @@ TEST(dwarf_that_names_another_file_is_left_alone)
 	assert_null(code_image_lock_dwarf(linked));
 }
 
-TEST(compressed_dwarf_is_read_within_a_limit_and_the_file_is_unchanged)
+TEST(compressed_dwarf_is_read_and_the_file_is_unchanged)
 {
 	size_t size;
 	AUTO_FREE uint8_t *bytes = test_file_bytes(CODE_OBJECT("gfx90a-dwarf4"), &size);
 	AUTO_FREE uint8_t *copy = xmemdup(bytes, size);
-	const Elf64_Shdr *section = (void *)(copy + ((Elf64_Ehdr *)(void *)copy)->e_shoff);
-	const uint64_t huge = CODE_DEBUG_SIZE_LIMIT + 1;
 	IMAGE *image = NULL;
-	IMAGE *bomb = NULL;
 
 	assert_ok(code_image_borrow(bytes, size, &image));
 	assert_int_equal(frame_of(image, "3put")->line, 36);
 	assert_memory_equal(bytes, copy, size);
-	while (!(section->sh_flags & SHF_COMPRESSED))
-		section++;
-	memcpy(copy + section->sh_offset + offsetof(Elf64_Chdr, ch_size), &huge, sizeof(huge));
-	assert_ok(code_image_borrow(copy, size, &bomb));
-	assert_null(code_image_lock_dwarf(bomb));
-	assert_non_null(code_image_symbol_named(bomb, "exchange"));
 }
 
 TEST(memory_falls_back_on_read_only_segments)
@@ -251,7 +242,7 @@ int main(void)
 		cmocka_unit_test(a_small_structure_is_listed_by_member),
 		cmocka_unit_test(a_debug_file_must_be_of_the_same_build),
 		cmocka_unit_test(dwarf_that_names_another_file_is_left_alone),
-		cmocka_unit_test(compressed_dwarf_is_read_within_a_limit_and_the_file_is_unchanged),
+		cmocka_unit_test(compressed_dwarf_is_read_and_the_file_is_unchanged),
 		cmocka_unit_test(memory_falls_back_on_read_only_segments),
 		cmocka_unit_test(threads_share_one_image),
 	};

@@ -1,10 +1,9 @@
-/* Our readers of line tables and ranges against libdw's. Arguments are further ELF files to
+/* Our reader of line tables against libdw's. Arguments are further ELF files to
  * compare. */
 #include <dwarf.h>
 #include <fcntl.h>
 #include <glob.h>
 
-#include "analyze/amdgpu/unwind/location_list.h"
 #include "schema/dwarf/dies.h"
 #include "schema/dwarf/line_table.h"
 #include "schema/dwarf/lines.h"
@@ -83,32 +82,6 @@ static size_t compare_unit(struct lines *lines, Dwarf_Die *unit)
 	return compared;
 }
 
-static void compare_ranges(const struct unit_lists *lists, Dwarf_Die *die)
-{
-	Dwarf_Addr base, start, end, our_start, our_end;
-	Dwarf_Attribute attribute;
-	int64_t fuel = INT64_MAX;
-
-	each_child(child, die, &fuel)
-		compare_ranges(lists, child);
-	if (!dwarf_attr(die, DW_AT_ranges, &attribute))
-		return;
-
-	struct location_list list = unit_lists_open(lists, &attribute);
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (start == end)
-			continue;
-		do
-			assert_true(range_list_next(&list, &our_start, &our_end));
-		while (our_start == our_end);
-		assert_int_equal(our_start, start);
-		assert_int_equal(our_end, end);
-	}
-	while (range_list_next(&list, &our_start, &our_end))
-		assert_int_equal(our_start, our_end);
-}
-
 static size_t compare_file(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -119,10 +92,6 @@ static size_t compare_file(const char *path)
 
 	for (Dwarf_CU *next = NULL;
 	     !dwarf_get_units(dwarf, next, &next, NULL, NULL, &unit, NULL);) {
-		struct list_sections sections = range_sections(dwarf);
-		struct unit_lists lists = unit_lists_of(&sections, &unit);
-
-		compare_ranges(&lists, &unit);
 		compared += compare_unit(lines, &unit);
 	}
 	lines_destroy(lines);
@@ -130,7 +99,7 @@ static size_t compare_file(const char *path)
 	return compared;
 }
 
-TEST(every_row_and_range_is_as_libdw_reads_it)
+TEST(every_row_is_as_libdw_reads_it)
 {
 	size_t compared = compare_file("/proc/self/exe");
 	glob_t found;
@@ -173,7 +142,7 @@ TEST(a_changed_table_is_read_within_bounds)
 int main(__attribute__((unused)) int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_row_and_range_is_as_libdw_reads_it),
+		cmocka_unit_test(every_row_is_as_libdw_reads_it),
 		cmocka_unit_test(a_changed_table_is_read_within_bounds),
 	};
 

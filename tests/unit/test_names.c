@@ -47,12 +47,12 @@ TEST(symbols_are_demangled_and_lose_their_endings)
 	assert_parts(function_name_of_symbol("i"), "", "i");
 }
 
-TEST(a_symbol_that_would_expand_without_end_stays_mangled)
+TEST(a_symbol_whose_text_is_too_long_stays_mangled)
 {
 	char symbol[MANGLED_NAME_LIMIT] = "_Z1f1AIiiE";
 
 	/* Each parameter is a template of the one before, twice. */
-	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+	for (const char *digit = "0123456789ABCD"; *digit; digit++)
 		sprintf(symbol + strlen(symbol), "S_IS%c_S%c_E", *digit, *digit);
 
 	AUTO_FREE char *name = name_demangle(symbol);
@@ -86,7 +86,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_split_into_scope_and_base),
 		cmocka_unit_test(symbols_are_demangled_and_lose_their_endings),
-		cmocka_unit_test(a_symbol_that_would_expand_without_end_stays_mangled),
+		cmocka_unit_test(a_symbol_whose_text_is_too_long_stays_mangled),
 		cmocka_unit_test(any_text_splits_into_parts_of_itself),
 	};
 

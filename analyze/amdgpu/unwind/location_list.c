@@ -8,14 +8,7 @@ struct list_sections location_sections(Dwarf *dwarf)
 {
 	return (struct list_sections){ dwarf_section(dwarf, "info"), dwarf_section(dwarf, "addr"),
 				       dwarf_section(dwarf, "loc"),
-				       dwarf_section(dwarf, "loclists"), DW_AT_loclists_base };
-}
-
-struct list_sections range_sections(Dwarf *dwarf)
-{
-	return (struct list_sections){ dwarf_section(dwarf, "info"), dwarf_section(dwarf, "addr"),
-				       dwarf_section(dwarf, "ranges"),
-				       dwarf_section(dwarf, "rnglists"), DW_AT_rnglists_base };
+				       dwarf_section(dwarf, "loclists") };
 }
 
 /* The part of a section that starts where the unit's attribute says. */
@@ -34,7 +27,7 @@ struct unit_lists unit_lists_of(const struct list_sections *sections, Dwarf_Die 
 	struct unit_lists lists = {
 		.all.addresses = unit_table(unit, sections->addresses, DW_AT_addr_base),
 		.info = sections->info,
-		.offsets = unit_table(unit, sections->version_5, sections->base_attribute),
+		.offsets = unit_table(unit, sections->version_5, DW_AT_loclists_base),
 		.offset_size = 4,
 	};
 	Dwarf_Half version = 0;
@@ -55,7 +48,7 @@ struct location_list unit_lists_open(const struct unit_lists *lists,
 
 	/* Some versions of libdw resolve an index, and others do not, so take the bytes. */
 	cursor_seek(&info, (uintptr_t)attribute->valp - (uintptr_t)info.data);
-	if (form == DW_FORM_loclistx || form == DW_FORM_rnglistx) {
+	if (form == DW_FORM_loclistx) {
 		list.entries = lists->offsets;
 		cursor_seek(&list.entries, cursor_uleb(&info) * lists->offset_size);
 		cursor_seek(&list.entries, cursor_uint(&list.entries, lists->offset_size));
@@ -160,24 +153,4 @@ struct cursor location_list_find(struct location_list *list, uint64_t address, s
 			found = expression;
 	}
 	return (struct cursor){ 0 };
-}
-
-/* Ranges have no default, so their later codes are one lower. */
-static unsigned as_location_code(unsigned range_code)
-{
-	return range_code + (range_code >= DW_RLE_base_address);
-}
-
-bool range_list_next(struct location_list *list, uint64_t *start, uint64_t *end)
-{
-	struct cursor *c = &list->entries;
-
-	*start = *end = 0;
-
-	enum entry_kind kind =
-		list->version >= 5 ?
-			read_version_5(list, as_location_code(cursor_u8(c)), start, end) :
-			read_version_4(list, start, end);
-
-	return kind != ENTRY_END && !c->failed;
 }

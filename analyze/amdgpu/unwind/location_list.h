@@ -1,5 +1,4 @@
-/* Lists of locations, and of ranges, which are the same less their expressions. libdw gives up on
- * the first kind at an AMD operation, and has no bound on a step through the second. */
+/* Location lists. libdw gives up on one at the first AMD operation. */
 #pragma once
 
 #include "schema/dwarf/dies.h"
@@ -13,10 +12,9 @@ struct location_list {
 	unsigned version;
 };
 
-/* Where the lists of one kind are. */
+/* Where the lists are. */
 struct list_sections {
 	struct cursor info, addresses, version_4, version_5;
-	unsigned base_attribute;
 };
 
 /* What those of one unit share. */
@@ -27,7 +25,6 @@ struct unit_lists {
 };
 
 struct list_sections location_sections(Dwarf *dwarf);
-struct list_sections range_sections(Dwarf *dwarf);
 struct unit_lists unit_lists_of(const struct list_sections *sections, Dwarf_Die *unit);
 /* The list that ATTRIBUTE names. It has no entries if that is of another form. */
 struct location_list unit_lists_open(const struct unit_lists *lists,
@@ -35,8 +32,6 @@ struct location_list unit_lists_open(const struct unit_lists *lists,
 
 /* Uses up LIST. The expression for ADDRESS, or an empty one. *COUNT gets how many there are. */
 struct cursor location_list_find(struct location_list *list, uint64_t address, size_t *count);
-/* Reads one entry, and is false at the end. One that only sets the base gives an empty range. */
-bool range_list_next(struct location_list *list, uint64_t *start, uint64_t *end);
 
 /* Fails CURSOR if there is no such entry. */
 uint64_t address_table_read(struct cursor addresses, uint64_t index, struct cursor *cursor);

@@ -8,8 +8,6 @@
 #include "schema/dwarf/lines.h"
 #include "schema/gpu/image_parts.h"
 
-/* About the most memory that one takes, with its name and type. */
-enum { PARAMETER_COST = 2048 };
 /* A structure is listed member by member only within these. */
 enum { SMALL_STRUCTURE_SIZE = 32, MEMBER_LIMIT = 8, PARAMETER_NAME_LIMIT = 256 };
 
@@ -25,7 +23,6 @@ struct reader {
 	struct unit_lists lists;
 	struct parameter_location common;
 	struct source_frame *frame;
-	int64_t *fuel;
 };
 
 static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigned name,
@@ -41,11 +38,8 @@ static struct cursor expression_at(struct reader *reader, Dwarf_Die die, unsigne
 		return cursor_over(block.data, block.length);
 
 	struct location_list list = unit_lists_open(&reader->lists, &attribute);
-	size_t start = list.entries.offset;
-	struct cursor found = location_list_find(&list, address, count);
 
-	*reader->fuel -= (int64_t)(list.entries.offset - start);
-	return found;
+	return location_list_find(&list, address, count);
 }
 
 static void locate(struct reader *reader, Dwarf_Die die, struct parameter_location *location)
@@ -71,7 +65,6 @@ static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
 
 	if (reader->frame->parameters.count == PARAMETER_LIMIT)
 		return;
-	*reader->fuel -= PARAMETER_COST;
 	vec_push(&reader->frame->parameters,
 		 { .name = name ? must_exist(strndup(name, PARAMETER_NAME_LIMIT)) : NULL,
 		   .type = type_name_of(die),
@@ -82,12 +75,12 @@ static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
 }
 
 /* False unless it is small, and all its members are whole scalars. */
-static bool list_members(struct type_info *type, struct declared *members, int64_t *fuel)
+static bool list_members(struct type_info *type, struct declared *members)
 {
 	members->count = 0;
 	if (!type->is_structure || type->size > SMALL_STRUCTURE_SIZE)
 		return false;
-	each_child(child, &type->die, fuel) {
+	each_child(child, &type->die) {
 		if (dwarf_tag(child) != DW_TAG_member || dwarf_hasattr(child, DW_AT_declaration))
 			continue;
 		if (members->count == MEMBER_LIMIT || dwarf_hasattr(child, DW_AT_bit_size) ||
@@ -95,7 +88,7 @@ static bool list_members(struct type_info *type, struct declared *members, int64
 			return false;
 		members->dies[members->count++] = *child;
 	}
-	return members->count && *fuel > 0;
+	return members->count;
 }
 
 static void add_parameter(struct reader *reader, Dwarf_Die *die, struct parameter_location location)
@@ -106,7 +99,7 @@ static void add_parameter(struct reader *reader, Dwarf_Die *die, struct paramete
 
 	location.is_scalar = !type.is_structure;
 	location.is_const = type.is_const || dwarf_hasattr_integrate(die, DW_AT_artificial);
-	if (!name || !list_members(&type, &members, reader->fuel)) {
+	if (!name || !list_members(&type, &members)) {
 		add_value(reader, die, name, &location);
 		return;
 	}
@@ -124,13 +117,13 @@ static void add_parameter(struct reader *reader, Dwarf_Die *die, struct paramete
 }
 
 /* In the order of the source. An instance may leave some out, and reorder the rest. */
-static void list_declared(const struct scope *scope, struct declared *declared, int64_t *fuel)
+static void list_declared(const struct scope *scope, struct declared *declared)
 {
 	Dwarf_Die origin = scope->die;
 
 	declared->count = 0;
 	if (die_follow(&origin, DW_AT_abstract_origin)) {
-		each_child(child, &origin, fuel)
+		each_child(child, &origin)
 			if (dwarf_tag(child) == DW_TAG_formal_parameter &&
 			    declared->count < PARAMETER_LIMIT)
 				declared->dies[declared->count++] = *child;
@@ -170,9 +163,9 @@ static const struct kernel_info *matching_kernel(struct reader *reader, struct d
 }
 
 /* LLVM puts the types that expressions name at the start of the unit. */
-static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables, int64_t *fuel)
+static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables)
 {
-	each_child(child, unit, fuel) {
+	each_child(child, unit) {
 		if (dwarf_tag(child) != DW_TAG_base_type || tables->type_count == BASE_TYPE_LIMIT)
 			break;
 		tables->types[tables->type_count++] = (struct base_type){
@@ -184,16 +177,15 @@ static void list_base_types(Dwarf_Die *unit, struct unit_tables *tables, int64_t
 }
 
 void parameters_read(struct code_image *image, const struct scope_chain *chain, size_t depth,
-		     uint64_t address, struct source_frame *frame, int64_t *fuel)
+		     uint64_t address, struct source_frame *frame)
 {
 	const struct scope *scope = chain->scopes[depth], *real = chain->scopes[chain->count - 1];
-	struct reader reader = { image,	       chain->unit,    address,
-				 chain->entry, .frame = frame, .fuel = fuel };
+	struct reader reader = { image, chain->unit, address, chain->entry, .frame = frame };
 	struct declared declared;
 	size_t count;
 
-	list_declared(scope, &declared, fuel);
-	if (!declared.count || *fuel <= 0)
+	list_declared(scope, &declared);
+	if (!declared.count)
 		return;
 
 	struct list_sections sections = location_sections(image->dwarf);
@@ -204,14 +196,14 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 	reader.common.in_prologue =
 		lines_in_prologue(image->lines, &reader.unit, chain->entry, address);
 	reader.common.tables.addresses = reader.lists.all.addresses;
-	list_base_types(&reader.unit, &reader.common.tables, fuel);
+	list_base_types(&reader.unit, &reader.common.tables);
 	reader.common.frame_base =
 		expression_at(&reader, real->die, DW_AT_frame_base, address, &count);
 
 	const struct kernel_info *kernel =
 		scope == real ? matching_kernel(&reader, &declared) : NULL;
 
-	for (size_t i = 0; *fuel > 0 && i < declared.count; i++) {
+	for (size_t i = 0; i < declared.count; i++) {
 		struct parameter_location location = reader.common;
 
 		locate(&reader, instance_of(scope, declared.dies[i]), &location);

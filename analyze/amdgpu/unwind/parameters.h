@@ -21,8 +21,7 @@ struct parameter_location {
 	bool in_prologue;
 };
 
-/* The scope at DEPTH in CHAIN, at ADDRESS. The caller holds the image's DWARF lock. Once FUEL is
- * gone, the rest are left out. */
+/* The scope at DEPTH in CHAIN, at ADDRESS. The caller holds the image's DWARF lock. */
 void parameters_read(struct code_image *image, const struct scope_chain *chain, size_t depth,
-		     uint64_t address, struct source_frame *frame, int64_t *fuel);
+		     uint64_t address, struct source_frame *frame);
 void parameters_free(struct source_frame *frame);

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "analyze/amdgpu/unwind/location_list.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/search.h"
@@ -29,14 +28,12 @@ struct container {
 struct function_range {
 	Dwarf_Die die;
 	uint64_t entry;
-	const struct unit_lists *ranges;
 	VEC(struct scope) scopes; /* empty until it is first looked into */
 	span_list spans;
 };
 
 struct unit {
 	Dwarf_Die die;
-	struct unit_lists ranges;
 	bool is_indexed;
 	VEC(struct container) containers;
 	VEC(struct function_range) functions;
@@ -47,11 +44,7 @@ struct scope_index {
 	VEC(struct unit) units;
 	span_list spans;
 	struct map by_handle;
-	int64_t fuel;
 };
-
-#define index_push(index, vec, ...) \
-	((index)->fuel -= (int64_t)sizeof(*(vec)->items), vec_push(vec, __VA_ARGS__))
 
 static int by_start(const void *left, const void *right)
 {
@@ -59,26 +52,15 @@ static int by_start(const void *left, const void *right)
 		       ((const struct scope_span *)right)->start);
 }
 
-static void add_span(struct scope_index *index, span_list *spans, struct scope_span span)
+static bool add_spans(span_list *spans, Dwarf_Die *die, size_t item)
 {
-	index->fuel -= (int64_t)sizeof(span);
-	if (span.start && span.start < span.end) /* the linker moves what it drops to address 0 */
-		vec_push(spans, span);
-}
-
-static bool add_spans(struct scope_index *index, const struct unit_lists *ranges, span_list *spans,
-		      Dwarf_Die *die, size_t item)
-{
-	struct scope_span span = { .item = item };
 	size_t before = spans->count;
-	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
 
-	if (!dwarf_highpc(die, &span.end) && !dwarf_lowpc(die, &span.start))
-		add_span(index, spans, span);
-	else if (dwarf_attr(die, DW_AT_ranges, &attribute))
-		for (struct location_list list = unit_lists_open(ranges, &attribute);
-		     index->fuel > 0 && range_list_next(&list, &span.start, &span.end);)
-			add_span(index, spans, span);
+	/* The linker moves the code that it drops to address 0. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			vec_push(spans, { start, end, item });
 	return spans->count > before;
 }
 
@@ -89,30 +71,28 @@ static const struct scope_span *span_at(const span_list *spans, uint64_t address
 	return span && address < span->end ? span : NULL;
 }
 
-static bool first_child(const struct scope_index *index, Dwarf_Die *owner, unsigned nesting,
-			Dwarf_Die *child)
+static bool first_child(Dwarf_Die *owner, unsigned nesting, Dwarf_Die *child)
 {
-	return index->fuel > 0 && nesting < NESTING_LIMIT && !dwarf_child(owner, child);
+	return nesting < NESTING_LIMIT && !dwarf_child(owner, child);
 }
 
 /* A walk leaves each entry through this. END, if known, is the byte that ends its children, and
  * saves libdw from reading them again. At the last child, *PARENT_END gets the parent's. */
-static bool next_sibling(struct scope_index *index, Dwarf_Die *die, uint8_t *end,
-			 uint8_t **parent_end)
+static bool next_sibling(Dwarf_Die *die, uint8_t *end, uint8_t **parent_end)
 {
 	Dwarf_Die next = { 0 };
 	Dwarf_Off after =
 		end ? dwarf_dieoffset(die) + (Dwarf_Off)(end + 1 - (uint8_t *)die->addr) : 0;
 
 	/* libdw checks an offset against the section, where it would not check an address. */
-	if (!end || !dwarf_offdie(dwarf_cu_getdwarf(die->cu), after, &next) || next.cu != die->cu)
-		return die_next(die, parent_end, &index->fuel);
-	if (!*(uint8_t *)next.addr) {
+	if (end && dwarf_offdie(dwarf_cu_getdwarf(die->cu), after, &next) && next.cu == die->cu ?
+		    !*(uint8_t *)next.addr :
+		    dwarf_siblingof(die, &next) != 0) {
 		*parent_end = next.addr;
 		return false;
 	}
 	*die = next;
-	return index->fuel > 0;
+	return true;
 }
 
 static bool is_container(int tag)
@@ -121,36 +101,33 @@ static bool is_container(int tag)
 	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-static void add_function(struct scope_index *index, struct unit *unit, Dwarf_Die *die)
+static void add_function(struct unit *unit, Dwarf_Die *die)
 {
 	size_t first = unit->spans.count;
 
-	if (add_spans(index, &unit->ranges, &unit->spans, die, unit->functions.count))
-		index_push(index, &unit->functions,
-			   { .die = *die,
-			     .entry = unit->spans.items[first].start,
-			     .ranges = &unit->ranges });
+	if (add_spans(&unit->spans, die, unit->functions.count))
+		vec_push(&unit->functions,
+			 { .die = *die, .entry = unit->spans.items[first].start });
 }
 
-static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dwarf_Die *owner,
-				size_t parent, unsigned nesting)
+static uint8_t *index_container(struct unit *unit, Dwarf_Die *owner, size_t parent,
+				unsigned nesting)
 {
 	uint8_t *owner_end = NULL;
 	Dwarf_Die die;
 
-	for (bool more = first_child(index, owner, nesting, &die); more;) {
+	for (bool more = first_child(owner, nesting, &die); more;) {
 		int tag = dwarf_tag(&die);
 		size_t self = unit->containers.count;
 		uint8_t *end = NULL;
 
 		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
-			add_function(index, unit, &die);
+			add_function(unit, &die);
 		if (is_container(tag) || tag == DW_TAG_subprogram)
-			index_push(index, &unit->containers,
-				   { die, (uintptr_t)die.addr, 0, parent });
+			vec_push(&unit->containers, { die, (uintptr_t)die.addr, 0, parent });
 		if (is_container(tag))
-			end = index_container(index, unit, &die, self, nesting + 1);
-		more = next_sibling(index, &die, end, &owner_end);
+			end = index_container(unit, &die, self, nesting + 1);
+		more = next_sibling(&die, end, &owner_end);
 		if (self < unit->containers.count)
 			unit->containers.items[self].end =
 				(uintptr_t)(more ? die.addr : owner_end) ?: UINTPTR_MAX;
@@ -158,45 +135,44 @@ static uint8_t *index_container(struct scope_index *index, struct unit *unit, Dw
 	return owner_end;
 }
 
-static struct unit *indexed(struct scope_index *index, struct unit *unit)
+static struct unit *indexed(struct unit *unit)
 {
 	if (unit && !unit->is_indexed) {
 		unit->is_indexed = true;
-		index_container(index, unit, &unit->die, NO_PARENT, 0);
+		index_container(unit, &unit->die, NO_PARENT, 0);
 		vec_sort(&unit->spans, by_start);
 	}
 	return unit;
 }
 
-static size_t add_scope(struct scope_index *index, struct function_range *function, Dwarf_Die *die,
-			size_t parent)
+static size_t add_scope(struct function_range *function, Dwarf_Die *die, size_t parent)
 {
 	unsigned depth = parent == NO_PARENT ? 0 : function->scopes.items[parent].depth + 1;
 
-	add_spans(index, function->ranges, &function->spans, die, function->scopes.count);
-	index_push(index, &function->scopes, { .die = *die, .parent = parent, .depth = depth });
+	add_spans(&function->spans, die, function->scopes.count);
+	vec_push(&function->scopes, { .die = *die, .parent = parent, .depth = depth });
 	return function->scopes.count - 1;
 }
 
-static uint8_t *index_block(struct scope_index *index, struct function_range *function,
-			    Dwarf_Die *owner, size_t scope, unsigned nesting)
+static uint8_t *index_block(struct function_range *function, Dwarf_Die *owner, size_t scope,
+			    unsigned nesting)
 {
 	bool has_room = function->scopes.items[scope].depth + 1 < INLINE_DEPTH_LIMIT;
 	uint8_t *owner_end = NULL;
 	Dwarf_Die die;
 
-	for (bool more = first_child(index, owner, nesting, &die); more;) {
+	for (bool more = first_child(owner, nesting, &die); more;) {
 		int tag = dwarf_tag(&die);
 		uint8_t *end = NULL;
 
 		if (tag == DW_TAG_formal_parameter)
-			index_push(index, &function->scopes.items[scope].parameters, die);
+			vec_push(&function->scopes.items[scope].parameters, die);
 		else if (tag == DW_TAG_lexical_block)
-			end = index_block(index, function, &die, scope, nesting + 1);
+			end = index_block(function, &die, scope, nesting + 1);
 		else if (tag == DW_TAG_inlined_subroutine && has_room)
-			end = index_block(index, function, &die,
-					  add_scope(index, function, &die, scope), nesting + 1);
-		more = next_sibling(index, &die, end, &owner_end);
+			end = index_block(function, &die, add_scope(function, &die, scope),
+					  nesting + 1);
+		more = next_sibling(&die, end, &owner_end);
 	}
 	return owner_end;
 }
@@ -204,19 +180,15 @@ static uint8_t *index_block(struct scope_index *index, struct function_range *fu
 static void *index_create(struct code_image *image)
 {
 	struct scope_index *index = xcalloc(1, sizeof(*index));
-	struct list_sections sections = range_sections(image->dwarf);
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die die;
 
-	index->fuel = dwarf_fuel(image->dwarf);
 	while (!dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
 		if (!die.addr)
 			continue;
 
-		struct unit_lists ranges = unit_lists_of(&sections, &die);
-
-		add_spans(index, &ranges, &index->spans, &die, index->units.count);
-		vec_push(&index->units, { .die = die, .ranges = ranges });
+		add_spans(&index->spans, &die, index->units.count);
+		vec_push(&index->units, { .die = die });
 	}
 	vec_sort(&index->spans, by_start);
 	vec_each(unit, &index->units)
@@ -260,7 +232,7 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 	if (!span)
 		return;
 
-	struct unit *unit = indexed(index, &index->units.items[span->item]);
+	struct unit *unit = indexed(&index->units.items[span->item]);
 
 	chain->unit = unit->die;
 	span = span_at(&unit->spans, address);
@@ -271,8 +243,8 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 	size_t innermost = 0;
 
 	if (!function->scopes.count)
-		index_block(index, function, &function->die,
-			    add_scope(index, function, &function->die, NO_PARENT), 0);
+		index_block(function, &function->die,
+			    add_scope(function, &function->die, NO_PARENT), 0);
 	/* A scope comes after all that hold it. */
 	vec_each(inner, &function->spans)
 		if (inner->start <= address && address < inner->end)
@@ -293,7 +265,7 @@ static struct container *container_around(struct unit *unit, uintptr_t entry)
 	return container;
 }
 
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *fuel)
+char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die)
 {
 	struct scope_index *index = index_of(image);
 	Dwarf_Die declaration = *die;
@@ -306,8 +278,7 @@ char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *f
 			break;
 
 	AUTO_FREE char *name = must_exist(strndup(dwarf_diename(die), DEMANGLED_NAME_LIMIT));
-	struct unit *unit =
-		indexed(index, map_get_pointer(&index->by_handle, (uintptr_t)declaration.cu));
+	struct unit *unit = indexed(map_get_pointer(&index->by_handle, (uintptr_t)declaration.cu));
 
 	for (struct container *outer = unit ? container_around(unit, (uintptr_t)declaration.addr) :
 					      NULL;
@@ -320,7 +291,6 @@ char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *f
 			return NULL;
 		name = xasprintf("%.*s::%s", DEMANGLED_NAME_LIMIT,
 				 prefix ?: "(anonymous namespace)", inner);
-		*fuel -= (int64_t)strlen(name);
 		if (strlen(name) > DEMANGLED_NAME_LIMIT)
 			return NULL;
 	}

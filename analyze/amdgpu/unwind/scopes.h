@@ -26,4 +26,4 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 
 /* DIE's name after those of its namespaces and classes; the caller frees it. NULL if it has none,
  * or lies inside a function. */
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die, int64_t *fuel);
+char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die);

@@ -9,9 +9,6 @@
 #include "schema/dwarf/lines.h"
 #include "schema/gpu/image_parts.h"
 
-/* A name is copied into several tables and indexes. */
-enum { FRAME_COST = 256, NAME_COPIES = 4 };
-
 static const char *linkage_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -21,35 +18,26 @@ static const char *linkage_name(Dwarf_Die *die)
 			dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
 }
 
-static struct function_name paid_for(struct function_name name, int64_t *fuel)
-{
-	*fuel -= NAME_COPIES * name.cost;
-	return name;
-}
-
 /* SYMBOL is that of a real function, or NULL. */
 static struct function_name name_function(struct code_image *image, Dwarf_Die die,
-					  const char *symbol, int64_t *fuel)
+					  const char *symbol)
 {
-	if (*fuel <= 0)
-		return (struct function_name){ 0 };
-
 	const char *mangled = linkage_name(&die), *plain = dwarf_diename(&die);
-	AUTO_FREE char *qualified = scopes_qualified_name(image, &die, fuel);
+	AUTO_FREE char *qualified = scopes_qualified_name(image, &die);
 
 	/* With line tables only, the entry has lost its namespaces and the symbol has not. */
 	if (!mangled && symbol && (!plain || text_starts_with(symbol, "_Z")))
-		return paid_for(function_name_of_symbol(symbol), fuel);
+		return function_name_of_symbol(symbol);
 	if (qualified)
-		return paid_for(function_name_split(qualified), fuel);
+		return function_name_split(qualified);
 	if (mangled) {
-		struct function_name name = paid_for(function_name_of_symbol(mangled), fuel);
+		struct function_name name = function_name_of_symbol(mangled);
 
 		if (!plain || !text_starts_with(name.full, "_Z"))
 			return name;
 		function_name_deinit(&name);
 	}
-	return plain ? paid_for(function_name_of_symbol(plain), fuel) : (struct function_name){ 0 };
+	return plain ? function_name_of_symbol(plain) : (struct function_name){ 0 };
 }
 
 /* Takes FILE, which may be NULL. */
@@ -66,12 +54,10 @@ static char *full_path(Dwarf_Die *unit, char *file)
 }
 
 static struct source_frame *add_frame(struct source_place *place, struct scope_chain *chain,
-				      struct function_name name, struct source_line line,
-				      int64_t *fuel)
+				      struct function_name name, struct source_line line)
 {
 	char *file = full_path(&chain->unit, line.file);
 
-	*fuel -= FRAME_COST + (file ? (int64_t)strlen(file) : 0);
 	return vec_push(&place->frames, { .name = name, .file = file, .line = line.line });
 }
 
@@ -83,7 +69,6 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 	Dwarf *dwarf = code_image_lock_dwarf(image);
 	struct scope_chain chain = { 0 };
 	struct source_line line = { 0 };
-	int64_t fuel = PLACE_COST_LIMIT;
 
 	if (dwarf)
 		scopes_at(image, address, &chain);
@@ -91,23 +76,21 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 		line = lines_at(image->lines, &chain.unit, address);
 	if (!chain.count)
 		add_frame(place, &chain,
-			  symbol_name ? paid_for(function_name_of_symbol(symbol_name), &fuel) :
+			  symbol_name ? function_name_of_symbol(symbol_name) :
 					(struct function_name){ 0 },
-			  line, &fuel);
+			  line);
 	for (size_t depth = 0; depth < chain.count; depth++) {
 		bool is_real = depth + 1 == chain.count;
 		Dwarf_Die die = chain.scopes[depth]->die;
-		struct function_name name =
-			name_function(image, die, is_real ? symbol_name : NULL, &fuel);
+		struct function_name name = name_function(image, die, is_real ? symbol_name : NULL);
 
 		parameters_read(image, &chain, depth, address,
-				add_frame(place, &chain, name, line, &fuel), &fuel);
+				add_frame(place, &chain, name, line));
 		if (!is_real)
 			line = lines_call_site(image->lines, &chain.unit, die);
 	}
 	if (dwarf)
 		code_image_unlock_dwarf(image);
-	place->cost = PLACE_COST_LIMIT - fuel;
 	return place;
 }
 

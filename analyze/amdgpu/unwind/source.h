@@ -5,8 +5,6 @@
 #include "schema/gpu/image.h"
 
 enum { INLINE_DEPTH_LIMIT = 128, PARAMETER_LIMIT = 64 };
-/* In the fuel of dies.h. A real place costs a few thousandths of these. */
-enum { PLACE_COST_LIMIT = 16 << 20, STACK_COST_LIMIT = 64 << 20 };
 
 enum parameter_kind {
 	PARAMETER_OTHER,
@@ -35,7 +33,6 @@ struct source_frame {
 /* Innermost first. All but the last are inlined, and there is always one. */
 struct source_place {
 	VEC(struct source_frame) frames;
-	int64_t cost; /* past PLACE_COST_LIMIT, the outer frames have no names or parameters */
 };
 
 /* For an outer frame, ADDRESS is the return address less 1. Cached, behind a lock. */

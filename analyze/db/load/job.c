@@ -77,9 +77,7 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 
 	elf_version(EV_CURRENT);
 	sources->finder = (struct image_finder){ code_store_create(), .search = &options->search };
-	*loader = (struct loader){ &sources->inputs, &sources->finder, warn,
-				   .stores_saved_stacks =
-					   !options->gather || options->rule_files.count };
+	*loader = (struct loader){ &sources->inputs, &sources->finder, .warn = warn };
 	inputs_find(inputs, count, &sources->inputs);
 	inputs_pair(&sources->inputs);
 	TRY(open_in_place(loader, options));
@@ -87,8 +85,6 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 		TRY(tables_fill(loader, &sources->inputs, options));
 	job->db = loader->db;
 	job->incomplete = loader->incomplete;
-	if (options->is_for_queries)
-		db_lift_work_limit(job->db);
 	*result = TAKE(job);
 	return NULL;
 }

@@ -99,7 +99,7 @@ static void finish_item(struct load_item *item, struct load_worker *worker)
 	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
 
 	census_take(&snapshot->gpu, item->waves, &item->census);
-	item->launches = launches_read(snapshot, &memory.memory, &item->snapshot->allowance);
+	item->launches = launches_read(snapshot, &memory.memory);
 	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
 		   item->launches, &item->waits);
 	item->notes_hash = snapshot_notes_hash(snapshot);
@@ -141,8 +141,7 @@ static void run_task(void *context, size_t index, unsigned stage, size_t task, u
 				  &item->description);
 	} else {
 		examine_waves(item->snapshot, &memory.memory, &worker->placements,
-			      &item->snapshot->allowance, &item->batches.items[task - 1],
-			      item->waves);
+			      &item->batches.items[task - 1], item->waves);
 	}
 	if (stage == STAGE_EXAMINE)
 		progress_add(&load->progress, PROGRESS_STEPS / (1 + item->batches.count));
@@ -161,15 +160,8 @@ static void refuse(struct loader *loader, const char *path, struct error *error)
 static bool note_damage(const struct load_item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
-	size_t left_out = snapshot->allowance.left_out;
 	char *damage = dump_damage(snapshot->dump);
 
-	if (left_out)
-		snapshot_add_problem(
-			snapshot, "gpu",
-			xasprintf("%zu waves and packets were not examined: the dump is "
-				  "past the limit of work for a file of its size",
-				  left_out));
 	if (!damage)
 		return false;
 	snapshot_add_problem(snapshot, "file", damage);
@@ -251,27 +243,9 @@ static void store_item(struct loader *loader, struct input *input, struct load_i
 					       "a limit, and are left out",
 					       refused));
 	store_gpu(db, first, snapshot, &item->census, item->launches);
-	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census,
-		    loader->stores_saved_stacks);
+	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census);
 	waits_store(db, first, &item->waits);
 	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
-}
-
-/* Rows stay to the end, so those of many small files could add up to any amount. */
-static struct error *pay_for_tables(const struct load_item *item)
-{
-	enum { WAVE_BYTES = 64, PACKET_BYTES = 256 };
-	struct snapshot *snapshot = item->snapshot;
-	uint64_t bytes = item->description.facts.bytes.count +
-			 WAVE_BYTES * snapshot->gpu.waves.count +
-			 PACKET_BYTES * snapshot->gpu.dispatches.count;
-
-	vec_each(object, &snapshot->gpu.code_objects)
-		bytes += strlen(object->uri);
-	if (allowance_take(&snapshot->allowance, RESOURCE_TABLES, bytes))
-		return NULL;
-	return error_new("%s: its rows are past the limit for a file of its size",
-			 snapshot->input->path);
 }
 
 static void commit(void *context, size_t index)
@@ -282,7 +256,6 @@ static void commit(void *context, size_t index)
 	struct load_item *item = &load->items[index];
 	int64_t id;
 
-	item->error = item->error ?: pay_for_tables(item);
 	if (item->error) {
 		progress_end(&load->progress);
 		refuse(loader, input->path, item->error);
@@ -316,7 +289,6 @@ static void load_dumps(struct loader *loader)
 	AUTO_FREE struct load_worker *workers = xcalloc(parallel_workers(), sizeof(*workers));
 	struct load load = { loader, items, workers, .stacks.lock = PTHREAD_MUTEX_INITIALIZER };
 
-	reserve_refill(&loader->finder->reserve);
 	progress_begin(&load.progress, "loading", count * PROGRESS_STEPS);
 	pipeline_run(&(struct pipeline){ &load, count, STAGE_COUNT, prepare, count_tasks, run_task,
 					 commit });
@@ -367,6 +339,5 @@ void loader_reset(struct loader *loader)
 	ids_deinit(&loader->ids);
 	schema_deinit(&loader->schema);
 	db_close(loader->db);
-	*loader = (struct loader){ loader->inputs, loader->finder, loader->warn,
-				   .stores_saved_stacks = loader->stores_saved_stacks };
+	*loader = (struct loader){ loader->inputs, loader->finder, .warn = loader->warn };
 }

@@ -19,7 +19,6 @@ struct loader {
 	const struct inputs *inputs;
 	struct image_finder *finder;
 	void (*warn)(struct error *warning);
-	bool stores_saved_stacks;
 	struct db *db;
 	bool incomplete; /* some input was refused or damaged */
 	struct schema schema;

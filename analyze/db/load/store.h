@@ -7,10 +7,9 @@
 #include "analyze/waves/census.h"
 #include "analyze/waves/kernels.h"
 
-/* Waves, workgroups, classes, shapes, groups, stacks and arguments. Without SAVED_STACKS, only
- * groups have stacks, and each wave's `stack_id` is 0. */
+/* Waves, workgroups, classes, shapes, groups, stacks and arguments. */
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census, bool saved_stacks);
+		 const struct gpu_state *gpu, const struct census *census);
 
 /* Each gives the id, and adds the rows on first use. */
 int64_t store_stack(struct db *db, struct ids *ids, const struct stack *stack);

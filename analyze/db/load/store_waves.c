@@ -14,7 +14,6 @@ struct wave_rows {
 	const int64_t *first;
 	const struct gpu_state *gpu;
 	const struct census *census;
-	bool saved_stacks;
 };
 
 static void store_groups(const struct wave_rows *out)
@@ -93,8 +92,7 @@ static void store_workgroup(const struct wave_rows *out, size_t index)
 		  ID(ID_WAVE, end - 1));
 	for (size_t i = source->first_wave; i < end; i++) {
 		const struct wave_summary *wave = &out->census->waves[i];
-		int64_t stack_id =
-			out->saved_stacks ? store_stack(out->db, out->ids, wave->stack) : 0;
+		int64_t stack_id = store_stack(out->db, out->ids, wave->stack);
 
 		db_insert(out->db, "wave_rows", ID(ID_WAVE, i), ID(ID_WORKGROUP, index),
 			  ID(ID_CLASS, out->census->class_of_wave[i]), SQL_INT(stack_id),
@@ -121,9 +119,9 @@ static void store_argument_set(const struct wave_rows *out, size_t number)
 }
 
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census, bool saved_stacks)
+		 const struct gpu_state *gpu, const struct census *census)
 {
-	const struct wave_rows out = { db, ids, first, gpu, census, saved_stacks };
+	const struct wave_rows out = { db, ids, first, gpu, census };
 
 	store_groups(&out);
 	store_classes(&out);

@@ -26,7 +26,6 @@ struct importer {
 	struct types *types;
 	struct map by_entry;
 	size_t member_count;
-	int64_t fuel;
 	unsigned depth;
 };
 
@@ -65,15 +64,14 @@ static void add_named(struct types *types, const char *name, Dwarf_Die *die)
 	map_put(&types->by_name, hash_string(0, name), types->named.count);
 }
 
-static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth,
-			    int64_t *fuel)
+static void index_namespace(struct types *types, Dwarf_Die *namespace, unsigned depth)
 {
-	each_child(child, namespace, fuel) {
+	each_child(child, namespace) {
 		int tag = dwarf_tag(child);
 		Dwarf_Die type;
 
 		if (tag == DW_TAG_namespace && depth < NAMESPACE_DEPTH_LIMIT)
-			index_namespace(types, child, depth + 1, fuel);
+			index_namespace(types, child, depth + 1);
 		else if (tag == DW_TAG_variable && type_of(child, &type) && is_record(&type))
 			add_named(types, name_of(child), &type);
 		else if ((is_record(child) || tag == DW_TAG_enumeration_type) &&
@@ -105,16 +103,15 @@ static bool may_be_library_unit(Dwarf_Die *unit, const uint64_t *functions, size
 
 static void index_units(struct types *types, Dwarf *dwarf, const uint64_t *functions, size_t count)
 {
-	int64_t fuel = dwarf_fuel(dwarf);
 	Dwarf_Die unit;
 
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
 		if (!unit.addr || !may_be_library_unit(&unit, functions, count))
 			continue;
-		each_child(child, &unit, &fuel)
+		each_child(child, &unit)
 			if (dwarf_tag(child) == DW_TAG_namespace &&
 			    strcmp(name_of(child), "rocshmem") == 0)
-				index_namespace(types, child, 0, &fuel);
+				index_namespace(types, child, 0);
 	}
 }
 
@@ -147,7 +144,7 @@ static void import_member(struct importer *importer, struct type *record, Dwarf_
 
 static void import_children(struct importer *importer, struct type *type, Dwarf_Die *die)
 {
-	each_child(child, die, &importer->fuel) {
+	each_child(child, die) {
 		int tag = dwarf_tag(child);
 		uint64_t value;
 
@@ -234,7 +231,7 @@ static const struct type *import_type(struct importer *importer, Dwarf_Die *die)
 struct types *types_import(Dwarf *dwarf, const uint64_t *functions, size_t function_count)
 {
 	struct types *types = xcalloc(1, sizeof(*types));
-	struct importer importer = { .types = types, .fuel = dwarf_fuel(dwarf) };
+	struct importer importer = { .types = types };
 
 	index_units(types, dwarf, functions, function_count);
 	vec_each(named, &types->named)
