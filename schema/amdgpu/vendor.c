@@ -40,4 +40,5 @@ const struct gpu_vendor amdgpu_vendor = {
 	.read_vector = read_vector,
 	.read_private = read_private,
 	.system_registers = amdgpu_system_registers,
+	.stepper = &amdgpu_stepper,
 };

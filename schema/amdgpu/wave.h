@@ -24,6 +24,7 @@ static inline struct amdgpu_wave *amdgpu_wave(const struct wave *wave)
 extern const struct gpu_vendor amdgpu_vendor;
 
 /* The parts of amdgpu_vendor. */
+extern const struct stepper amdgpu_stepper;
 bool amdgpu_read_wave(const struct gpu_state *state, struct memory *memory, struct wave *wave);
 size_t amdgpu_system_registers(const struct wave *wave,
 			       struct system_register registers[SYSTEM_REGISTER_LIMIT]);

@@ -4,7 +4,7 @@
 
 void own_state_keep(struct own_state *state, const struct sandbox *sandbox)
 {
-	const struct machine *machine = &sandbox->machine;
+	const struct machine *machine = sandbox->machine;
 
 	memcpy(state->sregs, machine->sregs, sizeof(state->sregs));
 	memcpy(state->vectors_filled, machine->vectors_filled, sizeof(state->vectors_filled));
@@ -30,7 +30,7 @@ static void taint_changed_lanes(const struct vector *before, struct vector *now,
 
 void own_state_taint_changes(const struct own_state *state, struct sandbox *sandbox, taint_t taint)
 {
-	struct machine *machine = &sandbox->machine;
+	struct machine *machine = sandbox->machine;
 	size_t next = 0;
 
 	taint_changes(state->sregs, machine->sregs, SREG_COUNT, machine->sreg_taints, taint);

@@ -51,14 +51,6 @@ void replayer_destroy(struct replayer *replayer)
 	free(replayer);
 }
 
-static bool is_barrier(const struct replayer *replayer, const struct wave *wave, uint64_t pc)
-{
-	uint32_t word;
-
-	return memory_read(replayer->sandbox->memory, pc, &word, sizeof(word)) &&
-	       word >> 16 == wave->device->family->barrier_opcode;
-}
-
 /* Whether the run went on past a long loop or a barrier. */
 static bool took_liberties(const struct trace *trace)
 {
@@ -121,10 +113,8 @@ static void run_with_still_clock(struct replayer *replayer, const struct wave *w
 static const char *explain_doubt(struct replayer *replayer)
 {
 	struct sandbox *sandbox = replayer->sandbox;
-	uint64_t pc = sandbox->machine.pc;
-	const struct instruction *instruction = sandbox_instruction(sandbox, pc);
-	const char *name =
-		(instruction ? instruction_name(instruction) : NULL) ?: "the instruction";
+	uint64_t pc = sandbox->machine->pc;
+	const char *name = sandbox->stepper->mnemonic(sandbox->machine) ?: "the instruction";
 	enum ending ending = replayer->natural.ending;
 	char *reason = replayer->reason;
 	size_t size = sizeof(replayer->reason);
@@ -298,18 +288,21 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 
 static enum wave_state find_state(struct replayer *replayer, const struct wave *wave)
 {
-	const struct gpu_family *family = wave->device->family;
+	struct sandbox *sandbox = replayer->sandbox;
+	const struct stepper *stepper = wave->device->vendor->stepper;
+	uint64_t barrier;
 
 	if (wave->stop != WAVE_NOT_STOPPED)
 		return WAVE_STOPPED;
-	if (is_barrier(replayer, wave, wave->pc))
-		return WAVE_BARRIER;
-	/* Whether hardware saves the barrier's PC or the next one is unconfirmed. */
-	if (amdgpu_wave(wave)->in_barrier_bit && is_barrier(replayer, wave, wave->pc - 4)) {
-		replayer->result.site.pc -= 4;
+
+	bool is_covered = stepper && sandbox_start(sandbox, wave);
+
+	if (stepper &&
+	    stepper->is_at_barrier(sandbox->machine, &barrier, &replayer->result.reason)) {
+		replayer->result.site.pc = barrier;
 		return WAVE_BARRIER;
 	}
-	if (family->isa != ISA_NONE)
+	if (is_covered)
 		return follow(replayer, wave);
 	snprintf(replayer->reason, sizeof(replayer->reason), "replay does not cover %s",
 		 wave->device->target);

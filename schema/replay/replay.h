@@ -1,7 +1,7 @@
 /* Steps a copy of a wave forward over a snapshot, to learn whether it waits, and for what. */
 #pragma once
 
-#include "schema/amdgpu/wave.h"
+#include "schema/gpu/wave.h"
 
 enum wave_state { WAVE_UNKNOWN, WAVE_WAITING, WAVE_BARRIER, WAVE_RUNNING, WAVE_STOPPED };
 enum wait_op { WAIT_INEXACT, WAIT_EQ, WAIT_NE, WAIT_LT, WAIT_LE, WAIT_GT, WAIT_GE };

@@ -1,11 +1,12 @@
 /* A copy of one wave that runs over a snapshot and keeps its writes to itself. */
 #pragma once
 
-#include "schema/amdgpu/isa/lanes.h"
-#include "schema/amdgpu/wave.h"
 #include "schema/base/map.h"
+#include "schema/gpu/vendor.h"
+#include "schema/stepper/lanes.h"
+#include "schema/stepper/stepper.h"
 
-enum { CHANGED_WORD_LIMIT = 16, DECODED_COUNT = 512 };
+enum { CHANGED_WORD_LIMIT = 16 };
 
 /* A word of global memory or LDS that the wave has overwritten. */
 struct changed_word {
@@ -18,8 +19,8 @@ struct changed_word {
 
 struct sandbox {
 	struct memory *memory;
-	const struct wave *wave;
-	struct machine machine;
+	const struct stepper *stepper;
+	struct machine *machine;
 	size_t steps;
 
 	/* Scratch, by rows that hold one word of every lane. */
@@ -33,31 +34,14 @@ struct sandbox {
 	/* The first bytes that the snapshot lacked. */
 	bool missed;
 	uint64_t missed_address;
-
-	struct decoded {
-		uint64_t pc;
-		enum gpu_isa isa;
-		struct instruction instruction;
-	} decoded[DECODED_COUNT];
 };
 
 struct sandbox *sandbox_create(struct memory *memory);
 void sandbox_destroy(struct sandbox *sandbox);
 
-/* Goes back to WAVE as it was saved. */
-void sandbox_start(struct sandbox *sandbox, const struct wave *wave);
-
-void sandbox_decode(struct sandbox *sandbox, uint64_t pc, struct decoded *entry);
-
-/* NULL if the bytes are missing or are no instruction. Lasts until the next call. */
-static inline const struct instruction *sandbox_instruction(struct sandbox *sandbox, uint64_t pc)
-{
-	struct decoded *entry = &sandbox->decoded[pc / 4 % DECODED_COUNT];
-
-	if (entry->pc != pc || entry->isa != sandbox->machine.isa)
-		sandbox_decode(sandbox, pc, entry);
-	return entry->isa != ISA_NONE ? &entry->instruction : NULL;
-}
+/* Goes back to WAVE as it was saved. All waves of a snapshot have the same stepper. False if
+ * it does not cover this GPU. */
+bool sandbox_start(struct sandbox *sandbox, const struct wave *wave);
 
 void sandbox_fill_vector(struct sandbox *sandbox, unsigned number, struct vector *vector);
 void sandbox_access(struct sandbox *sandbox, struct access *access);

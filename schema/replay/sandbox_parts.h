@@ -3,8 +3,6 @@
 
 #include "schema/replay/sandbox.h"
 
-enum { ROW_SIZE = MAX_LANES * 4 };
-
 static inline void note_missing(struct sandbox *sandbox, uint64_t address)
 {
 	if (!sandbox->missed)
@@ -12,12 +10,17 @@ static inline void note_missing(struct sandbox *sandbox, uint64_t address)
 	sandbox->missed = true;
 }
 
-static inline void finish_vector(struct vector *vector, bool known)
+/* Lanes that the wave does not have are zeroed, so that equal vectors compare equal. */
+static inline void finish_vector(const struct sandbox *sandbox, struct vector *vector, bool known)
 {
-	if (known)
-		memset(vector->taints, 0, sizeof(vector->taints));
-	else
+	unsigned count = sandbox->machine->lane_count;
+
+	if (!known) {
 		fill_lanes(vector, 0, TAINT_UNKNOWN, UINT64_MAX);
+		return;
+	}
+	memset(vector->taints, 0, sizeof(vector->taints));
+	memset(vector->values + count, 0, (MAX_LANES - count) * sizeof(*vector->values));
 }
 
 void sandbox_access_private(struct sandbox *sandbox, struct access *access);

@@ -4,27 +4,27 @@
 /* The row that holds ADDRESS. It moves when another row is first touched. */
 static struct vector *scratch_row(struct sandbox *sandbox, uint64_t address)
 {
-	uint64_t start = align_down(address, ROW_SIZE);
+	unsigned row_size = private_row_size(sandbox->machine);
+	uint64_t start = align_down(address, row_size);
 	uint64_t number = map_get(&sandbox->row_numbers, start);
 
 	if (number)
 		return &sandbox->rows.items[number - 1];
 
 	struct vector *row = vec_extend(&sandbox->rows, 1);
-	bool known = range_holds(sandbox->wave->slot->scratch, start) &&
-		     memory_read(sandbox->memory, start, row->values, ROW_SIZE);
+	bool known = sandbox_read_saved(sandbox, SPACE_PRIVATE, start, row->values, row_size);
 
 	if (!known)
 		note_missing(sandbox, start);
-	finish_vector(row, known);
+	finish_vector(sandbox, row, known);
 	map_put(&sandbox->row_numbers, start, sandbox->rows.count);
 	return row;
 }
 
 /* The usual spill: each lane touches its own column of one row. */
-static bool touches_whole_columns(const struct access *access)
+static bool touches_whole_columns(const struct access *access, uint64_t row_size)
 {
-	uint64_t row = align_down(access->addresses[__builtin_ctzll(access->lanes)], ROW_SIZE);
+	uint64_t row = align_down(access->addresses[__builtin_ctzll(access->lanes)], row_size);
 
 	each_lane(lane, access->lanes)
 		if (access->addresses[lane] != row + lane * 4)
@@ -35,12 +35,13 @@ static bool touches_whole_columns(const struct access *access)
 static void access_private_bytes(struct sandbox *sandbox, struct access *access, uint64_t lane)
 {
 	uint64_t start = access->addresses[lane];
+	uint64_t row_size = private_row_size(sandbox->machine);
 
 	for (unsigned i = 0; i < access->size; i++) {
 		uint64_t byte = start % 4 + i;
-		struct vector *row = scratch_row(sandbox, start + byte / 4 * ROW_SIZE);
+		struct vector *row = scratch_row(sandbox, start + byte / 4 * row_size);
 		struct vector *data = &access->data[i / 4];
-		uint64_t column = start % ROW_SIZE / 4;
+		uint64_t column = (start & (row_size - 1)) / 4;
 		uint8_t *in_row = (uint8_t *)&row->values[column] + byte % 4;
 		uint8_t *in_data = (uint8_t *)&data->values[lane] + i % 4;
 
@@ -61,18 +62,19 @@ static void access_private_bytes(struct sandbox *sandbox, struct access *access,
 void sandbox_access_private(struct sandbox *sandbox, struct access *access)
 {
 	uint64_t first = access->addresses[__builtin_ctzll(access->lanes)];
+	uint64_t row_size = private_row_size(sandbox->machine);
 
 	if (access->kind == ACCESS_ATOMIC) {
 		/* The hardware has no atomics on scratch. */
 		each_lane(lane, access->lanes)
 			for (unsigned word = 0; word < access_words(access); word++)
 				access->data[word].taints[lane] = TAINT_UNKNOWN;
-	} else if (!touches_whole_columns(access)) {
+	} else if (!touches_whole_columns(access, row_size)) {
 		each_lane(lane, access->lanes)
 			access_private_bytes(sandbox, access, lane);
 	} else {
 		for (unsigned word = 0; word < access_words(access); word++) {
-			struct vector *row = scratch_row(sandbox, first + word * ROW_SIZE);
+			struct vector *row = scratch_row(sandbox, first + word * row_size);
 
 			if (access->kind == ACCESS_LOAD)
 				copy_lanes(&access->data[word], row, access->lanes);

@@ -1,4 +1,5 @@
-/* Global memory and LDS: the snapshot's, under the few words that the wave has changed. */
+/* Global memory, LDS and constant banks: the snapshot's, under the few words that the wave has
+ * changed. */
 #include "schema/replay/sandbox_parts.h"
 
 enum { MAX_ACCESS_WORDS = 16 };
@@ -6,9 +7,9 @@ enum { MAX_ACCESS_WORDS = 16 };
 bool sandbox_read_saved(struct sandbox *sandbox, enum address_space space, uint64_t address,
 			void *out, size_t size)
 {
-	return space == SPACE_LDS ?
-		       wave_read_lds(sandbox->wave, sandbox->memory, address, out, size) :
-		       memory_read(sandbox->memory, address, out, size);
+	return space == SPACE_GLOBAL ?
+		       memory_read(sandbox->memory, address, out, size) :
+		       sandbox->stepper->read_space(sandbox->machine, space, address, out, size);
 }
 
 /* Reads as the wave would, into whole words. Returns the taint of the bytes. */
@@ -20,7 +21,7 @@ static taint_t read_shared(struct sandbox *sandbox, enum address_space space, ui
 	words[(size - 1) / 4] = 0;
 	if (!sandbox_read_saved(sandbox, space, address, words, size)) {
 		note_missing(sandbox, space == SPACE_LDS ?
-					      sandbox->wave->device->lds_aperture.start + address :
+					      sandbox->machine->lds_aperture.start + address :
 					      address);
 		memset(words, 0, size);
 		taint = TAINT_UNKNOWN;

@@ -41,10 +41,7 @@ static void on_jump(struct trace *trace, uint64_t target)
 			trace->callers.innermost = call->outer;
 		return;
 	}
-
-	const struct instruction *before = sandbox_instruction(trace->sandbox, target - 4);
-
-	if (!before || !instruction_is_call(before))
+	if (!trace->sandbox->stepper->follows_call(trace->sandbox->machine, target))
 		return;
 	if (trace->callers.returns == CALL_LIMIT) {
 		trace_end(trace, ENDED_AT_LIMIT);
@@ -72,30 +69,23 @@ static void on_backward_branch(struct trace *trace, uint64_t pc)
 
 static void step(struct trace *trace)
 {
-	struct machine *machine = &trace->sandbox->machine;
+	struct machine *machine = trace->sandbox->machine;
 	uint64_t pc = machine->pc;
-	const struct instruction *instruction = sandbox_instruction(trace->sandbox, pc);
-
-	if (!instruction) {
-		trace_end(trace, ENDED_NO_CODE);
-		return;
-	}
-
-	uint64_t next = pc + instruction->size;
 
 	vec_push(&trace->pcs, pc);
-	if (instruction->operation == OP_SELECT && instruction->encoding < ENCODING_SMEM)
-		trace_before_select(trace, machine);
-	switch (machine_step(machine, &trace->bus, instruction)) {
+	switch (trace->sandbox->stepper->step(machine, &trace->bus)) {
+	case STEP_NO_CODE:
+		trace_end(trace, ENDED_NO_CODE);
+		break;
 	case STEP_BRANCH:
-		trace_on_branch(trace, machine, pc, next);
+		trace_on_branch(trace, machine, pc);
 		/* fall through */
 	case STEP_NEXT:
 		if (machine->pc <= pc)
 			on_backward_branch(trace, pc);
 		break;
 	case STEP_CALL:
-		on_call(trace, next);
+		on_call(trace, machine->fall_through);
 		break;
 	case STEP_JUMP:
 		on_jump(trace, machine->pc);
@@ -143,7 +133,8 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->bus = (struct bus){ .access = trace_on_access,
 				   .fill_vector = on_fill_vector,
 				   .clock = on_clock,
-				   .compared = trace_on_compared };
+				   .compared = trace_on_compared,
+				   .selecting = trace_on_select };
 	trace->sandbox = sandbox;
 	trace->steering = steering;
 	trace->polls.count = trace->tests.count = trace->feeds.count = 0;

@@ -113,7 +113,7 @@ static void note_coherent_poll(struct trace *trace, const struct poll *poll)
 
 static void poll_memory(struct trace *trace, const struct machine *machine, struct access *access)
 {
-	uint64_t exec = read_pair(machine, SREG_EXEC).value;
+	uint64_t exec = read_pair(machine, SREG_EXEC).value & low_bits(machine->lane_count);
 	struct poll *poll = vec_extend(&trace->polls, 1);
 
 	*poll = (struct poll){
@@ -188,7 +188,7 @@ bool trace_on_access(struct bus *bus, struct machine *machine, struct access *ac
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 	struct sandbox *sandbox = trace->sandbox;
 
-	if (access->space == SPACE_PRIVATE) {
+	if (access->space == SPACE_PRIVATE || access->space == SPACE_CONSTANT) {
 		sandbox_access(sandbox, access);
 	} else if (access->kind == ACCESS_STORE) {
 		sandbox_access(sandbox, access);

@@ -235,20 +235,22 @@ void trace_on_compared(struct bus *bus, const struct machine *machine,
 		finish_test(trace, test, hash_mix(hash_mix(lanes, left_hash), right_hash));
 }
 
-/* `count & mask` sets SCC with no comparison. Holding only a later test of what is selected by it
- * could take a path that the code never takes. */
-void trace_before_select(struct trace *trace, struct machine *machine)
+/* `count & mask` can set a flag with no comparison. Holding only a later test of what is selected
+ * by it could take a path that the code never takes. */
+void trace_on_select(struct bus *bus, struct machine *machine, unsigned flag)
 {
+	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
+
 	if (!trace->steering->counted_key ||
-	    (machine->scc_taint & (TAINT_CLOCK | TAINT_UNKNOWN)) != TAINT_CLOCK)
+	    (machine->sreg_taints[flag] & (TAINT_CLOCK | TAINT_UNKNOWN)) != TAINT_CLOCK)
 		return;
-	machine->scc = test_clock(trace, machine->pc, 1, machine->scc);
-	machine->scc_taint = 0;
+	machine->sregs[flag] = (uint32_t)test_clock(trace, machine->pc, 1, machine->sregs[flag]);
+	machine->sreg_taints[flag] = 0;
 }
 
-void trace_on_branch(struct trace *trace, struct machine *machine, uint64_t pc, uint64_t next)
+void trace_on_branch(struct trace *trace, struct machine *machine, uint64_t pc)
 {
-	bool taken = machine->pc != next, wanted = taken;
+	bool taken = machine->pc != machine->fall_through, wanted = taken;
 
 	trace->branched_on |= machine->branch_taint;
 	if (machine->branch_taint & TAINT_CLOCK) {

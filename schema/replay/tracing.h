@@ -30,6 +30,6 @@ uint64_t trace_keep_numbers(struct trace *trace, const uint64_t numbers[MAX_LANE
 /* trace_tests.c */
 void trace_on_compared(struct bus *bus, const struct machine *machine,
 		       struct comparison *comparison);
-void trace_before_select(struct trace *trace, struct machine *machine);
-/* After the conditional branch at PC, which NEXT follows. */
-void trace_on_branch(struct trace *trace, struct machine *machine, uint64_t pc, uint64_t next);
+void trace_on_select(struct bus *bus, struct machine *machine, unsigned flag);
+/* After the conditional branch at PC. */
+void trace_on_branch(struct trace *trace, struct machine *machine, uint64_t pc);

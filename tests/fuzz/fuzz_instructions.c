@@ -2,7 +2,7 @@
  * takes to be known must then be the same in both. The first word picks the GPU and the state. */
 #include <string.h>
 
-#include "schema/amdgpu/isa/machine.h"
+#include "schema/amdgpu/isa/instruction.h"
 #include "schema/base/alloc.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
@@ -83,12 +83,12 @@ static void set_up(struct twin *twin, uint32_t seed, unsigned index)
 {
 	struct machine *machine = &twin->machine;
 
-	twin->bus = (struct bus){ access_memory, fill_vector, read_clock, NULL };
+	twin->bus = (struct bus){ access_memory, fill_vector, read_clock, NULL, NULL };
 	twin->seed = seed;
 	twin->index = index;
 	twin->accesses = 0;
 	*machine = (struct machine){
-		.isa = ISA_GFX90A + seed % 3,
+		.lane_count = MAX_LANES,
 		.mode = seed & 0xf0,
 		.lds_aperture = { UINT64_C(1) << 48, UINT64_C(1) << 32 },
 		.private_aperture = { UINT64_C(1) << 32, UINT64_C(1) << 32 },
@@ -110,7 +110,8 @@ static void require_same(struct twin *first, struct twin *second)
 	struct machine *a = &first->machine, *b = &second->machine;
 
 	require(a->pc == b->pc && a->mode == b->mode && first->accesses == second->accesses);
-	require(known_part(a->scc, a->scc_taint) == known_part(b->scc, b->scc_taint));
+	require(known_part(a->sregs[SREG_SCC], a->sreg_taints[SREG_SCC]) ==
+		known_part(b->sregs[SREG_SCC], b->sreg_taints[SREG_SCC]));
 	require_same_words(a->sregs, a->sreg_taints, b->sregs, b->sreg_taints, SREG_COUNT);
 	for (unsigned block = 0; block < VECTOR_COUNT / 64; block++) {
 		each_lane(bit, a->vectors_filled[block] | b->vectors_filled[block]) {
@@ -135,7 +136,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (unsigned count = 0; count < INSTRUCTION_LIMIT && cursor_left(&input); count++) {
 		struct instruction instruction;
 
-		if (!instruction_decode(twins[0].machine.isa, data + input.offset,
+		if (!instruction_decode(ISA_GFX90A + seed % 3, data + input.offset,
 					cursor_left(&input), &instruction))
 			break;
 		require(instruction.size && cursor_take(&input, instruction.size));

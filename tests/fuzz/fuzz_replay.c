@@ -1,5 +1,6 @@
 /* The input is a seed for the GPU, the registers and memory, then the code that a wave stands at.
  * s[4:5] and v[0:1] point at memory, v2 holds the lane's number, and seed 0 makes the rest zero. */
+#include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
 #include "schema/base/map.h"

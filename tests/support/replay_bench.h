@@ -2,6 +2,7 @@
  * holding the lane's number. */
 #pragma once
 
+#include "schema/amdgpu/wave.h"
 #include "schema/replay/replay.h"
 #include "tests/support/test.h"
 

@@ -85,8 +85,11 @@ struct test_machine *test_machine_create(enum gpu_isa isa)
 	struct test_machine *wave = xcalloc(1, sizeof(*wave));
 	uint64_t scratch = TEST_MEMORY_START + TEST_SCRATCH_OFFSET;
 
-	wave->bus = (struct bus){ access_memory, fill_with_zeros, read_clock, NULL };
-	wave->machine.isa = isa;
+	wave->bus = (struct bus){ .access = access_memory,
+				  .fill_vector = fill_with_zeros,
+				  .clock = read_clock };
+	wave->isa = isa;
+	wave->machine.lane_count = MAX_LANES;
 	wave->machine.vectors = wave->vectors;
 	wave->machine.lds_aperture = (struct address_range){ TEST_LDS_APERTURE, UINT64_C(1) << 32 };
 	wave->machine.private_aperture =
@@ -128,8 +131,7 @@ enum step_result test_step(struct test_machine *wave, struct test_code code)
 {
 	struct instruction instruction;
 
-	assert_true(
-		instruction_decode(wave->machine.isa, &code.bits, sizeof(code.bits), &instruction));
+	assert_true(instruction_decode(wave->isa, &code.bits, sizeof(code.bits), &instruction));
 	const char *name = instruction_name(&instruction);
 
 	if (name && strncmp(code.text, name, strlen(name)) != 0)

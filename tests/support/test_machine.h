@@ -1,7 +1,7 @@
 /* A wave with memory of its own, for running instructions in tests. */
 #pragma once
 
-#include "schema/amdgpu/isa/machine.h"
+#include "schema/amdgpu/isa/instruction.h"
 #include "tests/support/test.h"
 
 enum { TAINT_A = 1 << TAINT_FIRST_FREE_BIT, TAINT_B = TAINT_A << 1 };
@@ -19,6 +19,7 @@ enum {
 
 struct test_machine {
 	struct bus bus;
+	enum gpu_isa isa;
 	struct machine machine;
 	struct vector vectors[VECTOR_COUNT];
 	uint8_t memory[TEST_MEMORY_SIZE], lds[TEST_LDS_SIZE];

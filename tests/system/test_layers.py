@@ -42,6 +42,11 @@ class Layers(unittest.TestCase):
         users = {u for u, used in pairs if used.startswith("schema/libraries/") and used != table}
         self.assertEqual(users, {table})
 
+    def test_replay_knows_no_vendor(self):
+        neutral = "schema/replay", "schema/stepper"
+        used = {used for user, used in folder_includes() if user in neutral}
+        self.assertEqual(used, {"schema/base", "schema/gpu", "schema/stepper"})
+
     def test_no_two_types_of_the_product_share_a_name(self):
         homes = {}
         for part in "schema", "capture", "analyze":

@@ -133,8 +133,7 @@ static void prepare(struct call *call, uint64_t *seed)
 	}
 	test_set_pair(wave, SREG_EXEC, call->exec);
 	test_set_pair(wave, SREG_RETURN, 0);
-	wave->machine.sregs[SREG_STACK] =
-		STACK_START * (wave->machine.isa == ISA_GFX90A ? MAX_LANES : 1);
+	wave->machine.sregs[SREG_STACK] = STACK_START * (wave->isa == ISA_GFX90A ? MAX_LANES : 1);
 	wave->machine.mode = 0xf0; /* denormals are kept */
 }
 
@@ -147,7 +146,7 @@ static void run_to_return(const struct call *call)
 		struct instruction instruction;
 
 		assert_true(steps < STEP_LIMIT && offset < AREAS_OFFSET);
-		assert_true(instruction_decode(wave->machine.isa, &wave->memory[offset],
+		assert_true(instruction_decode(wave->isa, &wave->memory[offset],
 					       MAX_INSTRUCTION_SIZE, &instruction));
 		enum step_result result = machine_step(&wave->machine, &wave->bus, &instruction);
 

@@ -40,8 +40,8 @@ WAVE_TEST(selects_take_the_chosen_input_and_the_condition)
 
 	test_run(wave, ASM("s_cselect_b64 s[4:5], 0, vcc", 0x85846a80));
 	assert_pair_taints(wave, 4, 0, TAINT_B);
-	wave->machine.scc = true;
-	wave->machine.scc_taint = TAINT_A;
+	wave->machine.sregs[SREG_SCC] = true;
+	wave->machine.sreg_taints[SREG_SCC] = TAINT_A;
 	test_run(wave, ASM("s_cselect_b64 s[4:5], 0, vcc", 0x85846a80));
 	assert_pair_taints(wave, 4, FROM_A, FROM_A);
 }
@@ -54,7 +54,7 @@ WAVE_TEST(inputs_that_cannot_matter_do_not_taint)
 	assert_pair_taints(wave, 4, FROM_UNKNOWN, 0);
 	test_run(wave, ASM("s_or_b64 s[4:5], s[8:9], s[10:11]", 0x87840a08));
 	assert_pair_taints(wave, 4, 0, FROM_UNKNOWN);
-	assert_true(wave->machine.scc && !wave->machine.scc_taint);
+	assert_true(wave->machine.sregs[SREG_SCC] && !wave->machine.sreg_taints[SREG_SCC]);
 
 	test_set_vector(wave, 1, 0, 1, TAINT_A);
 	test_run(wave, ASM("v_and_b32 v0, s8, v1", 0x26000208));
@@ -165,7 +165,8 @@ WAVE_TEST(the_bus_sees_and_steers_tainted_comparisons)
 
 	test_run(wave, ASM("s_cmp_lg_u32 exec_lo, 0", 0xbf07807e));
 	assert_true(seen.scalar && seen.size == 4 && seen.lanes == 1 && seen.result == 1);
-	assert_true(!wave->machine.scc && wave->machine.scc_taint == TAINT_B);
+	assert_true(!wave->machine.sregs[SREG_SCC] &&
+		    wave->machine.sreg_taints[SREG_SCC] == TAINT_B);
 }
 
 int main(void)

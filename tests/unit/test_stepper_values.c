@@ -206,16 +206,16 @@ WAVE_TEST(scalar_results)
 	for (size_t i = 0; i < 2 * COUNT_OF(scalar_cases); i++) {
 		__auto_type row = &scalar_cases[i / 2];
 
-		wave->machine.scc = i % 2;
+		wave->machine.sregs[SREG_SCC] = i % 2;
 		test_set_pair(wave, SREG_EXEC, UINT64_MAX);
 		test_set_pair(wave, 4, OLD);
 		test_set_pair(wave, 8, row->a);
 		test_set_pair(wave, 10, row->b);
 		test_run(wave, row->code);
 		if (test_get_pair(wave, 4) != row->result ||
-		    wave->machine.scc != (row->scc == KEPT ? i % 2 : row->scc))
+		    wave->machine.sregs[SREG_SCC] != (row->scc == KEPT ? i % 2 : row->scc))
 			fail_msg("%s gave %#lx and SCC %d", row->code.text, test_get_pair(wave, 4),
-				 wave->machine.scc);
+				 wave->machine.sregs[SREG_SCC]);
 	}
 }
 

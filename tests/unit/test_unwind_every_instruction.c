@@ -215,7 +215,7 @@ static enum step_result step(struct run *run)
 	struct instruction instruction;
 	uint64_t pc = machine->pc;
 
-	assert_true(instruction_decode(machine->isa,
+	assert_true(instruction_decode(run->machine->isa,
 				       run->machine->memory + (pc - TEST_MEMORY_START),
 				       MAX_INSTRUCTION_SIZE, &instruction));
 

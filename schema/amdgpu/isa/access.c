@@ -6,12 +6,6 @@ static uint64_t immediate_offset(const struct step *step)
 	return (uint64_t)(int64_t)step->instruction->immediate;
 }
 
-/* Scratch interleaves the lanes a word at a time. */
-static inline uint64_t private_address(uint64_t base, uint32_t offset, size_t lane)
-{
-	return base + (uint64_t)(offset & ~3U) * MAX_LANES + lane * 4 + (offset & 3);
-}
-
 static enum step_result access_private_byte(const struct step *step, const struct access *whole,
 					    uint64_t base, unsigned index)
 {
@@ -23,8 +17,8 @@ static enum step_result access_private_byte(const struct step *step, const struc
 	access.size = 1;
 	access.data = &byte;
 	each_in_run(lane, lanes)
-		access.addresses[lane] =
-			private_address(base, (uint32_t)whole->addresses[lane] + index, lane);
+		access.addresses[lane] = private_address(
+			step->machine, base, (uint32_t)whole->addresses[lane] + index, lane);
 	if (access.kind == ACCESS_STORE)
 		extract_part(word, PART_BYTE_0 + index % 4, false, lanes, &byte);
 	enum step_result result = send_access(step, &access);
@@ -57,8 +51,8 @@ static enum step_result access_private(const struct step *step, struct access *a
 	}
 	if (offsets % MIN(access->size, 4) == 0) {
 		each_in_run(lane, lanes)
-			access->addresses[lane] =
-				private_address(base, (uint32_t)access->addresses[lane], lane);
+			access->addresses[lane] = private_address(
+				step->machine, base, (uint32_t)access->addresses[lane], lane);
 		return send_access(step, access);
 	}
 	/* Unaligned words are not in one piece. */

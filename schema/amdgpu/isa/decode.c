@@ -64,7 +64,7 @@ struct operand scalar_operand(struct decoder *decoder, unsigned number, unsigned
 {
 	enum { RESERVED = SREG_M0 + 1 };
 
-	if (words && (number + words > SREG_COUNT || RESERVED - number < words ||
+	if (words && (number + words > ENCODED_SREG_COUNT || RESERVED - number < words ||
 		      number % (words > 2 ? 4 : words)))
 		decoder->unsupported = true;
 	return make_operand(OPERAND_SCALAR, number, words);
@@ -121,7 +121,7 @@ struct operand source_operand(struct decoder *decoder, unsigned code, unsigned w
 	if (!words)
 		return make_operand(OPERAND_NONE, 0, 0);
 	switch (code) {
-	case 0 ... SREG_COUNT - 1:
+	case 0 ... ENCODED_SREG_COUNT - 1:
 		return scalar_operand(decoder, code, words);
 	case ZERO ... PLUS_64:
 		return constant_operand(code - ZERO, words);
@@ -214,7 +214,7 @@ static void decode_sopp(struct decoder *decoder)
 	enum { MESSAGE_INTERRUPT = 1 };
 
 	decode_opcode(decoder, ENCODING_SOPP, field(decoder, 22, 16));
-	enum operation operation = decoder->opcode->operation;
+	unsigned operation = decoder->opcode->operation;
 
 	if (operation == OP_SEND_MESSAGE)
 		decoder->unsupported |= field(decoder, 15, 0) != MESSAGE_INTERRUPT;

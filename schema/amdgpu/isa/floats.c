@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "schema/amdgpu/isa/arithmetic.h"
+#include "schema/amdgpu/isa/step.h"
 
 enum {
 	MODE_SINGLE_ROUNDING = 3 << 0, /* 0 rounds to the nearest */

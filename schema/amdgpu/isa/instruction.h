@@ -13,10 +13,9 @@ enum {
 	SREG_FLAT_SCRATCH = 102,
 	SREG_VCC = 106,
 	SREG_M0 = 124,
-	SREG_EXEC = 126,
-	SREG_COUNT = 128,
+	ENCODED_SREG_COUNT = 128,
+	SREG_SCC = ENCODED_SREG_COUNT,
 	FIRST_AGPR = 256,
-	VECTOR_COUNT = 512,
 };
 
 enum operand_kind {
@@ -101,7 +100,7 @@ enum { HARDWARE_MODE = 1, HARDWARE_APERTURES = 15 };
 struct instruction {
 	uint8_t size;
 	enum encoding encoding;
-	enum operation operation;    /* OP_UNSUPPORTED if it cannot be stepped */
+	unsigned operation;	     /* OP_UNSUPPORTED if it cannot be stepped */
 	const struct opcode *opcode; /* NULL if it is not in the table */
 	struct operand destination;
 	struct operand carry_out;
@@ -133,3 +132,7 @@ static inline bool instruction_is_call(const struct instruction *instruction)
 
 /* The mnemonic, or NULL if it is not in the table. */
 const char *instruction_name(const struct instruction *instruction);
+
+/* Runs INSTRUCTION, which was decoded from the bytes at the machine's PC. */
+enum step_result machine_step(struct machine *machine, struct bus *bus,
+			      const struct instruction *instruction);

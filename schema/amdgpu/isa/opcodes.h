@@ -5,6 +5,7 @@
 
 #include "schema/amdgpu/family.h"
 #include "schema/amdgpu/isa/operations.h"
+#include "schema/stepper/machine.h"
 
 enum encoding {
 	ENCODING_SOP2,
@@ -27,26 +28,6 @@ enum encoding {
 	ENCODING_TYPED, /* images and typed buffers, of which only the size is decoded */
 	ENCODING_COUNT,
 };
-
-enum atomic_op {
-	ATOMIC_SWAP,
-	ATOMIC_COMPARE_SWAP,
-	ATOMIC_ADD,
-	ATOMIC_SUB,
-	ATOMIC_SIGNED_MIN,
-	ATOMIC_UNSIGNED_MIN,
-	ATOMIC_SIGNED_MAX,
-	ATOMIC_UNSIGNED_MAX,
-	ATOMIC_AND,
-	ATOMIC_OR,
-	ATOMIC_XOR,
-	ATOMIC_INCREMENT,
-	ATOMIC_DECREMENT,
-	ATOMIC_FLOAT, /* leaves an unknown value */
-};
-
-/* A comparison's condition is the set of orders for which it is true. */
-enum { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_UNORDERED = 8 };
 
 /* What a scalar instruction leaves in SCC. */
 enum scc_rule { SCC_KEPT, SCC_NONZERO, SCC_CARRY, SCC_OVERFLOW, SCC_FIRST_CHOSEN };
@@ -91,7 +72,7 @@ struct opcode {
 	const char *name;
 	/* Of the destination, then of each source. Memory instructions list only their data. */
 	uint8_t words[4];
-	enum operation operation;
+	unsigned operation;
 	uint32_t flags;
 	/* By operation: an scc_rule, a condition, an atomic_op, or the bytes that are accessed. */
 	uint8_t detail;

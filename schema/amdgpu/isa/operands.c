@@ -35,7 +35,8 @@ static struct scalar special_value(const struct machine *machine, enum special_o
 		mask = read_pair(machine, special == SPECIAL_VCC_IS_ZERO ? SREG_VCC : SREG_EXEC);
 		return (struct scalar){ !mask.value, { zero_test_taint(mask) } };
 	default:
-		return (struct scalar){ machine->scc, { machine->scc_taint } };
+		return (struct scalar){ machine->sregs[SREG_SCC],
+					{ machine->sreg_taints[SREG_SCC] } };
 	}
 }
 
@@ -46,17 +47,6 @@ struct scalar read_special(const struct machine *machine, const struct operand *
 	if (operand->words > 1)
 		return special;
 	return (struct scalar){ (uint32_t)special.value, { special.taints[0] } };
-}
-
-struct vector *machine_vector(struct machine *machine, struct bus *bus, unsigned number)
-{
-	uint64_t bit = UINT64_C(1) << number % 64;
-
-	if (!(machine->vectors_filled[number / 64] & bit)) {
-		machine->vectors_filled[number / 64] |= bit;
-		bus->fill_vector(bus, number, &machine->vectors[number]);
-	}
-	return &machine->vectors[number];
 }
 
 struct vector *operand_vectors(const struct step *step, const struct operand *operand)

@@ -63,7 +63,7 @@ static bool writes_memory(const struct instruction *instruction)
 static enum step_result step_in_lanes(struct step *step)
 {
 	const struct instruction *instruction = step->instruction;
-	enum operation operation = instruction->operation;
+	unsigned operation = instruction->operation;
 	struct scalar exec = read_pair(step->machine, SREG_EXEC);
 	bool ignores_exec = operation == OP_READ_LANE || operation == OP_WRITE_LANE ||
 			    step->opcode->flags & MATRIX;
@@ -115,6 +115,9 @@ static enum step_result dispatch(struct step *step)
 	const struct instruction *instruction = step->instruction;
 	uint32_t mode = step->machine->mode;
 
+	if (instruction->operation == OP_SELECT && instruction->encoding < ENCODING_SMEM &&
+	    step->bus->selecting)
+		step->bus->selecting(step->bus, step->machine, SREG_SCC);
 	if (instruction->operation >= OP_NOTHING)
 		return step_control(step);
 	if (instruction->encoding < ENCODING_SMEM)
@@ -142,6 +145,8 @@ enum step_result machine_step(struct machine *machine, struct bus *bus,
 
 	if (instruction->operation == OP_UNSUPPORTED)
 		return STEP_UNSUPPORTED;
+	machine->fall_through = step.next_pc;
+
 	enum step_result result = dispatch(&step);
 
 	if (result < STEP_END)

@@ -1,7 +1,8 @@
 /* What the parts of the stepper share: one step's context, and access to its operands. */
 #pragma once
 
-#include "schema/amdgpu/isa/arithmetic.h"
+#include "schema/amdgpu/isa/instruction.h"
+#include "schema/stepper/arithmetic.h"
 
 enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
 
@@ -62,6 +63,12 @@ void write_word(const struct step *step, unsigned word, const struct vector *res
 /* FROM may be TO. */
 void extract_part(const struct vector *from, enum word_part part, bool is_signed,
 		  struct lanes lanes, struct vector *to);
+
+/* Unknown wherever the wave's MODE or the hardware's handling of odd values could matter. */
+void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
+		    uint32_t mode, struct lanes lanes, struct vector *restrict result);
+/* An ORDER_ bit. */
+unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode);
 
 uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);

@@ -100,7 +100,7 @@ static enum step_result set_indexing(const struct step *step)
 {
 	enum { INDEX = 0xff, OPERANDS = 0xf000 };
 	struct machine *machine = step->machine;
-	enum operation operation = step->instruction->operation;
+	unsigned operation = step->instruction->operation;
 	struct scalar index = read_scalar(machine, &step->instruction->sources[0]);
 	uint32_t changed = (operation == OP_INDEXING_MODE ? 0 : INDEX) |
 			   (operation == OP_INDEXING_INDEX ? 0 : OPERANDS);

@@ -3,11 +3,11 @@
 
 static void set_scc(struct machine *machine, bool value, taint_t taint)
 {
-	machine->scc = value;
-	machine->scc_taint = computed(taint);
+	machine->sregs[SREG_SCC] = value;
+	machine->sreg_taints[SREG_SCC] = computed(taint);
 }
 
-static bool carries(enum operation operation, const struct scalar sources[3])
+static bool carries(unsigned operation, const struct scalar sources[3])
 {
 	uint64_t a = sources[0].value, b = sources[1].value, c = sources[2].value;
 
@@ -21,7 +21,7 @@ static bool carries(enum operation operation, const struct scalar sources[3])
 static void update_scc(const struct step *step, const struct scalar sources[3],
 		       struct scalar result)
 {
-	enum operation operation = step->instruction->operation;
+	unsigned operation = step->instruction->operation;
 	uint64_t a = sources[0].value, b = sources[1].value;
 	taint_t taint = result.taints[0];
 
@@ -68,8 +68,8 @@ static enum step_result compare(const struct step *step, struct scalar left, str
 	if (taint)
 		result = review_comparison(step, as_first_lane(left, space[0]),
 					   as_first_lane(right, space[1]), result);
-	step->machine->scc = result.value;
-	step->machine->scc_taint = result.taints[0];
+	step->machine->sregs[SREG_SCC] = (uint32_t)result.value;
+	step->machine->sreg_taints[SREG_SCC] = result.taints[0];
 	return STEP_NEXT;
 }
 

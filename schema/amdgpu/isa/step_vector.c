@@ -81,7 +81,7 @@ static void write_wide_carries(const struct step *step, struct wide addend,
 
 static bool can_saturate(const struct step *step)
 {
-	enum operation operation = step->instruction->operation;
+	unsigned operation = step->instruction->operation;
 
 	return operation == OP_ADD || operation == OP_SUB ||
 	       (operation == OP_MUL && step->opcode->flags & HALF);
@@ -90,7 +90,7 @@ static bool can_saturate(const struct step *step)
 static void saturate(const struct step *step, const struct vector *const sources[3],
 		     struct vector *result)
 {
-	enum operation operation = step->instruction->operation;
+	unsigned operation = step->instruction->operation;
 	bool is_signed = step->opcode->flags & SIGNED;
 	unsigned bits = step->opcode->flags & HALF ? 16 : 32;
 	int64_t most = (int64_t)low_bits(bits - is_signed), least = is_signed ? -most - 1 : 0;
@@ -177,7 +177,7 @@ static void move(const struct step *step)
 
 static void compute(const struct step *step)
 {
-	enum operation operation = step->instruction->operation;
+	unsigned operation = step->instruction->operation;
 	uint32_t flags = step->opcode->flags;
 	struct vector result[2];
 	struct vector_inputs inputs;
@@ -219,7 +219,7 @@ static bool has_unmodelled_modifier(const struct step *step)
 enum step_result step_vector(struct step *step)
 {
 	const struct instruction *instruction = step->instruction;
-	enum operation operation = instruction->operation;
+	unsigned operation = instruction->operation;
 
 	if (instruction->dpp.enabled)
 		step->lanes = lanes_of(dpp_written_lanes(instruction->dpp, step->lanes.mask));

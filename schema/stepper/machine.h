@@ -1,11 +1,17 @@
-/* The instruction stepper: one wave's registers, and a bus to everything outside them. */
+/* What every vendor's stepper works on: one wave's registers, and a bus to all that lies outside
+ * them. */
 #pragma once
 
 #include <string.h>
 
-#include "schema/amdgpu/family.h"
-#include "schema/amdgpu/isa/instruction.h"
 #include "schema/base/memory.h"
+#include "schema/gpu/state.h"
+
+enum { VECTOR_COUNT = 512, SREG_COUNT = 136 };
+
+/* A vendor numbers its scalar registers, flags and predicates as it likes, except for this pair of
+ * words, which holds the mask of active lanes. */
+enum { SREG_EXEC = 126 };
 
 /* Every 32-bit value carries a taint. A result has the union of the taints of the inputs that
  * can affect it. The bus gives loads their taint, and may use the free bits to trace them. */
@@ -45,8 +51,28 @@ static inline uint64_t wide_value(struct wide wide, size_t lane)
 	return (uint64_t)wide.words[1]->values[lane] << 32 | wide.words[0]->values[lane];
 }
 
-enum address_space { SPACE_GLOBAL, SPACE_LDS, SPACE_PRIVATE };
+enum address_space { SPACE_GLOBAL, SPACE_LDS, SPACE_PRIVATE, SPACE_CONSTANT };
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
+
+enum atomic_op {
+	ATOMIC_SWAP,
+	ATOMIC_COMPARE_SWAP,
+	ATOMIC_ADD,
+	ATOMIC_SUB,
+	ATOMIC_SIGNED_MIN,
+	ATOMIC_UNSIGNED_MIN,
+	ATOMIC_SIGNED_MAX,
+	ATOMIC_UNSIGNED_MAX,
+	ATOMIC_AND,
+	ATOMIC_OR,
+	ATOMIC_XOR,
+	ATOMIC_INCREMENT,
+	ATOMIC_DECREMENT,
+	ATOMIC_FLOAT, /* leaves an unknown value */
+};
+
+/* A comparison's condition is the set of orders for which it is true. */
+enum { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_UNORDERED = 8 };
 
 /* What an atomic of SIZE bytes leaves in memory. */
 uint64_t atomic_apply(enum atomic_op op, unsigned size, uint64_t old, uint64_t operand,
@@ -61,8 +87,8 @@ struct access {
 	bool scalar;	/* made for the whole wave, as lane 0 */
 	unsigned size;	/* bytes for each lane: 1, 2, or up to 16 words */
 	uint64_t lanes; /* never 0 */
-	/* An LDS offset, or a process address. In private space lanes are interleaved, so the word
-	 * after an address is 256 bytes on. Never unknown: that stops the step. */
+	/* A process address, an LDS offset, a private_address(), or the vendor's name for a place
+	 * in a constant bank. Never unknown: that stops the step. */
 	uint64_t addresses[MAX_LANES];
 	taint_t address_taint;
 	/* A vector for each word. A store or an atomic reads its operand here. A load or an atomic
@@ -90,24 +116,25 @@ struct machine;
 struct bus {
 	/* False means a memory fault. Bytes that are merely unknown load as TAINT_UNKNOWN. */
 	bool (*access)(struct bus *bus, struct machine *machine, struct access *access);
-	/* Fills a vector register on its first use. AGPRs are numbered from FIRST_AGPR. */
+	/* Fills a vector register on its first use. */
 	void (*fill_vector)(struct bus *bus, unsigned number, struct vector *vector);
 	uint64_t (*clock)(struct bus *bus);
-	/* May be NULL. */
+	/* These two may be NULL. */
 	void (*compared)(struct bus *bus, const struct machine *machine,
 			 struct comparison *comparison);
+	/* The scalar register FLAG, which is 0 or 1, is about to choose between two values. */
+	void (*selecting)(struct bus *bus, struct machine *machine, unsigned flag);
 };
 
 /* Copying this copies the wave, less its vectors. */
 struct machine {
-	enum gpu_isa isa;
 	uint64_t pc;
+	unsigned lane_count;
 	uint32_t sregs[SREG_COUNT];
 	taint_t sreg_taints[SREG_COUNT];
-	bool scc;
-	taint_t scc_taint;
-	uint32_t mode;
+	uint32_t mode; /* the vendor's own settings, such as rounding */
 	struct address_range lds_aperture, private_aperture;
+	uint64_t fall_through; /* after a step, the address of the instruction that follows */
 	/* After STEP_BRANCH: the taint of what chose the way, and the way that was not taken. */
 	taint_t branch_taint;
 	uint64_t other_way;
@@ -133,7 +160,7 @@ static inline void write_pair(struct machine *machine, unsigned number, struct s
 enum step_result {
 	STEP_NEXT,
 	STEP_BRANCH, /* conditional, taken or not */
-	STEP_CALL,   /* the return address is the instruction after */
+	STEP_CALL,   /* the return address is machine.fall_through */
 	STEP_JUMP,   /* to an address in registers: a return, a tail call or a long branch */
 	STEP_SLEEP,
 	STEP_BARRIER, /* the PC has moved past it */
@@ -141,13 +168,33 @@ enum step_result {
 	STEP_END,
 	STEP_TRAP, /* or a halt */
 	STEP_FAULT,
+	STEP_NO_CODE, /* the bytes at the PC are missing, or are no instruction */
 	STEP_UNSUPPORTED,
 	STEP_UNKNOWN_INPUT, /* a branch, an address or a store's exec mask is unknown */
 };
 
-/* Runs INSTRUCTION, which was decoded from the bytes at the machine's PC. */
-enum step_result machine_step(struct machine *machine, struct bus *bus,
-			      const struct instruction *instruction);
-
 /* The vector register, filled through the bus if this is its first use. */
-struct vector *machine_vector(struct machine *machine, struct bus *bus, unsigned number);
+static inline struct vector *machine_vector(struct machine *machine, struct bus *bus,
+					    unsigned number)
+{
+	uint64_t bit = UINT64_C(1) << number % 64;
+
+	if (!(machine->vectors_filled[number / 64] & bit)) {
+		machine->vectors_filled[number / 64] |= bit;
+		bus->fill_vector(bus, number, &machine->vectors[number]);
+	}
+	return &machine->vectors[number];
+}
+
+/* Private memory interleaves the lanes. A row holds one word of each, in order. */
+static inline unsigned private_row_size(const struct machine *machine)
+{
+	return machine->lane_count * 4;
+}
+
+/* BASE is the start of the wave's first row, and OFFSET counts the bytes of one lane. */
+static inline uint64_t private_address(const struct machine *machine, uint64_t base,
+				       uint32_t offset, size_t lane)
+{
+	return base + (uint64_t)(offset & ~3U) * machine->lane_count + lane * 4 + (offset & 3);
+}

@@ -1,7 +1,8 @@
 /* The values and taints that operations give, for one word or for a run of lanes. */
 #pragma once
 
-#include "schema/amdgpu/isa/lanes.h"
+#include "schema/stepper/lanes.h"
+#include "schema/stepper/operations.h"
 
 /* The taint of whether SCALAR is zero. */
 taint_t zero_test_taint(struct scalar scalar);
@@ -13,9 +14,3 @@ void compute_words(enum operation operation, const struct vector *const sources[
 		   uint32_t immediate, struct lanes lanes, struct vector *restrict result);
 void compute_wide(enum operation operation, const struct wide sources[3], struct lanes lanes,
 		  struct vector result[restrict 2]);
-
-/* Unknown wherever the wave's MODE or the hardware's handling of odd values could matter. */
-void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
-		    uint32_t mode, struct lanes lanes, struct vector *restrict result);
-/* An ORDER_ bit. */
-unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode);

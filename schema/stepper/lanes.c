@@ -1,4 +1,4 @@
-#include "schema/amdgpu/isa/lanes.h"
+#include "schema/stepper/lanes.h"
 
 #define BITS_4(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
 #define BITS_32 \

@@ -1,4 +1,4 @@
-#include "schema/amdgpu/isa/arithmetic.h"
+#include "schema/stepper/arithmetic.h"
 
 static inline int32_t signed_24(uint32_t word)
 {

@@ -1,8 +1,8 @@
 /* Loops over some of a wave's lanes. */
 #pragma once
 
-#include "schema/amdgpu/isa/machine.h"
 #include "schema/base/bits.h"
+#include "schema/stepper/machine.h"
 
 /* Some lanes, and the run that holds them. Lane loops cover the whole run without testing the
  * mask, so that they vectorise; only writes to registers and to masks heed it. */

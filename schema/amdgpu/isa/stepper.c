@@ -1,0 +1,147 @@
+/* Lets replay step a saved AMD wave. */
+#include "schema/stepper/stepper.h"
+#include "schema/amdgpu/isa/instruction.h"
+#include "schema/amdgpu/wave.h"
+#include "schema/base/bits.h"
+
+enum { DECODED_COUNT = 512 };
+
+struct amdgpu_machine {
+	struct machine machine;
+	struct memory *memory;
+	const struct wave *wave;
+	enum gpu_isa isa;
+	struct decoded {
+		uint64_t pc;
+		enum gpu_isa isa; /* ISA_NONE if there is no instruction at PC */
+		struct instruction instruction;
+	} decoded[DECODED_COUNT];
+};
+
+static struct amdgpu_machine *own(struct machine *machine)
+{
+	return CONTAINER_OF(machine, struct amdgpu_machine, machine);
+}
+
+static struct machine *create(struct memory *memory)
+{
+	struct amdgpu_machine *amdgpu = xcalloc(1, sizeof(*amdgpu));
+
+	amdgpu->memory = memory;
+	return &amdgpu->machine;
+}
+
+static bool start(struct machine *machine, const struct wave *wave)
+{
+	size_t saved = MIN(wave->slot->sgpr_count, SREG_FLAT_SCRATCH);
+
+	own(machine)->wave = wave;
+	own(machine)->isa = wave->device->family->isa;
+	machine->pc = wave->pc;
+	machine->lane_count = wave->slot->lane_count;
+	machine->mode = amdgpu_wave(wave)->mode;
+	machine->lds_aperture = wave->device->lds_aperture;
+	machine->private_aperture = wave->device->private_aperture;
+	memcpy(machine->sregs, wave->sgprs, saved * sizeof(uint32_t));
+	for (size_t i = saved; i < SREG_COUNT; i++)
+		machine->sreg_taints[i] = TAINT_UNKNOWN;
+	write_pair(machine, SREG_FLAT_SCRATCH,
+		   (struct scalar){ .value = amdgpu_wave(wave)->flat_scratch });
+	write_pair(machine, SREG_VCC, (struct scalar){ .value = amdgpu_wave(wave)->vcc });
+	write_pair(machine, SREG_EXEC, (struct scalar){ .value = wave->exec });
+	machine->sregs[SREG_M0] = amdgpu_wave(wave)->m0;
+	machine->sregs[SREG_SCC] = amdgpu_wave(wave)->scc;
+	machine->sreg_taints[SREG_M0] = machine->sreg_taints[SREG_SCC] = 0;
+	return own(machine)->isa != ISA_NONE;
+}
+
+/* NULL if the bytes are missing or are no instruction. Lasts until the next call. */
+static const struct instruction *fetch(struct amdgpu_machine *amdgpu, uint64_t pc)
+{
+	struct decoded *entry = &amdgpu->decoded[pc / 4 % DECODED_COUNT];
+	enum gpu_isa isa = amdgpu->isa;
+
+	if (entry->pc != pc || entry->isa != isa) {
+		uint8_t bytes[MAX_INSTRUCTION_SIZE];
+		size_t size = amdgpu->memory->read(amdgpu->memory, pc, bytes, sizeof(bytes));
+
+		entry->pc = pc;
+		entry->isa =
+			instruction_decode(isa, bytes, size, &entry->instruction) ? isa : ISA_NONE;
+	}
+	return entry->isa != ISA_NONE ? &entry->instruction : NULL;
+}
+
+static enum step_result step(struct machine *machine, struct bus *bus)
+{
+	const struct instruction *instruction = fetch(own(machine), machine->pc);
+
+	return instruction ? machine_step(machine, bus, instruction) : STEP_NO_CODE;
+}
+
+static bool read_vector(struct machine *machine, unsigned number, uint32_t lanes[MAX_LANES])
+{
+	const struct amdgpu_machine *amdgpu = own(machine);
+
+	return number < FIRST_AGPR ?
+		       wave_read_vgpr(amdgpu->wave, amdgpu->memory, number, lanes) :
+		       wave_read_agpr(amdgpu->wave, amdgpu->memory, number - FIRST_AGPR, lanes);
+}
+
+/* Private addresses are those of the wave's scratch in the process. */
+static bool read_space(struct machine *machine, enum address_space space, uint64_t address,
+		       void *out, size_t size)
+{
+	const struct amdgpu_machine *amdgpu = own(machine);
+
+	if (space == SPACE_LDS)
+		return wave_read_lds(amdgpu->wave, amdgpu->memory, address, out, size);
+	return range_holds(amdgpu->wave->slot->scratch, address) &&
+	       memory_read(amdgpu->memory, address, out, size);
+}
+
+static bool is_barrier(const struct amdgpu_machine *amdgpu, uint64_t pc)
+{
+	uint32_t word;
+
+	return memory_read(amdgpu->memory, pc, &word, sizeof(word)) &&
+	       word >> 16 == amdgpu->wave->device->family->barrier_opcode;
+}
+
+/* Whether hardware saves the barrier's PC or the next one is unconfirmed, so both are accepted. */
+static bool is_at_barrier(struct machine *machine, uint64_t *pc,
+			  __attribute__((unused)) const char **reason)
+{
+	const struct amdgpu_machine *amdgpu = own(machine);
+
+	*pc = machine->pc;
+	if (is_barrier(amdgpu, *pc))
+		return true;
+	*pc -= 4;
+	return amdgpu_wave(amdgpu->wave)->in_barrier_bit && is_barrier(amdgpu, *pc);
+}
+
+static bool follows_call(struct machine *machine, uint64_t address)
+{
+	const struct instruction *before = fetch(own(machine), address - 4);
+
+	return before && instruction_is_call(before);
+}
+
+static const char *mnemonic(struct machine *machine)
+{
+	const struct instruction *instruction = fetch(own(machine), machine->pc);
+
+	return instruction ? instruction_name(instruction) : NULL;
+}
+
+const struct stepper amdgpu_stepper = {
+	.create = create,
+	.start = start,
+	.step = step,
+	.read_vector = read_vector,
+	.read_space = read_space,
+	.is_at_barrier = is_at_barrier,
+	.follows_call = follows_call,
+	.mnemonic = mnemonic,
+};
