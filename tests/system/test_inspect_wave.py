@@ -75,6 +75,10 @@ class WaveTest(InspectTestCase):
 
     @needs("llvm-objdump")
     def test_the_code_is_what_llvm_objdump_prints(self):
+        # Versions of LLVM spell some operands differently, so both must use the same library.
+        libraries = run("ldd", shutil.which("llvm-objdump"), status=None).stdout
+        shared = re.search(r"=> (\S*/libLLVM[-.]\S+)", libraries)
+        choice = [f"--disassembler={shared[1]}"] if shared else []
         for build in ("O0", "O2", "stripped"):
             dumps = self.dumps_of("slot-off", "--gpu=gfx90a", f"--build={build}")
             listing = run("llvm-objdump", "-dz", KERNELS / f"shmem-gfx90a-{build}.co").stdout
@@ -84,15 +88,17 @@ class WaveTest(InspectTestCase):
                     r"^\t(.*?)\s*// (\w+):((?: [0-9A-F]{8})+)", listing, re.M
                 )
             }
-            text = wave("--pe=1", "--show=code", "--context=100", dumps)
+            text = wave("--pe=1", "--show=code", "--context=100", *choice, dumps)
             bias = int(re.search(r"load bias (\w+)", text)[1], 16)
             lines = INSTRUCTION.findall(text)
             self.assertGreater(len(lines), 100)
             for _, address, words, instruction in lines:
                 theirs = expected[int(address, 16) - bias]
-                # An older llvm-objdump knows fewer instructions than the newest library.
+                # An older LLVM knows fewer instructions than the compiler that built the code.
                 if theirs[1][0] != ".long":
-                    self.assertEqual((words.split(), instruction.split()), theirs)
+                    self.assertEqual(words.split(), theirs[0])
+                    if shared:
+                        self.assertEqual(instruction.split(), theirs[1])
             for source, target in re.findall(r"0x(\w+): .* ; to 0x(\w+)", text):
                 self.assertIn(int(target, 16) - bias, expected, source)
 
