@@ -5,6 +5,7 @@
 
 #include "analyze/input/host_core.h"
 #include "analyze/input/host_rename.h"
+#include "schema/gpu/machines.h"
 #include "schema/libraries/table/readers.h"
 
 /* The number after PREFIX at the start of *TEXT, which moves past it. */
@@ -47,16 +48,21 @@ static void read_libraries(const struct snapshot *snapshot, struct host_modules 
 	library_readers_read(readers, process, state);
 }
 
-static bool maps_a_gpu(const struct dump *dump)
+/* The reader for the GPU whose device file the process had mapped, or NULL. */
+static const struct gpu_reader *mapped_gpu(const struct dump *dump)
 {
 	const struct dump_note *files = dump_find_note(dump, "CORE", NT_FILE);
 
-	return files && memmem(files->data, files->size, "/dev/kfd", sizeof("/dev/kfd"));
+	for (const struct gpu_reader *const *reader = gpu_readers; files && *reader; reader++)
+		if (memmem(files->data, files->size, (*reader)->device_file,
+			   strlen((*reader)->device_file) + 1))
+			return *reader;
+	return NULL;
 }
 
 static const char *find_missing_half(struct snapshot *snapshot)
 {
-	if (snapshot->dump->machine == EM_AMDGPU) {
+	if (machine_is_gpu(snapshot->dump->machine)) {
 		if (snapshot->gpu.problems.count)
 			snapshot_add_problem(
 				snapshot, "host",
@@ -65,19 +71,21 @@ static const char *find_missing_half(struct snapshot *snapshot)
 					"core with it"));
 		return "host";
 	}
-	if (snapshot->has_gpu_note || !maps_a_gpu(snapshot->dump))
+	if (snapshot->gpu_reader || !mapped_gpu(snapshot->dump))
 		return NULL;
-	snapshot_add_problem(snapshot, "gpu",
-			     xstrdup("the GPU half is missing: the process used a GPU, so give the "
-				     "runtime's core (gpucore.PID or NAME.gpu) with this one"));
+	snapshot_add_problem(
+		snapshot, "gpu",
+		xasprintf(
+			"the GPU half is missing: the process used a GPU, so give %s with this one",
+			mapped_gpu(snapshot->dump)->core_name));
 	return "gpu";
 }
 
 static const char *gpu_status_of(const struct snapshot *snapshot)
 {
-	if (snapshot->has_gpu_note)
+	if (snapshot->gpu_reader)
 		return snapshot->gpu.problems.count ? "partial" : "captured";
-	return dump_find_note(snapshot->dump, "CORE", NT_FILE) && !maps_a_gpu(snapshot->dump) ?
+	return dump_find_note(snapshot->dump, "CORE", NT_FILE) && !mapped_gpu(snapshot->dump) ?
 		       "none" :
 		       NULL;
 }
@@ -88,7 +96,7 @@ static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
 {
 	struct library_process process = { &memory->memory, .gpu = &snapshot->gpu };
 	CLEANUP(host_core_close_at)
-	struct host_core *host = snapshot->dump->machine == EM_AMDGPU ?
+	struct host_core *host = machine_is_gpu(snapshot->dump->machine) ?
 					 NULL :
 					 host_core_open(snapshot->dump, memory->inner, search);
 	struct name_clues clues = clues_in_name(snapshot->input->path);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "schema/gpu/machines.h"
 #include "schema/host/describe.h"
 #include "schema/host/notes.h"
 
@@ -30,7 +31,7 @@ struct host_core *host_core_open(const struct dump *dump, struct memory *memory,
 	struct host_core *core = xcalloc(1, sizeof(*core));
 
 	core->memory = memory;
-	if (dump->machine != EM_AMDGPU)
+	if (!machine_is_gpu(dump->machine))
 		core->damage = host_notes_read(dump->machine, dump->notes.items, dump->notes.count,
 					       &core->state);
 	add_vdso(&core->state);

@@ -8,6 +8,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/regular_file.h"
 #include "schema/dump/format.h"
+#include "schema/gpu/machines.h"
 #include "schema/host/search.h"
 
 struct paths {
@@ -43,7 +44,7 @@ static struct code_image *read_image(const char *path, uint64_t offset, uint64_t
 	size = size ? size : rest;
 	if (size > rest || size > DUMP_IMAGE_BYTES_LIMIT ||
 	    pread(fd, &header, sizeof(header), (off_t)offset) != sizeof(header) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_AMDGPU)
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || !machine_is_gpu(header.e_machine))
 		return NULL;
 
 	AUTO_FREE void *bytes = xmalloc(size);

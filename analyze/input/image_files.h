@@ -1,8 +1,8 @@
 /* GPU code objects in files. A name only says where to look; the contents decide. */
 #pragma once
 
-#include "schema/amdgpu/uri.h"
 #include "schema/gpu/image.h"
+#include "schema/gpu/uri.h"
 #include "schema/host/modules.h"
 
 /* The code object that URI names, if it matches what MEMORY holds at BIAS; otherwise NULL. The

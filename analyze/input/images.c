@@ -3,6 +3,7 @@
 #include "analyze/input/image_files.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
+#include "schema/gpu/machines.h"
 
 /* What the store needs if it has not seen the image. */
 struct image_request {
@@ -92,8 +93,8 @@ static struct code_image *image_of_segments(struct image_request *request, struc
 	struct code_image *image = NULL;
 	uint64_t size = sizeof(header), read_size = 0;
 
-	if (!memory_read(memory, bias, &header, sizeof(header)) || header.e_machine != EM_AMDGPU ||
-	    header.e_phnum > SEGMENT_LIMIT ||
+	if (!memory_read(memory, bias, &header, sizeof(header)) ||
+	    !machine_is_gpu(header.e_machine) || header.e_phnum > SEGMENT_LIMIT ||
 	    !memory_read(memory, bias + header.e_phoff, segments,
 			 header.e_phnum * sizeof(*segments)))
 		return NULL;

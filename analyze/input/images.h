@@ -1,8 +1,8 @@
 /* Finds the contents of GPU code objects, and their debug files. Snapshots share equal ones. */
 #pragma once
 
-#include "schema/amdgpu/state.h"
 #include "schema/dump/reader.h"
+#include "schema/gpu/state.h"
 #include "schema/gpu/store.h"
 #include "schema/host/modules.h"
 

@@ -1,20 +1,21 @@
-/* The ROCm runtime writes a GPU-only core, and leaves the rest to the kernel's core. */
+/* A GPU's runtime writes a GPU-only core, and leaves the rest to the kernel's core. */
 #include <ctype.h>
 #include <elf.h>
 #include <pthread.h>
 
+#include "analyze/gpu/reader.h"
 #include "analyze/input/inputs.h"
-#include "schema/amdgpu/note.h"
 #include "schema/base/parallel.h"
 #include "schema/base/progress.h"
 #include "schema/base/text.h"
+#include "schema/gpu/machines.h"
 
 /* Opening a compressed core reads all of it, so the first few stay open for loading. */
 enum { KEPT_OPEN_LIMIT = 64 };
 
 struct half {
 	enum { NO_HALF, HOST_HALF, GPU_HALF } kind;
-	uint64_t runtime; /* of a GPU half: the address of r_debug, in host memory */
+	uint64_t runtime; /* of a GPU half: an address that its host half must hold */
 	uint32_t pid;	  /* of a host half */
 	/* The half of the other kind that fits best, unless it ties with another. */
 	size_t partner;
@@ -31,19 +32,14 @@ struct survey {
 
 static struct half half_of(const struct dump *dump)
 {
-	const struct dump_note *note = dump_find_note(dump, GPU_NOTE_OWNER, GPU_NOTE_TYPE);
-	CLEANUP(gpu_note_deinit) struct gpu_note parsed = { 0 };
+	const struct gpu_reader *reader = gpu_reader_of(dump);
 
 	if (dump->format_version)
 		return (struct half){ .kind = NO_HALF };
-	if (dump->machine != EM_AMDGPU)
-		return (struct half){ note ? NO_HALF : HOST_HALF, .pid = dump_host_pid(dump) };
-
-	CLEANUP(error_destroy_at)
-	struct error *error = note ? gpu_note_parse(note->data, note->size, &parsed) : NULL;
-
-	return (struct half){ note && !error ? GPU_HALF : NO_HALF,
-			      .runtime = parsed.runtime.r_debug };
+	if (!machine_is_gpu(dump->machine))
+		return (struct half){ reader ? NO_HALF : HOST_HALF, .pid = dump_host_pid(dump) };
+	return reader ? (struct half){ GPU_HALF, .runtime = reader->host_address(dump) } :
+			(struct half){ .kind = NO_HALF };
 }
 
 /* A file that will not open is reported when it is loaded. */

@@ -1,10 +1,9 @@
 /* The raw state of one process: its dump, its decoded GPU state and its code. */
 #pragma once
 
+#include "analyze/gpu/reader.h"
 #include "analyze/input/images.h"
 #include "analyze/input/inputs.h"
-#include "schema/amdgpu/state.h"
-#include "schema/gpu/code_map.h"
 
 struct problem {
 	const char *part;
@@ -14,7 +13,7 @@ struct problem {
 struct snapshot {
 	const struct input *input;
 	const struct dump *dump;
-	bool has_gpu_note;
+	const struct gpu_reader *gpu_reader; /* NULL if it holds no GPU state */
 	struct gpu_state gpu;	    /* empty without one. Wave ids follow the order of its waves */
 	struct found_image *images; /* one for each of gpu.code_objects */
 	struct code_map code;
@@ -31,5 +30,7 @@ struct code_memory snapshot_memory(const struct snapshot *snapshot, struct dump_
 
 /* Takes MESSAGE. */
 void snapshot_add_problem(struct snapshot *snapshot, const char *part, char *message);
+/* Takes ERROR, which may be NULL. */
+void snapshot_add_error(struct snapshot *snapshot, const char *part, struct error *error);
 /* The same for a dump and for any copy of it, compressed or not. */
 uint64_t snapshot_notes_hash(const struct snapshot *snapshot);

@@ -116,14 +116,6 @@ static const struct stack *intern_stack(struct stack_store *store, const struct 
 	return known ? known : exchange(store, key, name_stack(raw));
 }
 
-static struct gpu_frame frame_at(const struct code_map *code, uint64_t pc, bool is_outer)
-{
-	const struct loaded_code *object = code_map_find(code, pc - is_outer);
-
-	return (struct gpu_frame){ pc, object, object ? pc - is_outer - object->bias : 0,
-				   FOUND_BY_PC };
-}
-
 static const struct stack *stack_at_site(struct stack_store *store, const struct code_map *code,
 					 const struct gpu_stack *saved,
 					 const struct replay_site *site)
@@ -131,9 +123,9 @@ static const struct stack *stack_at_site(struct stack_store *store, const struct
 	struct gpu_frame frames[1 + REPLAY_CALL_LIMIT + STACK_DEPTH_LIMIT];
 	struct raw_stack raw = { .frames = frames, .end = saved->end };
 
-	frames[raw.count++] = frame_at(code, site->pc, false);
+	frames[raw.count++] = gpu_frame_at(code, site->pc, false);
 	for (size_t i = 0; i < site->call_count; i++)
-		frames[raw.count++] = frame_at(code, site->calls[i], true);
+		frames[raw.count++] = gpu_frame_at(code, site->calls[i], true);
 	raw.replayed = raw.count;
 	for (size_t i = 1 + (size_t)site->returns; i < saved->count; i++)
 		frames[raw.count++] = saved->frames[i];

@@ -105,12 +105,15 @@ static void add_lane_runs(struct examiner *examiner, struct argument_value value
 
 static uint64_t gather_arguments(struct examiner *examiner, const struct placement *placement)
 {
+	const struct gpu_reader *reader = examiner->snapshot->gpu_reader;
 	struct argument argument;
 
 	examiner->values.count = 0;
+	if (!reader->read_argument)
+		return 0;
 	vec_each(parameter, &placement->stack->parameters) {
-		if (!unwinder_argument(examiner->unwinder, parameter->real_frame,
-				       parameter->parameter, &argument))
+		if (!reader->read_argument(examiner->unwinder, parameter->real_frame,
+					   parameter->parameter, &argument))
 			continue;
 
 		struct argument_value value = {
@@ -176,7 +179,8 @@ static struct wave_summary summarise_unknown(struct wave_batch *batch,
 static struct wave_summary summarise(struct examiner *examiner, const struct wave *wave)
 {
 	const struct replay_result *replay = replay_wave(examiner->replayer, wave);
-	const struct gpu_stack *stack = unwind_wave(examiner->unwinder, wave);
+	const struct gpu_stack *stack =
+		examiner->snapshot->gpu_reader->unwind(examiner->unwinder, wave);
 	const struct placement *placement =
 		place_wave(examiner->cache, &examiner->snapshot->code, wave, stack, replay);
 	uint64_t waits_hash = gather_waits(examiner, replay);
@@ -213,7 +217,7 @@ void examine_waves(const struct snapshot *snapshot, struct memory *memory,
 		   struct wave_summary *summaries)
 {
 	struct examiner examiner = { snapshot, cache, batch,
-				     unwinder_create(&snapshot->code, memory),
+				     snapshot->gpu_reader->create_unwinder(&snapshot->code, memory),
 				     .replayer = replayer_create(memory) };
 	struct wave wave;
 
@@ -222,7 +226,7 @@ void examine_waves(const struct snapshot *snapshot, struct memory *memory,
 			wave_read(&snapshot->gpu, &snapshot->gpu.waves.items[i], memory, &wave) ?
 				summarise(&examiner, &wave) :
 				summarise_unknown(batch, place_unread_wave());
-	unwinder_destroy(examiner.unwinder);
+	snapshot->gpu_reader->destroy_unwinder(examiner.unwinder);
 	replayer_destroy(examiner.replayer);
 	free(examiner.runs.items);
 	free(examiner.values.items);

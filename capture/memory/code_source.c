@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "schema/amdgpu/uri.h"
 #include "schema/base/bits.h"
 #include "schema/dump/format.h"
+#include "schema/gpu/uri.h"
 #include "schema/host/proc.h"
 
 static bool is_gpu_elf(const void *data, size_t size)

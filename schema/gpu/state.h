@@ -33,7 +33,8 @@ struct gpu_device {
 	char target[16];		 /* such as "gfx942" */
 	bool is_decoded, can_replay;
 	uint32_t gpu_id, simd_count, max_waves_per_simd;
-	uint32_t xcc_count; /* 0 if the vendor has no such dies */
+	uint32_t lane_count; /* of a wave, unless its kernel asks for more */
+	uint32_t xcc_count;  /* 0 if the vendor has no such dies */
 	struct address_range lds_aperture, private_aperture;
 	bool records_identity; /* waves carry their coordinates and packet */
 	uint32_t engine_count; /* shader engines in one XCC */

@@ -9,6 +9,7 @@
 #include "schema/base/map.h"
 #include "schema/base/text.h"
 #include "schema/dump/format.h"
+#include "schema/gpu/machines.h"
 
 enum { NOTES_SIZE_LIMIT = 4096 };
 
@@ -45,7 +46,7 @@ static bool is_loadable(const Elf64_Ehdr *header)
 	return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
 	       (header->e_type == ET_EXEC || header->e_type == ET_DYN) &&
-	       header->e_machine != EM_AMDGPU && header->e_phentsize == sizeof(Elf64_Phdr) &&
+	       !machine_is_gpu(header->e_machine) && header->e_phentsize == sizeof(Elf64_Phdr) &&
 	       header->e_phnum <= MODULE_SEGMENT_LIMIT;
 }
 

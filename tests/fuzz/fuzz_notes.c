@@ -1,7 +1,7 @@
 /* Parses any bytes as the GPU note, as facts and as a code object's URI. */
 #include "schema/amdgpu/note.h"
-#include "schema/amdgpu/uri.h"
 #include "schema/dump/facts.h"
+#include "schema/gpu/uri.h"
 #include "tests/fuzz/fuzz.h"
 
 static void try_gpu_note(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Queues, packets, code objects and notes, sound and damaged. */
-#include "schema/amdgpu/uri.h"
+#include "schema/gpu/uri.h"
 #include "tests/support/decoded_gpu.h"
 #include "tests/support/sample_gpu.h"
 #include "tests/support/test.h"

@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-#include "analyze/amdgpu/unwind/argument.h"
 #include "analyze/amdgpu/unwind/registers.h"
+#include "analyze/gpu/stack.h"
 
 enum dwarf_space {
 	DWARF_SPACE_GLOBAL,

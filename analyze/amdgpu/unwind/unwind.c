@@ -126,27 +126,3 @@ const struct gpu_stack *unwind_wave(struct unwinder *unwinder, const struct wave
 	unwinder->stack.count = frames->count;
 	return &unwinder->stack;
 }
-
-const char *frame_method_name(enum frame_method method)
-{
-	static const char *const names[] = {
-		[FOUND_BY_PC] = "pc",
-		[FOUND_BY_CFI] = "cfi",
-		[FOUND_BY_PROLOGUE] = "prologue",
-	};
-
-	return names[method];
-}
-
-const char *stack_end_reason(enum stack_end end)
-{
-	static const char *const reasons[] = {
-		[STACK_NO_CODE] = "no code object at hand holds the address",
-		[STACK_NO_RULE] = "neither CFI nor the code shows where the return address is",
-		[STACK_NOT_SAVED] = "the register or stack slot with the return address is unknown",
-		[STACK_BAD_RETURN] = "the return address does not follow a call",
-		[STACK_TOO_DEEP] = "the stack is too deep",
-	};
-
-	return reasons[end];
-}

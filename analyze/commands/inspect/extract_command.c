@@ -8,8 +8,8 @@
 #include "analyze/commands/inspect/folder.h"
 #include "analyze/commands/inspect/print.h"
 #include "analyze/commands/inspect/sysroot.h"
-#include "schema/amdgpu/uri.h"
 #include "schema/dump/writer.h"
+#include "schema/gpu/uri.h"
 
 enum { NAME_STEM_LIMIT = 64 };
 

@@ -62,7 +62,7 @@ static const struct instruction_list *decode(struct lister *lister, const struct
 					     const struct code_window *window)
 {
 	const char *target = wave->device->target;
-	bool wave64 = wave->device->family->generation > GFX9 && wave->slot->lane_count == 64;
+	bool wave64 = wave->slot->lane_count > wave->device->lane_count;
 	uint64_t key = hash_bytes(hash_string(hash_mix(wave64, window->mark), target),
 				  window->bytes, window->size);
 

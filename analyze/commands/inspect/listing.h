@@ -3,8 +3,8 @@
 
 #include "analyze/commands/inspect/disassembler.h"
 #include "analyze/commands/inspect/sources.h"
-#include "schema/amdgpu/wave.h"
 #include "schema/gpu/code_map.h"
+#include "schema/gpu/wave.h"
 
 /* Decoding starts at the function's first instruction, unless that lies further back than this. */
 enum { LISTING_REACH = 1 << 20 };

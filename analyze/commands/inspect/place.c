@@ -8,6 +8,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/dwarf/names.h"
+#include "schema/gpu/machines.h"
 #include "schema/gpu/wave.h"
 
 /* Past this many things of one name, the rest are ignored. */
@@ -150,7 +151,7 @@ static void find_host_symbols(struct lookup *lookup)
 	struct host_symbol symbol;
 
 	find_included(lookup, "host");
-	if (lookup->matches.count || snapshot->dump->machine == EM_AMDGPU)
+	if (lookup->matches.count || machine_is_gpu(snapshot->dump->machine))
 		return;
 
 	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "analyze/commands/inspect/folder.h"
-#include "schema/amdgpu/uri.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/regular_file.h"
+#include "schema/gpu/uri.h"
 
 enum { COPY_SIZE = 1 << 20 };
 

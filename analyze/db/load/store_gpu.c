@@ -1,7 +1,7 @@
-#include "analyze/amdgpu/residency.h"
 #include "analyze/db/batch.h"
 #include "analyze/db/load/store.h"
 #include "schema/base/bits.h"
+#include "schema/gpu/vendor.h"
 
 struct queue_use {
 	size_t waves;
@@ -66,9 +66,10 @@ static void count_use(const struct gpu_state *gpu, const struct gpu_workgroup *s
 	}
 }
 
-static void store_dispatch(struct db *db, int64_t id, int64_t snapshot_id,
-			   const struct gpu_dispatch *dispatch, const struct launch *launch,
-			   const struct dispatch_use *use, bool all_counted)
+static void store_dispatch(struct db *db, const struct gpu_reader *reader, int64_t id,
+			   int64_t snapshot_id, const struct gpu_dispatch *dispatch,
+			   const struct launch *launch, const struct dispatch_use *use,
+			   bool all_counted)
 {
 	const uint32_t *grid = dispatch->grid_size, *size = dispatch->workgroup_size;
 	bool kernel = is_kernel(dispatch, use);
@@ -77,7 +78,7 @@ static void store_dispatch(struct db *db, int64_t id, int64_t snapshot_id,
 
 	if (use->example) {
 		waves = howmany((uint64_t)size[0] * size[1] * size[2], use->example->lane_count);
-		limit = residency_limit(dispatch->queue->device, use->example, waves);
+		limit = reader->residency(use->example, waves);
 	}
 	db_insert(db, "dispatches", SQL_INT(id), SQL_INT(snapshot_id),
 		  SQL_INT(dispatch->queue->queue_id), SQL_INT(dispatch->packet_id),
@@ -120,7 +121,8 @@ static void store_queue(struct db *db, int64_t snapshot_id, const struct gpu_que
 {
 	db_insert(db, "queues", SQL_INT(snapshot_id), SQL_INT(queue->queue_id),
 		  SQL_INT_IF(queue->device, queue->device ? queue->device->gpu_id : 0),
-		  SQL_TEXT(queue->type), SQL_INT(queue->ring.start), SQL_INT(queue->ring.size),
+		  SQL_TEXT(queue->type), SQL_INT_IF(queue->ring.size, queue->ring.start),
+		  SQL_INT_IF(queue->ring.size, queue->ring.size),
 		  SQL_INT_IF(queue->indices_known, queue->read_index),
 		  SQL_INT_IF(queue->indices_known, queue->write_index),
 		  SQL_INT(queue->exception_status), SQL_INT(use->waves),
@@ -159,9 +161,10 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 	vec_each(device, &gpu->devices)
 		db_insert(db, "devices", SQL_INT(snapshot_id), SQL_INT(device->gpu_id),
 			  SQL_TEXT(device->target), SQL_INT(device->is_decoded),
-			  SQL_INT(device->can_replay), SQL_INT(device->xcc_count),
+			  SQL_INT(device->can_replay),
+			  SQL_INT_IF(device->xcc_count, device->xcc_count),
 			  SQL_INT(device->simd_count), SQL_INT(device->max_waves_per_simd),
-			  SQL_INT(device->records_identity));
+			  SQL_INT(device->records_identity), SQL_TEXT(device->vendor->name));
 	for (size_t i = 0; i < gpu->queues.count; i++)
 		store_queue(db, snapshot_id, &gpu->queues.items[i], &queues[i]);
 	for (size_t i = 0; i < gpu->dispatches.count; i++) {
@@ -169,7 +172,8 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 		const struct gpu_queue *queue = dispatch->queue;
 		int64_t id = first[ID_DISPATCH] + (int64_t)i;
 
-		store_dispatch(db, id, snapshot_id, dispatch, &launches[i], &uses[i],
+		store_dispatch(db, snapshot->gpu_reader, id, snapshot_id, dispatch, &launches[i],
+			       &uses[i],
 			       queue->waves_known && !queues[queue - gpu->queues.items].has_strays);
 		store_launch(db, id, dispatch, &launches[i]);
 	}

@@ -89,7 +89,8 @@ static void store_workgroup(const struct wave_rows *out, size_t index)
 		  SQL_INT_IF(identity->has_identity, identity->workgroup[1]),
 		  SQL_INT_IF(identity->has_identity, identity->workgroup[2]),
 		  ID(ID_SHAPE, workgroup->shape), ID(ID_WAVE, source->first_wave),
-		  ID(ID_WAVE, end - 1));
+		  ID(ID_WAVE, end - 1),
+		  SQL_INT(out->gpu->waves.items[source->first_wave].lane_count));
 	for (size_t i = source->first_wave; i < end; i++) {
 		const struct wave_summary *wave = &out->census->waves[i];
 		int64_t stack_id = store_stack(out->db, out->ids, wave->stack);

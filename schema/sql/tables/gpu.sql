@@ -5,10 +5,11 @@ CREATE TABLE devices (
   target             TEXT NOT NULL,    -- such as `gfx942`
   is_decoded         INTEGER NOT NULL, -- 0 if this version cannot decode its waves
   can_replay         INTEGER NOT NULL, -- 0 if its waves get stacks but no waits
-  xcc_count          INTEGER NOT NULL, -- its accelerator dies
+  xcc_count          INTEGER,          -- its accelerator dies; NULL unless it is AMD's
   simd_count         INTEGER NOT NULL, -- its SIMD units, in all
   max_waves_per_simd INTEGER NOT NULL, -- the wave slots of each
-  records_identity   INTEGER NOT NULL  -- 0 if its waves carry no coordinates and no dispatch
+  records_identity   INTEGER NOT NULL, -- 0 if its waves carry no coordinates and no dispatch
+  vendor             TEXT              -- its maker, in lower case; NULL in a database that did not record it
 );
 
 -- The queues through which a process gives work to its GPUs.
@@ -17,8 +18,8 @@ CREATE TABLE queues (
   queue_id         INTEGER NOT NULL, -- the driver's id, unique within the process
   gpu_id           INTEGER,          -- the GPU; NULL if the driver did not list it
   type             TEXT NOT NULL,    -- `aql` (kernels), `pm4`, `sdma`, `sdma-xgmi` or `other`
-  ring_address     INTEGER NOT NULL, -- where its packets lie
-  ring_size        INTEGER NOT NULL, -- in bytes
+  ring_address     INTEGER,          -- where its packets lie; NULL if the driver does not show them
+  ring_size        INTEGER,          -- in bytes; NULL likewise
   read_index       INTEGER,          -- the first packet that is not done with; NULL if unknown
   write_index      INTEGER,          -- the next packet to be written; NULL if unknown
   exception_status INTEGER NOT NULL, -- the driver's mask of exceptions

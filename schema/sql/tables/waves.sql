@@ -9,7 +9,8 @@ CREATE TABLE workgroups (
   wg_z          INTEGER,          -- as `wg_x`
   shape_id      INTEGER NOT NULL, -- what its waves are doing
   first_wave_id INTEGER NOT NULL, -- its waves have consecutive ids from this one
-  last_wave_id  INTEGER NOT NULL  -- the last of them
+  last_wave_id  INTEGER NOT NULL, -- the last of them
+  lane_count    INTEGER           -- the lanes in each; NULL in a database that did not record it
 );
 
 -- What is stored for each wave. Query `waves` instead.

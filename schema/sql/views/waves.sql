@@ -16,7 +16,8 @@ CREATE VIEW waves AS SELECT
   c.reason,        -- why it is stopped or unknown, or may be at work though `waiting`; otherwise NULL
   g.dispatch_id,   -- its launch; NULL if the hardware did not record it
   w.stack_id,      -- its stack at the saved PC
-  c.class_id       -- its row in `wave_classes`
+  c.class_id,      -- its row in `wave_classes`
+  g.lane_count     -- 32 or 64; NULL in a database that did not record it
 FROM wave_rows w
 -- The ranges repeat what the ids say. They lead to the waves without an index on every wave.
 JOIN wave_classes c ON c.class_id = w.class_id

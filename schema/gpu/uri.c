@@ -1,4 +1,4 @@
-#include "schema/amdgpu/uri.h"
+#include "schema/gpu/uri.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,0 +1,150 @@
+#include "analyze/amdgpu/reader.h"
+
+#include "analyze/amdgpu/unwind/unwind.h"
+#include "analyze/input/snapshot.h"
+#include "schema/amdgpu/note.h"
+#include "schema/base/map.h"
+
+/* Libraries load hundreds of code objects. Past this many, only those in use are looked for. */
+enum { FEW_CODE_OBJECTS = 16 };
+
+enum {
+	SIMDS_PER_CU = 4,
+	SGPRS_PER_SIMD = 800,
+	VECTORS_PER_SIMD = 512, /* VGPRs and AGPRs together; on gfx908 half of each */
+	BARRIERS_PER_CU = 16,
+	LDS_PER_CU = 64 << 10,
+	GFX950_LDS_PER_CU = 160 << 10,
+};
+
+static void lower_to(struct residency *limit, uint64_t workgroups, const char *cause)
+{
+	if (workgroups < limit->workgroups)
+		*limit = (struct residency){ workgroups, cause };
+}
+
+/* Known for gfx9 only. */
+static struct residency residency_limit(const struct wave_slot *wave, uint64_t waves_per_workgroup)
+{
+	const struct gpu_device *device = wave->workgroup->queue->device;
+	const struct gpu_family *family = device->family;
+	struct residency limit = { UINT64_MAX, NULL };
+	uint64_t vectors = (uint64_t)wave->vgpr_count + wave->agpr_count;
+	uint64_t lds = wave->workgroup->lds.size;
+
+	if (!family || family->generation != GFX9 || !waves_per_workgroup || !vectors ||
+	    !wave->sgpr_count)
+		return (struct residency){ 0 };
+	lower_to(&limit, (uint64_t)device->max_waves_per_simd * SIMDS_PER_CU / waves_per_workgroup,
+		 "waves");
+	if (waves_per_workgroup > 1)
+		lower_to(&limit, BARRIERS_PER_CU, "waves");
+	lower_to(&limit, VECTORS_PER_SIMD / vectors * SIMDS_PER_CU / waves_per_workgroup, "vgprs");
+	lower_to(&limit,
+		 (uint64_t)SGPRS_PER_SIMD / wave->sgpr_count * SIMDS_PER_CU / waves_per_workgroup,
+		 "sgprs");
+	if (lds)
+		lower_to(&limit, (family->isa == ISA_GFX950 ? GFX950_LDS_PER_CU : LDS_PER_CU) / lds,
+			 "lds");
+	limit.workgroups *= device->simd_count / SIMDS_PER_CU;
+	return limit.workgroups ? limit : (struct residency){ 0 };
+}
+
+/* Marks the last code object that is loaded below each kernel. */
+static void mark_objects_in_use(const struct gpu_state *gpu, bool *in_use)
+{
+	enum { KERNEL_LIMIT = 4096 };
+	CLEANUP(map_deinit) struct map seen = { 0 };
+
+	vec_each(dispatch, &gpu->dispatches) {
+		uint64_t address = dispatch->kernel_descriptor;
+
+		if (map_get(&seen, address) || seen.count == KERNEL_LIMIT)
+			continue;
+		map_put(&seen, address, 1);
+
+		const struct gpu_code_object *nearest = gpu_code_object_below(gpu, address);
+
+		if (nearest)
+			in_use[nearest - gpu->code_objects.items] = true;
+	}
+}
+
+static void load_code(struct snapshot *snapshot, struct image_finder *finder,
+		      struct dump_memory *reader)
+{
+	size_t count = snapshot->gpu.code_objects.count;
+	AUTO_FREE bool *in_use = xcalloc(count + 1, sizeof(bool));
+	CLEANUP(map_deinit) struct map hashes = { 0 };
+	uint64_t bytes = 0;
+
+	snapshot->images = xcalloc(count + 1, sizeof(*snapshot->images));
+	mark_objects_in_use(&snapshot->gpu, in_use);
+	for (size_t i = 0; i < count; i++) {
+		const struct gpu_code_object *object = &snapshot->gpu.code_objects.items[i];
+		struct found_image *found = &snapshot->images[i];
+		bool search =
+			in_use[i] || (!snapshot->dump->format_version && count <= FEW_CODE_OBJECTS);
+
+		if (search || dump_find_image(snapshot->dump, object->uri))
+			snapshot_add_error(snapshot, "code",
+					   error_wrap(image_find(finder, snapshot->dump, reader,
+								 object, found),
+						      "code object %s", object->uri));
+		if (!found->image)
+			continue;
+		code_map_add(&snapshot->code, found->image, object->load_bias, found->hash);
+		if (!map_get(&hashes, found->hash))
+			bytes += found->dump_bytes;
+		map_put(&hashes, found->hash, 1);
+		if (!dump_justifies(snapshot->dump, bytes)) {
+			snapshot_add_problem(
+				snapshot, "code",
+				xstrdup("its code objects are past the limit for a file "
+					"of its size, and the later ones are left out"));
+			return;
+		}
+	}
+}
+
+static bool claims(const struct dump *dump)
+{
+	return dump_find_note(dump, GPU_NOTE_OWNER, GPU_NOTE_TYPE);
+}
+
+/* The runtime keeps its list of code objects in host memory. */
+static uint64_t host_address(const struct dump *dump)
+{
+	const struct dump_note *note = dump_find_note(dump, GPU_NOTE_OWNER, GPU_NOTE_TYPE);
+	CLEANUP(gpu_note_deinit) struct gpu_note parsed = { 0 };
+
+	error_destroy(gpu_note_parse(note->data, note->size, &parsed));
+	return parsed.runtime.r_debug;
+}
+
+static void load(struct snapshot *snapshot, struct image_finder *finder, struct dump_memory *reader)
+{
+	const struct dump_note *note =
+		dump_find_note(snapshot->dump, GPU_NOTE_OWNER, GPU_NOTE_TYPE);
+
+	snapshot_add_error(snapshot, "gpu",
+			   gpu_state_decode(note->data, note->size,
+					    dump_memory_use(reader, snapshot->dump),
+					    &snapshot->gpu));
+	vec_each(problem, &snapshot->gpu.problems)
+		snapshot_add_problem(snapshot, "gpu", xstrdup(*problem));
+	load_code(snapshot, finder, reader);
+}
+
+const struct gpu_reader amdgpu_reader = {
+	.device_file = KFD_DEVICE_PATH,
+	.core_name = "the runtime's core (gpucore.PID or NAME.gpu)",
+	.claims = claims,
+	.host_address = host_address,
+	.load = load,
+	.create_unwinder = unwinder_create,
+	.destroy_unwinder = unwinder_destroy,
+	.unwind = unwind_wave,
+	.read_argument = unwinder_argument,
+	.residency = residency_limit,
+};

@@ -1,0 +1,55 @@
+/* What the analyzer needs from each GPU vendor, beyond struct gpu_vendor. The table of them is in
+ * analyze/vendors.c. */
+#pragma once
+
+#include "analyze/gpu/stack.h"
+#include "schema/dump/reader.h"
+#include "schema/gpu/wave.h"
+
+struct image_finder;
+struct parameter;
+struct snapshot;
+struct unwinder;
+
+/* How many of a kernel's workgroups a GPU can hold at once. */
+struct residency {
+	uint64_t workgroups;
+	const char *limited_by; /* NULL if the limit is unknown */
+};
+
+struct gpu_reader {
+	const char *device_file; /* a process that uses such a GPU has this mapped */
+	const char *core_name;	 /* what messages call the vendor's GPU-only core */
+	/* Whether DUMP holds the state of such a GPU. */
+	bool (*claims)(const struct dump *dump);
+	/* Of a GPU-only core: an address that its host core must hold, or 0 if it is damaged. */
+	uint64_t (*host_address)(const struct dump *dump);
+	/* Fills the snapshot's GPU state, images and code, and adds to its problems. */
+	void (*load)(struct snapshot *snapshot, struct image_finder *finder,
+		     struct dump_memory *reader);
+
+	/* An unwinder serves one thread and one snapshot. A stack lasts until the next call, and so
+	 * must WAVE if its arguments are read. */
+	struct unwinder *(*create_unwinder)(const struct code_map *code, struct memory *memory);
+	void (*destroy_unwinder)(struct unwinder *unwinder);
+	const struct gpu_stack *(*unwind)(struct unwinder *unwinder, const struct wave *wave);
+	/* May be NULL. Reads a parameter of real frame FRAME of the wave that was unwound last. */
+	bool (*read_argument)(struct unwinder *unwinder, size_t frame,
+			      const struct parameter *parameter, struct argument *argument);
+
+	/* WAVE is one of the kernel's, and shows what each was given. */
+	struct residency (*residency)(const struct wave_slot *wave, uint64_t waves_per_workgroup);
+};
+
+/* Ends with NULL. */
+extern const struct gpu_reader *const gpu_readers[];
+
+/* NULL if DUMP holds no GPU state. */
+static inline const struct gpu_reader *gpu_reader_of(const struct dump *dump)
+{
+	const struct gpu_reader *const *reader = gpu_readers;
+
+	while (*reader && !(*reader)->claims(dump))
+		reader++;
+	return *reader;
+}

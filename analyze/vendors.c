@@ -1,0 +1,4 @@
+/* The GPU vendors whose state can be read. */
+#include "analyze/amdgpu/reader.h"
+
+const struct gpu_reader *const gpu_readers[] = { &amdgpu_reader, NULL };
