@@ -189,12 +189,12 @@ void inputs_deinit(struct inputs *inputs)
 }
 
 /* An open dump may hold far more than its bytes, so those of a log are opened one by one too. */
-static struct error *open_logged(struct input *input)
+static struct error *open_logged(const struct input *input, struct dump **dump)
 {
 	struct logged_dump copy = { input->path, xmemdup(input->logged.data, input->logged.size),
 				    input->logged.size, input->logged.damage };
 
-	return logged_dump_open(&copy, &input->dump);
+	return logged_dump_open(&copy, dump);
 }
 
 struct error *input_open(struct input *input)
@@ -204,15 +204,37 @@ struct error *input_open(struct input *input)
 
 	if (input->dump)
 		return NULL;
-	if (input->logged.data)
-		return open_logged(input);
-	TRY(dump_open(input->path, &dump));
+	TRY(input->logged.data ? open_logged(input, &dump) : dump_open(input->path, &dump));
+	input->look_count = dump->header.earlier_look_offset ? 2 : 1;
+	if (input->is_earlier_look)
+		TRY(dump_turn_to_earlier_look(dump));
 	if (input->gpu_path) {
 		TRY(dump_open(input->gpu_path, &gpu));
 		TRY(dump_join(dump, gpu));
 	}
 	input->dump = TAKE(dump);
 	return NULL;
+}
+
+void inputs_add_earlier_looks(struct inputs *inputs)
+{
+	for (size_t i = 0, count = inputs->dumps.count; i < count; i++) {
+		struct input *input = &inputs->dumps.items[i];
+		const struct logged_dump *logged = &input->logged;
+
+		/* One that will not open is reported when it is loaded. */
+		if (!input->look_count)
+			error_destroy(input_open(input));
+		if (logged->data)
+			input_release(input);
+		if (input->look_count == 2)
+			vec_push(&inputs->dumps,
+				 { xstrdup(input->path), .is_earlier_look = true,
+				   .logged.data = logged->data ?
+							  xmemdup(logged->data, logged->size) :
+							  NULL,
+				   .logged.size = logged->size });
+	}
 }
 
 void input_release(struct input *input)

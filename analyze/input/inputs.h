@@ -7,9 +7,11 @@ enum { FOLDER_DEPTH_LIMIT = 8 };
 
 /* One snapshot's files. */
 struct input {
-	char *path;	   /* for a dump from a log: the log's path, a slash and the dump's name */
-	char *gpu_path;	   /* the GPU half, if PATH is the host half of a pair */
-	struct dump *dump; /* NULL until it is opened */
+	char *path;	/* for a dump from a log: the log's path, a slash and the dump's name */
+	char *gpu_path; /* the GPU half, if PATH is the host half of a pair */
+	unsigned look_count; /* 0 until it has been opened */
+	bool is_earlier_look;
+	struct dump *dump;	   /* NULL until it is opened */
 	struct logged_dump logged; /* its bytes, if it is from a log. The name is unused */
 };
 
@@ -29,6 +31,9 @@ struct inputs {
 void inputs_find(char *const *names, size_t count, struct inputs *inputs);
 /* Joins each GPU-only core to its host core. */
 void inputs_pair(struct inputs *inputs);
+/* Gives each dump that holds two looks a second input. These come last, so that the later looks get
+ * the ids that they would have alone. */
+void inputs_add_earlier_looks(struct inputs *inputs);
 void inputs_deinit(struct inputs *inputs);
 
 MUST_CHECK struct error *input_open(struct input *input);

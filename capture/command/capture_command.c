@@ -10,7 +10,7 @@
 
 #define DEFAULT_FILE "dump.zst"
 #define DEFAULT_FOLDER "dumps"
-#define DEFAULT_INTERVAL_NS UINT64_C(2000000000)
+#define SAMPLE_INTERVAL_NS UINT64_C(2000000000)
 
 enum { SAMPLE_LIMIT = 10000 };
 
@@ -21,7 +21,7 @@ struct capture_command {
 	struct destination destination;
 	struct capture_job job;
 	const char *output;
-	bool output_is_folder, only_check, wants_help, wants_version, failed;
+	bool output_is_folder, has_interval, only_check, wants_help, wants_version, failed;
 	VEC(char *) advice_given;
 };
 
@@ -84,9 +84,12 @@ static struct error *set_samples(void *command, const char *value)
 	return parse_count(value, SAMPLE_LIMIT, &((struct capture_command *)command)->job.samples);
 }
 
-static struct error *set_interval(void *command, const char *value)
+static struct error *set_interval(void *context, const char *value)
 {
-	return parse_duration(value, &((struct capture_command *)command)->job.interval_ns);
+	struct capture_command *command = context;
+
+	command->has_interval = true;
+	return parse_duration(value, &command->job.interval_ns);
 }
 
 static const struct option_spec selection_options[] = {
@@ -108,8 +111,10 @@ static const struct option_spec output_options[] = {
 };
 
 static const struct option_spec other_options[] = {
-	{ "samples", 0, "N", set_samples, "take N snapshots, to tell stuck from slow" },
-	{ "interval", 0, "DURATION", set_interval, "the time from one to the next (2 s)" },
+	{ "samples", 0, "N", set_samples,
+	  "write N dumps of one look each, not one dump of two looks" },
+	{ "interval", 0, "DURATION", set_interval,
+	  "the time between the looks (1 s), or between samples (2 s)" },
 	{ "check", 0, NULL, set_check, "say whether a capture would work, and change nothing" },
 	{ "help", 'h', NULL, set_help, "print this text" },
 	{ "version", 0, NULL, set_version, "print the version" },
@@ -163,7 +168,7 @@ static struct error *choose_destination(struct capture_command *command, int pid
 {
 	struct destination *destination = &command->destination;
 	const char *output = command->output;
-	bool is_one_file = pid_count == 1 && command->job.samples == 1 && !destination->to_log &&
+	bool is_one_file = pid_count == 1 && command->job.samples <= 1 && !destination->to_log &&
 			   !command->output_is_folder;
 
 	if (output && strcmp(output, "-") == 0) {
@@ -275,6 +280,8 @@ static struct error *capture(struct capture_command *command)
 		TRY(destination_prepare(&command->destination));
 		job->destination = &command->destination;
 	}
+	if (!command->has_interval)
+		job->interval_ns = job->samples ? SAMPLE_INTERVAL_NS : LOOK_INTERVAL_NS;
 	job->settings = &command->settings;
 	job->settings_text = settings_text;
 	job->reported = print_report;
@@ -293,8 +300,7 @@ static void command_deinit(struct capture_command *command)
 int capture_main(int argc, char **argv)
 {
 	CLEANUP(command_deinit)
-	struct capture_command command = { .job = { .samples = 1,
-						    .interval_ns = DEFAULT_INTERVAL_NS } };
+	struct capture_command command = { 0 };
 	struct error *error = parse_command(&command, argc, argv);
 
 	if (error) {

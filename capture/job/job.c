@@ -253,10 +253,13 @@ void job_capture(struct capture_job *job)
 	struct round round = { .job = job, .occasion = occasion_new("request") };
 	uint64_t due_ns = 0;
 
+	round.occasion.looks_twice = !job->samples;
+	round.occasion.interval_ns = job->interval_ns;
 	catch_signals(&round);
 	vec_each(pid, &job->targets.list)
 		vec_push(&round.tasks, { .state = TASK_DONE, .pid = *pid });
-	for (; round.occasion.sample <= job->samples && any_left(&round); round.occasion.sample++) {
+	for (; round.occasion.sample <= MAX(job->samples, 1) && any_left(&round);
+	     round.occasion.sample++) {
 		while (monotonic_ns() < due_ns)
 			wait_until(&round, NULL, 0, due_ns);
 		due_ns = monotonic_ns() + job->interval_ns;

@@ -13,7 +13,7 @@ struct capture_job {
 	const struct capture_settings *settings;
 	const char *settings_text;
 	const struct destination *destination; /* NULL only to check that captures would work */
-	unsigned samples;
+	unsigned samples; /* dumps of one look each; or 0 for one dump of two looks */
 	uint64_t interval_ns;
 	/* Called as each capture ends. PATH is NULL if there is no dump. */
 	void (*reported)(struct capture_job *job, const struct report *report, const char *path);

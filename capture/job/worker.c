@@ -81,6 +81,8 @@ static struct error *capture_here(const struct assignment *assignment,
 	TRY(snapshot_prepare(&request, &snapshot));
 	pass_gate(assignment);
 	TRY(copy_on_new_thread(snapshot));
+	if (snapshot_wait_for_second_look(snapshot))
+		TRY(copy_on_new_thread(snapshot));
 	return destination_explain(snapshot_write(snapshot, summary));
 }
 
@@ -149,10 +151,13 @@ static int work(const struct assignment *assignment, int out)
 
 struct error *worker_start(const struct assignment *assignment, struct worker *worker)
 {
+	const struct occasion *occasion = &assignment->occasion;
 	uint64_t timeout_ns = assignment->settings->timeout_ns;
 	pid_t parent = getpid();
 	int ends[2];
 
+	if (timeout_ns && occasion->looks_twice)
+		timeout_ns += occasion->interval_ns;
 	if (pipe2(ends, O_CLOEXEC))
 		return error_errno("making a pipe");
 	fflush(NULL);

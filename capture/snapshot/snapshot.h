@@ -7,15 +7,17 @@
 #include "schema/base/outfile.h"
 #include "schema/dump/facts.h"
 
-enum { DUMP_FILE_MODE = 0600 };
+enum { DUMP_FILE_MODE = 0600, LOOK_INTERVAL_NS = 1000000000 };
 
 /* Why a snapshot is taken, and which others belong with it. Plain data. */
 struct occasion {
-	uint64_t capture_id; /* shared by the dumps of one command on one host */
-	unsigned sample;     /* from 1 */
-	char trigger[16];    /* "request", "signal", "after" or "stall" */
-	int signal;	     /* or 0 */
-	pid_t signalled_tid; /* the thread that took it, or 0 */
+	uint64_t capture_id;  /* shared by the dumps of one command on one host */
+	unsigned sample;      /* from 1 */
+	char trigger[16];     /* "request", "signal", "after" or "stall" */
+	int signal;	      /* or 0 */
+	pid_t signalled_tid;  /* the thread that took it, or 0 */
+	bool looks_twice;     /* to tell stuck from slow */
+	uint64_t interval_ns; /* for which the process runs between the looks */
 };
 
 /* The first sample of a new capture. */
@@ -50,6 +52,10 @@ MUST_CHECK struct error *snapshot_prepare(const struct snapshot_request *request
  * the one that traces the main thread, since the GPU driver serves no other. With --memory=heap or
  * all, the dump is also written here, and the process is resumed early if the output blocks. */
 MUST_CHECK struct error *snapshot_copy(struct live_snapshot *snapshot);
+/* After the first snapshot_copy, on any thread. If the occasion asks for two looks, it lets the
+ * interval pass and returns true, and snapshot_copy is then called again. Should the process end
+ * first, or the second look fail, the dump holds the first look. */
+bool snapshot_wait_for_second_look(struct live_snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct live_snapshot *snapshot,
 					struct snapshot_summary *summary);

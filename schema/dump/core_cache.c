@@ -195,7 +195,7 @@ void core_cache_verify(struct core_cache *cache)
 	struct core_file *file = cache->file;
 	struct cached_block *spare = NULL;
 
-	for (size_t index; (index = file->next_to_verify++) < file->frames.count;) {
+	for (size_t index; (index = file->next_to_verify++) < file->end_to_verify;) {
 		if (file->frame_states[index] != FRAME_UNREAD)
 			continue;
 		if (!spare)

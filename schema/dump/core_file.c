@@ -159,8 +159,7 @@ static struct error *find_contents(struct core_file *file, int fd)
 	else if (!read_seek_table(file, fd))
 		scan_frames(file, fd);
 	file->frame_states = xcalloc(file->frames.count, sizeof(*file->frame_states));
-	/* Unpacking has checked them. */
-	file->next_to_verify = file->plain_size ? file->frames.count : 0;
+	core_file_verify_only(file, 0, UINT64_MAX);
 	return NULL;
 }
 
@@ -205,6 +204,16 @@ const struct frame *core_file_find_frame(const struct core_file *file, uint64_t 
 	const struct frame *frame = vec_floor(&file->frames, offset, offset);
 
 	return frame && offset - frame->offset < frame->size ? frame : NULL;
+}
+
+void core_file_verify_only(struct core_file *file, uint64_t start, uint64_t end)
+{
+	const struct frame *frames = file->frames.items;
+	/* Unpacking has checked the frames of a file that it read. */
+	size_t count = file->plain_size ? 0 : file->frames.count;
+
+	file->next_to_verify = partition_point(i, count, frames[i].offset < start);
+	file->end_to_verify = partition_point(i, count, frames[i].offset < end);
 }
 
 bool core_file_justifies(const struct core_file *file, uint64_t size)

@@ -28,6 +28,7 @@ struct core_file {
 	VEC(struct frame) frames; /* the rest */
 	atomic_uchar *frame_states;
 	atomic_size_t next_to_verify;
+	size_t end_to_verify;
 	atomic_int read_errno;
 	char *damage; /* the first that opening it found */
 };
@@ -47,6 +48,8 @@ MUST_CHECK struct error *core_file_unpack(struct core_file *file, int fd);
 
 /* The frame that holds OFFSET, or NULL. */
 const struct frame *core_file_find_frame(const struct core_file *file, uint64_t offset);
+/* Has core_cache_verify() check only the frames that start from START up to END. */
+void core_file_verify_only(struct core_file *file, uint64_t start, uint64_t end);
 /* Whether a file of this size may make us allocate SIZE bytes for one of its parts. */
 bool core_file_justifies(const struct core_file *file, uint64_t size);
 

@@ -46,9 +46,6 @@ static struct error *read_file_header(struct core_cache *cache, Elf64_Ehdr *elf,
 			return lost_headers();
 		*count = section.sh_info;
 	}
-	if (*count > DUMP_SEGMENT_LIMIT ||
-	    !core_file_justifies(cache->file, *count * sizeof(Elf64_Phdr)))
-		return error_new("it claims %" PRIu64 " segments, which is past the limit", *count);
 	return NULL;
 }
 
@@ -73,9 +70,9 @@ static struct error *read_own_header(struct core_parser *parser, const struct du
 		return error_new("it has dump format %u, and this version reads up to %d; "
 				 "use a newer shmemanalyze",
 				 version, DUMP_FORMAT_VERSION);
-	if (!version || note->size < sizeof(*parser->header))
+	if (!version || note->size < DUMP_SHORTEST_HEADER)
 		return lost_headers();
-	memcpy(parser->header, note->data, sizeof(*parser->header));
+	memcpy(parser->header, note->data, MIN(note->size, sizeof(*parser->header)));
 	return NULL;
 }
 
@@ -149,6 +146,29 @@ static struct error *add_segment(struct core_parser *parser, const Elf64_Phdr *s
 	return NULL;
 }
 
+static struct error *read_segments(struct core_parser *parser, uint64_t offset, uint64_t count)
+{
+	struct core_cache *cache = parser->cache;
+
+	if (count > DUMP_SEGMENT_LIMIT ||
+	    !core_file_justifies(cache->file, count * sizeof(Elf64_Phdr)))
+		return error_new("it claims %" PRIu64 " segments, which is past the limit", count);
+	for (uint64_t i = 0; i < count; i++) {
+		Elf64_Phdr segment;
+
+		if (!read_exactly(cache, offset + i * sizeof(segment), &segment, sizeof(segment)))
+			return lost_headers();
+		TRY(add_segment(parser, &segment));
+	}
+	/* A dump's header is its first note, and says which of its zeros are real. */
+	if (parser->lost_notes && !parser->dump->notes.count)
+		return lost_headers();
+	if (parser->lost_notes)
+		core_file_add_damage(cache->file, "some of its notes are lost");
+	segments_flatten(&parser->dump->segments);
+	return NULL;
+}
+
 struct error *elf_core_read(struct dump *dump, struct core_cache *cache, struct dump_header *header)
 {
 	struct core_parser parser = { .dump = dump, .cache = cache, .header = header };
@@ -157,19 +177,14 @@ struct error *elf_core_read(struct dump *dump, struct core_cache *cache, struct 
 
 	TRY(read_file_header(cache, &elf, &count));
 	dump->machine = elf.e_machine;
-	for (uint64_t i = 0; i < count; i++) {
-		Elf64_Phdr segment;
+	return read_segments(&parser, elf.e_phoff, count);
+}
 
-		if (!read_exactly(cache, elf.e_phoff + i * sizeof(segment), &segment,
-				  sizeof(segment)))
-			return lost_headers();
-		TRY(add_segment(&parser, &segment));
-	}
-	/* A dump's header is its first note, and says which of its zeros are real. */
-	if (parser.lost_notes && !dump->notes.count)
-		return lost_headers();
-	if (parser.lost_notes)
-		core_file_add_damage(cache->file, "some of its notes are lost");
-	segments_flatten(&dump->segments);
-	return NULL;
+struct error *elf_core_read_earlier_look(struct dump *dump, struct core_cache *cache,
+					 const struct dump_header *header)
+{
+	struct dump_header unused = { 0 };
+	struct core_parser parser = { .dump = dump, .cache = cache, .header = &unused };
+
+	return read_segments(&parser, header->earlier_look_offset, header->earlier_look_headers);
 }

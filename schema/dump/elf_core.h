@@ -8,6 +8,9 @@
 /* Fills in the machine, the notes and the segments. HEADER stays zero in another's core. */
 MUST_CHECK struct error *elf_core_read(struct dump *dump, struct core_cache *cache,
 				       struct dump_header *header);
+/* Fills in the notes and the segments of the look that HEADER points to. */
+MUST_CHECK struct error *elf_core_read_earlier_look(struct dump *dump, struct core_cache *cache,
+						    const struct dump_header *header);
 /* Reads the facts and the list of images, and takes unreadable pages out of the segments. */
 void own_notes_read(struct dump *dump, struct core_cache *cache, const struct dump_header *header);
 

@@ -39,7 +39,11 @@ struct dump_header {
 	uint64_t stream_offset, stream_size;
 	uint64_t holes_offset; /* a bit for each page of the stream, set if it was unreadable */
 	uint64_t late_facts_offset; /* 0 if there are none */
+	/* The earlier look ends the core, and starts with its own program headers. */
+	uint64_t earlier_look_offset, earlier_look_headers; /* 0 if there is none */
 };
+
+enum { DUMP_SHORTEST_HEADER = offsetof(struct dump_header, earlier_look_offset) };
 
 struct dump_note {
 	const char *owner;

@@ -28,6 +28,8 @@ struct core_planner {
 	/* It holds offsets, so it is placed early and filled last. */
 	uint8_t *image_list;
 	uint64_t *image_offsets;
+	bool is_earlier_look;	  /* whose images are all found by offset */
+	struct map stored_images; /* the offset of each image's bytes, by its hash */
 };
 
 static void *allocate(struct core_planner *planner, size_t size)
@@ -111,7 +113,7 @@ static void collect_segments(struct core_planner *planner)
 					       range->flags ?: PF_R | PF_W, layer });
 	}
 	vec_each(image, &planner->contents->images)
-		if (image->address)
+		if (image->address && !planner->is_earlier_look)
 			vec_push(&planner->segments, { image->address, image->size,
 						       (uintptr_t)image->data, PF_R, LAYER_IMAGE });
 	segments_flatten(&planner->segments);
@@ -180,7 +182,8 @@ static struct facts list_images(const struct core_planner *planner)
 		const struct dump_image_source *image = &planner->contents->images.items[i];
 
 		FACT(&list, "images", FACT_TEXT("uri", image->uri), FACT_INT("size", image->size),
-		     FACT_INT("hash", planner->hashes[i]), FACT_INT("address", image->address),
+		     FACT_INT("hash", planner->hashes[i]),
+		     FACT_INT("address", planner->is_earlier_look ? 0 : image->address),
 		     FACT_INT("offset", planner->image_offsets[i]));
 	}
 	return list;
@@ -192,7 +195,7 @@ static void place_notes(struct core_planner *planner)
 	struct dump_header *header = &planner->plan->header;
 	uint64_t start = planner->offset;
 
-	if (facts)
+	if (facts && !planner->is_earlier_look)
 		place_own_note(planner, DUMP_NOTE_HEADER, header, sizeof(*header));
 	vec_each(note, &planner->contents->notes)
 		place_note(planner, *note);
@@ -205,8 +208,6 @@ static void place_notes(struct core_planner *planner)
 		place_own_note(planner, DUMP_NOTE_FACTS, facts->bytes.items, facts->bytes.count);
 	}
 	planner->headers[0] = notes_since(planner, start);
-	header->notes_end = planner->offset;
-	end_section(planner, SECTION_NOTES);
 }
 
 static enum core_section section_of(const struct dump_segment *segment)
@@ -257,25 +258,50 @@ static void place_segments(struct core_planner *planner, enum core_section secti
 	}
 }
 
+static void place_image_note(struct core_planner *planner, size_t index)
+{
+	const struct dump_image_source *image = &planner->contents->images.items[index];
+	uint64_t hash = planner->hashes[index];
+
+	planner->image_offsets[index] =
+		map_get(&planner->stored_images, hash) ?:
+			place_own_note(planner, DUMP_NOTE_IMAGE_BYTES, image->data, image->size);
+	map_put(&planner->stored_images, hash, planner->image_offsets[index]);
+}
+
 static void place_file_images(struct core_planner *planner)
 {
-	CLEANUP(map_deinit) struct map offsets_by_hash = { 0 };
-
 	align_to(planner, NOTE_ALIGNMENT);
 
 	uint64_t start = planner->offset;
 
+	for (size_t i = 0; i < planner->contents->images.count; i++)
+		if (!planner->contents->images.items[i].address)
+			place_image_note(planner, i);
+	planner->headers[planner->next_late_header++] = notes_since(planner, start);
+}
+
+/* Lets the earlier look refer to the images that are stored as segments. */
+static void note_memory_images(struct core_planner *planner)
+{
 	for (size_t i = 0; i < planner->contents->images.count; i++) {
 		const struct dump_image_source *image = &planner->contents->images.items[i];
+		const struct dump_segment *segment =
+			segments_find(&planner->segments, image->address);
 
-		if (image->address)
-			continue;
-		planner->image_offsets[i] = map_get(&offsets_by_hash, planner->hashes[i]) ?:
-						    place_own_note(planner, DUMP_NOTE_IMAGE_BYTES,
-								   image->data, image->size);
-		map_put(&offsets_by_hash, planner->hashes[i], planner->image_offsets[i]);
+		if (image->address && segment && segment->offset == (uintptr_t)image->data &&
+		    segment->size == image->size)
+			map_put(&planner->stored_images, planner->hashes[i],
+				planner->headers[1 + segment - planner->segments.items].p_offset);
 	}
-	planner->headers[planner->next_late_header++] = notes_since(planner, start);
+}
+
+static void fill_image_list(struct core_planner *planner)
+{
+	CLEANUP(facts_deinit) struct facts list = list_images(planner);
+
+	if (planner->image_list && list.bytes.count)
+		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
 }
 
 static void place_images(struct core_planner *planner)
@@ -283,12 +309,9 @@ static void place_images(struct core_planner *planner)
 	place_segments(planner, SECTION_IMAGES);
 	if (has_file_images(planner->contents))
 		place_file_images(planner);
+	note_memory_images(planner);
+	fill_image_list(planner);
 	end_section(planner, SECTION_IMAGES);
-
-	CLEANUP(facts_deinit) struct facts list = list_images(planner);
-
-	if (planner->image_list && list.bytes.count)
-		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
 }
 
 static void place_stream(struct core_planner *planner)
@@ -322,6 +345,8 @@ static void place_all(struct core_planner *planner)
 {
 	place_headers(planner);
 	place_notes(planner);
+	planner->plan->header.notes_end = planner->offset;
+	end_section(planner, SECTION_NOTES);
 	place_segments(planner, SECTION_SMALL_SEGMENTS);
 	end_section(planner, SECTION_SMALL_SEGMENTS);
 	place_images(planner);
@@ -331,6 +356,7 @@ static void place_all(struct core_planner *planner)
 	place_stream(planner);
 	if (has_late_notes(planner))
 		place_late_notes(planner);
+	align_to(planner, NOTE_ALIGNMENT);
 	end_section(planner, SECTION_LATE_NOTES);
 }
 
@@ -352,21 +378,53 @@ static struct error *check_limits(const struct core_planner *planner)
 	return NULL;
 }
 
+static void start_look(struct core_planner *planner, const struct dump_contents *contents)
+{
+	planner->contents = contents;
+	planner->segments.count = 0;
+	planner->hashes = allocate(planner, contents->images.count * sizeof(uint64_t));
+	planner->image_offsets = allocate(planner, contents->images.count * sizeof(uint64_t));
+	hash_images(planner);
+	collect_segments(planner);
+}
+
+/* No program header of the core covers it, so debuggers see the later look alone. */
+static struct error *place_earlier_look(struct core_planner *planner)
+{
+	struct dump_header *header = &planner->plan->header;
+
+	planner->is_earlier_look = true;
+	start_look(planner, planner->contents->earlier_look);
+	header->earlier_look_headers = 1 + planner->segments.count;
+
+	size_t size = header->earlier_look_headers * sizeof(Elf64_Phdr);
+
+	planner->headers = allocate(planner, size);
+	header->earlier_look_offset = place(planner, planner->headers, size);
+	place_notes(planner);
+	for (size_t i = 0; i < planner->contents->images.count; i++)
+		place_image_note(planner, i);
+	fill_image_list(planner);
+	place_segments(planner, SECTION_SMALL_SEGMENTS);
+	place_segments(planner, SECTION_LARGE_SEGMENTS);
+	return check_limits(planner);
+}
+
 struct error *core_plan_make(const struct dump_contents *contents, struct core_plan *plan)
 {
-	struct core_planner planner = { .contents = contents, .plan = plan };
-	size_t image_count = contents->images.count;
+	struct core_planner planner = { .plan = plan };
 
 	*plan = (struct core_plan){ .header.version = DUMP_FORMAT_VERSION };
-	planner.hashes = allocate(&planner, image_count * sizeof(uint64_t));
-	planner.image_offsets = allocate(&planner, image_count * sizeof(uint64_t));
-	hash_images(&planner);
-	collect_segments(&planner);
+	start_look(&planner, contents);
 	place_all(&planner);
 
 	struct error *error = check_limits(&planner);
 
+	if (!error && contents->earlier_look)
+		error = place_earlier_look(&planner);
+	end_section(&planner, SECTION_EARLIER_LOOK);
 	free(planner.segments.items);
+	map_deinit(&planner.stored_images);
 	return error;
 }
 

@@ -31,6 +31,9 @@ static struct error *read_dump(const char *name, struct core_file *file, struct 
 	TRY(elf_core_read(opened, &cache, &header));
 	if (header.version)
 		own_notes_read(opened, &cache, &header);
+	opened->header = header;
+	if (header.earlier_look_offset)
+		core_file_verify_only(file, 0, header.earlier_look_offset);
 	*dump = TAKE(opened);
 	return NULL;
 }
@@ -48,6 +51,21 @@ struct error *dump_open_bytes(const char *name, void *data, size_t size, struct 
 
 	return error_wrap(core_file_open_bytes(data, size, &file) ?: read_dump(name, file, dump),
 			  "%s", name);
+}
+
+struct error *dump_turn_to_earlier_look(struct dump *dump)
+{
+	CLEANUP(core_cache_deinit) struct core_cache cache = { 0 };
+	const struct dump_header later = dump->header;
+
+	dump->header = (struct dump_header){ .version = later.version };
+	dump->notes.count = dump->segments.count = dump->padding.count = dump->images.count = 0;
+	core_file_verify_only(dump->files[0], later.earlier_look_offset, UINT64_MAX);
+	core_cache_use(&cache, dump->files[0]);
+	TRY(error_wrap(elf_core_read_earlier_look(dump, &cache, &later), "%s: its earlier look",
+		       dump->name));
+	own_notes_read(dump, &cache, &dump->header);
+	return NULL;
 }
 
 struct error *dump_join(struct dump *host, struct dump *gpu)

@@ -18,8 +18,9 @@ enum { DUMP_FILE_LIMIT = 2 };
 
 struct dump {
 	char *name;
-	uint16_t machine;	 /* EM_AMDGPU for the runtime's GPU-only core */
-	uint32_t format_version; /* 0 for a core that another program wrote */
+	uint16_t machine;	   /* EM_AMDGPU for the runtime's GPU-only core */
+	uint32_t format_version;   /* 0 for a core that another program wrote */
+	struct dump_header header; /* all zeros in such a core */
 	uint64_t file_size;
 	VEC(struct dump_note) notes;
 	struct dump_segments segments; /* the bytes that it holds, sorted and disjoint */
@@ -41,6 +42,9 @@ MUST_CHECK struct error *dump_open(const char *path, struct dump **dump);
 /* Takes DATA, which came from malloc, even on failure. */
 MUST_CHECK struct error *dump_open_bytes(const char *name, void *data, size_t size,
 					 struct dump **dump);
+/* A dump opens at its later look. If its header lists an earlier one, this turns it to that,
+ * before it is read. After a failure it can only be closed. */
+MUST_CHECK struct error *dump_turn_to_earlier_look(struct dump *dump);
 /* Adds a GPU-only core to its host core, before either is read. Takes GPU, even on failure. */
 MUST_CHECK struct error *dump_join(struct dump *host, struct dump *gpu);
 void dump_close(struct dump *dump);

@@ -292,6 +292,7 @@ struct error *dump_write(const struct dump_contents *contents, struct sink *sink
 		TRY(write_section(&writer, section));
 	TRY(prepare_late_notes(&writer));
 	TRY(write_section(&writer, SECTION_LATE_NOTES));
+	TRY(write_section(&writer, SECTION_EARLIER_LOOK));
 	if (!contents->plain)
 		TRY(write_seek_table(&writer));
 	if (totals)

@@ -37,6 +37,8 @@ struct dump_contents {
 	 * than DUMP_LATE_FACTS_SIZE bytes of them. */
 	void (*finish)(void *context, struct facts *late_facts);
 	void *context;
+	/* May be NULL. The same process a moment before, with facts and with nothing to stream. */
+	const struct dump_contents *earlier_look;
 	bool plain;		   /* leave the core uncompressed, and use one thread */
 	struct progress *progress; /* may be NULL; gets its total, then counts the core's bytes */
 };

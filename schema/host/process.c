@@ -15,7 +15,8 @@
 
 struct host_process {
 	struct host_state state;
-	struct host_modules modules;
+	struct host_modules *modules;
+	VEC(char *) paths; /* of `state.files`, which may outlive the modules */
 	uint64_t first_stack_end;
 	char *python_stacks, *advice;
 	bool keep_stacks;
@@ -52,7 +53,7 @@ static uint64_t find_first_stack_end(const struct host_state *state, const struc
 }
 
 struct error *host_process_open(pid_t pid, const struct host_maps *maps, struct memory *memory,
-				struct host_process **result)
+				struct host_modules *modules, struct host_process **result)
 {
 	pid_t tid = proc_live_thread(pid);
 	struct proc_status status;
@@ -67,23 +68,19 @@ struct error *host_process_open(pid_t pid, const struct host_maps *maps, struct 
 	struct host_process *process = xcalloc(1, sizeof(*process));
 	struct host_state *state = &process->state;
 
+	process->modules = modules;
 	state->threads = (struct host_threads){ .arch = host_arch_native(), .pid = pid };
 	state->parent_pid = status.parent_pid;
 	state->auxv.items = (uint8_t *)proc_read(tid, "auxv", &auxv_size);
 	state->auxv.count = state->auxv.capacity = auxv_size;
 	read_line(pid, pid, "comm", state->program, sizeof(state->program));
 	process->first_stack_end = find_first_stack_end(state, &stat);
-	process->modules.entry_point = host_state_auxv(state, AT_ENTRY);
-	host_modules_update(&process->modules, pid, maps, memory);
-	if (python_is_loaded(&process->modules))
+	process->modules->entry_point = host_state_auxv(state, AT_ENTRY);
+	host_modules_update(process->modules, pid, maps, memory);
+	if (python_is_loaded(process->modules))
 		advise_on_python(process, python_read_stacks(tid, &process->python_stacks));
 	*result = process;
 	return NULL;
-}
-
-struct host_modules *host_process_modules(struct host_process *process)
-{
-	return &process->modules;
 }
 
 static void read_stopped_thread(const struct host_arch *arch, struct host_thread *thread)
@@ -137,24 +134,24 @@ void host_process_add_thread(struct host_process *process, pid_t tid, bool stopp
 static void list_module_files(struct host_process *process, const struct host_maps *maps)
 {
 	vec_each(mapping, &maps->list) {
-		const struct host_module *module =
-			host_module_at(&process->modules, mapping->start);
+		const struct host_module *module = host_module_at(process->modules, mapping->start);
 
 		if (module && mapping->path[0] == '/' && strcmp(module->path, mapping->path) == 0)
-			vec_push(&process->state.files.list, *mapping)->path = module->path;
+			vec_push(&process->state.files.list, *mapping)->path =
+				*vec_push(&process->paths, xstrdup(module->path));
 	}
 }
 
 void host_process_copy(struct host_process *process, const struct host_maps *maps,
 		       struct memory *memory, bool keep_stacks)
 {
-	host_modules_update(&process->modules, process->state.threads.pid, maps, memory);
+	host_modules_update(process->modules, process->state.threads.pid, maps, memory);
 	list_module_files(process, maps);
 	stack_copies_take(&process->stacks, &process->state.threads, process->first_stack_end, maps,
 			  memory);
 	process->keep_stacks = keep_stacks;
 	if (keep_stacks)
-		loader_copies_take(&process->loader, &process->modules, memory);
+		loader_copies_take(&process->loader, process->modules, memory);
 }
 
 /* Debuggers show the first thread first, and take the process's id from the main thread's. */
@@ -195,7 +192,7 @@ void host_process_finish(struct host_process *process, pid_t inner_pid, struct f
 
 	vec_each(thread, &threads->list)
 		read_line(threads->pid, thread->tid, "comm", thread->name, sizeof(thread->name));
-	host_describe(threads, &process->modules, &process->stacks.memory, facts);
+	host_describe(threads, process->modules, &process->stacks.memory, facts);
 	if (process->python_stacks)
 		advise_on_python(process, python_add_facts(process->python_stacks, threads, facts));
 	prepare_for_debuggers(threads, inner_pid);
@@ -219,7 +216,7 @@ void host_process_destroy(struct host_process *process)
 	host_notes_deinit(&process->notes);
 	loader_copies_deinit(&process->loader);
 	stack_copies_deinit(&process->stacks);
-	host_modules_deinit(&process->modules);
+	vec_free_all(&process->paths);
 	host_state_deinit(&process->state);
 	free(process->python_stacks);
 	free(process->advice);

@@ -7,10 +7,11 @@
 
 struct host_process;
 
-/* Before the pause. Opens the modules' files, and has py-spy read a Python program's stacks. */
+/* Before the pause. Opens the modules' files, and has py-spy read a Python program's stacks.
+ * It brings MODULES up to date, and borrows them, so that two looks load symbols once. */
 MUST_CHECK struct error *host_process_open(pid_t pid, const struct host_maps *maps,
-					   struct memory *memory, struct host_process **process);
-struct host_modules *host_process_modules(struct host_process *process);
+					   struct memory *memory, struct host_modules *modules,
+					   struct host_process **process);
 
 /* In the pause, on the tracing thread. SIGNAL is the one that the thread is about to take, or 0.
  * A thread that is not STOPPED is still unwound if it is blocked in the kernel. */

@@ -5,7 +5,7 @@ import re
 
 from demo import Job
 from inputs import grown_job, hang, host_process, padded_code, plain_core
-from support import PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
+from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
 from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text
 
 QUERY_SECONDS = 0.1
@@ -129,7 +129,7 @@ def memory(options, folder):
         dump, core = folder / "all.zst", folder / f"core.{pid}"
 
         def capture():
-            cost = measure(SHMEMCAP, "--memory=all", "-o", dump, pid)
+            cost = measure(SHMEMCAP, ONE_LOOK, "--memory=all", "-o", dump, pid)
             dump.unlink()
             return cost
 
@@ -150,7 +150,7 @@ def host(options, folder):
         dump = folder / "host.zst"
 
         def capture_and_report():
-            return in_turn(measure(SHMEMCAP, "-o", anew(dump), pid), report(dump))
+            return in_turn(measure(SHMEMCAP, ONE_LOOK, "-o", anew(dump), pid), report(dump))
 
         def gdb():
             return measure("gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid)

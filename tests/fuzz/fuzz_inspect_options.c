@@ -31,9 +31,9 @@ static void check_list(const char *text)
 	if (!choice_allow_numbers(&choice, "pe", text))
 		return;
 
-	AUTO_FREE char *condition = choice_condition(&choice);
+	const char *tests = choice.demands.items[0].alternatives;
 
-	if (condition[strspn(condition, "0123456789 ()peBETWNADOR")])
+	if (tests[strspn(tests, "0123456789 peBETWNADOR")])
 		abort();
 }
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from support import BUILD, SHMEMCAP, TestCase, end, run, wait_for
+from support import BUILD, ONE_LOOK, SHMEMCAP, TestCase, end, run, wait_for
 
 SHMEMDEMO = BUILD / "shmemdemo"
 SHMEMGPU = BUILD / "shmemgpu"
@@ -83,7 +83,12 @@ class Job:
         return line
 
     def capture(self, output, *options, pes=None, faults=(), status=0, env=None):
-        """Runs shmemcap. OUTPUT is a file for one process, and a folder for several."""
+        """Runs shmemcap. OUTPUT is a file for one process, and a folder for several.
+
+        To save the wait, it looks once, unless the options give an interval.
+        """
+        if not any(str(option).startswith("--interval") for option in options):
+            options = ONE_LOOK, *options
         pids = self.pids if pes is None else [self.pids[pe] for pe in pes]
         env = {**driver(*faults), **(env or {})}
         return run(SHMEMCAP, "-o", output, *options, *pids, env=env, status=status)

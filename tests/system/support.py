@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("SHMEM_BUILD", SOURCE / "build")).resolve()
 SHMEMCAP = BUILD / "shmemcap"
 SHMEMANALYZE = BUILD / "shmemanalyze"
 PROGRAMS = BUILD / "tests"
+ONE_LOOK = "--samples=1"
 
 
 def setting(name):

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from host_frames import compile_program
-from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, needs, query, run, wait_for
 from targets import TargetCase, children, is_frozen, is_traced, plain_core, statuses
 
 NOBODY = 65534
@@ -27,7 +27,7 @@ class Output(TargetCase):
         )
         self.assertEqual(list(self.folder.iterdir()), [dump])
         self.assertEqual(dump.stat().st_mode & 0o777, 0o600)
-        [row] = query("SELECT * FROM snapshots", dump)
+        [row] = query("SELECT * FROM snapshots WHERE sample > 0", dump)
         expected = {
             "pid": target.pid, "inner_pid": target.pid, "parent_pid": os.getpid(), "pe": 3,
             "pe_source": "launcher", "launcher": "pmi", "rank_count": 4, "program": "host_target",
@@ -44,16 +44,16 @@ class Output(TargetCase):
         target = self.start_target()
         dump = self.folder / "dump.zst"
         dump.write_text("precious")
-        self.assertIn("--force", run(SHMEMCAP, "-o", dump, target.pid, status=1).stderr)
+        self.assertIn("--force", run(SHMEMCAP, ONE_LOOK, "-o", dump, target.pid, status=1).stderr)
         self.assertEqual(dump.read_text(), "precious")
-        run(SHMEMCAP, "--force", "-o", dump, target.pid)
+        run(SHMEMCAP, ONE_LOOK, "--force", "-o", dump, target.pid)
         self.assertEqual(query("SELECT pid FROM snapshots", dump), [{"pid": target.pid}])
 
     def test_a_slow_dump_shows_its_progress_on_a_terminal(self):
         target = self.start_target()
         screen, terminal = os.openpty()
         self.addCleanup(os.close, screen)
-        words = (SHMEMCAP, "--memory=all", "-o-", target.pid)
+        words = (SHMEMCAP, ONE_LOOK, "--memory=all", "-o-", target.pid)
         capture = self.start(*words, stdout=subprocess.PIPE, stderr=terminal)
         capture.stdout.read(1)
         time.sleep(1.1)
@@ -67,7 +67,7 @@ class Output(TargetCase):
 
     def test_dump_on_stdout(self):
         target = self.start_target()
-        done = run(SHMEMCAP, "-o", "-", target.pid, text=False)
+        done = run(SHMEMCAP, ONE_LOOK, "-o", "-", target.pid, text=False)
         self.assertIn(b"OK", done.stderr)
         (self.folder / "piped").write_bytes(done.stdout)
         self.assertEqual(
@@ -90,7 +90,7 @@ class Output(TargetCase):
             ([f"--include={target.addresses[0]:#x}+20"], {"heap"}),
         ):
             with self.subTest(options):
-                run(SHMEMCAP, *options, "-fo", self.folder / "dump.zst", target.pid)
+                run(SHMEMCAP, ONE_LOOK, *options, "-fo", self.folder / "dump.zst", target.pid)
                 core = plain_core(self.folder / "dump.zst")
                 self.assertEqual({name for name in texts if texts[name].encode() in core}, expected)
 
@@ -103,14 +103,14 @@ class Output(TargetCase):
             program=compile_program("host_stacks", self.folder / "app"),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, large),
         )
-        run(SHMEMCAP, target.pid, cwd=self.folder)
+        run(SHMEMCAP, ONE_LOOK, target.pid, cwd=self.folder)
         callers = "SELECT tid FROM thread_frames WHERE function = 'through_handler'"
         self.assertEqual(len(query(callers, self.folder / "dump.zst")), 2)
 
     def test_a_missing_inclusion_costs_only_itself(self):
         target = self.start_target()
         options = ["--include=no_such_table", "--include=0x1000+8"]
-        done = run(SHMEMCAP, *options, target.pid, cwd=self.folder, status=1)
+        done = run(SHMEMCAP, ONE_LOOK, *options, target.pid, cwd=self.folder, status=1)
         self.assertIn("no symbol no_such_table", done.stderr)
         self.assertIn("0x1000-0x1008", done.stderr)
         self.assertEqual(
@@ -197,7 +197,7 @@ class Obstacles(TargetCase):
         self.start_target(program=program, preexec_fn=lambda: os.setuid(NOBODY))
         self.start_target(program=program, preexec_fn=lambda: os.setuid(NOBODY - 1))
         self.start_target(program=program)
-        run(SHMEMCAP, "--name", program.name, "-o", dumps, env={"SUDO_UID": str(NOBODY)})
+        run(SHMEMCAP, ONE_LOOK, "--name", program.name, "-o", dumps, env={"SUDO_UID": str(NOBODY)})
         self.assertEqual(sorted(path.stat().st_uid for path in dumps.iterdir()), [0, NOBODY])
 
     def test_check_and_capture_agree_about_the_output(self):
@@ -212,7 +212,7 @@ class Obstacles(TargetCase):
         }.items():
             for options in (["--check"], []):
                 with self.subTest(output, options=options):
-                    words = [SHMEMCAP, *options, "-o", output, target.pid]
+                    words = [SHMEMCAP, ONE_LOOK, *options, "-o", output, target.pid]
                     done = run(*words, cwd=self.folder, status=1 if cause else 0)
                     self.assertRegex(done.stderr, cause or "^$")
 
@@ -229,7 +229,7 @@ class Obstacles(TargetCase):
 class Safety(TargetCase):
     def start_blocked_stream(self, target, *options):
         """Returns a shmemcap whose output is full, and so cannot end."""
-        words = [SHMEMCAP, "--memory=all", *options, "-o-", target.pid]
+        words = [SHMEMCAP, ONE_LOOK, "--memory=all", *options, "-o-", target.pid]
         capture = self.start(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         capture.stdout.peek(1)
         return capture
@@ -243,7 +243,7 @@ class Safety(TargetCase):
         target = self.start_target("busy")
         target.send_signal(signal.SIGSTOP)
         os.waitpid(target.pid, os.WUNTRACED)
-        run(SHMEMCAP, target.pid, cwd=self.folder)
+        run(SHMEMCAP, ONE_LOOK, target.pid, cwd=self.folder)
         wait_for(lambda: set(statuses(target.pid, "State")) == {"T"}, "it to be stopped")
         target.send_signal(signal.SIGCONT)
         self.assert_runs(target)
@@ -271,7 +271,7 @@ class Safety(TargetCase):
 
     def test_timeout(self):
         target = self.start_target("noise")
-        words = [SHMEMCAP, "--memory=all", "-o-", target.pid]
+        words = [SHMEMCAP, ONE_LOOK, "--memory=all", "-o-", target.pid]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         capture = self.start(*words, env={"ROCSHMEM_GDB_TIMEOUT": "0.3"}, **pipes)
         self.assertEqual(capture.wait(), 1)
@@ -299,7 +299,7 @@ class Safety(TargetCase):
     def test_the_main_thread_has_exited(self):
         target = self.start_target("leaderless")
         wait_for(lambda: "Z" in statuses(target.pid, "State"), "the main thread's exit")
-        run(SHMEMCAP, target.pid, cwd=self.folder)
+        run(SHMEMCAP, ONE_LOOK, target.pid, cwd=self.folder)
         frames = query("SELECT function FROM thread_frames", self.folder / "dump.zst")
         self.assertIn({"function": "answer_lines"}, frames)
         self.assert_runs(target)
@@ -312,7 +312,7 @@ class Safety(TargetCase):
         outer = self.start_target(prefix=[*unshare, "sh", "-c", script, private])
         [pid] = children(outer.pid)
         self.assertFalse(Path(private / "inside").exists())
-        run(SHMEMCAP, pid, cwd=self.folder)
+        run(SHMEMCAP, ONE_LOOK, pid, cwd=self.folder)
         dump = self.folder / "dump.zst"
         self.assertEqual(
             query("SELECT pid, inner_pid FROM snapshots", dump), [{"pid": pid, "inner_pid": 1}]

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 from demo import FLAG_OFFSET, KERNELS, SHMEMDEMO, SHMEMGPU, DemoTestCase, driver, driver_state
-from support import SHMEMCAP, needs, query, run, wait_for
+from support import ONE_LOOK, SHMEMCAP, needs, query, run, wait_for
 from targets import TargetCase, children, is_traced, plain_core
 
 WAITS = """
@@ -22,7 +22,7 @@ def count(table, dump):
 class GpuCase(TargetCase, DemoTestCase):
     def capture(self, pid, *options, faults=(), status=0):
         self.dump = self.folder / "dump.zst"
-        words = [SHMEMCAP, "--force", "-o", self.dump, *options, pid]
+        words = [SHMEMCAP, ONE_LOOK, "--force", "-o", self.dump, *options, pid]
         return run(*words, env=driver(*faults), status=status)
 
     def assert_released(self, pid):
@@ -249,7 +249,7 @@ class DriverTrouble(GpuCase):
         self.assert_released(self.pid)
 
     def start_slow_capture(self, milliseconds, *pids):
-        words = [SHMEMCAP, "-o", self.folder, *pids]
+        words = [SHMEMCAP, ONE_LOOK, "-o", self.folder, *pids]
         env = driver(f"suspend=sleep:{milliseconds}")
         return self.start(*words, env=env, stdout=subprocess.PIPE, preexec_fn=os.setpgrp)
 

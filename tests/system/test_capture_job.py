@@ -7,7 +7,7 @@ import subprocess
 import sys
 import uuid
 
-from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, needs, query, run, wait_for
 from targets import TargetCase, children, statuses
 
 HOST = os.uname().nodename
@@ -71,7 +71,7 @@ class Job(TargetCase):
         ranks = self.start_ranks(2)
         stray = self.start_target(program=self.program)
         self.start_target()
-        done = run(SHMEMCAP, "--name", self.program.name, "--directory", self.dumps)
+        done = run(SHMEMCAP, ONE_LOOK, "--name", self.program.name, "--directory", self.dumps)
         self.assertEqual(re.findall(r"^\w+", done.stdout, re.M), ["OK"] * 3)
         names = [f"pe{pe}_pid_{rank.pid}_{HOST}_1.zst" for pe, rank in enumerate(ranks)]
         names.append(f"peunknown_pid_{stray.pid}_{HOST}_1.zst")
@@ -79,20 +79,20 @@ class Job(TargetCase):
         self.assertEqual(len(query("SELECT DISTINCT capture_id FROM snapshots", self.dumps)), 1)
 
     def test_no_match(self):
-        done = run(SHMEMCAP, "--name", self.program.name, "-o", self.dumps, status=1)
+        done = run(SHMEMCAP, ONE_LOOK, "--name", self.program.name, "-o", self.dumps, status=1)
         self.assertIn("no process of this user", done.stderr)
         self.assertFalse(self.dumps.exists())
 
     def test_more_ranks_than_are_captured_at_once(self):
         ranks = self.start_ranks(35)
-        run(SHMEMCAP, "--name", self.program.name, "-o", self.dumps)
+        run(SHMEMCAP, ONE_LOOK, "--name", self.program.name, "-o", self.dumps)
         self.assertEqual(pids_by_pe(self.dumps), {pe: rank.pid for pe, rank in enumerate(ranks)})
 
     def test_by_job(self):
         job = uuid.uuid4().hex
         ranks = self.start_ranks(2, SLURM_JOB_ID=job, SLURM_STEP_ID="0")
         self.start_ranks(1, SLURM_JOB_ID=job, SLURM_STEP_ID="1")
-        run(SHMEMCAP, "--job", f"{job}.0", "-o", self.dumps)
+        run(SHMEMCAP, ONE_LOOK, "--job", f"{job}.0", "-o", self.dumps)
         self.assertEqual(pids_by_pe(self.dumps), {0: ranks[0].pid, 1: ranks[1].pid})
 
     def test_a_python_job_without_its_launcher(self):
@@ -108,21 +108,21 @@ class Job(TargetCase):
         ):
             with self.subTest(option):
                 dumps = self.folder / option
-                run(SHMEMCAP, option, value, "-o", dumps)
+                run(SHMEMCAP, ONE_LOOK, option, value, "-o", dumps)
                 self.assertEqual(pids_by_pe(dumps), dict(enumerate(children(launcher.pid))))
 
     def test_one_failure_spares_the_others(self):
         gone, good = self.start_ranks(2)
         gone.kill()
         wait_for(lambda: statuses(gone.pid, "State") == ["Z"], "the exit")
-        done = run(SHMEMCAP, gone.pid, good.pid, "-o", self.dumps, status=1)
+        done = run(SHMEMCAP, ONE_LOOK, gone.pid, good.pid, "-o", self.dumps, status=1)
         self.assertRegex(done.stdout, rf"SKIP +pid {gone.pid}\nOK +PE 1")
         self.assertEqual(pids_by_pe(self.dumps), {1: good.pid})
 
     def test_samples_and_a_later_capture_keep_their_own_files(self):
         [rank] = self.start_ranks(1)
         run(SHMEMCAP, "--samples=2", "--interval=200ms", "-o", self.dumps, rank.pid)
-        run(SHMEMCAP, "-o", self.dumps, rank.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", self.dumps, rank.pid)
         rows = query("SELECT source, sample, capture_id FROM snapshots ORDER BY source", self.dumps)
         self.assertEqual(
             [(row["source"][-5], row["sample"]) for row in rows], [("1", 1), ("2", 2), ("3", 1)]
@@ -155,7 +155,7 @@ class OpenMpi(TargetCase):
 
     def test_frames_match_eu_stack(self):
         dumps = self.folder / "dumps"
-        capture = [SHMEMCAP, "--name", self.program.name, "-o", dumps]
+        capture = [SHMEMCAP, ONE_LOOK, "--name", self.program.name, "-o", dumps]
         # Ranks in a barrier spin, so they are held still for both tools.
         self.signal_ranks(signal.SIGSTOP)
         try:
@@ -186,7 +186,7 @@ class OpenMpi(TargetCase):
         )
 
     def test_without_a_shared_folder(self):
-        capture = [SHMEMCAP, "--stdout", "--descendants", self.job.pid]
+        capture = [SHMEMCAP, ONE_LOOK, "--stdout", "--descendants", self.job.pid]
         options = {"env": {**MPI_ENVIRONMENT, "TMPDIR": str(self.folder)}, "cwd": self.folder}
         done = run(
             *MPIRUN, "--tag-output", "-pernode", *capture, stderr=subprocess.STDOUT, **options

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from demo import driver, driver_state
-from support import SHMEMCAP, query, wait_for
+from support import ONE_LOOK, SHMEMCAP, query, wait_for
 from targets import TargetCase, children, is_traced
 
 CAPTURES = int(os.environ.get("SHMEM_CAPTURES", "60"))
@@ -22,7 +22,7 @@ ACTIONS = ["EIO", "EINTR", "EPERM", "ENOMEM", "ESRCH", "kill"]
 
 class Stress(TargetCase):
     def start_capture(self, target, *faults):
-        words = [SHMEMCAP, "--force", "-o", self.folder / "dump.zst", target.pid]
+        words = [SHMEMCAP, ONE_LOOK, "--force", "-o", self.folder / "dump.zst", target.pid]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         return subprocess.Popen(map(str, words), env={**os.environ, **driver(*faults)}, **quiet)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from host_frames import HostTestCase, compile_program, functions, gdb, gdb_stacks, our_stacks
-from support import SHMEMCAP, end, needs, query, run
+from support import ONE_LOOK, SHMEMCAP, end, needs, query, run
 
 MAIN_STACK = ["park", "main", "_start"]
 
@@ -118,11 +118,11 @@ class Cores(HostTestCase):
         self.build("-Wl,--build-id")
         whole = self.folder / "whole.zst"
         process = self.start_app()
-        run(SHMEMCAP, "-o", whole, process.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", whole, process.pid)
         end(process)
         debug = self.split_debug_file()
         self.pid, self.core = self.start_app().pid, self.folder / "stripped.zst"
-        run(SHMEMCAP, "-o", self.core, self.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", self.core, self.pid)
         self.app.unlink()
         self.assertEqual(self.main_stack(), [None] * 3)
         shapes = (

@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from host_frames import HostTestCase, compile_program, eu_stacks, functions, gdb_stacks, our_stacks
-from support import SHMEMCAP, needs, query, run, tuples
+from support import ONE_LOOK, SHMEMCAP, needs, query, run, tuples
 from targets import plain_core
 
 DEADLOCK = """
@@ -42,7 +42,9 @@ int main(int count, char **) { return ring::Queue<int>().quiet(count) + 1; }
 class LiveStacks(HostTestCase):
     def capture(self, process, *options, **settings):
         dump = self.folder / f"{len(list(self.folder.iterdir()))}.zst"
-        self.messages = run(SHMEMCAP, "-o", dump, *options, process.pid, **settings).stderr
+        self.messages = run(
+            SHMEMCAP, ONE_LOOK, "-o", dump, *options, process.pid, **settings
+        ).stderr
         return dump
 
     def app(self, *flags):
@@ -159,6 +161,8 @@ class LiveStacks(HostTestCase):
 
     def test_without_py_spy_it_is_suggested_once(self):
         pids = [self.deadlocked_python().pid for _ in range(2)]
-        done = run(SHMEMCAP, "-o", self.folder / "dumps", *pids, env={"PATH": str(self.folder)})
+        done = run(
+            SHMEMCAP, ONE_LOOK, "-o", self.folder / "dumps", *pids, env={"PATH": str(self.folder)}
+        )
         self.assertEqual((done.stdout + done.stderr).count("py-spy on the PATH"), 1)
         self.assertEqual(query("SELECT * FROM python_frames", self.folder / "dumps"), [])

@@ -9,7 +9,7 @@ import struct
 import subprocess
 
 from inspecting import HEAP, InspectTestCase, analyze, needs_numpy, numpy_python
-from support import PROGRAMS, SHMEMCAP, query, run
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, query, run
 
 CODES = dict(zip("i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64".split(), "bhiqBHIQefd"))
 DIFFERENT, UNDECIDED = 3, 4
@@ -136,8 +136,8 @@ class MemoryTest(InspectTestCase):
         target.stdout.readline()
         expected = f"table-of-{target.pid}".encode().ljust(64, b"\0")
         included, whole = self.folder / "included.zst", self.folder / "whole.zst"
-        run(SHMEMCAP, "-o", included, "--include=included_table", target.pid)
-        run(SHMEMCAP, "-o", whole, "--memory=stacks", target.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", included, "--include=included_table", target.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", whole, "--memory=stacks", target.pid)
         self.assertEqual(
             analyze("memory", "included_table", whole).stdout.splitlines()[0],
             analyze("memory", "included_table", included).stdout.splitlines()[0],

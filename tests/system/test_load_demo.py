@@ -5,7 +5,7 @@ import shutil
 import struct
 
 from demo import KERNELS, DemoTestCase, driver
-from support import SHMEMANALYZE, SHMEMCAP, SOURCE, needs, query, run, tuples
+from support import ONE_LOOK, SHMEMANALYZE, SHMEMCAP, SOURCE, needs, query, run, tuples
 from tables import queries, tables
 from targets import plain_core
 
@@ -192,7 +192,7 @@ class Dumps(DemoTestCase):
 
     def test_a_log_is_an_input(self):
         job, log = self.demo("slot-off"), self.folder / "job.out"
-        lines = run(SHMEMCAP, "--stdout", *job.pids, env=driver()).stdout.splitlines()
+        lines = run(SHMEMCAP, ONE_LOOK, "--stdout", *job.pids, env=driver()).stdout.splitlines()
         log.write_text("starting\n" + "".join(f"3: {line}\r\n" for line in lines))
         rows = query(
             "SELECT pe, memory(snapshot_id, address + 8, 8) AS next FROM waits "

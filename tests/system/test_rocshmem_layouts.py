@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import SHMEMCAP, TestCase, needs, query, run, tuples
+from support import ONE_LOOK, SHMEMCAP, TestCase, needs, query, run, tuples
 
 LAYOUTS = Path(__file__).parent / "layouts"
 BUILDS = tempfile.TemporaryDirectory(prefix="shmem-layouts-")
@@ -36,7 +36,7 @@ class Layouts(TestCase):
         self.pid = process.pid
         self.heaps = [int(word, 16) for word in process.stdout.readline().split()]
         self.dump = self.folder / f"{process.pid}.zst"
-        run(SHMEMCAP, "-o", self.dump, process.pid)
+        run(SHMEMCAP, ONE_LOOK, "-o", self.dump, process.pid)
 
     def check(self, sql, *expected):
         self.assertEqual(tuples(query(sql, self.dump)), list(expected))

@@ -44,9 +44,21 @@ void choice_allow_word(struct choice *choice, const char *column, const char *wo
 	allow(choice, column, xasprintf("%s = '%s'", column, word));
 }
 
+/* Only then can the earlier of a dump's two looks be chosen. */
+static bool names_ids(const struct choice *choice)
+{
+	vec_each(demand, &choice->demands)
+		if (!strcmp(demand->column, "snapshot_id") || !strcmp(demand->column, "wave_id"))
+			return true;
+	return false;
+}
+
 char *choice_condition(const struct choice *choice)
 {
-	char *condition = xstrdup("1");
+	char *condition = xstrdup(
+		names_ids(choice) ?
+			"1" :
+			"snapshot_id NOT IN (SELECT snapshot_id FROM snapshots WHERE sample = 0)");
 
 	vec_each(demand, &choice->demands) {
 		AUTO_FREE char *before = condition;
@@ -102,7 +114,8 @@ void go_on_after(struct job *job, const char *label, struct error *error)
 char *label_snapshot(struct job *job, int64_t snapshot_id)
 {
 	each_row(row, job->db,
-		 "SELECT pe, (SELECT count(*) FROM snapshots o WHERE o.pe = s.pe) FROM snapshots s "
+		 "SELECT pe, (SELECT count(*) FROM snapshots o WHERE o.pe = s.pe "
+		 "AND (o.sample IS NOT 0 OR s.sample IS 0)) FROM snapshots s "
 		 "WHERE snapshot_id = ? AND pe IS NOT NULL",
 		 SQL_INT(snapshot_id))
 		return row_int(&row, 1) == 1 ? xasprintf("PE %" PRId64, row_int(&row, 0)) :

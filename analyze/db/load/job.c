@@ -80,6 +80,7 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 	*loader = (struct loader){ &sources->inputs, &sources->finder, .warn = warn };
 	inputs_find(inputs, count, &sources->inputs);
 	inputs_pair(&sources->inputs);
+	inputs_add_earlier_looks(&sources->inputs);
 	TRY(open_in_place(loader, options));
 	if (!loader->db)
 		TRY(tables_fill(loader, &sources->inputs, options));

@@ -16,7 +16,8 @@ CREATE TABLE snapshots (
   start_time_ms INTEGER, -- when the process began, in milliseconds since 1970; NULL if unknown
   time_ms       INTEGER, -- when it was captured, in milliseconds since 1970; NULL if unknown
   capture_id    INTEGER, -- shared by the dumps of one shmemcap command on one host; NULL for other tools' cores
-  sample        INTEGER, -- its place in a series of samples, from 1; NULL for other tools' cores
+  sample        INTEGER, -- its place in a series of samples, from 1, or 0 for the earlier of a dump's two looks;
+                         -- NULL for other tools' cores
   pause_ns      INTEGER, -- how long the process was stopped; NULL if unknown
   memory_level  TEXT,    -- `minimal`, `stacks`, `heap` or `all`; NULL for other tools' cores
   trigger       TEXT,    -- what set off the capture: `request`, `signal`, `after` or `stall`; NULL if unknown
