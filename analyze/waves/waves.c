@@ -20,7 +20,7 @@ static bool same_condition(const struct wait *a, const struct wait *b)
 {
 	return a->value == b->value && a->awaited == b->awaited && a->op == b->op &&
 	       a->size == b->size && a->is_signed == b->is_signed && a->in_lds == b->in_lds &&
-	       a->is_lock == b->is_lock;
+	       a->is_lock == b->is_lock && a->mask == b->mask;
 }
 
 /* The second word sets a run's stride and lane step. */
@@ -64,6 +64,7 @@ static uint64_t gather_waits(struct examiner *examiner, const struct replay_resu
 			wait->lanes,
 			wait->value,
 			wait->awaited,
+			wait->mask,
 			each->stride,
 			each->count | each->lane_step << 8 | wait->op << 16 |
 				(uint32_t)wait->size << 24,

@@ -6,15 +6,18 @@
 enum wave_state { WAVE_UNKNOWN, WAVE_WAITING, WAVE_BARRIER, WAVE_RUNNING, WAVE_STOPPED };
 enum wait_op { WAIT_INEXACT, WAIT_EQ, WAIT_NE, WAIT_LT, WAIT_LE, WAIT_GT, WAIT_GE };
 
-/* The wait on a word ends when `value op awaited` is true. */
+/* The wait on a word ends when `value op awaited` is true. With a mask, only that field of the
+ * value is compared, shifted down to bit 0. */
 struct wait {
 	uint64_t address; /* an offset if in_lds */
 	uint64_t lanes;
 	uint64_t value, awaited; /* sign-extended if is_signed; awaited is 0 if the op is inexact */
+	uint64_t mask;		 /* 0 for the whole word */
 	enum wait_op op;
 	uint8_t size;
 	bool is_signed, in_lds;
-	bool is_lock; /* polled by an atomic that takes the word when it is free */
+	bool is_impossible; /* no value of the word meets the condition */
+	bool is_lock;	    /* polled by an atomic that takes the word when it is free */
 };
 
 enum { REPLAY_CALL_LIMIT = 64 };

@@ -1,36 +1,14 @@
 #include "schema/replay/waits.h"
 
-#include "schema/base/bits.h"
+#include "schema/replay/conditions.h"
 
 enum { THRESHOLD_LIMIT = 8 };
 
-/* How a polled word is compared. */
-struct condition {
-	enum wait_op op;
-	bool is_signed;
-	bool sign_extended; /* on its way from memory to a wider operand */
-};
-
-static enum wait_op op_of(unsigned relation, bool outcome, unsigned side)
-{
-	static const enum wait_op ops[8] = {
-		[ORDER_LESS] = WAIT_LT,
-		[ORDER_EQUAL] = WAIT_EQ,
-		[ORDER_GREATER] = WAIT_GT,
-		[ORDER_LESS | ORDER_EQUAL] = WAIT_LE,
-		[ORDER_LESS | ORDER_GREATER] = WAIT_NE,
-		[ORDER_EQUAL | ORDER_GREATER] = WAIT_GE,
-	};
-	unsigned wanted = (outcome ? relation : ~relation) & 7;
-
-	if (side)
-		wanted = (wanted & ORDER_EQUAL) | (wanted & ORDER_LESS) << 2 |
-			 (wanted & ORDER_GREATER) >> 2;
-	return ops[wanted];
-}
-
 bool wait_ends_at(const struct wait *wait, uint64_t value)
 {
+	if (wait->mask)
+		value = (value & wait->mask) >> __builtin_ctzll(wait->mask);
+
 	int order = wait->is_signed ? COMPARE((int64_t)value, (int64_t)wait->awaited) :
 				      COMPARE(value, wait->awaited);
 
@@ -52,121 +30,20 @@ bool wait_ends_at(const struct wait *wait, uint64_t value)
 	}
 }
 
-static uint64_t extend(uint64_t value, unsigned size, bool is_signed)
-{
-	return is_signed ? (uint64_t)sign_extend(value, size * 8) : value & low_bits(size * 8);
-}
-
-static struct steering pretending(const struct loop *loop, const struct feed *feed, uint64_t value)
-{
-	struct steering steering = loop_steering(loop);
-
-	steering.pretend.site = loop->trace->polls.items[feed->poll].site;
-	steering.pretend.offset = feed->offset;
-	steering.pretend.size = feed->size;
-	steering.pretend.value = value;
-	return steering;
-}
-
-/* The same word on the test's other side, or NULL. Variables that share a word of scratch share its
- * taint, so one of the two may be false. */
-static const struct feed *twin_of(const struct trace *trace, const struct test *test,
-				  const struct feed *feed)
-{
-	for (size_t i = 0; i < test->feed_count; i++) {
-		const struct feed *other = &trace->feeds.items[test->first_feed + i];
-
-		if (other != feed && other->poll == feed->poll && other->offset == feed->offset)
-			return other;
-	}
-	return NULL;
-}
-
-/* Feeds the test values that any mask, shift, sum, swap or clamp would alter. */
-static bool reaches_test_unchanged(const struct loop *loop, const struct test *test,
-				   const struct feed *feed, bool *sign_extended)
-{
-	uint64_t top_bit = UINT64_C(1) << (feed->size * 8 - 1);
-	const uint64_t samples[] = { UINT64_MAX, 0x1f2e3d4c5b6a7958, top_bit, top_bit - 1, 0 };
-	uint64_t first_rival = 0;
-
-	for (size_t i = 0; i < COUNT_OF(samples); i++) {
-		struct steering steering = pretending(loop, feed, samples[i]);
-
-		steering.stop_at = test->site;
-		trace_run(loop->probe, loop->sandbox, loop->wave, &steering);
-		if (loop->probe->ending != ENDED_AT_TEST)
-			return false;
-
-		const struct test *seen = &loop->probe->tests.items[loop->probe->tests.count - 1];
-		uint64_t lane = (uint64_t)__builtin_ctzll(seen->lanes);
-		uint64_t operand = trace_operand(loop->probe, seen, feed->side, lane);
-		uint64_t rival = trace_operand(loop->probe, seen, !feed->side, lane);
-
-		if (i == 0) {
-			*sign_extended = operand != low_bits(feed->size * 8);
-			first_rival = rival;
-		}
-		if (rival != first_rival)
-			return false;
-		if (operand !=
-		    (extend(samples[i], feed->size, *sign_extended) & low_bits(test->size * 8)))
-			return false;
-	}
-	return true;
-}
-
-static bool is_sole_feed(const struct trace *trace, const struct test *test,
-			 const struct feed *feed)
-{
-	for (size_t i = 0; i < test->feed_count; i++) {
-		const struct feed *other = &trace->feeds.items[test->first_feed + i];
-
-		if (other != feed && other->side == feed->side && trace_feed_is_fresh(trace, other))
-			return false;
-	}
-	return true;
-}
-
-static struct condition find_condition(const struct loop *loop, const struct test *test,
-				       const struct feed *feed, bool outcome)
-{
-	static const struct condition inexact = { WAIT_INEXACT, false, false };
-	struct condition condition = { .op = op_of(test->relation, outcome, feed->side) };
-	bool ordered = condition.op != WAIT_EQ && condition.op != WAIT_NE;
-
-	if (!test->is_integer || feed->size > test->size || !is_sole_feed(loop->trace, test, feed))
-		return inexact;
-	if (feed->size == test->size)
-		condition.is_signed = ordered && test->is_signed;
-	if (feed->size == test->size && !test->computed[feed->side] &&
-	    !twin_of(loop->trace, test, feed))
-		return condition;
-	if (!reaches_test_unchanged(loop, test, feed, &condition.sign_extended) ||
-	    (ordered && condition.sign_extended && !test->is_signed))
-		return inexact;
-	condition.is_signed |= condition.sign_extended;
-	return condition;
-}
-
 /* The wait of one lane of a poll, which TEST_LANE compared. */
 static struct wait make_wait(const struct loop *loop, const struct test *test,
-			     const struct feed *feed, const struct condition *condition,
+			     const struct feed *feed, const struct samples *samples, bool outcome,
 			     uint64_t lane, uint64_t test_lane)
 {
 	const struct trace *trace = loop->trace;
 	const struct poll *poll = &trace->polls.items[feed->poll];
+	uint64_t loaded = trace_value(trace, feed, lane);
 	struct wait wait = {
 		.address = trace_address(trace, poll, lane) + feed->offset,
-		.value = trace_value(trace, feed, lane),
+		.value = loaded,
 		.size = (uint8_t)feed->size,
 		.in_lds = poll->space == SPACE_LDS,
 	};
-	uint64_t as_compared =
-		extend(wait.value, feed->size, condition->sign_extended) & low_bits(test->size * 8);
-	/* Otherwise the value came from another lane. */
-	bool exact = condition->op != WAIT_INEXACT &&
-		     as_compared == trace_operand(trace, test, feed->side, test_lane);
 
 	/* The wave's own exchange may have replaced what the snapshot holds. */
 	if (poll->is_atomic)
@@ -174,19 +51,7 @@ static struct wait make_wait(const struct loop *loop, const struct test *test,
 				   wait.size);
 	/* A word that holds 0 has yet to be signalled: nobody has taken it. */
 	wait.is_lock = poll->is_lock && wait.value;
-	if (!exact)
-		return wait;
-
-	uint64_t awaited =
-		extend(trace_operand(trace, test, !feed->side, test_lane), test->size,
-		       condition->is_signed || (test->is_signed && feed->size < test->size));
-
-	if (!condition->is_signed && feed->size < test->size && (int64_t)awaited < 0)
-		return wait;
-	wait.op = condition->op;
-	wait.is_signed = condition->is_signed;
-	wait.value = extend(wait.value, feed->size, wait.is_signed);
-	wait.awaited = awaited;
+	samples_give_condition(samples, trace, test, feed, outcome, test_lane, loaded, &wait);
 	return wait;
 }
 
@@ -219,12 +84,15 @@ static size_t list_thresholds(const struct loop *loop, const struct feed *feed, 
 static bool predicts_loop(const struct loop *loop, const struct feed *feed, struct force force,
 			  const struct wait *wait)
 {
-	uint64_t thresholds[THRESHOLD_LIMIT];
+	uint64_t thresholds[THRESHOLD_LIMIT + 1];
+	int shift = wait->mask ? __builtin_ctzll(wait->mask) : 0;
+	size_t count = list_thresholds(loop, feed, force, thresholds);
 
-	for (size_t i = list_thresholds(loop, feed, force, thresholds); i--;) {
+	thresholds[count++] = wait->awaited;
+	while (count--) {
 		for (uint64_t step = 0; step < 3; step++) {
-			uint64_t value =
-				extend(thresholds[i] + step - 1, feed->size, wait->is_signed);
+			uint64_t value = extend((thresholds[count] + step - 1) << shift, feed->size,
+						wait->is_signed);
 			struct steering steering = pretending(loop, feed, value);
 
 			if (loop_persists(loop, &steering) == wait_ends_at(wait, value))
@@ -237,7 +105,8 @@ static bool predicts_loop(const struct loop *loop, const struct feed *feed, stru
 static bool same_wait(const struct wait *a, const struct wait *b)
 {
 	return a->address == b->address && a->in_lds == b->in_lds && a->size == b->size &&
-	       a->op == b->op && a->awaited == b->awaited && a->is_signed == b->is_signed;
+	       a->op == b->op && a->awaited == b->awaited && a->mask == b->mask &&
+	       a->is_signed == b->is_signed;
 }
 
 static void add_wait(struct wait_list *list, struct wait wait, uint64_t lanes)
@@ -263,39 +132,33 @@ static void add_feed(struct wait_list *list, const struct loop *loop, const stru
 		     const struct feed *feed, const struct exit *exit, uint64_t test_lanes)
 {
 	const struct poll *poll = &loop->trace->polls.items[feed->poll];
-	struct condition condition = find_condition(loop, test, feed, exit->force.outcome);
+	bool outcome = exit->force.outcome;
 	bool lane_for_lane = !test->scalar && !poll->scalar && !(test->lanes & ~poll->lanes);
 	uint64_t first_tested = (uint64_t)__builtin_ctzll(test_lanes);
 	struct replay_site site;
+	struct samples samples;
 
 	trace_site(loop->trace, poll, &site);
 	if (!list->waits.count || comes_before(&site, &list->site))
 		list->site = site;
-	if (!poll->uniform && !lane_for_lane)
-		condition = (struct condition){ .op = WAIT_INEXACT };
-	if (condition.op != WAIT_INEXACT && exit->retested) {
+	samples.kind = FEED_OPAQUE;
+	if (poll->uniform || lane_for_lane)
+		samples_take(loop, test, feed, &samples);
+	if (samples.kind != FEED_OPAQUE && exit->retested) {
 		struct wait wait =
-			make_wait(loop, test, feed, &condition, first_tested, first_tested);
+			make_wait(loop, test, feed, &samples, outcome, first_tested, first_tested);
 
 		if (!predicts_loop(loop, feed, exit->force, &wait))
-			condition = (struct condition){ .op = WAIT_INEXACT };
+			samples.kind = FEED_OPAQUE;
 	}
 	if (poll->uniform && (test->uniform || test->scalar)) {
-		add_wait(list, make_wait(loop, test, feed, &condition, 0, first_tested),
+		add_wait(list, make_wait(loop, test, feed, &samples, outcome, 0, first_tested),
 			 lane_for_lane ? test_lanes : poll->lanes);
 		return;
 	}
 	each_lane(lane, poll->uniform || lane_for_lane ? test_lanes : poll->lanes)
-		add_wait(list, make_wait(loop, test, feed, &condition, lane, lane),
+		add_wait(list, make_wait(loop, test, feed, &samples, outcome, lane, lane),
 			 UINT64_C(1) << lane);
-}
-
-static bool is_false_twin(const struct loop *loop, const struct test *test, const struct feed *feed)
-{
-	const struct feed *twin = twin_of(loop->trace, test, feed);
-	bool sign_extended;
-
-	return twin && reaches_test_unchanged(loop, test, twin, &sign_extended);
 }
 
 void waits_add(struct wait_list *list, const struct loop *loop, const struct exit *exit,
@@ -314,7 +177,7 @@ void waits_add(struct wait_list *list, const struct loop *loop, const struct exi
 
 			if (trace_feed_is_fresh(trace, feed) &&
 			    trace->polls.items[feed->poll].rank == test->rank &&
-			    !is_false_twin(loop, test, feed))
+			    !feed_is_false_twin(loop, test, feed))
 				add_feed(list, loop, test, feed, exit, lanes);
 		}
 	}
@@ -357,7 +220,7 @@ void waits_finish(struct wait_list *list)
 		if (!same) {
 			last->value = extend(last->value, last->size, false);
 			last->op = WAIT_INEXACT;
-			last->awaited = last->is_signed = false;
+			last->awaited = last->mask = last->is_signed = last->is_impossible = false;
 		}
 	}
 	list->waits.count = kept + 1;

@@ -151,7 +151,7 @@ class Databases(HostileTestCase):
               FROM numbers a, numbers b, numbers c WHERE a.n < 8;
             INSERT INTO wait_runs SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
               lanes, lane_step, size, value, op, awaited, is_signed, 1, in_lds, region_kind,
-              region, offset, element_size FROM wait_runs, many;
+              region, offset, element_size, NULL, NULL, NULL, 0 FROM wait_runs, many;
             INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
               has_deadline, wait_set_id, argument_set_id, shared_set_id, wave_count, first_wave_id,
               last_wave_id FROM wave_classes, many WHERE state = 'waiting'"""

@@ -67,6 +67,47 @@ static const uint32_t scalar_bit[] = {
 	0xbf810000,		/* s_endpgm */
 };
 
+static const uint32_t top_half_is_s6[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x20060690,		/* v_lshrrev_b32 v3, 16, v3 */
+	0x7d940606,		/* v_cmp_eq_u32 vcc, s6, v3 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t plus_lane_reaches_s6[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x68060503,		/* v_add_u32 v3, v3, v2 */
+	0x7d960606,		/* v_cmp_le_u32 vcc, s6, v3 */
+	0x89fe6a7e,		/* s_andn2_b64 exec, exec, vcc */
+	0xbf89fffa,		/* s_cbranch_execnz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t within_eight_of_s6[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x6a060606,		/* v_sub_u32 v3, s6, v3 */
+	0x7d880688,		/* v_cmp_gt_i32 vcc, 8, v3 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t biased_range[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x680606c5,		/* v_add_u32 v3, -5, v3 */
+	0x7d980683,		/* v_cmp_gt_u32 vcc, 3, v3 */
+	0xbf86fffb,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t squared[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0xd2850003, 0x00020703, /* v_mul_lo_u32 v3, v3, v3 */
+	0x7d940689,		/* v_cmp_eq_u32 vcc, 9, v3 */
+	0xbf86fffa,		/* s_cbranch_vccz top */
+	0xbf810000,		/* s_endpgm */
+};
+
 static const uint32_t widened_byte[] = {
 	0xde408000, 0x037f0000, /* top: global_load_ubyte v3, v[0:1], off sc1 */
 	0xd1c90003, 0x02210103, /* v_bfe_i32 v3, v3, 0, 8 */
@@ -234,13 +275,46 @@ TEST(a_wave_saved_between_two_loads_lists_both_words)
 	assert_int_equal(replay(tested_in_reverse, WAVE_WAITING, 2)->site.pc, CODE);
 }
 
-TEST(ranges_and_masks_have_no_operator)
+TEST(ranges_and_other_arithmetic_have_no_operator)
 {
-	assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
-	assert_wait(replay(masked, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
-	assert_wait(replay(scalar_bit, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
-	bench.words[0] = 12;
-	assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+	for (bench.words[0] = 0; bench.words[0] <= 12; bench.words[0] += 12) {
+		assert_wait(replay(in_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+		assert_wait(replay(biased_range, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+		assert_wait(replay(squared, WAVE_WAITING, 1)->waits, 0, WAIT_INEXACT, 0);
+	}
+}
+
+static void assert_field(const struct wait *wait, uint64_t mask, enum wait_op op, int64_t awaited,
+			 bool is_impossible)
+{
+	assert_wait(wait, 0, op, awaited);
+	assert_int_equal(wait->mask, mask);
+	assert_int_equal(wait->is_impossible, is_impossible);
+}
+
+TEST(a_masked_test_names_its_field)
+{
+	assert_field(replay(masked, WAVE_WAITING, 1)->waits, 12, WAIT_EQ, 1, false);
+	assert_field(replay(scalar_bit, WAVE_WAITING, 1)->waits, 1, WAIT_NE, 0, false);
+	bench.wave.sgprs[6] = 0xffff;
+	assert_field(replay(top_half_is_s6, WAVE_WAITING, 1)->waits, 0xffff0000, WAIT_EQ, 0xffff,
+		     false);
+	bench.wave.sgprs[6]++;
+	assert_field(replay(top_half_is_s6, WAVE_WAITING, 1)->waits, 0xffff0000, WAIT_EQ, 0x10000,
+		     true);
+}
+
+TEST(an_offset_moves_to_the_awaited_value)
+{
+	bench.wave.sgprs[6] = 100;
+	assert_field(replay(within_eight_of_s6, WAVE_WAITING, 1)->waits, 0, WAIT_GT, 92, false);
+	bench.wave.exec = 0x101;
+
+	const struct wait *waits = replay(plus_lane_reaches_s6, WAVE_WAITING, 2)->waits;
+
+	assert_field(&waits[0], 0, WAIT_GE, 92, false);
+	assert_int_equal(waits[0].lanes, 0x100);
+	assert_field(&waits[1], 0, WAIT_GE, 100, false);
 }
 
 TEST(a_sign_extended_byte_is_exact)
@@ -371,7 +445,9 @@ int main(void)
 		CASE(a_conjunction_lists_the_words_that_are_not_yet_set),
 		CASE(a_disjunction_lists_every_word),
 		CASE(a_wave_saved_between_two_loads_lists_both_words),
-		CASE(ranges_and_masks_have_no_operator),
+		CASE(ranges_and_other_arithmetic_have_no_operator),
+		CASE(a_masked_test_names_its_field),
+		CASE(an_offset_moves_to_the_awaited_value),
 		CASE(a_sign_extended_byte_is_exact),
 		CASE(lanes_keep_their_own_awaited_values),
 		CASE(lanes_whose_words_are_set_are_left_out),

@@ -105,18 +105,21 @@ void waits_store(struct db *db, const int64_t first[ID_KINDS], const struct name
 	vec_each(named, &waits->runs) {
 		const struct wait *wait = &named->run.first;
 		const struct region *region = &named->region;
+		const char *op = wait->mask ? NULL : wait_op_name(wait->op);
+		const char *field_op = wait->mask ? wait_op_name(wait->op) : NULL;
 
 		db_insert(db, "wait_runs", SQL_INT(first[ID_WAIT_SET] + (int64_t)named->set),
 			  SQL_INT(named->number), SQL_INT(first[ID_SNAPSHOT]),
 			  SQL_INT(wait->address), SQL_INT(named->run.count),
 			  SQL_INT(named->run.stride), SQL_INT(wait->lanes),
 			  SQL_INT(named->run.lane_step), SQL_INT(wait->size), SQL_INT(wait->value),
-			  SQL_TEXT(wait_op_name(wait->op)),
-			  SQL_INT_IF(wait->op != WAIT_INEXACT, wait->awaited),
-			  SQL_INT(wait->is_signed), SQL_INT(wait->is_lock), SQL_INT(wait->in_lds),
-			  SQL_TEXT(region->kind), SQL_TEXT(region->name),
+			  SQL_TEXT(op), SQL_INT_IF(op, wait->awaited), SQL_INT(wait->is_signed),
+			  SQL_INT(wait->is_lock), SQL_INT(wait->in_lds), SQL_TEXT(region->kind),
+			  SQL_TEXT(region->name),
 			  SQL_INT_IF(region->name, wait->address - region->start),
-			  SQL_INT_IF(region->element_size, region->element_size));
+			  SQL_INT_IF(region->element_size, region->element_size),
+			  SQL_INT_IF(field_op, wait->mask), SQL_TEXT(field_op),
+			  SQL_INT_IF(field_op, wait->awaited), SQL_INT(wait->is_impossible));
 	}
 	vec_each(neighbour, &waits->neighbours)
 		db_insert(db, "neighbours", SQL_INT(first[ID_WAIT_SET] + (int64_t)neighbour->set),

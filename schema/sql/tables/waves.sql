@@ -108,6 +108,10 @@ CREATE TABLE wait_runs (
   region       TEXT,             -- the region's name, the same in every PE; NULL if unnamed
   offset       INTEGER,          -- the first word's bytes into the region; NULL if unnamed
   element_size INTEGER,          -- bytes for each slot, if the region is an array; otherwise NULL
+  field_mask    INTEGER,         -- the bits that are compared, if not all are; `op` is then NULL
+  field_op      TEXT,            -- compares those bits, shifted down to bit 0; NULL without a mask
+  field_awaited INTEGER,         -- what they are compared with; NULL likewise
+  is_impossible INTEGER,         -- 1 if no value of the word meets the condition; NULL if unknown
   PRIMARY KEY (wait_set_id, run)
 ) WITHOUT ROWID;
 
