@@ -28,23 +28,26 @@ static void print_help(FILE *out)
 
 int main(int argc, char **argv)
 {
+	struct invocation call = { commands[0], argv, .argument_count = (size_t)argc };
+
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
 		print_help(stdout);
-		return command_exit_status(NULL, NULL);
+		return command_exit_status(&call, NULL);
 	}
 	if (strcmp(argv[1], "--version") == 0) {
 		puts("shmemanalyze " SHMEM_VERSION);
-		return command_exit_status(NULL, NULL);
+		return command_exit_status(&call, NULL);
 	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(argv[1], commands[i]->name) == 0) {
-			argv[1] = argv[0];
-			return commands[i]->run(argc - 1, argv + 1);
+			call.command = commands[i];
+			call.argument_count--;
+			call.arguments++;
 		}
 	}
-	return commands[0]->run(argc, argv);
+	return command_exit_status(&call, call.command->run(&call));
 }

@@ -2,34 +2,44 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <unistd.h>
 
-static const char common_help[] =
-	"      --rules FILE     add a site's own hint rules, written as SQL\n"
-	"      --sysroot DIR    look for the job's binaries under DIR\n"
-	"      --debug-dir DIR  look for separate debug files in DIR; may be repeated\n"
-	"      --debuginfod     ask the servers in DEBUGINFOD_URLS for debug files\n"
-	"  -h, --help           show this help\n"
-	"\n"
-	"An INPUT is a dump, a plain or compressed core, a log from `shmemcap --stdout`,\n"
-	"a database from `shmemanalyze load`, or a folder of them.\n";
+#include "analyze/db/load/supervisor.h"
 
-__attribute__((noreturn)) static void suggest_help(const struct command *command)
+static struct error *print_help(void *context, __attribute__((unused)) const char *value)
 {
-	fprintf(stderr, "Try '%s %s --help'.\n", program_invocation_short_name, command->name);
-	exit(EXIT_USAGE);
+	struct invocation *call = context;
+
+	puts(call->command->usage);
+	vec_each(table, &call->parser.tables)
+		options_print_help(table->specs, stdout);
+	puts("\nAn INPUT is a dump, a plain or compressed core, a log from `shmemcap --stdout`,\n"
+	     "a database from `shmemanalyze load`, or a folder of them.");
+	exit(command_exit_status(call, NULL));
 }
 
-void command_common_option(const struct command *command, int option, struct job_options *options)
+void command_parse(struct invocation *call, const struct option_spec *specs, void *settings)
 {
-	if (option == 'h') {
-		printf("%s%s", command->help, common_help);
-		exit(command_exit_status(NULL, NULL));
-	}
-	if (!job_options_take(options, option, optarg))
-		suggest_help(command);
+	static const struct option_spec help[] = {
+		{ "help", 'h', NULL, print_help, "show this help" },
+		{ 0 },
+	};
+	int first;
+
+	options_add_table(&call->parser, specs, settings);
+	options_add_table(&call->parser, job_option_specs, &call->options);
+	options_add_table(&call->parser, help, call);
+
+	struct error *error = options_parse_arguments(&call->parser, (int)call->argument_count,
+						      call->arguments, false, &first);
+
+	if (error)
+		command_bad_usage(call, "%s", error->message);
+	call->arguments += first;
+	call->argument_count -= (size_t)first;
 }
 
-void command_bad_usage(const struct command *command, const char *format, ...)
+void command_bad_usage(const struct invocation *call, const char *format, ...)
 {
 	char message[512];
 	va_list arguments;
@@ -38,25 +48,49 @@ void command_bad_usage(const struct command *command, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	error_print(error_new("%s", message));
-	suggest_help(command);
+	fprintf(stderr, "Try '%s %s --help'.\n", program_invocation_short_name,
+		call->command->name);
+	_exit(EXIT_USAGE);
 }
 
-struct error *command_open_job(const struct command *command, int argc, char **argv,
-			       const struct job_options *options, struct job **job)
+struct error *command_load_job(struct invocation *call, char *const *names, size_t count,
+			       struct job **job)
 {
-	if (optind >= argc)
-		command_bad_usage(command, "no INPUT was given");
-	return job_open(argv + optind, (size_t)(argc - optind), options, error_print, job);
+	CLEANUP(inputs_deinit) struct inputs inputs = { 0 };
+
+	if (!count)
+		command_bad_usage(call, "no INPUT was given");
+	TRY(job_options_read_files(&call->options));
+	inputs_find(names, count, &inputs);
+	TRY(supervisor_begin(&inputs, &call->options));
+
+	struct error *error = job_open(&inputs, &call->options, supervisor_warn, job);
+
+	if (error)
+		supervisor_end(error->code == EBADMSG ? error : NULL);
+	return error;
 }
 
-int command_exit_status(struct job *job, struct error *error)
+struct error *command_open_job(struct invocation *call)
 {
-	if (!error && job)
-		error = error_wrap(db_check(job->db), "reading the database");
+	TRY(command_load_job(call, call->arguments, call->argument_count, &call->job));
+	supervisor_end(NULL);
+	return NULL;
+}
+
+int command_exit_status(struct invocation *call, struct error *error)
+{
+	if (!error && call->job)
+		error = error_wrap(db_check(call->job->db), "reading the database");
 	if ((fflush(stdout) || ferror(stdout)) && !error)
 		error = error_errno("writing stdout");
-	if (!error)
-		return job && job->incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
-	error_print(error);
-	return EXIT_FAILURE;
+
+	int status = error || (call->job && call->job->incomplete) ? EXIT_FAILURE : call->status;
+
+	if (error)
+		error_print(error);
+	job_close(call->job);
+	job_options_deinit(&call->options);
+	options_deinit(&call->parser);
+	return status;
 }

@@ -1,26 +1,43 @@
-/* What the commands share. analyze/db/load/command.c is a short example of one. */
+/* What the commands share. load_command.c is a short example of one. */
 #pragma once
 
 #include "analyze/db/load/job.h"
 
+/* One run of a command. main() makes it, and turns it into the exit status. */
+struct invocation {
+	const struct command *command;
+	/* The command line, of which command_parse() leaves the operands. */
+	char **arguments;
+	size_t argument_count;
+	struct option_parser parser;
+	struct job_options options;
+	struct job *job; /* once it is open */
+	int status;	 /* the exit status, unless something fails */
+};
+
 struct command {
 	const char *name;
 	const char *summary; /* a line for the program's help */
-	const char *help;    /* its usage, and its own options */
-	/* ARGV[0] is the program's name. Returns the exit status. */
-	int (*run)(int argc, char **argv);
+	const char *usage;   /* what its own help says before the options */
+	struct error *(*run)(struct invocation *call);
 };
 
 extern const struct command load_command, report_command, sql_command;
 
-/* For what getopt_long() returned, if it is not the command's own. Exits after -h, and on a bad
- * option. */
-void command_common_option(const struct command *command, int option, struct job_options *options);
+/* Applies the tables that the command has added to the parser, then SPECS with its SETTINGS, and
+ * those of every command. Exits after --help, and on bad usage. */
+void command_parse(struct invocation *call, const struct option_spec *specs, void *settings);
 /* Prints the message and a pointer to --help, and exits with EXIT_USAGE. */
-void command_bad_usage(const struct command *command, const char *format, ...)
+void command_bad_usage(const struct invocation *call, const char *format, ...)
 	__attribute__((noreturn, format(printf, 2, 3)));
-/* Loads the arguments that getopt_long() left, with warnings on stderr. */
-MUST_CHECK struct error *command_open_job(const struct command *command, int argc, char **argv,
-					  const struct job_options *options, struct job **job);
-/* Prints ERROR, or else any failure of the database or of stdout. JOB may be NULL. */
-int command_exit_status(struct job *job, struct error *error);
+
+/* Loads the operands as the call's job, with warnings on stderr. See supervisor.h: the command
+ * goes on in another process. */
+MUST_CHECK struct error *command_open_job(struct invocation *call);
+/* The same for any inputs, but on success the limits stay until the caller has run its own queries
+ * and given their error to supervisor_end(). */
+MUST_CHECK struct error *command_load_job(struct invocation *call, char *const *names, size_t count,
+					  struct job **job);
+
+/* Ends CALL. Prints ERROR, or else any failure of the database or of stdout. */
+int command_exit_status(struct invocation *call, struct error *error);

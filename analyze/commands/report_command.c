@@ -6,27 +6,14 @@
 #include <unistd.h>
 
 #include "analyze/commands/output_file.h"
-#include "analyze/input/inputs.h"
+#include "analyze/db/load/supervisor.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "schema/base/text.h"
 
-static const char help[] =
+static const char usage[] =
 	"Usage: shmemanalyze [report] [options] INPUT...\n"
-	"Say what holds a job up, and show its waves and host threads in groups.\n"
-	"\n"
-	"      --format FORMAT  text, markdown, json, dot or html; by default, as the\n"
-	"                       name given to -o ends, and otherwise text\n"
-	"  -o, --output FILE    write the report to FILE\n"
-	"      --force          replace FILE if it exists, unless it is an input\n"
-	"      --all            cut no list short\n"
-	"      --cull[=LIST]    hide groups at barriers outside rocSHMEM, or those with a\n"
-	"                       function or file that contains a word of LIST (a,b,...)\n"
-	"      --stats          add rocSHMEM's call counters\n"
-	"      --check-lanes    accepted; lanes are always checked\n"
-	"      --color[=WHEN]   always (if WHEN is left out), never, or auto (the default)\n"
-	"      --no-color, --monochrome\n"
-	"                       the same as --color=never\n";
+	"Say what holds a job up, and show its waves and host threads in groups.\n";
 
 struct format {
 	const char *name, *extension;
@@ -45,20 +32,12 @@ static const struct format formats[] = {
 enum answer { ANSWER_OTHER, ANSWER_NO, ANSWER_YES, ANSWER_AUTO };
 
 struct report_request {
-	struct job_options options;
 	struct gather_options content;
 	const struct format *format;
 	const char *path;
 	enum answer color;
 	bool force, all;
-	struct node *document;
 };
-
-static void request_deinit(struct report_request *request)
-{
-	job_options_deinit(&request->options);
-	document_destroy(request->document);
-}
 
 static enum answer parse_answer(const char *text)
 {
@@ -87,73 +66,57 @@ static void read_environment(struct report_request *request)
 	request->color = parse_answer(getenv("ROCSHMEM_DEADLOCK_COLOR"));
 }
 
-static const struct format *choose_format(const char *name, const char *path)
+static const struct format *format_for_path(const char *path)
 {
-	const char *extension = strrchr(path, '.') ?: "";
-
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (name ? strcasecmp(name, formats[i].name) == 0 :
-			   strcasecmp(extension, formats[i].extension) == 0)
+		if (strcasecmp(strrchr(path, '.') ?: "", formats[i].extension) == 0)
 			return &formats[i];
-	if (name)
-		command_bad_usage(&report_command,
-				  "the formats are text, markdown, json, dot and html, not %s",
-				  name);
 	return &formats[0];
 }
 
-static enum answer parse_color(const char *when)
+static struct error *set_format(void *request, const char *name)
 {
-	enum answer answer = when ? parse_answer(when) : ANSWER_YES;
-
-	if (answer == ANSWER_OTHER)
-		command_bad_usage(&report_command, "--color takes always, never or auto, not %s",
-				  when);
-	return answer;
-}
-
-static void parse_options(int argc, char **argv, struct report_request *request)
-{
-	enum { FORMAT = OPTION_FIRST_FREE, FORCE, ALL, CULL, STATS, CHECK_LANES, COLOR, NO_COLOR };
-	static const struct option long_options[] = {
-		{ "format", required_argument, NULL, FORMAT },
-		{ "output", required_argument, NULL, 'o' },
-		{ "force", no_argument, NULL, FORCE },
-		{ "all", no_argument, NULL, ALL },
-		{ "cull", optional_argument, NULL, CULL },
-		{ "stats", no_argument, NULL, STATS },
-		{ "check-lanes", no_argument, NULL, CHECK_LANES },
-		{ "color", optional_argument, NULL, COLOR },
-		{ "no-color", no_argument, NULL, NO_COLOR },
-		{ "monochrome", no_argument, NULL, NO_COLOR },
-		COMMON_LONG_OPTIONS,
-	};
-	const char *format = NULL;
-
-	for (int option; (option = getopt_long(argc, argv, "o:h", long_options, NULL)) != -1;) {
-		if (option == FORMAT)
-			format = optarg;
-		else if (option == 'o')
-			request->path = optarg;
-		else if (option == FORCE)
-			request->force = true;
-		else if (option == ALL)
-			request->all = true;
-		else if (option == CULL)
-			request->content.cull = optarg ?: "";
-		else if (option == STATS)
-			request->content.stats = true;
-		else if (option == COLOR)
-			request->color = parse_color(optarg);
-		else if (option == NO_COLOR)
-			request->color = ANSWER_NO;
-		else if (option != CHECK_LANES)
-			command_common_option(&report_command, option, &request->options);
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		if (strcasecmp(name, formats[i].name) == 0) {
+			((struct report_request *)request)->format = &formats[i];
+			return NULL;
+		}
 	}
-	request->format = choose_format(format, request->path);
-	request->content.processes = request->format->lists_processes;
-	request->content.workgroups = request->format->lists_workgroups;
+	return error_new("the formats are text, markdown, json, dot and html, not %s", name);
 }
+
+static struct error *set_color(void *context, const char *when)
+{
+	struct report_request *request = context;
+
+	request->color = when ? parse_answer(when) : ANSWER_YES;
+	return request->color == ANSWER_OTHER ?
+		       error_new("takes always, never or auto, not %s", when) :
+		       NULL;
+}
+
+TEXT_OPTION(set_output, struct report_request, path)
+FLAG_OPTION(set_force, struct report_request, force)
+FLAG_OPTION(set_all, struct report_request, all)
+FLAG_OPTION(set_stats, struct report_request, content.stats)
+OPTION_SETTER(set_cull, struct report_request, content.cull, value ?: "")
+OPTION_SETTER(set_no_color, struct report_request, color, ANSWER_NO)
+
+static const struct option_spec options[] = {
+	{ "format", 0, "FORMAT", set_format,
+	  "text, markdown, json, dot or html; by default, as\nthe name given to -o ends, and otherwise text" },
+	{ "output", 'o', "FILE", set_output, "write the report to FILE" },
+	{ "force", 0, NULL, set_force, "replace FILE if it exists, unless it is an input" },
+	{ "all", 0, NULL, set_all, "cut no list short" },
+	{ "cull", 0, "[LIST]", set_cull,
+	  "hide groups at barriers outside rocSHMEM, or those\nwith a word of LIST (a,b,...) in a function or file" },
+	{ "stats", 0, NULL, set_stats, "add rocSHMEM's call counters" },
+	{ "check-lanes", 0, NULL, NULL, "accepted; lanes are always checked" },
+	{ "color", 0, "[WHEN]", set_color, "always (if WHEN is left out), never or auto" },
+	{ "no-color", 0, NULL, set_no_color, "the same as --color=never" },
+	{ "monochrome", 0, NULL, set_no_color, "likewise" },
+	{ 0 },
+};
 
 static bool is_same_file(const struct stat *file, const char *path)
 {
@@ -164,30 +127,22 @@ static bool is_same_file(const struct stat *file, const char *path)
 }
 
 /* Any dump, core, log or database counts, since a folder may have made it an input. */
-static bool is_an_input(const struct report_request *request, char *const *names, size_t count)
+static bool is_an_input(const struct invocation *call, const char *output)
 {
 	CLEANUP(inputs_deinit) struct inputs held = { 0 };
-	AUTO_FREE char *path = xstrdup(request->path);
+	AUTO_FREE char *path = xstrdup(output);
 	struct stat file;
 
 	if (strcmp(path, "-") == 0 || stat(path, &file) || !S_ISREG(file.st_mode))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (is_same_file(&file, names[i]))
+	for (size_t i = 0; i < call->argument_count; i++)
+		if (is_same_file(&file, call->arguments[i]))
 			return true;
-	vec_each(rules, &request->options.rule_files)
-		if (is_same_file(&file, *rules))
+	vec_each(rules, &call->options.rule_files)
+		if (is_same_file(&file, rules->path))
 			return true;
 	inputs_find(&path, 1, &held);
 	return held.dumps.count || held.databases.count || text_ends_with(path, ".zst");
-}
-
-static struct error *open_output(const struct report_request *request, int argc, char **argv,
-				 struct outfile *file)
-{
-	if (is_an_input(request, argv + optind, (size_t)(argc - optind)))
-		return error_new("%s is an input, and a report never replaces one", request->path);
-	return output_file_open(request->path, 0666, request->force, file);
 }
 
 static bool wants_color(enum answer asked, int fd)
@@ -200,15 +155,8 @@ static bool wants_color(enum answer asked, int fd)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static struct error *gather_document(struct db *db, void *context)
-{
-	struct report_request *request = context;
-
-	document_destroy(TAKE(request->document));
-	return gather(db, &request->content, &request->document);
-}
-
-static struct error *write_report(const struct report_request *request, struct outfile *file)
+static struct error *write_report(const struct report_request *request, const struct node *document,
+				  struct outfile *file)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -216,37 +164,35 @@ static struct error *write_report(const struct report_request *request, struct o
 			     .color = wants_color(request->color, file->fd),
 			     .all = request->all };
 
-	request->format->write(&page, request->document);
+	request->format->write(&page, document);
 	if (fclose(page.out))
 		return error_errno("laying out the report");
 	TRY(outfile_write(file, text, size));
 	return outfile_publish(file);
 }
 
-static int run(int argc, char **argv)
+static struct error *run(struct invocation *call)
 {
-	CLEANUP(request_deinit)
-	struct report_request request = {
-		.options = { .gather = gather_document, .context = &request }, .path = "-"
-	};
+	struct report_request request = { .path = "-" };
 	CLEANUP(outfile_close) struct outfile file = { 0 };
-	CLEANUP(job_close_at) struct job *job = NULL;
+	CLEANUP(document_destroy_at) struct node *document = NULL;
 
 	read_environment(&request);
-	parse_options(argc, argv, &request);
-
-	struct error *error = open_output(&request, argc, argv, &file);
-
-	if (!error)
-		error = command_open_job(&report_command, argc, argv, &request.options, &job);
-	if (!error)
-		error = write_report(&request, &file);
-	return command_exit_status(job, error);
+	command_parse(call, options, &request);
+	request.format = request.format ?: format_for_path(request.path);
+	request.content.processes = request.format->lists_processes;
+	request.content.workgroups = request.format->lists_workgroups;
+	if (is_an_input(call, request.path))
+		return error_new("%s is an input, and a report never replaces one", request.path);
+	TRY(output_file_open(request.path, 0666, request.force, &file));
+	TRY(command_load_job(call, call->arguments, call->argument_count, &call->job));
+	supervisor_end(gather(call->job->db, &request.content, &document));
+	return write_report(&request, document, &file);
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "say what holds the job up",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

@@ -24,9 +24,48 @@ static void inputs_add_failure(struct inputs *inputs, const char *path, struct e
 	vec_push(&inputs->failures, { xstrdup(path), error });
 }
 
-static size_t inputs_count(const struct inputs *inputs)
+size_t inputs_count(const struct inputs *inputs)
 {
-	return inputs->dumps.count + inputs->databases.count + inputs->failures.count;
+	return inputs->dumps.count + inputs->databases.count;
+}
+
+struct input *inputs_at(const struct inputs *inputs, size_t index)
+{
+	return index < inputs->dumps.count ? &inputs->dumps.items[index] :
+					     &inputs->databases.items[index - inputs->dumps.count];
+}
+
+uint64_t inputs_size(const struct inputs *inputs)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < inputs_count(inputs); i++)
+		size += inputs_at(inputs, i)->size;
+	return size;
+}
+
+void inputs_refuse(struct inputs *inputs, size_t index, struct error *error)
+{
+	__auto_type list = index < inputs->dumps.count ? &inputs->dumps : &inputs->databases;
+	struct input *input = inputs_at(inputs, index);
+
+	inputs_add_failure(inputs, input->path, error_wrap(error, "%s", input->path));
+	input_deinit(input);
+	memmove(input, input + 1, (size_t)(list->items + --list->count - input) * sizeof(*input));
+}
+
+void inputs_keep_only(struct inputs *inputs, size_t index)
+{
+	__auto_type list = index < inputs->dumps.count ? &inputs->dumps : &inputs->databases;
+
+	list->items[0] = *inputs_at(inputs, index);
+	inputs->dumps.count = inputs->databases.count = inputs->failures.count = 0;
+	list->count = 1;
+}
+
+static size_t count_found(const struct inputs *inputs)
+{
+	return inputs_count(inputs) + inputs->failures.count;
 }
 
 static struct error *add_log(struct inputs *inputs, const char *path)
@@ -35,9 +74,10 @@ static struct error *add_log(struct inputs *inputs, const char *path)
 
 	TRY(dump_log_read(path, &log));
 	vec_each(logged, &log.dumps)
-		vec_push(&inputs->dumps, { xasprintf("%s/%s", path, logged->name),
-					   .logged = { NULL, TAKE(logged->data), logged->size,
-						       TAKE(logged->damage) } });
+		vec_push(&inputs->dumps,
+			 { xasprintf("%s/%s", path, logged->name), .size = logged->size,
+			   .logged = { NULL, TAKE(logged->data), logged->size,
+				       TAKE(logged->damage) } });
 	return NULL;
 }
 
@@ -69,19 +109,19 @@ static struct error *add_file(struct inputs *inputs, const char *path, off_t fil
 	ssize_t size = fd < 0 ? -1 : read(fd, &start, sizeof(start));
 	bool is_elf = memcmp(start.e_ident, ELFMAG, SELFMAG) == 0;
 	bool expected = was_named || is_named_like_an_input(path);
-	size_t before = inputs_count(inputs);
+	size_t before = count_found(inputs);
 
 	if (size < 0)
 		return error_errno("%s", path);
 	if (is_elf && start.e_type != ET_CORE && !expected)
 		return NULL;
 	if (saved_has_magic(&start, (size_t)size))
-		vec_push(&inputs->databases, xstrdup(path));
+		vec_push(&inputs->databases, { xstrdup(path), .size = (uint64_t)file_size });
 	else if (is_elf || dump_has_magic(&start, (size_t)size))
-		vec_push(&inputs->dumps, { .path = xstrdup(path) });
+		vec_push(&inputs->dumps, { xstrdup(path), .size = (uint64_t)file_size });
 	else if (size && (was_named || may_be_log(&start, (size_t)size, file_size)))
 		TRY(add_log(inputs, path));
-	if (!expected || inputs_count(inputs) > before)
+	if (!expected || count_found(inputs) > before)
 		return NULL;
 	return error_new("%s: %s", path, size ? why_no_input(start.e_ident) : "the file is empty");
 }
@@ -96,7 +136,7 @@ static void add_path(struct input_search *search, const char *path, unsigned dep
 static struct error *add_folder(struct input_search *search, const char *path, unsigned depth)
 {
 	AUTO_FREE struct dirent **entries = NULL;
-	size_t before = inputs_count(search->inputs), repeats = search->repeats;
+	size_t before = count_found(search->inputs), repeats = search->repeats;
 
 	if (depth > FOLDER_DEPTH_LIMIT)
 		return error_new("%s: past the limit of %d nested folders", path,
@@ -113,7 +153,7 @@ static struct error *add_folder(struct input_search *search, const char *path, u
 		add_path(search, inner, depth + 1);
 		free(entries[i]);
 	}
-	if (!depth && search->repeats == repeats && inputs_count(search->inputs) == before)
+	if (!depth && search->repeats == repeats && count_found(search->inputs) == before)
 		return error_new("%s: the folder holds no dumps", path);
 	return NULL;
 }
@@ -177,14 +217,14 @@ void input_deinit(struct input *input)
 
 void inputs_deinit(struct inputs *inputs)
 {
-	vec_each(input, &inputs->dumps)
-		input_deinit(input);
-	vec_free_all(&inputs->databases);
+	for (size_t i = 0; i < inputs_count(inputs); i++)
+		input_deinit(inputs_at(inputs, i));
 	vec_each(failure, &inputs->failures) {
 		free(failure->path);
 		error_destroy(failure->error);
 	}
 	free(inputs->dumps.items);
+	free(inputs->databases.items);
 	free(inputs->failures.items);
 }
 

@@ -7,7 +7,7 @@
 
 #include "schema/base/text.h"
 
-enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 29 };
 
 struct bound_option {
 	const struct option_spec *spec;
@@ -47,12 +47,19 @@ static void bound_options_deinit(struct bound_options *all)
 	free(all->list.items);
 }
 
+static int argument_kind(const struct option_spec *spec)
+{
+	if (!spec->value_name)
+		return no_argument;
+	return *spec->value_name == '[' ? optional_argument : required_argument;
+}
+
 static struct error *apply(struct option_parser *parser, const struct bound_option *option,
 			   const char *value)
 {
 	const struct option_spec *spec = option->spec;
 
-	if (spec->value_name && (!value || !*value))
+	if (argument_kind(spec) == required_argument && (!value || !*value))
 		return error_new("--%s needs a %s", spec->name, spec->value_name);
 	if (!spec->value_name && value)
 		return error_new("--%s takes no value", spec->name);
@@ -60,7 +67,8 @@ static struct error *apply(struct option_parser *parser, const struct bound_opti
 	char *kept = value ? xstrdup(value) : NULL;
 
 	vec_push(&parser->given, { spec, kept });
-	return error_wrap(spec->apply(option->settings, kept), "--%s", spec->name);
+	return spec->apply ? error_wrap(spec->apply(option->settings, kept), "--%s", spec->name) :
+			     NULL;
 }
 
 static const struct bound_option *find_by_code(const struct bound_options *all, int code)
@@ -96,7 +104,7 @@ struct error *options_parse_arguments(struct option_parser *parser, int argc, ch
 	for (size_t i = 0; i < all.list.count; i++) {
 		const struct option_spec *spec = all.list.items[i].spec;
 
-		long_options[i] = (struct option){ spec->name, spec->value_name != NULL, NULL,
+		long_options[i] = (struct option){ spec->name, argument_kind(spec), NULL,
 						   FIRST_LONG_CODE + (int)i };
 	}
 	optind = 0;
@@ -225,10 +233,15 @@ void options_print_help(const struct option_spec *specs, FILE *out)
 		int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) :
 					   fprintf(out, "      ");
 
-		width += fprintf(out, "--%s%s%s", spec->name, spec->value_name ? "=" : "",
-				 spec->value_name ? spec->value_name : "");
-		fprintf(out, "%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "",
-			spec->help);
+		width += fprintf(out, "--%s", spec->name);
+		if (argument_kind(spec) == optional_argument)
+			width += fprintf(out, "[=%s", spec->value_name + 1);
+		else if (spec->value_name)
+			width += fprintf(out, "=%s", spec->value_name);
+		fprintf(out, "%*s", width + 2 < HELP_COLUMN ? HELP_COLUMN - width : 2, "");
+		for (const char *c = spec->help; *c; c++)
+			fprintf(out, "%c%*s", *c, *c == '\n' ? HELP_COLUMN : 0, "");
+		fputc('\n', out);
 	}
 }
 

@@ -9,11 +9,21 @@
 struct option_spec {
 	const char *name;	/* NULL ends a table */
 	char letter;		/* or 0 */
-	const char *value_name; /* NULL if it takes no value */
-	/* VALUE is NULL if it takes none, and lasts as long as the parser. */
+	const char *value_name; /* NULL if it takes no value; in [brackets] if that is optional */
+	/* VALUE is NULL if none was given, and lasts as long as the parser. NULL ignores it. */
 	struct error *(*apply)(void *settings, const char *value);
 	const char *help; /* NULL hides it, as for a second spelling */
 };
+
+/* Each defines an `apply` that sets one member of the settings. */
+#define OPTION_SETTER(function, type, member, expression)                                        \
+	static struct error *function(void *settings, __attribute__((unused)) const char *value) \
+	{                                                                                        \
+		((type *)settings)->member = (expression);                                       \
+		return NULL;                                                                     \
+	}
+#define FLAG_OPTION(function, type, member) OPTION_SETTER(function, type, member, true)
+#define TEXT_OPTION(function, type, member) OPTION_SETTER(function, type, member, value)
 
 struct option_table {
 	const struct option_spec *specs;

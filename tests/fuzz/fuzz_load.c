@@ -32,8 +32,10 @@ static struct error *report(char *path)
 	static const struct gather_options everything = { true, true, true, NULL };
 	CLEANUP(job_close_at) struct job *job = NULL;
 	CLEANUP(document_destroy_at) struct node *document = NULL;
+	struct inputs inputs = { 0 };
 
-	TRY(job_open(&path, 1, &options, error_destroy, &job));
+	inputs_find(&path, 1, &inputs);
+	TRY(job_open(&inputs, &options, error_destroy, &job));
 	TRY(gather(job->db, &everything, &document));
 	lay_out(document);
 	return NULL;

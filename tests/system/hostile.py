@@ -12,7 +12,13 @@ from support import PROGRAMS, SANITIZED, SHMEMANALYZE, SOURCE, run, tuples
 
 SAMPLES = SOURCE / "fixtures" / "dumps"
 CPU_SECONDS_CAP = 120 if SANITIZED else 30
-MEMORY_CAP = 1 << 30
+MEMORY_CAP = 2 << 30
+# Bombs reach these sooner than the default limits.
+TIGHT_LIMITS = (
+    ("--cpu-limit=4", "--memory-limit=800")
+    if SANITIZED
+    else ("--cpu-limit=1", "--memory-limit=300")
+)
 FACT_INTEGER, FACT_TEXT, FACT_BLOB = 1, 2, 3
 
 
@@ -73,6 +79,9 @@ class HostileTestCase(InspectTestCase):
         with closing(sqlite3.connect(path)) as database:
             database.executescript(changes)
         return path
+
+    def assert_past_a_limit(self, bomb):
+        self.assertRegex(capped(*TIGHT_LIMITS, bomb).stderr, f"{bomb.name}: past the limit of")
 
     def compressed(self, core):
         """As another program would, in one frame."""

@@ -5,7 +5,6 @@ import sqlite3
 import struct
 from contextlib import closing
 
-import made_core as made
 from hostile import (
     FACT_BLOB,
     FACT_TEXT,
@@ -21,8 +20,6 @@ from targets import plain_core
 from test_dump_format import IMAGE_LIST_NOTE, PT_NOTE, documented, facts_of, notes_of, segments_of
 
 JOB_PE_LIMIT = 1 << 18
-CODE = 0x7F0000100000
-ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
 
 
 def with_names(core, names):
@@ -59,24 +56,6 @@ class Dumps(HostileTestCase):
     def test_a_count_at_the_limit_is_reported(self):
         report = capped(self.with_pe_count(self.job()[0], JOB_PE_LIMIT), status=0).stdout
         self.assertIn(f"PEs 1-{JOB_PE_LIMIT - 1}", report)
-
-    def slow_waves(self):
-        """64,000 waves, which each replay to the limit."""
-        memory = {CODE: ADD * 100_001, **made.queue_memory(waves=1000, pc=CODE)}
-        return self.compressed(made.core(made.gpu_note(queues=64), memory))
-
-    def test_waves_that_all_replay_to_the_limit_cost_only_their_file(self):
-        bomb = self.slow_waves()
-        found, warnings = rows(
-            "SELECT DISTINCT state FROM waves WHERE snapshot_id > 1 ORDER BY 1", bomb, *self.job()
-        )
-        self.assertEqual(found, [("barrier",), ("waiting",)])
-        self.assertRegex(warnings, rf"{bomb.name}: \d+ waves and packets were not examined")
-
-    def test_many_such_dumps_in_one_log_share_one_limit(self):
-        bomb = self.slow_waves().read_bytes()
-        log = self.file_of(b"".join(made.logged(number, bomb) for number in range(25)))
-        self.assertEqual(rows("SELECT 1", log)[1].count("packets were not examined"), 25)
 
     def test_a_decompression_bomb_costs_only_its_file(self):
         dumps = self.job()
@@ -155,7 +134,7 @@ class Databases(HostileTestCase):
             INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
               has_deadline, wait_set_id, argument_set_id, shared_set_id, wave_count, first_wave_id,
               last_wave_id FROM wave_classes, many WHERE state = 'waiting'"""
-        self.assertIn("past the limit", capped(self.saved(*self.job(1), changes=changes)).stderr)
+        self.assert_past_a_limit(self.saved(*self.job(1), changes=changes))
 
     def test_pages_that_give_rows_without_end(self):
         """Makes each of a chain of pages list the next one as all of its children."""

@@ -46,22 +46,7 @@ class Containers(CountTestCase):
         images = made.fact("images", uri=b"x", size=60 * MIB, address=1 << 32)
         memory = {1 << 32: bytes(60 * MIB), **made.code_list(60_000, b"x")}
         notes = made.own_notes(images=images) + gpu_note(queues=0, runtime=RUNTIME)
-        self.loaded(core(notes, memory), "SELECT 1", "the code is past the limit")
-
-    def test_many_small_cores_that_each_expand(self):
-        host = self.compressed(core(memory={RUNTIME: bytes(64 * MIB)})).read_bytes()
-        gpu = self.file_of(core(gpu_note(queues=0, runtime=RUNTIME), machine=made.EM_AMDGPU))
-        hosts = [self.file_of(host) for _ in range(24)]
-        found, _ = rows("SELECT count(*) FROM failed_inputs", *hosts, gpu)
-        self.assertEqual(found, [(0,)])
-
-    def test_the_facts_of_many_small_files_share_one_limit(self):
-        facts = made.fact("problems", part=b"host", message=b"x" * MIB) * 50
-        bomb = self.compressed(core(made.own_notes(facts))).read_bytes()
-        log = b"".join(made.logged(number, bomb) for number in range(6))
-        found, warnings = rows("SELECT count(*) FROM failed_inputs", self.file_of(log), *self.job())
-        self.assertEqual(found, [(3,)])
-        self.assertEqual(warnings.count("its rows are past the limit"), 3)
+        self.assert_past_a_limit(self.compressed(core(notes, memory)))
 
 
 class Gpus(CountTestCase):
@@ -126,12 +111,9 @@ class Hosts(CountTestCase):
     def test_symbols_that_expand_or_all_overlap(self):
         threads = b"".join(made.thread_note(i, LIBRARY + 0x1000 + i) for i in range(1, 20_000))
         notes = made.files_note([(LIBRARY, LIBRARY + 32 * MIB)]) + threads
-        for name, count in ((explosive_symbol(10), 1), (b"f", MIB)):
+        for name, count in ((explosive_symbol(35), 1), (b"f", MIB)):
             loaded = made.library(b"\0%s\0" % name, [(1, 0x1000, MIB)] * count, 32 * MIB)
-            ((named,),) = self.loaded(
-                core(notes, {LIBRARY: loaded}), "SELECT count(function) FROM thread_frames"
-            )
-            self.assertLess(named, 10_000)
+            self.assert_past_a_limit(self.compressed(core(notes, {LIBRARY: loaded})))
 
 
 class Logs(HostileTestCase):

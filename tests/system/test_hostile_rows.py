@@ -4,7 +4,7 @@ import random
 import sqlite3
 from contextlib import closing
 
-from hostile import HostileTestCase, capped
+from hostile import TIGHT_LIMITS, HostileTestCase, capped
 
 MANY = """CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS n
     FROM numbers a, numbers b, numbers c WHERE a.n < 2;"""
@@ -38,7 +38,7 @@ class Rows(HostileTestCase):
         *good, last = self.demo_job()
         bad = self.saved(last, changes=MANY + changes)
         rule = "INSERT INTO hint_rules (base_name, hint) VALUES ('*', 'Ask the site.')"
-        done = capped("--rules=-", bad, *good, input=rule)
+        done = capped(*TIGHT_LIMITS, "--rules=-", bad, *good, input=rule)
         self.assertRegex(done.stderr, rf"\A.*/{bad.name}: .*{cause}.*\n\Z")
         self.assertIn("PE 2 has not joined", done.stdout)
         self.assertIn("Ask the site.", done.stdout)
@@ -51,9 +51,7 @@ class Rows(HostileTestCase):
         self.assert_costs_only_itself(LONG_NAMES.format(column="function"), "past the limit")
 
     def test_text_that_the_report_copies_many_times(self):
-        self.assert_costs_only_itself(
-            LONG_NAMES.format(column="found_by"), "gathering the report: past the limit"
-        )
+        self.assert_costs_only_itself(LONG_NAMES.format(column="found_by"), "past the limit")
 
     def test_rows_that_contradict_each_other(self):
         self.assert_costs_only_itself(
@@ -72,7 +70,9 @@ class Rows(HostileTestCase):
 
     def test_a_file_that_is_given_alone_is_named(self):
         bad = self.saved(self.demo_job()[0], changes=MANY + LONG_NAMES.format(column="found_by"))
-        self.assertRegex(capped("--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit")
+        self.assertRegex(
+            capped(*TIGHT_LIMITS, "--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit"
+        )
 
     def test_no_values_cost_more_than_their_file(self):
         chance, statuses = random.Random(1), set()

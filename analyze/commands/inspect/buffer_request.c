@@ -38,42 +38,60 @@ char *shape_index_text(const struct buffer_shape *shape, uint64_t index)
 	return xasprintf("[%" PRIu64 "%s]", index, inner);
 }
 
-bool buffer_take_option(struct buffer_request *request, const struct command *command, int option)
+static struct error *set_type(void *context, const char *name)
 {
-	uint64_t number;
+	struct buffer_request *request = context;
 
-	if ((option == 'n' || option == OPTION_SHAPE) && request->count)
-		command_bad_usage(command, "give only one --count or --shape");
-	switch (option) {
-	case 't':
-		request->type = element_type_named(optarg);
-		if (!request->type)
-			command_bad_usage(command, "'%s' is not " ELEMENT_TYPE_NAMES, optarg);
-		return true;
-	case OPTION_SHAPE:
-		if (!shape_parse(optarg, &request->shape, &request->count))
-			command_bad_usage(command,
-					  "'%s' is not a shape such as 4,8, with at most %d axes "
-					  "and 2^40 elements",
-					  optarg, SHAPE_RANK_LIMIT);
-		return true;
-	case 'n':
-	case 'w':
-		if (!text_to_u64(optarg, &number) || !number || number > INT64_MAX)
-			command_bad_usage(command, "'%s' is not a number above 0", optarg);
-		if (option == 'n')
-			request->count = number;
-		else
-			request->wave_id = (int64_t)number;
-		return true;
-	default:
-		return false;
-	}
+	request->type = element_type_named(name);
+	return request->type ? NULL : error_new("'%s' is not " ELEMENT_TYPE_NAMES, name);
 }
 
-const char *take_place_argument(const struct command *command, int argc, char **argv)
+static struct error *parse_positive(const char *text, uint64_t *number)
 {
-	if (argc - optind < 2)
-		command_bad_usage(command, "give a PLACE, and then at least one INPUT");
-	return argv[optind++];
+	if (text_to_u64(text, number) && *number && *number <= INT64_MAX)
+		return NULL;
+	return error_new("'%s' is not a number above 0", text);
+}
+
+static struct error *check_no_count(const struct buffer_request *request)
+{
+	return request->count ? error_new("give only one --count or --shape") : NULL;
+}
+
+static struct error *set_count(void *request, const char *text)
+{
+	return check_no_count(request) ?:
+		       parse_positive(text, &((struct buffer_request *)request)->count);
+}
+
+static struct error *set_shape(void *context, const char *text)
+{
+	struct buffer_request *request = context;
+
+	TRY(check_no_count(request));
+	if (shape_parse(text, &request->shape, &request->count))
+		return NULL;
+	return error_new("'%s' is not a shape such as 4,8, with at most %d axes and 2^40 elements",
+			 text, SHAPE_RANK_LIMIT);
+}
+
+static struct error *set_wave(void *request, const char *text)
+{
+	return parse_positive(text, (uint64_t *)&((struct buffer_request *)request)->wave_id);
+}
+
+const struct option_spec buffer_options[] = {
+	{ "type", 't', "TYPE", set_type, ELEMENT_TYPE_NAMES },
+	{ "count", 'n', "N", set_count, "how many elements; by default, the rest of the name" },
+	{ "shape", 0, "A,B,...", set_shape, "the same, as an array in C order" },
+	{ "wave", 'w', "ID", set_wave, "the wave whose LDS or kernel arguments are meant" },
+	{ 0 },
+};
+
+const char *take_place_argument(struct invocation *call)
+{
+	if (call->argument_count < 2)
+		command_bad_usage(call, "give a PLACE, and then at least one INPUT");
+	call->argument_count--;
+	return *call->arguments++;
 }

@@ -26,24 +26,12 @@ struct buffer_request {
 	int64_t wave_id;
 };
 
-/* clang-format off */
-#define BUFFER_SHORT_OPTIONS "t:n:w:"
-#define BUFFER_LONG_OPTIONS \
-	{ "type", required_argument, NULL, 't' }, \
-	{ "count", required_argument, NULL, 'n' }, \
-	{ "shape", required_argument, NULL, OPTION_SHAPE }, \
-	{ "wave", required_argument, NULL, 'w' }
-/* clang-format on */
-#define BUFFER_HELP                                                                         \
-	"A PLACE is an address, or a name as the report prints it: heap+0x28,\n"            \
-	"barrier_sync[2], lds+0x10, a kernel's argument, or a device or host variable.\n\n" \
-	"  -t, --type TYPE      " ELEMENT_TYPE_NAMES "\n"                                   \
-	"  -n, --count N        how many elements; the default is the rest of the name\n"   \
-	"      --shape A,B,...  the same, as an array in C order\n"                         \
-	"  -w, --wave ID        the wave whose LDS or kernel arguments are meant\n"
+#define PLACE_HELP                                                               \
+	"A PLACE is an address, or a name as the report prints it: heap+0x28,\n" \
+	"barrier_sync[2], lds+0x10, a kernel's argument, or a device or host variable.\n"
 
-/* False if OPTION is not one of BUFFER_LONG_OPTIONS. Exits on a bad value. */
-bool buffer_take_option(struct buffer_request *request, const struct command *command, int option);
+/* Their settings are a buffer_request. */
+extern const struct option_spec buffer_options[];
 
-/* Takes the first argument that getopt_long() left. Exits unless an INPUT follows it. */
-const char *take_place_argument(const struct command *command, int argc, char **argv);
+/* Takes the first operand. Exits unless an INPUT follows it. */
+const char *take_place_argument(struct invocation *call);

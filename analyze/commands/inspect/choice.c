@@ -75,21 +75,29 @@ void choice_deinit(struct choice *choice)
 	free(choice->demands.items);
 }
 
-void choice_take_list(struct choice *choice, const struct command *command, const char *column)
+struct error *choice_take_list(struct choice *choice, const char *column, const char *list)
 {
-	if (!choice_allow_numbers(choice, column, optarg))
-		command_bad_usage(command,
-				  "'%.80s' is not a list such as 0-3,7, of at most %d parts",
-				  optarg, CHOICE_RANGE_LIMIT);
+	if (choice_allow_numbers(choice, column, list))
+		return NULL;
+	return error_new("'%.80s' is not a list such as 0-3,7, of at most %d parts", list,
+			 CHOICE_RANGE_LIMIT);
 }
 
-bool choice_take_option(struct choice *choice, const struct command *command, int option)
+static struct error *choose_pes(void *choice, const char *list)
 {
-	if (option != OPTION_PE && option != OPTION_SNAPSHOT)
-		return false;
-	choice_take_list(choice, command, option == OPTION_PE ? "pe" : "snapshot_id");
-	return true;
+	return choice_take_list(choice, "pe", list);
 }
+
+static struct error *choose_snapshot_ids(void *choice, const char *list)
+{
+	return choice_take_list(choice, "snapshot_id", list);
+}
+
+const struct option_spec choice_options[] = {
+	{ "pe", 0, "LIST", choose_pes, "only these PEs, such as 0-3,7" },
+	{ "snapshot", 0, "LIST", choose_snapshot_ids, "only these snapshots, counted from 1" },
+	{ 0 },
+};
 
 struct error *choice_narrow_to_wave(struct choice *choice, struct job *job, int64_t wave_id)
 {

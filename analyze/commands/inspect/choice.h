@@ -3,15 +3,6 @@
 
 #include "analyze/commands/inspect/commands.h"
 
-/* clang-format off */
-#define CHOICE_LONG_OPTIONS \
-	{ "pe", required_argument, NULL, OPTION_PE }, \
-	{ "snapshot", required_argument, NULL, OPTION_SNAPSHOT }
-/* clang-format on */
-#define CHOICE_HELP                                              \
-	"      --pe LIST        only these PEs, such as 0-3,7\n" \
-	"      --snapshot LIST  only these snapshots, counted from 1 in the inputs' order\n"
-
 enum { CHOICE_RANGE_LIMIT = 256 };
 
 /* All zeros chooses everything. */
@@ -31,10 +22,11 @@ void choice_allow_word(struct choice *choice, const char *column, const char *wo
 char *choice_condition(const struct choice *choice);
 void choice_deinit(struct choice *choice);
 
-/* The same for optarg. Exits on a bad list. */
-void choice_take_list(struct choice *choice, const struct command *command, const char *column);
-/* False if OPTION is not one of CHOICE_LONG_OPTIONS. */
-bool choice_take_option(struct choice *choice, const struct command *command, int option);
+/* The same as choice_allow_numbers(), for an option's value. */
+MUST_CHECK struct error *choice_take_list(struct choice *choice, const char *column,
+					  const char *list);
+/* --pe and --snapshot, whose settings are a choice. */
+extern const struct option_spec choice_options[];
 
 /* Leaves only the snapshot that has this wave, unless WAVE_ID is 0. */
 MUST_CHECK struct error *choice_narrow_to_wave(struct choice *choice, struct job *job,

@@ -9,20 +9,14 @@
 
 enum { EXIT_DIFFERENT = 3, EXIT_UNDECIDED = 4 };
 
-static const char help[] =
+static const char usage[] =
 	"Usage: shmemanalyze compare [options] PLACE INPUT...\n"
 	"Compare a buffer in each snapshot with the one in the lowest PE.\n"
 	"The exit status is 0 if all match, 3 if any differ, and 4 if none differ but\n"
-	"some elements are unknown; 1 is for errors, and 2 for bad usage.\n" BUFFER_HELP CHOICE_HELP
-	"      --reference PE   compare with this PE instead\n"
-	"      --with PLACE     where the other snapshots have it; with only one snapshot,\n"
-	"                       a second place in the same one\n"
-	"      --tolerance T    allow |a - b| / max(FLOOR, min(|a|, |b|)) up to T (0)\n"
-	"      --floor FLOOR    below this size, errors count as absolute (1)\n"
-	"      --equal-nan      let NaN match NaN, and an infinity match itself\n";
+	"some elements are unknown; 1 is for errors, and 2 for bad usage.\n" PLACE_HELP;
 
 struct compare_settings {
-	struct job_options job;
+	const struct job_options *job;
 	struct choice choice;
 	struct buffer_request request;
 	struct tolerance tolerance;
@@ -32,7 +26,6 @@ struct compare_settings {
 
 static void settings_deinit(struct compare_settings *settings)
 {
-	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
 }
 
@@ -103,7 +96,7 @@ static struct error *set_side(struct job *job, const struct compare_settings *se
 	free(sides->labels[side]);
 	sides->labels[side] = settings->other_place ? xasprintf("%s's %s", snapshot->label, text) :
 						      xstrdup(snapshot->label);
-	TRY(place_find(job, &settings->job, snapshot, request.wave_id, text, &place));
+	TRY(place_find(job, settings->job, snapshot, request.wave_id, text, &place));
 	if (side) {
 		request.type = sides->buffers[0].type;
 		if (!place.size)
@@ -174,80 +167,70 @@ static struct error *compare_all(struct job *job, struct compare_settings *setti
 	return NULL;
 }
 
-static double take_amount(void)
+static struct error *parse_amount(const char *text, double *amount)
 {
 	char *end;
-	double value = strtod(optarg, &end);
 
-	if (end == optarg || *end || !isfinite(value) || value < 0)
-		command_bad_usage(&compare_command, "'%s' is not a number of 0 or more", optarg);
-	return value;
+	*amount = strtod(text, &end);
+	if (*end || !isfinite(*amount) || *amount < 0)
+		return error_new("'%s' is not a number of 0 or more", text);
+	return NULL;
 }
 
-static int64_t take_pe(void)
+static struct error *set_tolerance(void *settings, const char *text)
+{
+	return parse_amount(text, &((struct compare_settings *)settings)->tolerance.limit);
+}
+
+static struct error *set_floor(void *settings, const char *text)
+{
+	return parse_amount(text, &((struct compare_settings *)settings)->tolerance.floor);
+}
+
+static struct error *set_reference(void *settings, const char *text)
 {
 	uint64_t pe;
 
-	if (!text_to_u64(optarg, &pe) || pe > INT64_MAX)
-		command_bad_usage(&compare_command, "'%s' is not a PE's number", optarg);
-	return (int64_t)pe;
+	if (!text_to_u64(text, &pe) || pe > INT64_MAX)
+		return error_new("'%s' is not a PE's number", text);
+	((struct compare_settings *)settings)->reference_pe = (int64_t)pe;
+	return NULL;
 }
 
-static int run(int argc, char **argv)
-{
-	enum {
-		OPTION_REFERENCE = OPTION_FIRST_OWN,
-		OPTION_WITH,
-		OPTION_TOLERANCE,
-		OPTION_FLOOR,
-		OPTION_EQUAL_NAN
-	};
-	static const struct option long_options[] = {
-		{ "reference", required_argument, NULL, OPTION_REFERENCE },
-		{ "with", required_argument, NULL, OPTION_WITH },
-		{ "tolerance", required_argument, NULL, OPTION_TOLERANCE },
-		{ "floor", required_argument, NULL, OPTION_FLOOR },
-		{ "equal-nan", no_argument, NULL, OPTION_EQUAL_NAN },
-		BUFFER_LONG_OPTIONS,
-		CHOICE_LONG_OPTIONS,
-		COMMON_LONG_OPTIONS,
-	};
-	CLEANUP(settings_deinit)
-	struct compare_settings settings = { .tolerance.floor = 1, .reference_pe = -1 };
-	CLEANUP(job_close_at) struct job *job = NULL;
-	int verdict = EXIT_SUCCESS;
+TEXT_OPTION(set_other_place, struct compare_settings, other_place)
+FLAG_OPTION(set_equal_nan, struct compare_settings, tolerance.equal_nonfinite)
 
-	for (int option; (option = getopt_long(argc, argv, BUFFER_SHORT_OPTIONS "h", long_options,
-					       NULL)) != -1;) {
-		if (option == OPTION_REFERENCE)
-			settings.reference_pe = take_pe();
-		else if (option == OPTION_WITH)
-			settings.other_place = optarg;
-		else if (option == OPTION_TOLERANCE)
-			settings.tolerance.limit = take_amount();
-		else if (option == OPTION_FLOOR)
-			settings.tolerance.floor = take_amount();
-		else if (option == OPTION_EQUAL_NAN)
-			settings.tolerance.equal_nonfinite = true;
-		else if (!buffer_take_option(&settings.request, &compare_command, option) &&
-			 !choice_take_option(&settings.choice, &compare_command, option))
-			command_common_option(&compare_command, option, &settings.job);
-	}
+static const struct option_spec options[] = {
+	{ "reference", 0, "PE", set_reference, "compare with this PE instead" },
+	{ "with", 0, "PLACE", set_other_place,
+	  "where the other snapshots have it; with only one\nsnapshot, a second place in the same one" },
+	{ "tolerance", 0, "T", set_tolerance,
+	  "allow |a - b| / max(FLOOR, min(|a|, |b|)) up to T (0)" },
+	{ "floor", 0, "FLOOR", set_floor, "below this size, errors count as absolute (1)" },
+	{ "equal-nan", 0, NULL, set_equal_nan, "let NaN match NaN, and an infinity match itself" },
+	{ 0 },
+};
+
+static struct error *run(struct invocation *call)
+{
+	CLEANUP(settings_deinit)
+	struct compare_settings settings = { &call->options, .tolerance.floor = 1,
+					     .reference_pe = -1 };
+
+	options_add_table(&call->parser, buffer_options, &settings.request);
+	options_add_table(&call->parser, choice_options, &settings.choice);
+	command_parse(call, options, &settings);
 	/* Floats read as integers would pass or fail a tolerance for no reason. */
 	if (settings.tolerance.limit > 0 && !settings.request.type)
-		command_bad_usage(&compare_command, "--tolerance needs --type");
-	settings.place = take_place_argument(&compare_command, argc, argv);
-
-	struct error *error = command_open_job(&compare_command, argc, argv, &settings.job, &job);
-
-	if (!error)
-		error = compare_all(job, &settings, &verdict);
-	return command_exit_status(job, error) ?: verdict;
+		command_bad_usage(call, "--tolerance needs --type");
+	settings.place = take_place_argument(call);
+	TRY(command_open_job(call));
+	return compare_all(call->job, &settings, &call->status);
 }
 
 const struct command compare_command = {
 	.name = "compare",
 	.summary = "compare a buffer between PEs or snapshots",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

@@ -13,17 +13,11 @@
 
 enum { NAME_STEM_LIMIT = 64 };
 
-static const char help[] =
-	"Usage: shmemanalyze extract -o FOLDER [options] INPUT...\n"
-	"Write out the GPU code objects, each distinct one once.\n"
-	"\n"
-	"  -o, --output FOLDER  where to write; it is made if need be\n"
-	"      --core           write one snapshot's plain core instead, with a sysroot\n"
-	"                       of its code objects, and print the command for rocgdb\n"
-	"      --force          replace files that exist\n" CHOICE_HELP;
+static const char usage[] = "Usage: shmemanalyze extract -o FOLDER [options] INPUT...\n"
+			    "Write out the GPU code objects, each distinct one once.\n";
 
 struct extract_settings {
-	struct job_options job;
+	const char *sysroot;
 	struct choice choice;
 	const char *folder;
 	bool core, force;
@@ -31,7 +25,6 @@ struct extract_settings {
 
 static void settings_deinit(struct extract_settings *settings)
 {
-	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
 }
 
@@ -125,7 +118,7 @@ static struct error *write_core(const struct extract_settings *settings, const s
 static struct error *extract_core(struct job *job, const struct extract_settings *settings,
 				  const struct chosen_snapshot *snapshot)
 {
-	const char *originals = settings->job.search.sysroot ? settings->job.search.sysroot : "";
+	const char *originals = settings->sysroot ?: "";
 	CLEANUP(sysroot_deinit) struct sysroot sysroot;
 	AUTO_FREE char *folder = NULL;
 
@@ -155,42 +148,34 @@ static struct error *extract(struct job *job, const struct extract_settings *set
 				extract_code(settings, &chosen);
 }
 
-static int run(int argc, char **argv)
+TEXT_OPTION(set_output, struct extract_settings, folder)
+FLAG_OPTION(set_core, struct extract_settings, core)
+FLAG_OPTION(set_force, struct extract_settings, force)
+
+static const struct option_spec options[] = {
+	{ "output", 'o', "FOLDER", set_output, "where to write; it is made if need be" },
+	{ "core", 0, NULL, set_core,
+	  "write one snapshot's plain core instead, with a\nsysroot, and print the command for rocgdb" },
+	{ "force", 0, NULL, set_force, "replace files that exist" },
+	{ 0 },
+};
+
+static struct error *run(struct invocation *call)
 {
-	enum { OPTION_CORE = OPTION_FIRST_OWN };
-	static const struct option long_options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "core", no_argument, NULL, OPTION_CORE },
-		{ "force", no_argument, NULL, OPTION_FORCE },
-		CHOICE_LONG_OPTIONS,
-		COMMON_LONG_OPTIONS,
-	};
 	CLEANUP(settings_deinit) struct extract_settings settings = { 0 };
-	CLEANUP(job_close_at) struct job *job = NULL;
 
-	for (int option; (option = getopt_long(argc, argv, "o:h", long_options, NULL)) != -1;) {
-		if (option == 'o')
-			settings.folder = optarg;
-		else if (option == OPTION_CORE)
-			settings.core = true;
-		else if (option == OPTION_FORCE)
-			settings.force = true;
-		else if (!choice_take_option(&settings.choice, &extract_command, option))
-			command_common_option(&extract_command, option, &settings.job);
-	}
-	if (!settings.folder || !*settings.folder || strcmp(settings.folder, "-") == 0)
-		command_bad_usage(&extract_command, "name a folder with -o FOLDER");
-
-	struct error *error = command_open_job(&extract_command, argc, argv, &settings.job, &job);
-
-	if (!error)
-		error = extract(job, &settings);
-	return command_exit_status(job, error);
+	options_add_table(&call->parser, choice_options, &settings.choice);
+	command_parse(call, options, &settings);
+	if (!settings.folder || strcmp(settings.folder, "-") == 0)
+		command_bad_usage(call, "name a folder with -o FOLDER");
+	settings.sysroot = call->options.search.sysroot;
+	TRY(command_open_job(call));
+	return extract(call->job, &settings);
 }
 
 const struct command extract_command = {
 	.name = "extract",
 	.summary = "write out the code objects, or a plain core for rocgdb",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

@@ -11,18 +11,13 @@
 
 enum { DEFAULT_SHOWN = 16 };
 
-static const char help[] =
+static const char usage[] =
 	"Usage: shmemanalyze memory [options] PLACE INPUT...\n"
 	"       shmemanalyze memory --list [options] INPUT...\n"
-	"Show memory as typed values, 16 at most by default, or export it.\n" BUFFER_HELP
-		CHOICE_HELP "  -x, --hex            show the bits in hex\n"
-	"  -o, --output FILE    export it; - is stdout. Unknown bytes are an error\n"
-	"      --format FORMAT  npy or raw; the default is npy if FILE ends in .npy\n"
-	"      --force          replace FILE if it exists, unless it is a dump\n"
-	"      --list           list the names, and the ranges that the dump holds\n";
+	"Show memory as typed values, 16 at most by default, or export it.\n" PLACE_HELP;
 
 struct memory_settings {
-	struct job_options job;
+	const struct job_options *job;
 	struct choice choice;
 	struct buffer_request request;
 	const char *place, *output, *format;
@@ -31,7 +26,6 @@ struct memory_settings {
 
 static void settings_deinit(struct memory_settings *settings)
 {
-	job_options_deinit(&settings->job);
 	choice_deinit(&settings->choice);
 }
 
@@ -120,7 +114,7 @@ static struct error *find_buffer(struct job *job, const struct memory_settings *
 	struct buffer_request request = settings->request;
 	struct memory_place place;
 
-	TRY(place_find(job, &settings->job, snapshot, request.wave_id, settings->place, &place));
+	TRY(place_find(job, settings->job, snapshot, request.wave_id, settings->place, &place));
 	if (!request.type && !settings->output)
 		request.type = polled_type(job, snapshot->id, settings->place);
 	return error_wrap(buffer_at(snapshot->raw, place, &request,
@@ -186,64 +180,51 @@ static struct error *visit_snapshots(struct job *job, struct memory_settings *se
 	return NULL;
 }
 
-static void check_usage(const struct memory_settings *settings)
+static void check_usage(const struct invocation *call, const struct memory_settings *settings)
 {
 	const char *format = settings->format;
 
 	if (format && strcasecmp(format, "npy") != 0 && strcasecmp(format, "raw") != 0)
-		command_bad_usage(&memory_command, "the format must be npy or raw");
+		command_bad_usage(call, "the format must be npy or raw");
 	if (format && !settings->output)
-		command_bad_usage(&memory_command, "--format needs -o FILE");
+		command_bad_usage(call, "--format needs -o FILE");
 	if (settings->list && settings->output)
-		command_bad_usage(&memory_command, "--list exports nothing");
+		command_bad_usage(call, "--list exports nothing");
 }
 
-static int run(int argc, char **argv)
+FLAG_OPTION(set_hex, struct memory_settings, hex)
+TEXT_OPTION(set_output, struct memory_settings, output)
+TEXT_OPTION(set_format, struct memory_settings, format)
+FLAG_OPTION(set_force, struct memory_settings, force)
+FLAG_OPTION(set_list, struct memory_settings, list)
+
+static const struct option_spec options[] = {
+	{ "hex", 'x', NULL, set_hex, "show the bits in hex" },
+	{ "output", 'o', "FILE", set_output, "export it; - is stdout. Unknown bytes are an error" },
+	{ "format", 0, "FORMAT", set_format,
+	  "npy or raw; the default is npy if FILE ends in .npy" },
+	{ "force", 0, NULL, set_force, "replace FILE if it exists, unless it is a dump" },
+	{ "list", 0, NULL, set_list, "list the names, and the ranges that the dump holds" },
+	{ 0 },
+};
+
+static struct error *run(struct invocation *call)
 {
-	enum { OPTION_FORMAT = OPTION_FIRST_OWN, OPTION_LIST };
-	static const struct option long_options[] = {
-		{ "hex", no_argument, NULL, 'x' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "format", required_argument, NULL, OPTION_FORMAT },
-		{ "force", no_argument, NULL, OPTION_FORCE },
-		{ "list", no_argument, NULL, OPTION_LIST },
-		BUFFER_LONG_OPTIONS,
-		CHOICE_LONG_OPTIONS,
-		COMMON_LONG_OPTIONS,
-	};
-	CLEANUP(settings_deinit) struct memory_settings settings = { 0 };
-	CLEANUP(job_close_at) struct job *job = NULL;
+	CLEANUP(settings_deinit) struct memory_settings settings = { .job = &call->options };
 
-	for (int option; (option = getopt_long(argc, argv, BUFFER_SHORT_OPTIONS "xo:h",
-					       long_options, NULL)) != -1;) {
-		if (option == 'x')
-			settings.hex = true;
-		else if (option == 'o')
-			settings.output = optarg;
-		else if (option == OPTION_FORMAT)
-			settings.format = optarg;
-		else if (option == OPTION_FORCE)
-			settings.force = true;
-		else if (option == OPTION_LIST)
-			settings.list = true;
-		else if (!buffer_take_option(&settings.request, &memory_command, option) &&
-			 !choice_take_option(&settings.choice, &memory_command, option))
-			command_common_option(&memory_command, option, &settings.job);
-	}
-	check_usage(&settings);
+	options_add_table(&call->parser, buffer_options, &settings.request);
+	options_add_table(&call->parser, choice_options, &settings.choice);
+	command_parse(call, options, &settings);
+	check_usage(call, &settings);
 	if (!settings.list)
-		settings.place = take_place_argument(&memory_command, argc, argv);
-
-	struct error *error = command_open_job(&memory_command, argc, argv, &settings.job, &job);
-
-	if (!error)
-		error = visit_snapshots(job, &settings);
-	return command_exit_status(job, error);
+		settings.place = take_place_argument(call);
+	TRY(command_open_job(call));
+	return visit_snapshots(call->job, &settings);
 }
 
 const struct command memory_command = {
 	.name = "memory",
 	.summary = "show memory as typed values, or export it raw or for NumPy",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

@@ -12,23 +12,10 @@
 
 enum { DEFAULT_CONTEXT = 8 };
 
-static const char help[] =
+static const char usage[] =
 	"Usage: shmemanalyze wave [options] INPUT...\n"
 	"Show waves' stacks, registers, LDS and code: one wave for each PC, faulted\n"
-	"waves first. The options that choose waves combine.\n"
-	"\n"
-	"  -a, --all            show every chosen wave, not one for each PC\n"
-	"  -w, --wave LIST      only the waves with these ids; implies --all\n" CHOICE_HELP
-	"      --group LIST     only these groups\n"
-	"      --workgroup LIST only the workgroups with these ids\n"
-	"      --wg X[,Y[,Z]]   only the workgroups at these coordinates\n"
-	"      --state STATES   only waiting, barrier, running, stopped or unknown waves\n"
-	"      --show PARTS     only some of backtrace, waits, code, system, scalar,\n"
-	"                       vector and lds\n"
-	"      --context N      list N instructions on each side of the PC (8)\n"
-	"      --source-dir DIR show source lines from the files in DIR; may be repeated\n"
-	"      --disassembler LIBRARY\n"
-	"                       load this comgr or libLLVM, or none for raw words\n";
+	"waves first. The options that choose waves combine.\n";
 
 enum part { BACKTRACE, WAITS, CODE, SYSTEM, SCALAR, VECTOR, LDS };
 
@@ -37,18 +24,18 @@ static const char *const part_names[] = { "backtrace", "waits",	 "code", "system
 static const char *const states[] = { "waiting", "barrier", "running", "stopped", "unknown", NULL };
 
 struct viewer {
-	struct job_options options;
 	struct choice choice;
 	bool all;
 	unsigned parts; /* a bit for each; 0 is all of them */
 	const char *library;
+	VEC(const char *) source_folders;
 	struct lister lister;
 	struct map lds_shown; /* from a workgroup to the wave that showed its LDS */
 };
 
 static void viewer_deinit(struct viewer *viewer)
 {
-	job_options_deinit(&viewer->options);
+	free(viewer->source_folders.items);
 	choice_deinit(&viewer->choice);
 	lister_deinit(&viewer->lister);
 	map_deinit(&viewer->lds_shown);
@@ -155,123 +142,121 @@ static struct error *show_waves(struct viewer *viewer, struct job *job)
 	return NULL;
 }
 
-/* Returns a bit for each of NAMES that optarg lists. */
-static unsigned take_names(const char *const *names, const char *what)
+/* Sets a bit for each of NAMES that LIST has. */
+static struct error *parse_names(const char *list, const char *const *names, unsigned *bits)
 {
-	AUTO_FREE char *copy = xstrdup(optarg);
-	unsigned bits = 0;
+	AUTO_FREE char *copy = xstrdup(list);
+	unsigned index;
 
 	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-		unsigned index = 0;
-
-		while (names[index] && strcasecmp(names[index], word) != 0)
-			index++;
-		if (!names[index])
-			command_bad_usage(&wave_command, "'%s' is not a %s", word, what);
-		bits |= 1U << index;
+		TRY(parse_choice(word, names, &index));
+		*bits |= 1U << index;
 	}
-	return bits;
-}
-
-static void take_states(struct choice *choice)
-{
-	unsigned chosen = take_names(states, "state");
-
-	for (unsigned i = 0; states[i]; i++)
-		if (chosen >> i & 1)
-			choice_allow_word(choice, "state", states[i]);
-}
-
-static void take_coordinates(struct choice *choice)
-{
-	static const char *const axes[] = { "wg_x", "wg_y", "wg_z" };
-	AUTO_FREE char *copy = xstrdup(optarg);
-	size_t axis = 0;
-
-	for (char *rest = copy, *word; (word = strsep(&rest, ",")); axis++)
-		if (axis == COUNT_OF(axes) || !choice_allow_numbers(choice, axes[axis], word))
-			command_bad_usage(&wave_command, "'%s' is not X, X,Y or X,Y,Z", optarg);
-}
-
-static uint32_t take_context(void)
-{
-	uint64_t count;
-
-	if (!text_to_u64(optarg, &count) || count > CONTEXT_LIMIT)
-		command_bad_usage(&wave_command, "--context takes 0 to %d", CONTEXT_LIMIT);
-	return (uint32_t)count;
-}
-
-enum {
-	OPTION_GROUP = OPTION_FIRST_OWN,
-	OPTION_WORKGROUP,
-	OPTION_WG,
-	OPTION_STATE,
-	OPTION_SHOW,
-	OPTION_CONTEXT,
-	OPTION_SOURCE_DIR,
-	OPTION_DISASSEMBLER,
-};
-
-static struct error *take_option(struct viewer *viewer, int option)
-{
-	viewer->all |= option == 'a' || option == 'w';
-	if (option == 'w')
-		choice_take_list(&viewer->choice, &wave_command, "wave_id");
-	else if (option == OPTION_GROUP)
-		choice_take_list(&viewer->choice, &wave_command, "group_id");
-	else if (option == OPTION_WORKGROUP)
-		choice_take_list(&viewer->choice, &wave_command, "workgroup_id");
-	else if (option == OPTION_WG)
-		take_coordinates(&viewer->choice);
-	else if (option == OPTION_STATE)
-		take_states(&viewer->choice);
-	else if (option == OPTION_SHOW)
-		viewer->parts |= take_names(part_names, "part of a wave");
-	else if (option == OPTION_CONTEXT)
-		viewer->lister.context = take_context();
-	else if (option == OPTION_SOURCE_DIR)
-		return sources_add_folder(&viewer->lister.sources, optarg);
-	else if (option == OPTION_DISASSEMBLER)
-		viewer->library = optarg;
-	else if (option != 'a' && !choice_take_option(&viewer->choice, &wave_command, option))
-		command_common_option(&wave_command, option, &viewer->options);
 	return NULL;
 }
 
-static int run(int argc, char **argv)
+static struct choice *choice_of(void *viewer)
 {
-	static const struct option long_options[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "wave", required_argument, NULL, 'w' },
-		{ "group", required_argument, NULL, OPTION_GROUP },
-		{ "workgroup", required_argument, NULL, OPTION_WORKGROUP },
-		{ "wg", required_argument, NULL, OPTION_WG },
-		{ "state", required_argument, NULL, OPTION_STATE },
-		{ "show", required_argument, NULL, OPTION_SHOW },
-		{ "context", required_argument, NULL, OPTION_CONTEXT },
-		{ "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
-		{ "disassembler", required_argument, NULL, OPTION_DISASSEMBLER },
-		CHOICE_LONG_OPTIONS,
-		COMMON_LONG_OPTIONS,
-	};
-	CLEANUP(viewer_deinit) struct viewer viewer = { .lister.context = DEFAULT_CONTEXT };
-	CLEANUP(job_close_at) struct job *job = NULL;
-	struct error *error = NULL;
+	return &((struct viewer *)viewer)->choice;
+}
 
-	for (int option;
-	     !error && (option = getopt_long(argc, argv, "aw:h", long_options, NULL)) != -1;)
-		error = take_option(&viewer, option);
-	if (!error)
-		error = command_open_job(&wave_command, argc, argv, &viewer.options, &job);
-	if (!error)
-		error = show_waves(&viewer, job);
-	return command_exit_status(job, error);
+static struct error *choose_states(void *viewer, const char *list)
+{
+	unsigned chosen = 0;
+
+	TRY(parse_names(list, states, &chosen));
+	for (unsigned i = 0; states[i]; i++)
+		if (chosen >> i & 1)
+			choice_allow_word(choice_of(viewer), "state", states[i]);
+	return NULL;
+}
+
+static struct error *choose_coordinates(void *viewer, const char *list)
+{
+	static const char *const axes[] = { "wg_x", "wg_y", "wg_z" };
+	AUTO_FREE char *copy = xstrdup(list);
+	size_t axis = 0;
+
+	for (char *rest = copy, *word; (word = strsep(&rest, ",")); axis++)
+		if (axis == COUNT_OF(axes) ||
+		    !choice_allow_numbers(choice_of(viewer), axes[axis], word))
+			return error_new("'%s' is not X, X,Y or X,Y,Z", list);
+	return NULL;
+}
+
+static struct error *choose_waves(void *viewer, const char *list)
+{
+	((struct viewer *)viewer)->all = true;
+	return choice_take_list(choice_of(viewer), "wave_id", list);
+}
+
+static struct error *choose_groups(void *viewer, const char *list)
+{
+	return choice_take_list(choice_of(viewer), "group_id", list);
+}
+
+static struct error *choose_workgroups(void *viewer, const char *list)
+{
+	return choice_take_list(choice_of(viewer), "workgroup_id", list);
+}
+
+static struct error *choose_parts(void *viewer, const char *list)
+{
+	return parse_names(list, part_names, &((struct viewer *)viewer)->parts);
+}
+
+static struct error *set_context(void *viewer, const char *text)
+{
+	uint64_t count;
+
+	if (!text_to_u64(text, &count) || count > CONTEXT_LIMIT)
+		return error_new("takes 0 to %d", CONTEXT_LIMIT);
+	((struct viewer *)viewer)->lister.context = (uint32_t)count;
+	return NULL;
+}
+
+static struct error *add_source_folder(void *viewer, const char *path)
+{
+	vec_push(&((struct viewer *)viewer)->source_folders, path);
+	return NULL;
+}
+
+FLAG_OPTION(set_all, struct viewer, all)
+TEXT_OPTION(set_disassembler, struct viewer, library)
+
+static const struct option_spec options[] = {
+	{ "all", 'a', NULL, set_all, "show every chosen wave, not one for each PC" },
+	{ "wave", 'w', "LIST", choose_waves, "only the waves with these ids; implies --all" },
+	{ "group", 0, "LIST", choose_groups, "only these groups" },
+	{ "workgroup", 0, "LIST", choose_workgroups, "only the workgroups with these ids" },
+	{ "wg", 0, "X[,Y[,Z]]", choose_coordinates, "only the workgroups at these coordinates" },
+	{ "state", 0, "STATES", choose_states,
+	  "only these: waiting, barrier, running, stopped or\nunknown" },
+	{ "show", 0, "PARTS", choose_parts,
+	  "only these: backtrace, waits, code, system, scalar,\nvector or lds" },
+	{ "context", 0, "N", set_context, "list N instructions on each side of the PC (8)" },
+	{ "source-dir", 0, "DIR", add_source_folder,
+	  "show source lines from DIR; may be repeated" },
+	{ "disassembler", 0, "LIB", set_disassembler,
+	  "load this comgr or libLLVM, or none for raw words" },
+	{ 0 },
+};
+
+static struct error *run(struct invocation *call)
+{
+	CLEANUP(viewer_deinit) struct viewer viewer = { .lister.context = DEFAULT_CONTEXT };
+
+	options_add_table(&call->parser, choice_options, &viewer.choice);
+	command_parse(call, options, &viewer);
+	vec_each(folder, &viewer.source_folders)
+		TRY(sources_add_folder(&viewer.lister.sources, *folder));
+	TRY(command_open_job(call));
+	return show_waves(&viewer, call->job);
 }
 
 const struct command wave_command = {
 	.name = "wave",
 	.summary = "show waves' stacks, registers, LDS and code",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

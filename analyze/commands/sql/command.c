@@ -8,14 +8,10 @@
 #include "analyze/commands/sql/session.h"
 #include "schema/base/text.h"
 
-static const char help[] =
+static const char usage[] =
 	"Usage: shmemanalyze sql [-e QUERY | -f FILE] [options] INPUT...\n"
 	"Query the inputs with SQLite's SQL. With neither -e nor -f, it reads queries\n"
-	"from stdin, with a prompt on a terminal. Start with .tables and .schema waves.\n"
-	"\n"
-	"  -e, --execute QUERY  run QUERY; may be repeated\n"
-	"  -f, --file FILE      run the queries in FILE; may be repeated\n"
-	"      --format FORMAT  table (the default), csv or json\n";
+	"from stdin, with a prompt on a terminal. Start with .tables and .schema waves.\n";
 
 struct script {
 	const char *path; /* NULL for -e */
@@ -23,7 +19,6 @@ struct script {
 };
 
 struct sql_request {
-	struct job_options options;
 	const struct output_format *format;
 	VEC(struct script) scripts;
 };
@@ -33,45 +28,35 @@ static void request_deinit(struct sql_request *request)
 	vec_each(script, &request->scripts)
 		free(script->text);
 	free(request->scripts.items);
-	job_options_deinit(&request->options);
 }
 
-static void parse_options(int argc, char **argv, struct sql_request *request)
+static struct error *add_query(void *request, const char *text)
 {
-	enum { OPTION_FORMAT = OPTION_FIRST_FREE };
-	static const struct option long_options[] = {
-		{ "execute", required_argument, NULL, 'e' },
-		{ "file", required_argument, NULL, 'f' },
-		{ "format", required_argument, NULL, OPTION_FORMAT },
-		COMMON_LONG_OPTIONS,
-	};
-	const char *format = "table";
-
-	for (int option; (option = getopt_long(argc, argv, "e:f:h", long_options, NULL)) != -1;) {
-		if (option == 'e')
-			vec_push(&request->scripts, { .text = xstrdup(optarg) });
-		else if (option == 'f')
-			vec_push(&request->scripts, { .path = optarg });
-		else if (option == OPTION_FORMAT)
-			format = optarg;
-		else
-			command_common_option(&sql_command, option, &request->options);
-	}
-	request->format = output_format_find(format);
-	if (!request->format)
-		command_bad_usage(&sql_command, "the formats are table, csv and json, not %s",
-				  format);
-	if (!request->scripts.count && !isatty(STDIN_FILENO) && optind < argc)
-		vec_push(&request->scripts, { .path = "-" });
-}
-
-static struct error *read_scripts(struct sql_request *request)
-{
-	vec_each(script, &request->scripts)
-		if (script->path)
-			TRY(text_read_file(script->path, &script->text));
+	vec_push(&((struct sql_request *)request)->scripts, { .text = xstrdup(text) });
 	return NULL;
 }
+
+static struct error *add_file(void *request, const char *path)
+{
+	vec_push(&((struct sql_request *)request)->scripts, { .path = path });
+	return NULL;
+}
+
+static struct error *set_format(void *context, const char *name)
+{
+	struct sql_request *request = context;
+
+	request->format = output_format_find(name);
+	return request->format ? NULL :
+				 error_new("the formats are table, csv and json, not %s", name);
+}
+
+static const struct option_spec options[] = {
+	{ "execute", 'e', "QUERY", add_query, "run QUERY; may be repeated" },
+	{ "file", 'f', "FILE", add_file, "run the queries in FILE; may be repeated" },
+	{ "format", 0, "FORMAT", set_format, "table (the default), csv or json" },
+	{ 0 },
+};
 
 static struct error *run_scripts(const struct sql_request *request, struct job *job)
 {
@@ -90,25 +75,25 @@ static struct error *run_scripts(const struct sql_request *request, struct job *
 	return NULL;
 }
 
-static int run(int argc, char **argv)
+static struct error *run(struct invocation *call)
 {
-	CLEANUP(request_deinit) struct sql_request request = { .options.is_for_queries = true };
-	CLEANUP(job_close_at) struct job *job = NULL;
+	CLEANUP(request_deinit)
+	struct sql_request request = { .format = output_format_find("table") };
 
-	parse_options(argc, argv, &request);
-
-	struct error *error = read_scripts(&request);
-
-	if (!error)
-		error = command_open_job(&sql_command, argc, argv, &request.options, &job);
-	if (!error)
-		error = run_scripts(&request, job);
-	return command_exit_status(job, error);
+	command_parse(call, options, &request);
+	if (!request.scripts.count && !isatty(STDIN_FILENO) && call->argument_count)
+		vec_push(&request.scripts, { .path = "-" });
+	vec_each(script, &request.scripts)
+		if (script->path)
+			TRY(text_read_file(script->path, &script->text));
+	call->options.is_for_queries = true;
+	TRY(command_open_job(call));
+	return run_scripts(&request, call->job);
 }
 
 const struct command sql_command = {
 	.name = "sql",
 	.summary = "query the tables",
-	.help = help,
+	.usage = usage,
 	.run = run,
 };

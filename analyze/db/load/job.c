@@ -1,10 +1,9 @@
 #include "analyze/db/load/job.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
-#include "analyze/db/load/tables.h"
+#include "analyze/db/load/loader.h"
 #include "analyze/db/saved.h"
 #include "schema/amdgpu/wave.h"
 #include "schema/base/search.h"
@@ -25,7 +24,7 @@ void job_close(struct job *job)
 {
 	if (!job)
 		return;
-	loader_reset(&job->sources->loader);
+	loader_deinit(&job->sources->loader);
 	dump_memory_destroy(job->sources->reader);
 	code_store_destroy(job->sources->finder.store);
 	inputs_deinit(&job->sources->inputs);
@@ -41,36 +40,36 @@ static struct error *open_in_place(struct loader *loader, const struct job_optio
 	CLEANUP(db_close_at) struct db *saved = NULL;
 
 	if (inputs->databases.count != 1 || inputs->dumps.count || inputs->failures.count ||
-	    options->rule_files.count)
+	    job_options_site_sql(options))
 		return NULL;
 
-	const char *path = inputs->databases.items[0];
+	const char *path = inputs->databases.items->path;
 
 	error_destroy(saved_open(path, &saved));
 	if (!saved || !saved_is_current(saved))
 		return NULL;
 	if (!options->is_for_queries || db_size(saved) <= ALWAYS_CHECKED_SIZE)
 		TRY(error_wrap(saved_check_pages(saved), "%s", path));
-	if (options->gather)
-		TRY(error_wrap(options->gather(saved, options->context), "%s", path));
 	loader->db = TAKE(saved);
 	return NULL;
 }
 
-static struct error *check_folder(const char *option, const char *path)
+static struct error *fill_tables(struct loader *loader, const struct job_options *options)
 {
-	AUTO_CLOSE int fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	TRY(loader_run(loader));
+	vec_each(file, &options->rule_files)
+		TRY(rules_apply(loader->db, &loader->schema, file));
 
-	return path && fd < 0 ? error_errno("%s %s", option, path) : NULL;
+	struct error *error = schema_derive(loader->db);
+
+	if (error)
+		error->code = EBADMSG;
+	return error;
 }
 
-struct error *job_open(char *const *inputs, size_t count, const struct job_options *options,
+struct error *job_open(struct inputs *inputs, const struct job_options *options,
 		       void (*warn)(struct error *), struct job **result)
 {
-	TRY(check_folder("--sysroot", options->search.sysroot));
-	vec_each(folder, &options->search.debug_dirs)
-		TRY(check_folder("--debug-dir", *folder));
-
 	CLEANUP(job_close_at) struct job *job = xcalloc(1, sizeof(*job));
 	struct job_sources *sources = job->sources = xcalloc(1, sizeof(*sources));
 	struct loader *loader = &sources->loader;
@@ -78,12 +77,13 @@ struct error *job_open(char *const *inputs, size_t count, const struct job_optio
 	elf_version(EV_CURRENT);
 	sources->finder = (struct image_finder){ code_store_create(), .search = &options->search };
 	*loader = (struct loader){ &sources->inputs, &sources->finder, .warn = warn };
-	inputs_find(inputs, count, &sources->inputs);
+	sources->inputs = *inputs;
+	*inputs = (struct inputs){ 0 };
 	inputs_pair(&sources->inputs);
 	inputs_add_earlier_looks(&sources->inputs);
 	TRY(open_in_place(loader, options));
 	if (!loader->db)
-		TRY(tables_fill(loader, &sources->inputs, options));
+		TRY(fill_tables(loader, options));
 	job->db = loader->db;
 	job->incomplete = loader->incomplete;
 	*result = TAKE(job);

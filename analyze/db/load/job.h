@@ -3,6 +3,7 @@
 
 #include "analyze/db/database.h"
 #include "analyze/db/load/options.h"
+#include "analyze/input/inputs.h"
 
 struct snapshot; /* see analyze/input/snapshot.h */
 
@@ -13,11 +14,11 @@ struct job {
 	struct job_sources *sources;
 };
 
-/* Loads dumps, cores, logs, folders and saved databases, and runs the hints and checks. Gives WARN
- * each bad input, and fails only if nothing is left. OPTIONS must outlast the job. */
-MUST_CHECK struct error *job_open(char *const *inputs, size_t count,
-				  const struct job_options *options, void (*warn)(struct error *),
-				  struct job **job);
+/* Loads INPUTS, which it takes, and runs the hints and checks. Gives WARN each bad input, and fails
+ * if nothing is left. An error that one input may have caused has the code EBADMSG. OPTIONS must
+ * outlast the job. */
+MUST_CHECK struct error *job_open(struct inputs *inputs, const struct job_options *options,
+				  void (*warn)(struct error *), struct job **job);
 void job_close(struct job *job);
 DEFINE_CLEANUP(struct job, job_close)
 

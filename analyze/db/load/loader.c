@@ -174,9 +174,8 @@ static bool note_damage(const struct load_item *item)
 	return true;
 }
 
-static void report_problems(struct load *load, const struct snapshot *snapshot, int64_t id)
+static void report_problems(struct loader *loader, const struct snapshot *snapshot, int64_t id)
 {
-	struct loader *loader = load->loader;
 	size_t count = snapshot->problems.count;
 
 	for (size_t i = 0; i < count; i++) {
@@ -186,7 +185,6 @@ static void report_problems(struct load *load, const struct snapshot *snapshot, 
 			db_insert(loader->db, "problems", SQL_INT(id), SQL_TEXT(problem->part),
 				  SQL_TEXT(problem->message));
 		loader->incomplete = true;
-		progress_end(&load->progress);
 		if (i < WARNINGS_PER_DUMP || i + 1 == count)
 			loader->warn(error_new("%s: %s", snapshot->input->path, problem->message));
 		else if (i == WARNINGS_PER_DUMP)
@@ -257,7 +255,6 @@ static void commit(void *context, size_t index)
 	int64_t id;
 
 	if (item->error) {
-		progress_end(&load->progress);
 		refuse(loader, input->path, item->error);
 	} else if (!loader->db->failure) {
 		/* A damaged copy must not keep a sound one out. */
@@ -266,7 +263,7 @@ static void commit(void *context, size_t index)
 
 		if (is_new)
 			store_item(loader, input, item, id);
-		report_problems(load, item->snapshot, is_new ? id : 0);
+		report_problems(loader, item->snapshot, is_new ? id : 0);
 		db_flush(loader->db);
 	}
 	item_deinit(item);
@@ -305,13 +302,12 @@ static void merge_databases(struct loader *loader)
 	struct progress progress;
 
 	progress_begin(&progress, "merging", loader->inputs->databases.count);
-	vec_each(path, &loader->inputs->databases) {
-		struct error *error = merge_saved(loader->db, &loader->schema, &loader->ids, *path);
+	vec_each(input, &loader->inputs->databases) {
+		struct error *error =
+			merge_saved(loader->db, &loader->schema, &loader->ids, input->path);
 
-		if (error) {
-			progress_end(&progress);
-			refuse(loader, *path, error);
-		}
+		if (error)
+			refuse(loader, input->path, error);
 		progress_add(&progress, 1);
 	}
 	progress_end(&progress);
@@ -331,7 +327,7 @@ struct error *loader_run(struct loader *loader)
 	return db_check(loader->db);
 }
 
-void loader_reset(struct loader *loader)
+void loader_deinit(struct loader *loader)
 {
 	vec_each(loaded, &loader->loaded)
 		snapshot_close(loaded->snapshot);
@@ -339,5 +335,4 @@ void loader_reset(struct loader *loader)
 	ids_deinit(&loader->ids);
 	schema_deinit(&loader->schema);
 	db_close(loader->db);
-	*loader = (struct loader){ loader->inputs, loader->finder, .warn = loader->warn };
 }

@@ -14,7 +14,7 @@ struct loaded_dump {
 	struct snapshot *snapshot; /* NULL until its raw state is asked for */
 };
 
-/* One attempt to fill the tables. The members up to DB are given, and the rest start as zeros. */
+/* The members up to DB are given, and the rest start as zeros. */
 struct loader {
 	const struct inputs *inputs;
 	struct image_finder *finder;
@@ -28,5 +28,4 @@ struct loader {
 
 /* Creates the database, and the rows of all the inputs that can be read. Fails if there is none. */
 MUST_CHECK struct error *loader_run(struct loader *loader);
-/* Leaves it ready to run again. */
-void loader_reset(struct loader *loader);
+void loader_deinit(struct loader *loader);

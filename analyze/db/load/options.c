@@ -1,27 +1,77 @@
 #include "analyze/db/load/options.h"
 
-bool job_options_take(struct job_options *options, int option, const char *argument)
+#include <fcntl.h>
+
+#include "schema/base/text.h"
+
+TEXT_OPTION(set_sysroot, struct job_options, search.sysroot)
+FLAG_OPTION(set_debuginfod, struct job_options, search.use_debuginfod)
+
+static struct error *add_rules(void *options, const char *path)
 {
-	switch (option) {
-	case OPTION_RULES:
-		vec_push(&options->rule_files, argument);
-		return true;
-	case OPTION_SYSROOT:
-		options->search.sysroot = argument;
-		return true;
-	case OPTION_DEBUG_DIR:
-		vec_push(&options->search.debug_dirs, argument);
-		return true;
-	case OPTION_DEBUGINFOD:
-		options->search.use_debuginfod = true;
-		return true;
-	default:
-		return false;
-	}
+	vec_push(&((struct job_options *)options)->rule_files, { .path = path });
+	return NULL;
+}
+
+static struct error *add_debug_dir(void *options, const char *path)
+{
+	vec_push(&((struct job_options *)options)->search.debug_dirs, path);
+	return NULL;
+}
+
+static struct error *set_memory_limit(void *options, const char *value)
+{
+	return parse_count(value, INT32_MAX, &((struct job_options *)options)->memory_limit_mib);
+}
+
+static struct error *set_cpu_limit(void *options, const char *value)
+{
+	return parse_duration(value, &((struct job_options *)options)->cpu_limit_ns);
+}
+
+const struct option_spec job_option_specs[] = {
+	{ "rules", 0, "FILE", add_rules, "add a site's own hint rules, written as SQL" },
+	{ "sysroot", 0, "DIR", set_sysroot, "look for the job's binaries under DIR" },
+	{ "debug-dir", 0, "DIR", add_debug_dir, "look for debug files in DIR; may be repeated" },
+	{ "debuginfod", 0, NULL, set_debuginfod, "ask DEBUGINFOD_URLS for debug files" },
+	{ "memory-limit", 0, "MIB", set_memory_limit, "refuse inputs that need more memory" },
+	{ "cpu-limit", 0, "DURATION", set_cpu_limit,
+	  "refuse inputs that need more processor time" },
+	{ 0 },
+};
+
+static struct error *check_folder(const char *option, const char *path)
+{
+	AUTO_CLOSE int fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return path && fd < 0 ? error_errno("%s %s", option, path) : NULL;
+}
+
+struct error *job_options_read_files(struct job_options *options)
+{
+	TRY(check_folder("--sysroot", options->search.sysroot));
+	vec_each(folder, &options->search.debug_dirs)
+		TRY(check_folder("--debug-dir", *folder));
+	vec_each(file, &options->rule_files)
+		if (!file->sql)
+			TRY(text_read_file(file->path, &file->sql));
+	return NULL;
+}
+
+const char *job_options_site_sql(const struct job_options *options)
+{
+	return options->rule_files.count ? options->rule_files.items->path : NULL;
+}
+
+void job_options_drop_site_sql(struct job_options *options)
+{
+	while (options->rule_files.count)
+		free(options->rule_files.items[--options->rule_files.count].sql);
 }
 
 void job_options_deinit(struct job_options *options)
 {
+	job_options_drop_site_sql(options);
 	free(options->rule_files.items);
 	free(options->search.debug_dirs.items);
 }

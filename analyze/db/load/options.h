@@ -1,38 +1,25 @@
 /* The options that every command takes. */
 #pragma once
 
-#include <getopt.h>
-#include <stdbool.h>
-
+#include "analyze/db/rules.h"
 #include "schema/host/modules.h"
+#include "schema/options/options.h"
 
-struct db;
-
-/* All zeros is the default. The text is the command line's own. */
+/* All zeros is the default. The text is the option parser's. */
 struct job_options {
-	bool is_for_queries; /* the user's own, which may take as long as they like */
-	/* For a report: the queries that make it. They read no stacks but the groups', so no others
-	 * are stored. They count as checks, and may be run again on other tables. */
-	struct error *(*gather)(struct db *db, void *context);
-	void *context;
-	VEC(const char *) rule_files;
+	bool is_for_queries; /* the user's own, which should start at once */
+	VEC(struct rule_file) rule_files;
 	struct file_search search;
+	/* 0 scales them to the inputs. */
+	unsigned memory_limit_mib;
+	uint64_t cpu_limit_ns;
 };
 
-/* A command numbers its own long options from OPTION_FIRST_FREE. */
-enum { OPTION_RULES = 256, OPTION_SYSROOT, OPTION_DEBUG_DIR, OPTION_DEBUGINFOD, OPTION_FIRST_FREE };
+extern const struct option_spec job_option_specs[];
 
-/* Ends a command's table for getopt_long(). */
-/* clang-format off */
-#define COMMON_LONG_OPTIONS \
-	{ "rules", required_argument, NULL, OPTION_RULES }, \
-	{ "sysroot", required_argument, NULL, OPTION_SYSROOT }, \
-	{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR }, \
-	{ "debuginfod", no_argument, NULL, OPTION_DEBUGINFOD }, \
-	{ "help", no_argument, NULL, 'h' }, \
-	{ 0 }
-/* clang-format on */
-
-/* False if OPTION is not one of these. */
-bool job_options_take(struct job_options *options, int option, const char *argument);
+/* Checks the folders, and reads a site's SQL. That is done once, since a file may be a pipe. */
+MUST_CHECK struct error *job_options_read_files(struct job_options *options);
+/* The path of the first of a site's SQL files, or NULL. */
+const char *job_options_site_sql(const struct job_options *options);
+void job_options_drop_site_sql(struct job_options *options);
 void job_options_deinit(struct job_options *options);
