@@ -92,5 +92,5 @@ class Demo(DemoTestCase):
             (["absent-pe", "--pes=many"], "not a number"),
         ):
             self.assertIn(message, run(SHMEMDEMO, *options, status=2).stderr)
-        done = run(SHMEMDEMO, "slow", "--gpu=gfx950", "--build=O0", status=1)
-        self.assertIn("no O0 build for gfx950", done.stderr)
+        done = run(SHMEMDEMO, "slow", "--gpu=gfx950", "--build=wave64", status=1)
+        self.assertIn("no wave64 build for gfx950", done.stderr)
