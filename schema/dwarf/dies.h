@@ -3,10 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "schema/base/cursor.h"
-
-/* The bytes that libdw reads as the section .debug_NAME; empty if there are none. */
-struct cursor dwarf_section(Dwarf *dwarf, const char *name);
+#include "schema/dwarf/sections.h"
 
 /* False if DIE has no such attribute, or that is not a number. */
 bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *number);

@@ -1,5 +1,6 @@
-/* Reads a line table of DWARF 2 to 5. libdw's reader takes over 100 bytes for a row that may be
- * stored in one, and a copy of the folder's name for every file. */
+/* Reads a line table of DWARF 2 to 5. libdw sorts all of a unit's rows together, so those of a
+ * function that the linker dropped, and left at address 0, give wrong lines to the code that they
+ * overlap. This keeps each sequence apart. */
 #pragma once
 
 #include "schema/base/alloc.h"

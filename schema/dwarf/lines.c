@@ -37,7 +37,7 @@ void lines_destroy(struct lines *lines)
 	free(lines);
 }
 
-const char *lines_unit_folder(Dwarf_Die *unit)
+static const char *unit_folder(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
 
@@ -57,13 +57,12 @@ static const struct line_table *table_of(struct lines *lines, Dwarf_Die *unit)
 	if (table || lines->bytes_read >= lines->sections.lines.size)
 		return table ?: &empty;
 	table = xcalloc(1, sizeof(*table));
-	lines->bytes_read +=
-		line_table_read(&lines->sections, offset, lines_unit_folder(unit), table);
+	lines->bytes_read += line_table_read(&lines->sections, offset, unit_folder(unit), table);
 	map_put_pointer(&lines->tables, offset, table);
 	return table;
 }
 
-static char *path_of(const struct line_table *table, uint64_t number)
+static char *path_of(const struct line_table *table, Dwarf_Die *unit, uint64_t number)
 {
 	const struct line_file *file =
 		number < table->files.count ? &table->files.items[number] : NULL;
@@ -71,11 +70,19 @@ static char *path_of(const struct line_table *table, uint64_t number)
 	if (!file || !file->name || file->folder >= table->folders.count)
 		return NULL;
 
-	const char *folder = table->folders.items[file->folder].name;
+	const char *parts[] = { unit_folder(unit), table->folders.items[file->folder].name };
+	char *path = must_exist(strndup(file->name, PATH_MAX));
 
-	if (*file->name == '/' || !folder)
-		return xasprintf("%.*s", PATH_MAX, file->name);
-	return xasprintf("%.*s/%.*s", PATH_MAX, folder, PATH_MAX, file->name);
+	/* A unit's folder that is itself relative would tell nothing. */
+	for (size_t i = COUNT_OF(parts); i-- && *path != '/';) {
+		if (!parts[i] || (!i && *parts[i] != '/'))
+			continue;
+
+		AUTO_FREE char *inner = path;
+
+		path = xasprintf("%.*s/%s", PATH_MAX, parts[i], inner);
+	}
+	return path;
 }
 
 /* The last row of the sequence that holds ADDRESS that is not after it, or NULL. */
@@ -96,7 +103,7 @@ struct source_line lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t addre
 	const struct line_table *table = table_of(lines, unit);
 	const struct line_row *row = row_at(table, address);
 
-	return row ? (struct source_line){ path_of(table, row->file), row->line } :
+	return row ? (struct source_line){ path_of(table, unit, row->file), row->line } :
 		     (struct source_line){ 0 };
 }
 
@@ -108,7 +115,7 @@ struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_D
 	if (die_number(&instance, DW_AT_call_line, &number))
 		site.line = (uint32_t)number;
 	if (die_number(&instance, DW_AT_call_file, &number))
-		site.file = path_of(table_of(lines, unit), number);
+		site.file = path_of(table_of(lines, unit), unit, number);
 	return site;
 }
 

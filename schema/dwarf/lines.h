@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 struct source_line {
-	char *file;    /* NULL if unknown, and may be relative to its unit's folder. Free it */
+	char *file;    /* NULL if unknown; the caller frees it */
 	uint32_t line; /* 0 if unknown */
 };
 
@@ -18,5 +18,3 @@ struct source_line lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t addre
 struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_Die instance);
 /* Whether the function that starts at ENTRY may not yet have stored its parameters. */
 bool lines_in_prologue(struct lines *lines, Dwarf_Die *unit, uint64_t entry, uint64_t address);
-/* Where the unit was compiled, or NULL. */
-const char *lines_unit_folder(Dwarf_Die *unit);

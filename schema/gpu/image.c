@@ -6,7 +6,6 @@
 #include "schema/base/bits.h"
 #include "schema/base/elf_note.h"
 #include "schema/base/text.h"
-#include "schema/dwarf/lines.h"
 #include "schema/gpu/image_parts.h"
 
 enum { NT_AMDGPU_METADATA_NOTE = 32, SEGMENT_LIMIT = 64, SECTION_LIMIT = 256 };
@@ -160,14 +159,13 @@ struct error *code_image_create(void *bytes, size_t size, struct code_image **im
 
 static void image_free(struct code_image *image)
 {
-	struct lazy_part *parts[] = { &image->plans,  &image->places,	 &image->scopes,
-				      &image->cfi,    &image->functions, &image->kernels,
-				      &image->symbols };
+	struct lazy_part *parts[] = { &image->plans,	 &image->places,  &image->cfi,
+				      &image->functions, &image->kernels, &image->symbols };
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (parts[i]->value)
 			parts[i]->destroy(parts[i]->value);
-	lines_destroy(image->lines);
+	symbolizer_deinit(&image->symbolizer);
 	dwarf_end(image->dwarf);
 	elf_end(image->elf);
 	pthread_mutex_destroy(&image->lock);
@@ -265,7 +263,7 @@ Dwarf *code_image_lock_dwarf(struct code_image *image)
 		image->dwarf = dwarf_begin_elf(dwarf_holder(image)->elf, DWARF_C_READ, NULL);
 		if (image->dwarf && has_skeleton_unit(image->dwarf))
 			dwarf_end(TAKE(image->dwarf));
-		image->lines = image->dwarf ? lines_create(image->dwarf) : NULL;
+		image->symbolizer = symbolizer_over(image->dwarf);
 	}
 	image->tried_dwarf = true;
 	if (!image->dwarf)
@@ -278,32 +276,12 @@ void code_image_unlock_dwarf(struct code_image *image)
 	image_unlock(image);
 }
 
-static struct section find_section(Elf *elf, const char *wanted)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		const char *name = section_name(elf, section, &header);
-
-		if (!name || strcmp(name, wanted) != 0 || header.sh_type == SHT_NOBITS)
-			continue;
-		if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0)
-			break;
-
-		const Elf_Data *data = elf_getdata(section, NULL);
-
-		if (data && data->d_buf)
-			return (struct section){ cursor_over(data->d_buf, data->d_size),
-						 header.sh_addr };
-	}
-	return (struct section){ 0 };
-}
-
 struct section image_section(struct code_image *image, const char *name)
 {
 	LOCK_IMAGE(image);
-	struct section section = find_section(image->debug ? image->debug->elf : NULL, name);
+	struct section section = elf_section(image->debug ? image->debug->elf : NULL, name);
 
-	return section.bytes.size ? section : find_section(image->elf, name);
+	return section.bytes.size ? section : elf_section(image->elf, name);
 }
 
 void *image_part(struct code_image *image, struct lazy_part *part,

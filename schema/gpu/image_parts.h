@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "schema/base/cursor.h"
+#include "schema/dwarf/symbolizer.h"
 #include "schema/gpu/image.h"
 
 struct code_segment {
@@ -32,9 +32,9 @@ struct code_image {
 
 	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */
 	Dwarf *dwarf;
-	struct lines *lines; /* if there is DWARF */
+	struct symbolizer symbolizer;
 	bool tried_dwarf;
-	struct lazy_part symbols, kernels, functions, cfi, scopes, places, plans;
+	struct lazy_part symbols, kernels, functions, cfi, places, plans;
 };
 
 void *image_part(struct code_image *image, struct lazy_part *part,
@@ -56,11 +56,6 @@ DEFINE_CLEANUP(struct code_image, image_unlock)
 #define LOCK_IMAGE(image)        \
 	CLEANUP(image_unlock_at) \
 	__attribute__((unused)) struct code_image *locked_ = image_lock(image)
-
-struct section {
-	struct cursor bytes; /* empty if there is no such section */
-	uint64_t address;
-};
 
 /* From the debug file if that has it, and decompressed. */
 struct section image_section(struct code_image *image, const char *name);

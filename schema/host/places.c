@@ -1,25 +1,18 @@
 #include "schema/host/places.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 #include "schema/base/search.h"
-#include "schema/dwarf/lines.h"
+#include "schema/dwarf/symbolizer.h"
 #include "schema/host/files.h"
 
-enum { SCOPE_DEPTH_LIMIT = 256 };
-
-/* The places in one module, sorted, and what has been found out about each. */
+/* The places in one module, sorted. */
 struct address_batch {
 	struct host_place *places;
 	size_t count;
-	struct lines *lines;
-	struct finding {
-		struct host_symbol symbol; /* its name is NULL if there is none */
-		Dwarf_Die unit;		   /* likewise its address */
-	} * findings;
+	struct host_symbol *symbols; /* for each; the name is NULL if there is none */
 };
 
 static size_t first_place_from(const struct host_place *places, size_t count, uint64_t address)
@@ -56,139 +49,40 @@ static void find_symbols(struct address_batch *batch)
 
 		for (size_t i = first_place_from(batch->places, batch->count, range.start);
 		     i < batch->count && range_holds(range, batch->places[i].address); i++)
-			if (is_better(&symbol, &batch->findings[i].symbol))
-				batch->findings[i].symbol = symbol;
+			if (is_better(&symbol, &batch->symbols[i]))
+				batch->symbols[i] = symbol;
 	}
 }
 
-/* Clang writes no .debug_aranges, so each unit is asked for its own ranges. */
-static void scan_units(struct address_batch *batch, Dwarf *dwarf, uint64_t bias)
+static void list_calls(const struct symbolizer *symbolizer, struct host_place *place,
+		       const char *versioned)
 {
-	Dwarf_Addr base, start, end;
-	Dwarf_Die unit;
-
-	for (Dwarf_CU *next = NULL;
-	     dwarf_get_units(dwarf, next, &next, NULL, NULL, &unit, NULL) == 0;)
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0;)
-			/* The linker leaves the code that it discarded at address 0. */
-			for (size_t i = first_place_from(batch->places, batch->count, start + bias);
-			     start && i < batch->count && batch->places[i].address < end + bias;
-			     i++)
-				if (!batch->findings[i].unit.addr)
-					batch->findings[i].unit = unit;
-}
-
-static void find_units(struct address_batch *batch)
-{
-	struct host_module *module = batch->places->module;
-	uint64_t bias;
-	Dwarf *dwarf = host_module_wants_lines(module) ? host_module_dwarf(module, &bias) : NULL;
-
-	if (!dwarf)
-		return;
-	batch->lines = lines_create(dwarf);
-	scan_units(batch, dwarf, bias);
-}
-
-struct scopes {
-	VEC(Dwarf_Die) list; /* a function, then the calls inlined into it, outermost first */
-};
-
-static bool holds_code_at(Dwarf_Die *die, uint64_t address)
-{
-	Dwarf_Addr start = 1;
-
-	dwarf_lowpc(die, &start);
-	return start && dwarf_haspc(die, address) > 0;
-}
-
-/* A lambda's or local class's function can lie under one whose code is elsewhere. That is rare, so
- * only a THOROUGH search looks there. */
-static bool find_scopes(Dwarf_Die *parent, uint64_t address, bool thorough, unsigned depth,
-			struct scopes *scopes)
-{
-	Dwarf_Die die;
-
-	if (depth == SCOPE_DEPTH_LIMIT || dwarf_child(parent, &die))
-		return false;
-	do {
-		int tag = dwarf_tag(&die);
-		bool is_call = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-
-		if ((is_call || tag == DW_TAG_lexical_block) && holds_code_at(&die, address)) {
-			if (is_call)
-				vec_push(&scopes->list, die);
-			find_scopes(&die, address, false, depth + 1, scopes);
-			return true;
-		}
-		if ((thorough || tag == DW_TAG_namespace || tag == DW_TAG_module) &&
-		    find_scopes(&die, address, thorough, depth + 1, scopes))
-			return true;
-	} while (dwarf_siblingof(&die, &die) == 0);
-	return false;
-}
-
-static struct function_name name_of_die(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-	const char *symbol =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-	const char *name = dwarf_diename(die);
+	AUTO_FREE char *symbol =
+		versioned ? must_exist(strndup(versioned, DEMANGLED_NAME_LIMIT)) : NULL;
+	struct symbolized found;
 
 	if (symbol)
-		return function_name_of_symbol(symbol);
-	return name ? function_name_split(name) : (struct function_name){ 0 };
-}
-
-static struct function_name name_of_symbol(const char *versioned)
-{
-	AUTO_FREE char *symbol = must_exist(strndup(versioned, DEMANGLED_NAME_LIMIT));
-
-	*strchrnul(symbol, '@') = '\0';
-	return function_name_of_symbol(symbol);
-}
-
-static void add_call(struct host_place *place, struct function_name name, struct source_line line)
-{
-	vec_push(&place->calls, { name, line.file, (int)line.line });
-}
-
-static void list_calls(struct address_batch *batch, struct host_place *place,
-		       struct finding *finding)
-{
-	uint64_t address = place->address - place->module->bias;
-	struct function_name name = { 0 };
-	struct source_line line = { 0 };
-	struct scopes scopes = { 0 };
-
-	if (finding->unit.addr) {
-		line = lines_at(batch->lines, &finding->unit, address);
-		if (!find_scopes(&finding->unit, address, false, 0, &scopes))
-			find_scopes(&finding->unit, address, true, 0, &scopes);
-	}
-	for (size_t i = scopes.list.count; i-- > 1;) {
-		add_call(place, name_of_die(&scopes.list.items[i]), line);
-		line = lines_call_site(batch->lines, &finding->unit, scopes.list.items[i]);
-	}
-	if (finding->symbol.name)
-		name = name_of_symbol(finding->symbol.name);
-	else if (scopes.list.count)
-		name = name_of_die(&scopes.list.items[0]);
-	add_call(place, name, line);
-	free(scopes.list.items);
+		*strchrnul(symbol, '@') = '\0';
+	symbolize(symbolizer, place->address - place->module->bias, symbol, NAMES_FROM_SYMBOLS,
+		  &found);
+	for (struct source_call *call = found.calls; call < found.calls + found.count; call++)
+		vec_push(&place->calls, { call->name, call->line.file, (int)call->line.line });
 }
 
 static void resolve_batch(void *batches, size_t index, __attribute__((unused)) unsigned worker)
 {
 	struct address_batch *batch = (struct address_batch *)batches + index;
+	struct host_module *module = batch->places->module;
+	uint64_t bias;
+	CLEANUP(symbolizer_deinit)
+	struct symbolizer symbolizer = symbolizer_over(
+		host_module_wants_lines(module) ? host_module_dwarf(module, &bias) : NULL);
 
-	batch->findings = xcalloc(batch->count, sizeof(*batch->findings));
+	batch->symbols = xcalloc(batch->count, sizeof(*batch->symbols));
 	find_symbols(batch);
-	find_units(batch);
 	for (size_t i = 0; i < batch->count; i++)
-		list_calls(batch, &batch->places[i], &batch->findings[i]);
-	lines_destroy(batch->lines);
-	free(batch->findings);
+		list_calls(&symbolizer, &batch->places[i], batch->symbols[i].name);
+	free(batch->symbols);
 }
 
 void host_places_add(struct host_places *places, uint64_t address)

@@ -352,21 +352,3 @@ struct found_file search_shared_debug_file(const struct file_places *places, con
 	try_debuginfod(&quest);
 	return quest.found;
 }
-
-Elf_Scn *elf_section_named(Elf *elf, const char *name)
-{
-	size_t names;
-	GElf_Shdr header;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *found = gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS ?
-					    elf_strptr(elf, names, header.sh_name) :
-					    NULL;
-
-		if (found && strcmp(found, name) == 0)
-			return section;
-	}
-	return NULL;
-}

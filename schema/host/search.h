@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "schema/base/map.h"
+#include "schema/dwarf/sections.h"
 #include "schema/host/modules.h"
 
 struct file_places {
@@ -56,5 +57,3 @@ struct build_id build_id_from(const void *bytes, ssize_t size);
 struct build_id build_id_parse(const char *text);
 /* In hex; NULL if it is empty. */
 char *build_id_text(const struct build_id *id);
-/* NULL unless the file holds the section's bytes. */
-Elf_Scn *elf_section_named(Elf *elf, const char *name);

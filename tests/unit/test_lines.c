@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 
+#include "schema/base/text.h"
 #include "schema/dwarf/dies.h"
 #include "schema/dwarf/line_table.h"
 #include "schema/dwarf/lines.h"
@@ -55,7 +56,7 @@ static size_t compare_address(struct lines *lines, Dwarf_Die *unit, uint64_t add
 	if (!ours.file && is_at_end_of_sequence(unit, row))
 		return 0;
 	assert_int_equal(ours.line, line);
-	assert_string_equal(ours.file, dwarf_linesrc(row, NULL, NULL));
+	assert_true(text_ends_with(ours.file, dwarf_linesrc(row, NULL, NULL)));
 	free(ours.file);
 	return 1;
 }

@@ -5,7 +5,6 @@
 #include "analyze/amdgpu/unwind/location_list.h"
 #include "analyze/amdgpu/unwind/types.h"
 #include "schema/base/bits.h"
-#include "schema/dwarf/lines.h"
 #include "schema/gpu/image_parts.h"
 
 /* A structure is listed member by member only within these. */
@@ -194,7 +193,7 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 	reader.common.entry = chain->entry;
 	reader.common.is_inlined = scope != real;
 	reader.common.in_prologue =
-		lines_in_prologue(image->lines, &reader.unit, chain->entry, address);
+		lines_in_prologue(image->symbolizer.lines, &reader.unit, chain->entry, address);
 	reader.common.tables.addresses = reader.lists.all.addresses;
 	list_base_types(&reader.unit, &reader.common.tables);
 	reader.common.frame_base =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/amdgpu/unwind/expression.h"
-#include "analyze/amdgpu/unwind/scopes.h"
+#include "analyze/amdgpu/unwind/source.h"
 #include "schema/gpu/kernel.h"
 
 struct parameter_location {

@@ -1,10 +1,10 @@
 /* From an address to functions, files, lines and parameters. */
 #pragma once
 
-#include "schema/dwarf/names.h"
+#include "schema/dwarf/symbolizer.h"
 #include "schema/gpu/image.h"
 
-enum { INLINE_DEPTH_LIMIT = 128, PARAMETER_LIMIT = 64 };
+enum { PARAMETER_LIMIT = 64 };
 
 enum parameter_kind {
 	PARAMETER_OTHER,

@@ -1,10 +1,11 @@
 /* Which functions hold an address, and what they are called. libdw's own look-ups need
- * .debug_aranges, which AMD GPU objects lack, and do not enter namespaces. The caller holds the
- * image's DWARF lock. */
+ * .debug_aranges, which Clang does not write, and scan a whole unit for each address. */
 #pragma once
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "schema/base/alloc.h"
 #include "schema/dwarf/dies.h"
+
+enum { INLINE_DEPTH_LIMIT = 128 };
 
 /* A function, or one inlined instance of it. */
 struct scope {
@@ -15,15 +16,19 @@ struct scope {
 };
 
 struct scope_chain {
-	bool has_unit;
 	Dwarf_Die unit;
 	uint64_t entry; /* where the real function starts */
 	size_t count;
 	const struct scope *scopes[INLINE_DEPTH_LIMIT]; /* innermost first */
 };
 
-void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *chain);
+/* Each unit and function is indexed on first use. */
+struct scope_index *scope_index_create(Dwarf *dwarf);
+void scope_index_destroy(struct scope_index *index);
+
+/* False if no unit holds ADDRESS. The chain is empty if no function does. */
+bool scopes_at(struct scope_index *index, uint64_t address, struct scope_chain *chain);
 
 /* DIE's name after those of its namespaces and classes; the caller frees it. NULL if it has none,
  * or lies inside a function. */
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die);
+char *scopes_qualified_name(struct scope_index *index, Dwarf_Die *die);

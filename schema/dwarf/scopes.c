@@ -1,24 +1,25 @@
-#include "analyze/amdgpu/unwind/scopes.h"
+#include "schema/dwarf/scopes.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/search.h"
-#include "schema/gpu/image_parts.h"
+#include "schema/dwarf/names.h"
 
 enum { NESTING_LIMIT = 512, REFERENCE_LIMIT = 16 };
 
 #define NO_PARENT SIZE_MAX
 
-/* The addresses of one item of a list that goes with it. */
+/* An address range, and the index of the unit, function or scope that has it. */
 struct scope_span {
 	uint64_t start, end;
 	size_t item;
 };
 typedef VEC(struct scope_span) span_list;
 
-/* A namespace, class or function, by the addresses of its entries in libdw's memory. */
+/* A namespace, class, function or block, by the addresses of its DIEs in libdw's memory. */
 struct container {
 	Dwarf_Die die;
 	uintptr_t start, end;
@@ -46,10 +47,12 @@ struct scope_index {
 	struct map by_handle;
 };
 
+/* Of those that start together, a search finds the last. That is to be the first in the file. */
 static int by_start(const void *left, const void *right)
 {
-	return COMPARE(((const struct scope_span *)left)->start,
-		       ((const struct scope_span *)right)->start);
+	const struct scope_span *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(b->item, a->item);
 }
 
 static bool add_spans(span_list *spans, Dwarf_Die *die, size_t item)
@@ -76,8 +79,9 @@ static bool first_child(Dwarf_Die *owner, unsigned nesting, Dwarf_Die *child)
 	return nesting < NESTING_LIMIT && !dwarf_child(owner, child);
 }
 
-/* A walk leaves each entry through this. END, if known, is the byte that ends its children, and
- * saves libdw from reading them again. At the last child, *PARENT_END gets the parent's. */
+/* dwarf_siblingof() walks all of DIE's children again, unless the compiler stored a link. END, if
+ * known, is the byte that ends them, and saves that. After the last sibling, *PARENT_END gets the
+ * same for the parent. */
 static bool next_sibling(Dwarf_Die *die, uint8_t *end, uint8_t **parent_end)
 {
 	Dwarf_Die next = { 0 };
@@ -95,10 +99,12 @@ static bool next_sibling(Dwarf_Die *die, uint8_t *end, uint8_t **parent_end)
 	return true;
 }
 
+/* GCC puts the functions of a lambda or local class under the function that defines them. */
 static bool is_container(int tag)
 {
-	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
+	       tag == DW_TAG_module || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type;
 }
 
 static void add_function(struct unit *unit, Dwarf_Die *die)
@@ -123,10 +129,10 @@ static uint8_t *index_container(struct unit *unit, Dwarf_Die *owner, size_t pare
 
 		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
 			add_function(unit, &die);
-		if (is_container(tag) || tag == DW_TAG_subprogram)
+		if (is_container(tag) && dwarf_haschildren(&die) > 0) {
 			vec_push(&unit->containers, { die, (uintptr_t)die.addr, 0, parent });
-		if (is_container(tag))
 			end = index_container(unit, &die, self, nesting + 1);
+		}
 		more = next_sibling(&die, end, &owner_end);
 		if (self < unit->containers.count)
 			unit->containers.items[self].end =
@@ -177,16 +183,15 @@ static uint8_t *index_block(struct function_range *function, Dwarf_Die *owner, s
 	return owner_end;
 }
 
-static void *index_create(struct code_image *image)
+struct scope_index *scope_index_create(Dwarf *dwarf)
 {
 	struct scope_index *index = xcalloc(1, sizeof(*index));
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die die;
 
-	while (!dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
+	while (!dwarf_get_units(dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
 		if (!die.addr)
 			continue;
-
 		add_spans(&index->spans, &die, index->units.count);
 		vec_push(&index->units, { .die = die });
 	}
@@ -196,10 +201,10 @@ static void *index_create(struct code_image *image)
 	return index;
 }
 
-static void index_destroy(void *part)
+void scope_index_destroy(struct scope_index *index)
 {
-	struct scope_index *index = part;
-
+	if (!index)
+		return;
 	vec_each(unit, &index->units) {
 		vec_each(function, &unit->functions) {
 			vec_each(scope, &function->scopes)
@@ -217,27 +222,20 @@ static void index_destroy(void *part)
 	free(index);
 }
 
-static struct scope_index *index_of(struct code_image *image)
+bool scopes_at(struct scope_index *index, uint64_t address, struct scope_chain *chain)
 {
-	return image_part(image, &image->scopes, index_create, index_destroy);
-}
-
-void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *chain)
-{
-	struct scope_index *index = index_of(image);
 	const struct scope_span *span = span_at(&index->spans, address);
 
 	chain->count = 0;
-	chain->has_unit = span;
 	if (!span)
-		return;
+		return false;
 
 	struct unit *unit = indexed(&index->units.items[span->item]);
 
 	chain->unit = unit->die;
 	span = span_at(&unit->spans, address);
 	if (!span)
-		return;
+		return true;
 
 	struct function_range *function = &unit->functions.items[span->item];
 	size_t innermost = 0;
@@ -252,6 +250,7 @@ void scopes_at(struct code_image *image, uint64_t address, struct scope_chain *c
 	chain->entry = function->entry;
 	for (size_t at = innermost; at != NO_PARENT; at = function->scopes.items[at].parent)
 		chain->scopes[chain->count++] = &function->scopes.items[at];
+	return true;
 }
 
 static struct container *container_around(struct unit *unit, uintptr_t entry)
@@ -265,9 +264,8 @@ static struct container *container_around(struct unit *unit, uintptr_t entry)
 	return container;
 }
 
-char *scopes_qualified_name(struct code_image *image, Dwarf_Die *die)
+char *scopes_qualified_name(struct scope_index *index, Dwarf_Die *die)
 {
-	struct scope_index *index = index_of(image);
 	Dwarf_Die declaration = *die;
 
 	if (!dwarf_diename(die))
