@@ -4,6 +4,9 @@
 #include "schema/base/search.h"
 #include "schema/dwarf/names.h"
 
+/* Many rows repeat a name. */
+enum { REGION_NAME_LIMIT = 1024 };
+
 static int outer_first(const void *left, const void *right)
 {
 	const struct stretch *a = left, *b = right;
@@ -155,18 +158,26 @@ static void find_buffer(struct namer *namer, const struct launch *launch, uint64
 	}
 }
 
-struct region name_address(struct namer *namer, const struct launch *launch, uint64_t address,
-			   uint64_t *end)
+static bool is_too_long(const char *name)
+{
+	return name && strnlen(name, REGION_NAME_LIMIT + 1) > REGION_NAME_LIMIT;
+}
+
+struct region name_word(struct namer *namer, const struct launch *launch, bool in_lds,
+			uint64_t address, uint64_t *end)
 {
 	struct bounds around = { 0, UINT64_MAX };
-	const struct stretch *stretch = find_stretch(&namer->regions, address, &around);
+	const struct stretch *stretch =
+		in_lds ? NULL : find_stretch(&namer->regions, address, &around);
 	struct region region = { 0 };
 
-	if (stretch)
+	if (in_lds)
+		region = (struct region){ "lds", "lds", 0, 0 };
+	else if (stretch)
 		region = stretch->region;
 	else if (!find_variable(namer, address, &region, &around.end) && launch &&
 		 find_stretch(&namer->mappings, address, &around))
 		find_buffer(namer, launch, address, &region, &around);
 	*end = around.end;
-	return region;
+	return is_too_long(region.name) || is_too_long(region.kind) ? (struct region){ 0 } : region;
 }

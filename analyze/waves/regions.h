@@ -31,7 +31,7 @@ struct namer {
 void namer_init(struct namer *namer, struct cursor facts, const struct code_map *code);
 void namer_deinit(struct namer *namer);
 
-/* Tries rocSHMEM's regions, device variables, and then the buffers that LAUNCH was given, if it is
- * not NULL. The answer is the same for later addresses, up to *END. */
-struct region name_address(struct namer *namer, const struct launch *launch, uint64_t address,
-			   uint64_t *end);
+/* Tries the libraries' regions, device variables, and then the buffers that LAUNCH was given, if it
+ * is not NULL. The answer is the same for later addresses, up to *END. */
+struct region name_word(struct namer *namer, const struct launch *launch, bool in_lds,
+			uint64_t address, uint64_t *end);

@@ -4,10 +4,12 @@
 #include "capture/memory/windows.h"
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
+#include "schema/replay/lookahead.h"
 
 enum {
 	WAVES_PER_BATCH = 64,
 	FIRST_PASS_PAGES = 4,
+	LOOKAHEAD_PAGE_LIMIT = 256,
 	CODE_AROUND_PC = 256,
 	WINDOW_BEFORE = 64,
 	WINDOW_AFTER = 192,
@@ -30,7 +32,8 @@ struct wave_pass {
 	const struct gpu_state *state;
 	struct wave_worker *workers;
 	bool is_first;
-	bool *unfinished; /* for each wave */
+	bool *unfinished;	       /* for each wave */
+	struct wave_outline *outlines; /* likewise */
 	atomic_long pages_left;
 	struct windows windows, unexplained_windows;
 };
@@ -93,6 +96,8 @@ static bool keep_for_wave(struct wave_pass *pass, struct wave_worker *worker,
 		replay_within(worker, &wave, pass->is_first ? &allowance : &pass->pages_left);
 	bool finished = !view->over_budget;
 
+	pass->outlines[slot - pass->state->waves.items] =
+		(struct wave_outline){ wave.dispatch, result->state, result->site.pc };
 	if (allowance != granted)
 		pass->pages_left -= granted - MAX(allowance, 0);
 	if (!finished && pass->is_first) {
@@ -141,17 +146,34 @@ static size_t run_pass(struct wave_pass *pass, bool is_first)
 	return unfinished;
 }
 
+/* Of what the look-ahead reads, only the GPU's own memory is kept. */
+static void keep_for_lookahead(const struct wave_pass *pass)
+{
+	CLEANUP(ranges_deinit) struct ranges host_reads = { 0 };
+	CLEANUP(lookahead_deinit) struct lookahead lookahead = { 0 };
+	atomic_long pages_left = LOOKAHEAD_PAGE_LIMIT;
+	struct view view;
+
+	view_init(&view, pass->copies);
+	view.budget = &pages_left;
+	view.other_reads = &host_reads;
+	look_ahead(pass->state, &view.memory, pass->outlines, &lookahead);
+}
+
 struct wave_needs keep_for_waves(struct copies *copies, const struct gpu_state *state)
 {
 	unsigned worker_count = parallel_workers();
 	AUTO_FREE struct wave_worker *workers = xcalloc(worker_count, sizeof(*workers));
 	AUTO_FREE bool *unfinished = xcalloc(state->waves.count + 1, sizeof(*unfinished));
+	AUTO_FREE struct wave_outline *outlines =
+		xcalloc(state->waves.count + 1, sizeof(*outlines));
 	struct address_range span = gpu_memory_span(copies->live);
 	struct wave_pass pass = {
 		.copies = copies,
 		.state = state,
 		.workers = workers,
 		.unfinished = unfinished,
+		.outlines = outlines,
 		.pages_left = REPLAY_PAGE_LIMIT,
 		.windows = { span, WINDOW_BEFORE, WINDOW_AFTER, WINDOW_PAGE_LIMIT,
 			     WINDOW_WAVE_LIMIT },
@@ -162,6 +184,7 @@ struct wave_needs keep_for_waves(struct copies *copies, const struct gpu_state *
 
 	if (run_pass(&pass, true))
 		needs.waves_over_limit = run_pass(&pass, false);
+	keep_for_lookahead(&pass);
 	for (struct wave_worker *worker = workers; worker < workers + worker_count; worker++) {
 		vec_each(range, &worker->code.list)
 			ranges_add(&needs.code, *range);

@@ -167,6 +167,7 @@ static void find_satisfied_waits(struct replayer *replayer, const struct loop *n
 {
 	const struct trace *trace = natural->trace;
 	bool looping = trace->ending == ENDED_LOOPING;
+	enum poll_rank least_rank = natural->steering->passes_barriers ? RANK_COHERENT : RANK_LDS;
 	struct steering tried = { 0 };
 
 	for (size_t i = 0; i < (looping ? trace->turn_ends[0] : trace->tests.count); i++) {
@@ -174,7 +175,7 @@ static void find_satisfied_waits(struct replayer *replayer, const struct loop *n
 
 		if (tried.force_count == SATISFIED_TEST_LIMIT)
 			break;
-		if (test->rank == RANK_PLAIN || test->is_atomic ||
+		if (test->rank < least_rank || test->changes_memory ||
 		    steering_find(&tried, test->site) ||
 		    (looping && trace_turn_has(trace, test->site)))
 			continue;
@@ -226,6 +227,13 @@ static struct loop start_following(struct replayer *replayer, const struct wave 
 			      &replayer->probe };
 }
 
+void replay_clock_tests(struct replayer *replayer, const struct wave *wave,
+			struct steering *steering)
+{
+	steering->passes_barriers = true;
+	start_following(replayer, wave, steering);
+}
+
 static bool waits_only_in_lds(const struct wait_list *list)
 {
 	vec_each(wait, &list->waits)
@@ -242,8 +250,11 @@ static enum wave_state follow_past_barriers(struct replayer *replayer, const str
 	const struct trace *trace = loop.trace;
 
 	if (trace->ending != ENDED_LOOPING || trace->after_barrier <= trace_loop_start(trace) ||
-	    !loop_holds_pc(trace, wave->pc) || sandbox_changed_before(loop.sandbox, SIZE_MAX) ||
-	    list_waits(replayer, &loop) == WAVE_RUNNING)
+	    !loop_holds_pc(trace, wave->pc) || sandbox_changed_before(loop.sandbox, SIZE_MAX)) {
+		find_satisfied_waits(replayer, &loop);
+		return WAVE_RUNNING;
+	}
+	if (list_waits(replayer, &loop) == WAVE_RUNNING)
 		return WAVE_RUNNING;
 	if (waits_only_in_lds(&replayer->list)) {
 		replayer->list.waits.count = 0;
@@ -254,6 +265,14 @@ static enum wave_state follow_past_barriers(struct replayer *replayer, const str
 	}
 	replayer->result.reason = "its loop has a workgroup barrier, so other waves may be at work";
 	return WAVE_WAITING;
+}
+
+static bool has_coherent_poll(const struct trace *trace)
+{
+	vec_each(poll, &trace->polls)
+		if (poll->rank == RANK_COHERENT)
+			return true;
+	return false;
 }
 
 static enum wave_state follow(struct replayer *replayer, const struct wave *wave)
@@ -269,14 +288,17 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 
 	if (!inside || progressed)
 		find_satisfied_waits(replayer, &loop);
-	if (replayer->list.waits.count || progressed)
+	if (replayer->list.waits.count)
+		return WAVE_RUNNING;
+	/* One lane may have polled for its workgroup, and put the result in LDS. */
+	if (trace->ending == ENDED_AT_BARRIER && (!progressed || has_coherent_poll(trace)))
+		return follow_past_barriers(replayer, wave);
+	if (progressed)
 		return WAVE_RUNNING;
 	if (doubt) {
 		replayer->result.reason = doubt;
 		return WAVE_UNKNOWN;
 	}
-	if (trace->ending == ENDED_AT_BARRIER)
-		return follow_past_barriers(replayer, wave);
 	if (!looping)
 		return WAVE_RUNNING;
 	/* Outside the usual turn, it may be on a path that the loop takes now and then. */

@@ -31,7 +31,7 @@ struct poll {
 	enum address_space space;
 	enum poll_rank rank;
 	unsigned size;
-	bool is_atomic, is_lock, is_tested, uniform, scalar;
+	bool is_atomic, is_lock, changes_memory, is_tested, uniform, scalar;
 	size_t earlier; /* 1 + the last poll at this site, or 0 */
 	uint64_t lanes;
 	/* In trace.numbers: one address if uniform, or one for each lane; then as many values of
@@ -55,7 +55,7 @@ struct test {
 	enum poll_rank rank;
 	uint64_t lanes, result; /* the result before any forcing */
 	unsigned size, relation;
-	bool is_atomic, is_integer, is_signed, scalar, uniform, computed[2];
+	bool changes_memory, is_integer, is_signed, scalar, uniform, computed[2];
 	size_t numbers; /* left operands, then right: one each if uniform, or one for each lane */
 	taint_t mark;	/* what its result carries to branches */
 };
@@ -174,6 +174,10 @@ static inline const struct call *innermost_call(const struct trace *trace, uint3
 
 	return number ? &trace->calls.items[number - 1] : &none;
 }
+
+/* Forces WAVE's tests of the clock to the outcomes that keep it in its loop. */
+void replay_clock_tests(struct replayer *replayer, const struct wave *wave,
+			struct steering *steering);
 
 /* NULL if the site is not forced. */
 const struct force *steering_find(const struct steering *steering, uint64_t site);

@@ -142,7 +142,11 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 		leave_unread(trace, access);
 		return;
 	}
+
+	size_t writes = trace->sandbox->changing_writes;
+
 	sandbox_access(trace->sandbox, access);
+	poll->changes_memory = trace->sandbox->changing_writes != writes;
 	if (trace->steering->pretend.site == poll->site)
 		pretend(trace->steering, access);
 	/* Wider plain loads fetch kernel arguments and descriptors. */

@@ -42,7 +42,7 @@ static void add_feeds(struct trace *trace, struct test *test, taint_t taint, uns
 		const struct poll *poll = &trace->polls.items[source->latest_poll];
 
 		test->rank = MAX(test->rank, poll->rank);
-		test->is_atomic |= poll->is_atomic;
+		test->changes_memory |= poll->changes_memory;
 		test->place = hash_mix(test->place, poll->key);
 		if (last && last->poll == source->latest_poll && last->size == 4 &&
 		    last->offset + 4 == source->word * 4) {

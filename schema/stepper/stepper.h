@@ -14,6 +14,10 @@ struct stepper {
 	 * All but machine.vectors has been zeroed. WAVE outlasts the run. False if this GPU's
 	 * instructions cannot be stepped; is_at_barrier() is still asked. */
 	bool (*start)(struct machine *machine, const struct wave *wave);
+	/* After start(), makes the machine a wave at the kernel's first instruction instead: number
+	 * wave->wave_in_group of the first workgroup of wave->dispatch. False if there is no such
+	 * wave, or its registers are unknown. May be NULL. */
+	bool (*launch)(struct machine *machine);
 	/* Fetches, decodes and runs the instruction at the PC. */
 	enum step_result (*step)(struct machine *machine, struct bus *bus);
 

@@ -1,6 +1,7 @@
 #include "analyze/db/load/loader.h"
 
 #include "analyze/db/batch.h"
+#include "analyze/db/load/future_stores.h"
 #include "analyze/db/load/pipeline.h"
 #include "analyze/db/load/store.h"
 #include "analyze/db/load/waits.h"
@@ -30,6 +31,7 @@ struct load_item {
 	struct census census;
 	struct launch *launches;
 	struct named_waits waits;
+	struct future_stores future_stores;
 	uint64_t notes_hash, hash;
 };
 
@@ -48,6 +50,7 @@ struct load {
 
 static void item_deinit(struct load_item *item)
 {
+	future_stores_deinit(&item->future_stores);
 	named_waits_deinit(&item->waits);
 	launches_destroy(item->launches, item->snapshot ? item->snapshot->gpu.dispatches.count : 0);
 	census_deinit(&item->census);
@@ -102,6 +105,8 @@ static void finish_item(struct load_item *item, struct load_worker *worker)
 	item->launches = launches_read(snapshot, &memory.memory);
 	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
 		   item->launches, &item->waits);
+	future_stores_find(snapshot, &memory.memory, &item->census, item->launches,
+			   &item->waits.namer, &item->future_stores);
 	item->notes_hash = snapshot_notes_hash(snapshot);
 	item->hash = identify(item);
 }
@@ -243,6 +248,7 @@ static void store_item(struct loader *loader, struct input *input, struct load_i
 	store_gpu(db, first, snapshot, &item->census, item->launches);
 	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census);
 	waits_store(db, first, &item->waits);
+	future_stores_store(db, first, &snapshot->gpu, &item->census, &item->future_stores);
 	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
 }
 

@@ -3,26 +3,16 @@
 #include "analyze/db/batch.h"
 #include "schema/base/bits.h"
 
-enum { NEIGHBOUR_REACH = 4, RUNS_WITH_NEIGHBOURS = 16, REGION_NAME_LIMIT = 1024 };
-
-static bool is_too_long(const char *name)
-{
-	return name && strnlen(name, REGION_NAME_LIMIT + 1) > REGION_NAME_LIMIT;
-}
+enum { NEIGHBOUR_REACH = 4, RUNS_WITH_NEIGHBOURS = 16 };
 
 /* Splits RUN wherever its words cross into another region. */
 static void name_run(struct named_waits *waits, const struct launch *launch,
 		     struct named_run *named, struct wait_run run)
 {
 	for (;;) {
-		uint64_t address = run.first.address, end = UINT64_MAX;
+		uint64_t address = run.first.address, end;
 
-		named->region = run.first.in_lds ?
-					(struct region){ "lds", "lds", 0, 0 } :
-					name_address(&waits->namer, launch, address, &end);
-		/* Each run's row repeats them. */
-		if (is_too_long(named->region.name) || is_too_long(named->region.kind))
-			named->region = (struct region){ 0 };
+		named->region = name_word(&waits->namer, launch, run.first.in_lds, address, &end);
 		named->run = run;
 		if (run.count > 1)
 			named->run.count = (uint32_t)MIN(
@@ -78,7 +68,7 @@ void waits_name(const struct snapshot *snapshot, struct memory *memory, struct c
 	const struct gpu_state *gpu = &snapshot->gpu;
 	AUTO_FREE size_t *runs_of_group = xcalloc(census->groups.count + 1, sizeof(size_t));
 
-	if (census->wait_sets.count)
+	if (gpu->waves.count)
 		namer_init(&waits->namer, facts, &snapshot->code);
 	for (size_t set = 0; set < census->wait_sets.count; set++) {
 		const struct wave_class *class =

@@ -1,6 +1,7 @@
 /* Lets replay step a saved AMD wave. */
 #include "schema/stepper/stepper.h"
 #include "schema/amdgpu/isa/instruction.h"
+#include "schema/amdgpu/isa/launch.h"
 #include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 
@@ -53,6 +54,11 @@ static bool start(struct machine *machine, const struct wave *wave)
 	machine->sregs[SREG_SCC] = amdgpu_wave(wave)->scc;
 	machine->sreg_taints[SREG_M0] = machine->sreg_taints[SREG_SCC] = 0;
 	return own(machine)->isa != ISA_NONE;
+}
+
+static bool launch(struct machine *machine)
+{
+	return amdgpu_launch(machine, own(machine)->memory, own(machine)->wave);
 }
 
 /* NULL if the bytes are missing or are no instruction. Lasts until the next call. */
@@ -138,6 +144,7 @@ static const char *mnemonic(struct machine *machine)
 const struct stepper amdgpu_stepper = {
 	.create = create,
 	.start = start,
+	.launch = launch,
 	.step = step,
 	.read_vector = read_vector,
 	.read_space = read_space,
