@@ -22,6 +22,7 @@ static struct error *load_before_pause(struct look *look)
 	if (look->gpu.looks_used || settings->memory == MEMORY_ALL || settings->inclusions.count)
 		live_memory_find_devices(live);
 	TRY(host_process_open(pid, &live->maps, &live->memory, &context->modules, &look->host));
+	host_process_read_python(look->host);
 	if (!context->symbols.settings)
 		symbols_load(&context->symbols, settings, &context->modules);
 	if (look->gpu.looks_used)

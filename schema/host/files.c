@@ -287,6 +287,24 @@ bool host_module_wants_lines(const struct host_module *module)
 	return true;
 }
 
+const uint8_t *host_module_code(struct host_module *module, uint64_t address, size_t size)
+{
+	size_t file_size = 0;
+	const char *file = elf_rawfile(binary_of(module), &file_size);
+	GElf_Phdr segment;
+
+	for (int i = 0; file && gelf_getphdr(binary_of(module), i, &segment); i++) {
+		uint64_t offset = address - module->bias - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    segment.p_offset <= file_size &&
+		    segment.p_filesz <= file_size - segment.p_offset && offset < segment.p_filesz &&
+		    size <= segment.p_filesz - offset)
+			return (const uint8_t *)file + segment.p_offset + offset;
+	}
+	return NULL;
+}
+
 Dwarf_Frame *host_module_rules_at(struct host_module *module, uint64_t address)
 {
 	struct module_files *files = module->files;

@@ -37,5 +37,7 @@ bool host_module_has_binary(struct host_module *module);
 /* False for the C library of a live process. It is in every stack, its lines say little of a hang,
  * and to inflate its debug file takes ten times as long as the rest of a capture. */
 bool host_module_wants_lines(const struct host_module *module);
+/* SIZE bytes of its code, from its file; or NULL. */
+const uint8_t *host_module_code(struct host_module *module, uint64_t address, size_t size);
 /* The call frame rules at an address in the process, or NULL. The caller frees them. */
 Dwarf_Frame *host_module_rules_at(struct host_module *module, uint64_t address);

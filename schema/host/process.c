@@ -77,10 +77,16 @@ struct error *host_process_open(pid_t pid, const struct host_maps *maps, struct 
 	process->first_stack_end = find_first_stack_end(state, &stat);
 	process->modules->entry_point = host_state_auxv(state, AT_ENTRY);
 	host_modules_update(process->modules, pid, maps, memory);
-	if (python_is_loaded(process->modules))
-		advise_on_python(process, python_read_stacks(tid, &process->python_stacks));
 	*result = process;
 	return NULL;
+}
+
+void host_process_read_python(struct host_process *process)
+{
+	pid_t tid = proc_live_thread(process->state.threads.pid);
+
+	if (python_is_loaded(process->modules))
+		advise_on_python(process, python_read_stacks(tid, &process->python_stacks));
 }
 
 static void read_stopped_thread(const struct host_arch *arch, struct host_thread *thread)
@@ -128,6 +134,17 @@ void host_process_add_thread(struct host_process *process, pid_t tid, bool stopp
 		read_stopped_thread(threads->arch, thread);
 	else
 		read_blocked_thread(threads, thread);
+}
+
+void host_process_set_registers(struct host_process *process, const void *slots, uint64_t known,
+				const siginfo_t *signal_info)
+{
+	struct host_threads *threads = &process->state.threads;
+	struct host_thread *thread = &threads->list.items[threads->list.count - 1];
+
+	memcpy(thread->slots, slots, threads->arch->slot_count * sizeof(uint64_t));
+	thread->known_slots = known;
+	thread->signal_info = *signal_info;
 }
 
 /* Only the modules' mappings: the names of data files are the user's own business. */

@@ -2,20 +2,28 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "schema/dump/writer.h"
 #include "schema/host/modules.h"
 
 struct host_process;
 
-/* Before the pause. Opens the modules' files, and has py-spy read a Python program's stacks.
- * It brings MODULES up to date, and borrows them, so that two looks load symbols once. */
+/* Before the pause. Opens the modules' files. It brings MODULES up to date, and borrows them, so
+ * that two looks load symbols once. */
 MUST_CHECK struct error *host_process_open(pid_t pid, const struct host_maps *maps,
 					   struct memory *memory, struct host_modules *modules,
 					   struct host_process **process);
+/* Before the pause, unless there is no time. Has py-spy read a Python program's stacks. */
+void host_process_read_python(struct host_process *process);
 
 /* In the pause, on the tracing thread. SIGNAL is the one that the thread is about to take, or 0.
  * A thread that is not STOPPED is still unwound if it is blocked in the kernel. */
 void host_process_add_thread(struct host_process *process, pid_t tid, bool stopped, int signal);
+/* Replaces what was read of the thread that was just added, where the tracer knows better. KNOWN is
+ * a mask of SLOTS. */
+void host_process_set_registers(struct host_process *process, const void *slots, uint64_t known,
+				const siginfo_t *signal_info);
 /* In the pause, with MAPS read in it. Copies the stacks, and what a debugger needs if
  * KEEP_STACKS. Pointers to modules do not survive it. */
 void host_process_copy(struct host_process *process, const struct host_maps *maps,

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "schema/host/files.h"
+#include "schema/host/frame_record.h"
 
 enum { EXPRESSION_DEPTH_LIMIT = 16, LOWEST_CODE_ADDRESS = 0x10000 };
 
@@ -281,6 +282,42 @@ static bool add_caller(struct host_unwinder *unwinder, const struct host_thread 
 	return true;
 }
 
+static bool reaches_outermost(struct host_unwinder *unwinder, const struct host_thread *thread,
+			      struct registers registers, const struct host_frame *frame)
+{
+	CLEANUP(host_stack_deinit) struct host_stack trial = { 0 };
+
+	vec_push(&trial.frames, *frame);
+	while (trial.frames.count < HOST_FRAME_LIMIT &&
+	       add_caller(unwinder, thread, &registers, &trial))
+		continue;
+	return !trial.end_reason;
+}
+
+/* Takes the likeliest value from which the rest of the stack unwinds. */
+static void recover_frame_pointer(struct host_unwinder *unwinder, const struct host_thread *thread,
+				  struct registers *registers, const struct host_stack *stack)
+{
+	const struct host_arch *arch = unwinder->arch;
+	const struct host_frame *frame = &stack->frames.items[stack->frames.count - 1];
+
+	if (arch->frame_pointer == NO_REGISTER || registers->general[arch->frame_pointer].known)
+		return;
+
+	struct frame_records records =
+		frame_records_find(unwinder, frame, registers->general[arch->stack_pointer].bits);
+	struct registers trial = *registers;
+
+	vec_each(address, &records.addresses) {
+		trial.general[arch->frame_pointer] = known(*address);
+		if (reaches_outermost(unwinder, thread, trial, frame)) {
+			*registers = trial;
+			break;
+		}
+	}
+	free(records.addresses.items);
+}
+
 static struct unwound_value slot_value(const struct host_thread *thread, unsigned slot)
 {
 	if (slot == NO_REGISTER)
@@ -302,7 +339,10 @@ struct host_stack host_unwind(struct host_unwinder *unwinder, const struct host_
 	for (unsigned number = 0; number < arch->register_count; number++)
 		registers.general[number] = slot_value(thread, host_arch_slot(arch, number));
 	vec_push(&stack.frames, { registers.pc, false, "registers" });
-	while (!stack.end_reason && add_caller(unwinder, thread, &registers, &stack)) {
+	while (!stack.end_reason) {
+		recover_frame_pointer(unwinder, thread, &registers, &stack);
+		if (!add_caller(unwinder, thread, &registers, &stack))
+			break;
 		if (stack.frames.count == HOST_FRAME_LIMIT)
 			stack.end_reason =
 				xasprintf("it reached the limit of %d frames", HOST_FRAME_LIMIT);

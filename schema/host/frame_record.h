@@ -1,0 +1,19 @@
+/* Finds x86-64's frame pointer where nothing has recorded it, as for a thread that was left blocked
+ * in the kernel: /proc shows only its stack pointer and PC.
+ *
+ * The frame pointer points at a record of the caller's frame pointer and the return address. The
+ * function's locals may hold stale records from earlier calls, so the search starts above them, by
+ * the size that its prologue reserves. A record counts only if a call instruction lies before its
+ * return address. Stale ones can still lie in what `alloca` reserved, so those whose call names
+ * this very function come first. */
+#pragma once
+
+#include "schema/host/unwind.h"
+
+struct frame_records {
+	VEC(uint64_t) addresses; /* the likeliest first */
+};
+
+/* Empty unless the frame's call frame rules need the frame pointer. */
+struct frame_records frame_records_find(const struct host_unwinder *unwinder,
+					const struct host_frame *frame, uint64_t stack_pointer);
