@@ -6,7 +6,8 @@ import os
 import pty
 import select
 
-from support import PROGRAMS, SHMEMANALYZE, TestCase, query, run, wait_for
+from demo import DemoTestCase, Job
+from support import PROGRAMS, SHMEMANALYZE, TestCase, query, run, tuples, wait_for
 
 HOSTILE = '=cmd|"x",\x1b[2J\n\u202e<b>\\é'
 
@@ -22,6 +23,80 @@ class SqlTestCase(TestCase):
 
     def value(self, expression):
         return query(f"SELECT {expression} AS v", self.dump)[0]["v"]
+
+
+class Names(SqlTestCase):
+    def error(self, sql):
+        return self.sql("-e", sql, status=1).stderr
+
+    def test_implied_columns_agree_with_joins(self):
+        job = self.folder / "job"
+        job.mkdir()
+        run(PROGRAMS / "write_waiting_job", job, 3, 2, "own")
+        joined = "SELECT pe, count(*) AS n FROM {} JOIN waves USING (wave_id) GROUP BY pe"
+        for sql, same in (
+            ("SELECT pe, count(*) AS n FROM waits GROUP BY pe", joined.format("waits")),
+            ("select f.PE, count(*) n from FRAMES f group by 1", joined.format("frames")),
+            (
+                "/* select */ WITH RECURSIVE w AS (SELECT pe FROM waits JOIN frames USING (wave_id)"
+                " WHERE depth = 0) SELECT pe, count(*) AS n FROM w GROUP BY pe",
+                joined.format("waits"),
+            ),
+            (
+                "CREATE TEMP TABLE t AS SELECT pe FROM dispatches; SELECT pe FROM t ORDER BY pe",
+                "SELECT pe FROM snapshots ORDER BY pe",
+            ),
+        ):
+            rows = tuples(query(sql, job))
+            self.assertEqual([row[0] for row in rows], [0, 1, 2], sql)
+            self.assertEqual(rows, tuples(query(same, job)))
+
+    def test_a_wrong_name_gets_a_suggestion(self):
+        for sql, advice in (
+            ("SELECT * FROM wave", "no such table: wave; did you mean waves?"),
+            ("SELECT * FROM Thread_frame", "did you mean thread_frames?"),
+            ("SELECT w.adress FROM waits w", "no such column: w.adress; did you mean address?"),
+            ("SELECT func FROM frames", "did you mean function?"),
+            ("SELECT host FROM waves", "snapshots"),
+            ("SELECT pe, qqqqqqqq FROM waits", "qqqqqqqq; .schema waits lists the columns"),
+            ("SELECT * FROM qqqqqqqq", ".tables lists them"),
+            (".schema wates", "did you mean wa"),
+        ):
+            self.assertIn(advice, self.error(sql))
+
+    def test_schema_gives_the_meaning_of_every_column(self):
+        for relation in ("waits", "waves", "frames", "threads", "findings"):
+            text = self.sql("-e", f".schema {relation}").stdout
+            self.assertRegex(text, r"^-- \w")
+            for row in query(f"SELECT name FROM pragma_table_info('{relation}')", self.dump):
+                self.assertRegex(text, rf"(?m)\b{row['name']}\b.*-- \S", relation)
+        self.assertIn("`kernel`", self.sql("-e", ".schema waves").stdout)
+
+
+class TwoLooks(DemoTestCase):
+    def test_counts_are_those_of_one_look(self):
+        with Job("absent-pe") as job:
+            job.capture(self.folder / "one")
+            job.capture(self.folder / "two", "--interval=0")
+        saved = self.folder / "two.db"
+        run(SHMEMANALYZE, "load", "-o", saved, self.folder / "two")
+        relations = (
+            "snapshots waves waits threads thread_frames dispatches kernel_arguments workgroups "
+            "wave_rows shape_members neighbours rounds groups"
+        )
+        counts = [f"(SELECT count(*) FROM {name})" for name in relations.split()]
+        counts += [
+            "(SELECT count(*) FROM frames WHERE depth = 0 AND pe = 2)",
+            "(SELECT count(*) FROM threads WHERE pe = 2)",
+            "(SELECT count(*) FROM waves WHERE kernel = 'solver_step')",
+            "(SELECT sum(wave_count) FROM group_stats)",
+        ]
+        sql = "SELECT " + ", ".join(counts)
+        (expected,) = query(sql, self.folder / "one")
+        self.assertEqual(list(expected.values())[-4:], [4, 2, 16, 16])
+        for source in (self.folder / "two", saved):
+            self.assertEqual(query(sql, source), [expected])
+            self.assertEqual(query("SELECT count(*) AS n FROM main.waves", source), [{"n": 32}])
 
 
 class Formats(SqlTestCase):

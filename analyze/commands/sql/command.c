@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/commands/sql/looks.h"
 #include "analyze/commands/sql/raw_state.h"
 #include "analyze/commands/sql/session.h"
 #include "schema/base/text.h"
@@ -63,6 +64,7 @@ static struct error *run_scripts(const struct sql_request *request, struct job *
 	CLEANUP(session_deinit) struct session session = { job->db, .format = request->format };
 
 	add_raw_state(job);
+	hide_earlier_looks(job->db);
 	if (!request->scripts.count)
 		session_prompt(&session);
 	vec_each(script, &request->scripts) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/commands/sql/names.h"
+#include "analyze/db/embedded.h"
 #include "schema/base/text.h"
 
 static const char dot_help[] =
@@ -15,9 +17,10 @@ static struct error *run_statements(struct session *session, const char *sql)
 {
 	while (*sql && !session->db->failure) {
 		sqlite3_stmt *statement;
-		int status = sqlite3_prepare_v2(session->db->handle, sql, -1, &statement, &sql);
+		int status = SQLITE_OK;
 
-		if (!status && statement)
+		TRY(prepare_query(session->db, &sql, &statement));
+		if (statement)
 			status = sqlite3_column_count(statement) ?
 					 session->format->print(stdout, statement) :
 					 sqlite3_step(statement);
@@ -39,20 +42,61 @@ static void print_lines(const char *text, const char *ending)
 	}
 }
 
+/* The comment above a declaration in the schema's files, which SQLite does not keep. */
+static void print_purpose(const char *declaration)
+{
+	for (const struct embedded_file *file = embedded_files; file->path; file++) {
+		const char *end = strstr(file->text, declaration), *start = end;
+
+		while (start && start > file->text) {
+			const char *line =
+				memrchr(file->text, '\n', (size_t)(start - 1 - file->text));
+
+			line = line ? line + 1 : file->text;
+			if (!text_starts_with(line, "--"))
+				break;
+			start = line;
+		}
+		if (end)
+			printf("%.*s", (int)(end - start), start);
+	}
+}
+
+/* A view that is `SELECT * FROM` another relation has its meanings there. */
+static void print_declaration(struct db *db, const char *name, const char *sql, bool follows)
+{
+	const char *star = strstr(sql, " AS SELECT * FROM ");
+	char base[64] = "";
+
+	print_purpose(sql);
+	print_lines(sql, ";");
+	print_implied_columns(db, name);
+	if (star && follows && sscanf(star, " AS SELECT * FROM %63[a-z_]", base) == 1)
+		each_row(row, db, "SELECT sql FROM sqlite_master WHERE name = ?", SQL_TEXT(base)) {
+			print_purpose(row_text(&row, 0));
+			print_lines(row_text(&row, 0), ";");
+		}
+}
+
 static struct error *print_relations(struct db *db, const char *pattern, bool declarations)
 {
+	AUTO_FREE char *message = xasprintf("no table or view is called %s", pattern);
 	bool found = false;
 
-	each_row(row, db,
-		 "SELECT name, sql FROM (SELECT * FROM sqlite_master UNION ALL "
-		 "SELECT * FROM sqlite_temp_master) "
-		 "WHERE type IN ('table', 'view') AND name LIKE ? ORDER BY name",
-		 SQL_TEXT(*pattern ? pattern : "%")) {
-		print_lines(row_text(&row, declarations), declarations ? ";" : "");
+	each_row(
+		row, db,
+		"SELECT name, sql FROM (SELECT * FROM sqlite_master UNION ALL "
+		"SELECT * FROM sqlite_temp_master WHERE name NOT IN (SELECT name FROM sqlite_master)) "
+		"WHERE type IN ('table', 'view') AND name LIKE ? ORDER BY name",
+		SQL_TEXT(*pattern ? pattern : "%")) {
+		if (declarations)
+			print_declaration(db, row_text(&row, 0), row_text(&row, 1), *pattern);
+		else
+			print_lines(row_text(&row, 0), "");
 		found = true;
 	}
 	TRY(db_check(db));
-	return found ? NULL : error_new("no table or view is called %s", pattern);
+	return found ? NULL : unknown_relation(db, message, pattern);
 }
 
 static struct error *run_dot_command(struct session *session, const char *line)
