@@ -7,6 +7,7 @@
 
 #include "analyze/commands/output_file.h"
 #include "analyze/db/load/supervisor.h"
+#include "analyze/input/sources.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "schema/base/text.h"
@@ -37,7 +38,13 @@ struct report_request {
 	const char *path;
 	enum answer color;
 	bool force, all;
+	VEC(const char *) source_folders;
 };
+
+static void request_deinit(struct report_request *request)
+{
+	free(request->source_folders.items);
+}
 
 static enum answer parse_answer(const char *text)
 {
@@ -95,6 +102,14 @@ static struct error *set_color(void *context, const char *when)
 		       NULL;
 }
 
+static struct error *add_source_folder(void *request, const char *folder)
+{
+	CLEANUP(sources_deinit) struct sources trial = { 0 };
+
+	vec_push(&((struct report_request *)request)->source_folders, folder);
+	return sources_add_folder(&trial, folder);
+}
+
 TEXT_OPTION(set_output, struct report_request, path)
 FLAG_OPTION(set_force, struct report_request, force)
 FLAG_OPTION(set_all, struct report_request, all)
@@ -107,7 +122,9 @@ static const struct option_spec options[] = {
 	  "text, markdown, json, dot or html; by default, as\nthe name given to -o ends, and otherwise text" },
 	{ "output", 'o', "FILE", set_output, "write the report to FILE" },
 	{ "force", 0, NULL, set_force, "replace FILE if it exists, unless it is an input" },
-	{ "all", 0, NULL, set_all, "cut no list short" },
+	{ "all", 0, NULL, set_all, "cut no list short, and fold no frames" },
+	{ "source-dir", 0, "DIR", add_source_folder,
+	  "show the culprit's source lines from DIR; may be\nrepeated. Only text looks for them unasked" },
 	{ "cull", 0, "[LIST]", set_cull,
 	  "hide groups at barriers outside rocSHMEM, or those\nwith a word of LIST (a,b,...) in a function or file" },
 	{ "stats", 0, NULL, set_stats, "add rocSHMEM's call counters" },
@@ -173,7 +190,7 @@ static struct error *write_report(const struct report_request *request, const st
 
 static struct error *run(struct invocation *call)
 {
-	struct report_request request = { .path = "-" };
+	CLEANUP(request_deinit) struct report_request request = { .path = "-" };
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	CLEANUP(document_destroy_at) struct node *document = NULL;
 
@@ -182,6 +199,11 @@ static struct error *run(struct invocation *call)
 	request.format = request.format ?: format_for_path(request.path);
 	request.content.processes = request.format->lists_processes;
 	request.content.workgroups = request.format->lists_workgroups;
+	request.content.all_stacks = request.all || request.format->write == write_json;
+	/* The other formats are made to be passed on. */
+	request.content.sources =
+		(struct source_search){ request.source_folders.items, request.source_folders.count,
+					request.format->write == write_text };
 	if (is_an_input(call, request.path))
 		return error_new("%s is an input, and a report never replaces one", request.path);
 	TRY(output_file_open(request.path, 0666, request.force, &file));

@@ -1,4 +1,4 @@
-// The fields of the document that the page's script reads. docs/report.md describes them all.
+// The fields of the document that the page's script reads. docs/report-json.md describes them all.
 
 interface ReportDocument {
   generator: string;
@@ -18,8 +18,9 @@ interface JobReport {
   wave_count: number;
   missing_pes: string | null;
   repeated_pes: string | null;
+  has_gpu: boolean;
   verdict: Verdict;
-  totals: { culled_groups: number; culled_waves: number };
+  totals: { culled_groups: number; culled_waves: number; thread_groups: number };
   findings: Finding[];
   nodes: GraphNode[];
   edges: GraphEdge[];
@@ -29,6 +30,8 @@ interface JobReport {
   stats: { who: string; status: string; counters: TableRow[] }[];
   movements: TableRow[];
   unmade_checks: TableRow[];
+  thread_places: TableRow[];
+  stalled_links: TableRow[];
   queue_pairs: TableRow[];
   commands: TableRow[];
   dispatches: TableRow[];
@@ -57,9 +60,11 @@ interface GraphNode {
   kind: string;
   label: string;
   is_root: boolean;
-  group_id: number | null;
-  place: string | null;
-  example: string | null;
+  group_id?: number | null;
+  place?: string | null;
+  example?: string | null;
+  /** The page's own: the nodes that this one stands for. */
+  members?: number[];
 }
 
 interface GraphEdge {
@@ -79,9 +84,18 @@ interface Frame {
   offset?: string | null;
   arguments?: string | null;
   module?: string | null;
+  has_gil?: boolean;
+  folded_into: string | null;
+}
+
+interface Excerpt {
+  file: string;
+  line: number;
+  lines: { line: number; text: string }[];
 }
 
 interface Wait {
+  group_id: number;
   name: string | null;
   address: string;
   word_count: number;
@@ -91,15 +105,14 @@ interface Wait {
   is_lock: boolean;
   is_satisfied: boolean;
   is_sample: boolean;
-  who: string;
-  first_process: string;
-  neighbours: { distance: number; value: string }[];
+  neighbours: string | null;
 }
 
 interface WaveGroup {
   id: number;
   wave_count: number;
-  spread: string | null;
+  is_culprit: boolean;
+  source: Excerpt | null;
   waiting: number;
   barrier: number;
   running: number;
@@ -111,10 +124,18 @@ interface WaveGroup {
   hint: string | null;
   end_reason: string | null;
   frames: Frame[];
-  waits: Wait[];
+  waits: { name: string | null; word_count: number; is_sample: boolean }[];
 }
 
 interface ThreadGroup {
+  id: number;
+  is_culprit: boolean;
+  source: Excerpt | null;
+  shared_depth: number;
+  fault_address: string | null;
+  is_unstoppable: boolean;
+  kernel_wait: string | null;
+  waits: { who: string; description: string }[];
   thread_count: number;
   process_ids: string;
   telling_ids: string | null;
@@ -147,5 +168,8 @@ interface Process {
   state: string;
   group_id: number | null;
   description: string;
+  is_blamed: boolean;
+  is_culprit: boolean;
+  waits: Wait[];
   workgroups: Workgroups[];
 }

@@ -7,6 +7,8 @@
 #include "analyze/db/spans.h"
 #include "analyze/waves/argument_text.h"
 
+enum { NAME_LIMIT = 8, NAME_SIZE = 64 };
+
 struct processes {
 	struct spans pes, others; /* the others by snapshot */
 	char *first_label;	  /* of the others */
@@ -45,6 +47,40 @@ static void process_list_final(sqlite3_context *context)
 	free(seen->first_label);
 }
 
+struct first_names {
+	char names[NAME_LIMIT][NAME_SIZE];
+	size_t count;
+	bool has_more;
+};
+
+/* name_list(name) gives the first few distinct names of threads, with commas between. */
+static void name_list_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	struct first_names *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
+	const char *name = value_text(arguments[0]);
+
+	(void)count;
+	for (size_t i = 0; i < seen->count; i++)
+		if (strncmp(seen->names[i], name, NAME_SIZE - 1) == 0)
+			return;
+	if (seen->count == NAME_LIMIT)
+		seen->has_more = true;
+	else if (*name)
+		snprintf(seen->names[seen->count++], NAME_SIZE, "%s", name);
+}
+
+static void name_list_final(sqlite3_context *context)
+{
+	struct first_names *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
+	sqlite3_str *text = sqlite3_str_new(sqlite3_context_db_handle(context));
+
+	for (size_t i = 0; i < seen->count; i++)
+		sqlite3_str_appendf(text, i ? ",%s" : "%s", seen->names[i]);
+	if (seen->has_more)
+		sqlite3_str_appendall(text, ",...");
+	sqlite3_result_text(context, sqlite3_str_finish(text), -1, sqlite3_free);
+}
+
 static void argument_text(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	const char *kind = value_text(arguments[1]), *type = value_text(arguments[2]);
@@ -79,5 +115,7 @@ void add_report_functions(sqlite3 *handle)
 
 	sqlite3_create_function(handle, "process_list", 3, flags, NULL, NULL, process_list_step,
 				process_list_final);
+	sqlite3_create_function(handle, "name_list", 1, flags, NULL, NULL, name_list_step,
+				name_list_final);
 	sqlite3_create_function(handle, "argument_text", 3, flags, NULL, argument_text, NULL, NULL);
 }

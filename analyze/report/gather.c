@@ -182,6 +182,8 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	node_add_flag(root, "_wants_stats", options->stats);
 	node_add_flag(root, "_wants_processes", options->processes);
 	node_add_flag(root, "_wants_workgroups", options->workgroups);
+	node_add_flag(root, "_wants_all_stacks", options->all_stacks);
+	node_add_flag(root, "_wants_sources", options->sources.count || options->sources.at_hand);
 	node_add_flag(root, "_has_patterns", options->cull && *options->cull);
 
 	add_report_functions(db->handle);
@@ -194,6 +196,7 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	TRY(error_wrap(db_check(db), "gathering the report"));
 	if (!field(root, "reports")->count)
 		return error_new("the database holds no process to report on");
+	add_excerpts(root, &options->sources);
 	*document = TAKE(root);
 	return NULL;
 }

@@ -11,12 +11,14 @@
 #pragma once
 
 #include "analyze/db/database.h"
-#include "analyze/report/document.h"
+#include "analyze/report/excerpts.h"
 
 struct gather_options {
 	bool stats;
 	bool processes;	 /* list each process */
-	bool workgroups; /* and its workgroups */
+	bool workgroups; /* and its workgroups and words */
+	bool all_stacks; /* every group of host threads, not only the first 200 */
+	struct source_search sources;
 	/* Comma-separated parts of function or file names; "" for the built-in ones; NULL for none.
 	 */
 	const char *cull;

@@ -4,9 +4,6 @@
 #include "analyze/report/text.h"
 #include "schema/base/bits.h"
 
-/* GitHub refuses a comment of more than 65,536 characters. */
-enum { GROUP_LIMIT = 8 };
-
 /* A code span is the one place where a tracker makes no link, mention or markup, so each word that
  * could be one goes in a span. */
 static bool needs_span(const char *word, size_t length)
@@ -66,14 +63,11 @@ static void put_prose(FILE *out, const char *before, const struct node *text)
 	fputs("\n\n", out);
 }
 
-static void put_waves(const struct page *page, const struct node *report)
+static void put_first_screen(const struct page *page, const struct node *report)
 {
-	put_wave_groups(page, report, GROUP_LIMIT);
-}
-
-static void put_threads(const struct page *page, const struct node *report)
-{
-	put_thread_groups(page, report, GROUP_LIMIT);
+	put_gaps(page, report);
+	put_culprit(page, report);
+	put_overview(page, report);
 }
 
 /* With a SUMMARY, the block starts folded. */
@@ -113,9 +107,9 @@ void write_markdown(const struct page *page, const struct node *document)
 		put_prose(page->out, "**Evidence:** ", field(verdict, "detail"));
 		put_prose(page->out, "**Next:** ", field(verdict, "advice"));
 		put_prose(page->out, "**Signature:** ", field(verdict, "signature"));
-		put_block(page, report, NULL, put_overview);
-		put_block(page, report, "GPU waves", put_waves);
-		put_block(page, report, "Host threads", put_threads);
+		put_block(page, report, NULL, put_first_screen);
+		put_block(page, report, "GPU waves", put_wave_groups);
+		put_block(page, report, "Host threads", put_thread_groups);
 		put_block(page, report, "Queues, checks and totals", put_details);
 	}
 	put_block(page, document, NULL, put_closing);

@@ -15,9 +15,11 @@ void write_text(const struct page *page, const struct node *document)
 
 		put_summary(page, verdict);
 		put(page, verdict, "{detail}\n\n«<green>Next:</> {advice}\n\n»");
+		put_gaps(page, report);
+		put_culprit(page, report);
 		put_overview(page, report);
-		put_wave_groups(page, report, SIZE_MAX);
-		put_thread_groups(page, report, SIZE_MAX);
+		put_wave_groups(page, report);
+		put_thread_groups(page, report);
 		put_details(page, report);
 		/* On a terminal, the first lines have scrolled away by now. */
 		put(page, verdict, "  Verdict: ");

@@ -4,12 +4,20 @@
 
 #include "analyze/report/template.h"
 
-/* What follows the verdict on the first screen. */
+/* What the inputs lack. */
+void put_gaps(const struct page *page, const struct node *report);
+/* The groups that the verdict leads to. The sections below leave them out. */
+void put_culprit(const struct page *page, const struct node *report);
+/* Other findings, the graph, the classes of PEs and what has moved. */
 void put_overview(const struct page *page, const struct node *report);
-/* LIMIT is how many groups to show without --all. */
-void put_wave_groups(const struct page *page, const struct node *report, size_t limit);
-void put_thread_groups(const struct page *page, const struct node *report, size_t limit);
+void put_wave_groups(const struct page *page, const struct node *report);
+void put_thread_groups(const struct page *page, const struct node *report);
 /* Misused calls, queues, counters, problems and the summary. */
 void put_details(const struct page *page, const struct node *report);
 /* What concerns no single report. */
 void put_closing(const struct page *page, const struct node *document);
+
+/* Parts of a group. LIST is the field that holds its frames. */
+void put_frame(const struct page *page, const struct node *frame);
+void put_backtrace(const struct page *page, const struct node *group, const char *list);
+void put_source(const struct page *page, const struct node *group);

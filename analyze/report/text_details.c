@@ -6,7 +6,7 @@
 
 #include "schema/base/bits.h"
 
-enum { LIST_LIMIT = 20 };
+enum { LIST_LIMIT = 8 };
 
 /* A section with a template for each item. An empty list has none. */
 static void put_section(const struct page *page, const struct node *list, const char *title,
@@ -123,16 +123,27 @@ static void put_stats(const struct page *page, const struct node *report)
 
 static void put_queues(const struct page *page, const struct node *report)
 {
-	put_section(page, field(report, "queue_pairs"), "<cyan>=== Unfinished Queue Pairs ===</>\n",
-		    "  {process} qp[{pair_id}] ({nic})« to PE {peer}»: posted {posted}«, "
-		    "doorbell {doorbell}», completed {completed}«{?is_locked}, locked»"
-		    "«; {operation}»« to {target}»«{?has_failed}; <red>failed</>»«: {error}»\n");
+	bool are_many = field(report, "queue_pairs")->count > LIST_LIMIT;
+
+	if (are_many)
+		put_section(page, field(report, "stalled_links"),
+			    "<cyan>=== Unfinished Queue Pairs ===</>\n",
+			    "  {who}« to {peers}»: {count} pair(s) ({nic})«{?is_locked}, locked»"
+			    "«; {operation}»«; <red>failed</>: {error}»\n");
+	if (!are_many || page->all)
+		put_section(
+			page, field(report, "queue_pairs"),
+			are_many ? "" : "<cyan>=== Unfinished Queue Pairs ===</>\n",
+			"  {process} qp[{pair_id}] ({nic})« to PE {peer}»: posted {posted}«, "
+			"doorbell {doorbell}», completed {completed}«{?is_locked}, locked»"
+			"«; {operation}»« to {target}»«{?has_failed}; <red>failed</>»«: {error}»\n");
 	put_section(page, field(report, "commands"), "<cyan>=== Pending Host Commands ===</>\n",
 		    "  {process} ring {ring_id}, command {position}: {command}« to PE {target_pe}»"
 		    "« at {destination}»«, size {size}»; {stage}\n");
 	put_section(page, field(report, "dispatches"),
 		    "<cyan>=== Running and Queued Dispatches ===</>\n",
-		    "  {who}: {count} x {type}« {kernel}»«, grid {grid}, workgroup {workgroup}»"
+		    "  {who}: {count} x {type}« {kernel}» on queue {queues}"
+		    "«, grid {grid}, workgroup {workgroup}»"
 		    "«; {resident_workgroups} of {grid_workgroups} workgroup(s) on the GPU»\n"
 		    "«    <dim>in {first_process}: {arguments}</>\n»"
 		    "«    <dim>in {first_process} it waits for the signal(s) {signals}</>\n»");
@@ -148,9 +159,11 @@ void put_details(const struct page *page, const struct node *report)
 	put_stats(page, report);
 	put_section(page, field(report, "problems"), "<cyan>=== Problems ===</>\n",
 		    "  {who}«{?is_earlier}, in an earlier sample» ({part}): {message}\n");
-	put(page, field(report, "totals"),
-	    "<cyan>=== Summary ===</>\n  {library_waves} wavefront(s) inside rocSHMEM\n"
-	    "  {other_waves} wavefront(s) in user code / other\n");
+	put(page, report, "<cyan>=== Summary ===</>\n");
+	if (field_number(report, "has_rocshmem"))
+		put(page, field(report, "totals"),
+		    "  {library_waves} wavefront(s) inside rocSHMEM\n"
+		    "  {other_waves} wavefront(s) in user code / other\n");
 	if (misuses)
 		fprintf(page->out, "  %" PRIu64 " collective API issue(s) detected\n", misuses);
 	put(page, field(report, "verdict"), "«  Signature: <bold>{signature}</> ({signed})\n»");

@@ -3,41 +3,9 @@
 
 #include <string.h>
 
-static bool is_at(const struct node *frame, const struct node *group, const char *depth)
-{
-	return field_is_set(group, depth) &&
-	       field_number(group, depth) == field_number(frame, "depth");
-}
-
-static void put_frame(const struct page *page, const struct node *frame)
-{
-	put(page, frame, field_is_set(frame, "function") ? "{function}" : "??« at {offset}»");
-	put(page, frame, "« ({arguments})»");
-	if (field_is_set(frame, "file"))
-		put(page, frame, " <dim>at {file}«:{line}»</>");
-	else
-		put(page, frame, "« <dim>from {module}</>»");
-}
-
-static void put_backtrace(const struct page *page, const struct node *group, const char *list)
-{
-	each_item(frame, group, list)
-	{
-		fprintf(page->out, "    #%-2s ", field_text(frame, "depth"));
-		if (is_at(frame, group, "hint_depth"))
-			put(page, frame, "<yellow>");
-		put_frame(page, frame);
-		if (is_at(frame, group, "hint_depth"))
-			put(page, frame, "</>");
-		put(page, frame, "«{?is_inlined} <dim>[inlined]</>»");
-		if (field_is(frame, "found_by", "frame pointer") ||
-		    field_is(frame, "found_by", "call"))
-			put(page, frame, " <dim>[guessed]</>");
-		if (is_at(frame, group, "entry_depth"))
-			put(page, frame, "  <green><<< rocSHMEM API entry</>");
-		putc('\n', page->out);
-	}
-}
+/* Without --all. The groups past their limit get a line each, up to BRIEF_LIMIT. */
+enum { WAVE_GROUP_LIMIT = 4, THREAD_GROUP_LIMIT = 3 };
+enum { BOX_LIMIT = 4, WORD_LIMIT = 4, BRIEF_LIMIT = 6 };
 
 static void put_spread(const struct page *page, const struct node *group)
 {
@@ -46,8 +14,12 @@ static void put_spread(const struct page *page, const struct node *group)
 	put(page, group,
 	    field_is(group, "spread", "common") ? "  <green>COMMON</>" :
 	    field_is(group, "spread", "unique") ? "  <red>UNIQUE</>" :
+	    field_number(group, "is_in_most")	? "  <green>MAJORITY</>" :
 						  "  <yellow>UNCOMMON</>");
-	put(page, group, field_is_set(group, "pes") ? ": PEs [{pes}]" : ": {who}");
+	put(page, group,
+	    !field_is_set(group, "pes") ? ": {who}" :
+	    page->all			? ": PEs [{pes}]" :
+					  ": PEs [{_first_pes}]");
 	put(page, group,
 	    field_number(group, "process_count") > 1 && field_is_set(group, "pes") ?
 		    ", {process_count} processes\n" :
@@ -66,14 +38,18 @@ static void put_ranges(const struct page *page, const struct node *box, const ch
 static void put_boxes(const struct page *page, const struct node *group)
 {
 	const struct node *boxes = field(group, "boxes");
-	int64_t left_out = field_number(group, "box_count") - (int64_t)boxes->count;
+	int64_t left_out = field_number(group, "box_count");
 	bool spans_queues = false;
+	size_t count = 0;
 
 	each_item(box, group, "boxes") spans_queues |=
 		!field_is(box, "queue_id", field_text(boxes->first, "queue_id"));
 	fputs("  WFs:", page->out);
 	each_item(box, group, "boxes")
 	{
+		if (!within_limit(page, &count, BOX_LIMIT))
+			break;
+		left_out--;
 		if (field_is_set(box, "x")) {
 			fputs(" (", page->out);
 			put_ranges(page, box, "x", ",");
@@ -126,12 +102,15 @@ static void put_neighbours(const struct page *page, const struct node *wait)
 static void put_waits(const struct page *page, const struct node *group)
 {
 	const struct node *first = field(group, "waits")->first;
+	size_t count = 0;
 
 	if (!first)
 		return;
 	fputs("  Awaited words:\n", page->out);
 	each_item(wait, group, "waits")
 	{
+		if (!within_limit(page, &count, WORD_LIMIT))
+			break;
 		put(page, wait, "    «{?is_lock}lock »");
 		put(page, wait, field_is_set(wait, "name") ? "<bold>{name}" : "<bold>{address}");
 		put(page, wait, "« {op} {awaited}»</>, holds <bold>{value}</> ({size} bytes");
@@ -145,7 +124,8 @@ static void put_waits(const struct page *page, const struct node *group)
 		put(page, wait, "«{?is_satisfied}; <yellow>that already ends the wait</>»\n");
 		put_neighbours(page, wait);
 	}
-	put(page, first, "«{?is_sample}    ... the `waits` table has every word\n»");
+	if (field_number(first, "is_sample") || (count > WORD_LIMIT && !page->all))
+		fputs("    ... and more words; the `waits` table has them all\n", page->out);
 }
 
 static void put_conclusion(const struct page *page, const struct node *group)
@@ -183,8 +163,11 @@ static void put_wave_group(const struct page *page, const struct node *group)
 	put(page, group, "«    (the stack ends early: {end_reason})\n»");
 	if (innermost && !field_is_set(innermost, "offset"))
 		put(page, group, "«    (the pc is {pc} in {first_process})\n»");
+	put_source(page, group);
 	put_waits(page, group);
 	put_conclusion(page, group);
+	put(page, group,
+	    "«{?is_culprit}  <dim>`shmemanalyze wave --wave {first_wave_id}` shows its registers and code.</>\n»");
 	putc('\n', page->out);
 }
 
@@ -193,8 +176,9 @@ static void put_counts(const struct page *page, const struct node *report)
 	const struct node *totals = field(report, "totals");
 
 	put(page, report,
-	    "<cyan>=== rocSHMEM Deadlock Analysis ===</>\nProcess(es): {pids}\n"
-	    "Total GPU wavefronts analyzed: {wave_count}\n");
+	    field_number(report, "has_rocshmem") ? "<cyan>=== rocSHMEM Deadlock Analysis ===</>\n" :
+						   "<cyan>=== GPU Waves ===</>\n");
+	put(page, report, "Process(es): {pids}\nTotal GPU wavefronts analyzed: {wave_count}\n");
 	put(page, totals, "Unique backtrace groups: {groups}\n");
 	if (field_number(totals, "culled_groups")) {
 		put(page, totals,
@@ -209,44 +193,93 @@ static void put_counts(const struct page *page, const struct node *report)
 	    "«{?unseen_count}(The dumps lack the GPU state of {unseen_count} process(es).)\n»\n");
 }
 
-void put_wave_groups(const struct page *page, const struct node *report, size_t limit)
+void put_wave_groups(const struct page *page, const struct node *report)
 {
 	size_t count = 0;
 
+	if (!field_number(report, "has_gpu") && !field_number(report, "has_rocshmem"))
+		return;
 	put_counts(page, report);
-	each_item(group, report, "groups") if (within_limit(page, &count, limit))
-		put_wave_group(page, group);
-	put_rest(page, count, limit);
+	each_item(group, report, "groups")
+	{
+		if (field_number(group, "is_culprit"))
+			continue;
+		if (within_limit(page, &count, WAVE_GROUP_LIMIT))
+			put_wave_group(page, group);
+		else if (count <= WAVE_GROUP_LIMIT + BRIEF_LIMIT)
+			put(page, group,
+			    "  Group {id}: {wave_count} wavefront(s) of {who}« in {place}», {status}\n");
+	}
+	put_rest(page, count, WAVE_GROUP_LIMIT + BRIEF_LIMIT);
+	if (count > WAVE_GROUP_LIMIT && !page->all)
+		putc('\n', page->out);
 }
 
-static void put_thread_group(const struct page *page, const struct node *group, size_t number)
+static void put_thread_group(const struct page *page, const struct node *group)
 {
 	const struct node *python = field(group, "python_frames")->first;
 
-	put(page, group, "<bold>--- Host group ");
-	fprintf(page->out, "%zu", number);
-	put(page, group, " ({thread_count} thread(s)) ---</>\n");
+	put(page, group, "<bold>--- Host group {id} ({thread_count} thread(s)) ---</>\n");
 	put_spread(page, group);
 	put(page, group,
 	    "«  Named: {names}\n»«  <red>Signal: {signal}</>»«, for the address {fault_address}»"
 	    "«{?signal}\n»«{?is_unstoppable}  It would not stop»«, asleep in {kernel_wait}»"
-	    "«{?is_unstoppable}\n»  Backtrace of thread {first_tid} in {first_process}:\n");
-	put_backtrace(page, group, "frames");
-	put(page, group, "«    (the stack ends early: {end_reason})\n»");
+	    "«{?is_unstoppable}\n»");
 	if (python)
 		put(page, python, "  Python«{?has_gil}, holding the GIL»:\n");
-	each_item(frame, group, "python_frames")
-		put(page, frame, "    {function} <dim>at {file}«:{line}»</>\n");
+	put_backtrace(page, group, "python_frames");
+	put(page, group, "  Backtrace of thread {first_tid} in {first_process}:\n");
+	put_backtrace(page, group, "frames");
+	put(page, group, "«    (the stack ends early: {end_reason})\n»");
+	put_source(page, group);
+	each_item(wait, group, "waits") put(page, wait, "  <bold>{who}</> {description}\n");
 	put(page, group, "«  <yellow>[HINT] {hint}</>\n»\n");
 }
 
-void put_thread_groups(const struct page *page, const struct node *report, size_t limit)
+void put_thread_groups(const struct page *page, const struct node *report)
 {
+	const struct node *places = field(report, "thread_places");
+	int64_t left = field_number(field(report, "totals"), "thread_groups");
 	size_t count = 0;
 
-	if (field(report, "thread_groups")->count)
-		put(page, report, "<cyan>=== Host Threads ===</>\n");
-	each_item(group, report, "thread_groups") if (within_limit(page, &count, limit))
-		put_thread_group(page, group, count);
-	put_rest(page, count, limit);
+	each_item(group, report, "thread_groups")
+	{
+		if (field_number(group, "is_culprit")) {
+			left--;
+		} else if (within_limit(page, &count, THREAD_GROUP_LIMIT)) {
+			if (count == 1)
+				put(page, report, "<cyan>=== Host Threads ===</>\n");
+			put_thread_group(page, group);
+			left--;
+		}
+	}
+	if (left <= 0 || !places->first)
+		return;
+	fprintf(page->out, "  ... and %lld more group(s); --all lists them. All threads are in:\n",
+		(long long)left);
+	count = 0;
+	each_item(place, report, "thread_places") if (within_limit(page, &count, BRIEF_LIMIT))
+		put(page, place, "    {place}: {thread_count} thread(s) of {who}\n");
+	if (count > BRIEF_LIMIT)
+		fprintf(page->out, "    %lld other place(s)\n",
+			(long long)field_number(places->first, "total") - BRIEF_LIMIT);
+	putc('\n', page->out);
+}
+
+void put_culprit(const struct page *page, const struct node *report)
+{
+	const char *title = "<cyan>=== Start Here ===</>\n";
+
+	each_item(group, report, "groups") if (field_number(group, "is_culprit"))
+	{
+		put(page, report, title);
+		put_wave_group(page, group);
+		title = "";
+	}
+	each_item(group, report, "thread_groups") if (field_number(group, "is_culprit"))
+	{
+		put(page, report, title);
+		put_thread_group(page, group);
+		title = "";
+	}
 }

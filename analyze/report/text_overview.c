@@ -18,7 +18,7 @@ static void put_place_in_input(const struct page *page, const struct node *repor
 	put(page, report, ", of {process_count} process(es)« of job {job}»« at {time}».\n");
 }
 
-static void put_gaps(const struct page *page, const struct node *report)
+void put_gaps(const struct page *page, const struct node *report)
 {
 	size_t failed = field(report->parent->parent, "failed_inputs")->count;
 	size_t problems = field(report, "problems")->count;
@@ -84,7 +84,7 @@ static void put_graph(const struct page *page, const struct node *report)
 	putc('\n', page->out);
 }
 
-static const char *class_template(const struct node *class)
+static const char *class_template(const struct node *class, bool has_gpu)
 {
 	static const struct {
 		const char *state, *template;
@@ -97,6 +97,8 @@ static const char *class_template(const struct node *class)
 		{ "satisfied", "{place_waves} wf(s) in {place}; the awaited condition holds" },
 	};
 
+	if (!has_gpu)
+		return "«in <bold>{place}</>»«{?is_moving}; making progress»";
 	for (size_t i = 0; i < COUNT_OF(templates); i++)
 		if (field_is(class, "state", templates[i].state))
 			return templates[i].template;
@@ -105,7 +107,7 @@ static const char *class_template(const struct node *class)
 
 static void put_classes(const struct page *page, const struct node *report)
 {
-	const char *last_hint = "";
+	bool has_gpu = field_number(report, "has_gpu") || field_number(report, "has_rocshmem");
 	size_t count = 0, width = 0;
 
 	each_item(class, report, "nodes") if (field_is(class, "kind", "pes")) width =
@@ -115,13 +117,11 @@ static void put_classes(const struct page *page, const struct node *report)
 	{
 		if (!field_is(class, "kind", "pes") || !within_limit(page, &count, CLASS_LIMIT))
 			continue;
-		fprintf(page->out, "  %-*s  groups=%-3s ",
-			(int)MIN(width, (size_t)LABEL_WIDTH_LIMIT), field_text(class, "label"),
-			field_text(class, "group_count"));
-		put(page, class, class_template(class));
-		if (!field_is(class, "hint", last_hint))
-			put(page, class, "«; <dim>{hint}</>»");
-		last_hint = field_text(class, "hint");
+		fprintf(page->out, "  %-*s  ", (int)MIN(width, (size_t)LABEL_WIDTH_LIMIT),
+			field_text(class, "label"));
+		if (has_gpu)
+			fprintf(page->out, "groups=%-3s ", field_text(class, "group_count"));
+		put(page, class, class_template(class, has_gpu));
 		putc('\n', page->out);
 	}
 	put_rest(page, count, CLASS_LIMIT);
@@ -138,12 +138,15 @@ static void put_movements(const struct page *page, const struct node *report)
 {
 	const struct node *first = field(report, "movements")->first;
 	bool continues = false;
+	size_t count = 0;
 
 	if (!first)
 		return;
 	put(page, first, "<cyan>=== Since the Earlier Sample« ({interval_ms} ms before)» ===</>\n");
 	each_item(movement, report, "movements")
 	{
+		if (!continues && !within_limit(page, &count, CLASS_LIMIT))
+			continue;
 		if (field_number(movement, "has_moved"))
 			put(page, movement, "  <green>Moved</> in {who}: {subject}« ({example})»");
 		else
@@ -153,12 +156,12 @@ static void put_movements(const struct page *page, const struct node *report)
 		if (!continues)
 			putc('\n', page->out);
 	}
+	put_rest(page, count, CLASS_LIMIT);
 	putc('\n', page->out);
 }
 
 void put_overview(const struct page *page, const struct node *report)
 {
-	put_gaps(page, report);
 	put_findings(page, report, "shown", "<cyan>=== Also Shown ===</>\n");
 	put_findings(page, report, "suspected", "<cyan>=== Also Suspected ===</>\n");
 	put_graph(page, report);

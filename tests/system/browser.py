@@ -83,8 +83,14 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", **size)
         feature = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[feature])
+        self.load("Page.navigate", url=path.as_uri())
+
+    def reload(self):
+        self.load("Page.reload")
+
+    def load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **params)
         while not self.reported("Page.loadEventFired"):
             self.receive()
 

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from reports import ReportTestCase, document, only_report, report
-from support import PROGRAMS, SHMEMANALYZE, query, run
+from support import PROGRAMS, SHMEMANALYZE, SOURCE, query, run
 
 EXPECTED = Path(__file__).parent / "expected"
 TWO_SAMPLES = ("--samples", "2", "--interval", "0.05")
@@ -26,6 +26,7 @@ def layout(text, dumps):
         text = text.replace(row["text"], f"<{row['name']}>")
     for pattern, replacement in (
         (r"(Backtrace of thread )\d+(.*\n)(    .*\n)+", r"\1N\2    <frames>\n"),
+        (r"(?m)^  Source: .*\n(  (->|  ) [ \d]{5}  .*\n)+|^  \(.* --source-dir .*\n", ""),
         (r"(Process\(es\): ).*", r"\1N"),
         (r"0x[0-9a-f]{9,}", "ADDRESS"),
         (r"(\.(?:c|hip|hpp)):\d+", r"\1:N"),
@@ -44,7 +45,7 @@ def group_numbers(text):
 class WholeReports(ReportTestCase):
     def compare(self, name, scenario, *options):
         dumps = self.dumps(scenario)
-        text = layout(report(*options, dumps), dumps)
+        text = layout(report(*options, dumps, cwd=SOURCE), dumps)
         if os.environ.get("SHMEM_UPDATE"):
             (EXPECTED / name).write_text(text, encoding="utf-8")
         self.assertEqual(text, (EXPECTED / name).read_text(encoding="utf-8"))
@@ -102,6 +103,35 @@ class Contents(ReportTestCase):
         text = report(self.database(self.dumps("absent-pe"), changes))
         marked = re.findall(r"Stuck in: \w+(.*)", text)
         self.assertEqual(marked, [" (suspected)"] * 4)
+
+    def test_the_culprit_comes_first(self):
+        for scenario, title, pe in (
+            ("absent-pe", "Group 5", 2),
+            ("never-launched", "Host group 1", 1),
+        ):
+            text = report(self.dumps(scenario))
+            self.assertEqual(text.splitlines()[5], "=== Start Here ===")
+            self.assertRegex(text.splitlines()[6], f"^--- {title} ")
+            self.assertEqual(text.splitlines()[7], f"  UNIQUE: PEs [{pe}]")
+            self.assertEqual(text.count(f"--- {title} "), 1)
+
+    def test_most_pes_are_not_uncommon(self):
+        text = report(self.dumps("absent-pe"))
+        self.assertIn("MAJORITY: PEs [0-1,3], 3 processes", text)
+        self.assertIn("UNCOMMON: PEs [1,3], 2 processes", text)
+
+    def test_two_halves_that_cannot_reach_each_other(self):
+        dumps = self.dumps("lost-deliveries", "--pes", "16")
+        self.assertRegex(
+            report(dumps), r"\n  PEs 0-7 to PEs 8-15: 64 pair.*\n  PEs 8-15 to PEs 0-7: 64 pair"
+        )
+        pairs = only_report(dumps)["queue_pairs"]
+        self.assertEqual(len({pair["process"] for pair in pairs[:16]}), 16)
+
+    def test_a_dispatch_has_its_queue(self):
+        dumps = self.dumps("two-streams")
+        (row,) = query("SELECT ranges(queue_id) AS queues FROM dispatches WHERE pe = 0", dumps)
+        self.assertIn(f" on queue {row['queues']}, grid ", report(dumps))
 
     def test_a_faulted_wave_leads(self):
         groups = only_report(self.dumps("gpu-fault", "--survive-faults"))["groups"]
@@ -165,9 +195,9 @@ class Contents(ReportTestCase):
             'train.py', 10 + (pe = 2)
             FROM threads JOIN snapshots USING (snapshot_id) WHERE is_main"""
         text = report(self.database(self.dumps("absent-pe"), changes))
-        self.assertIn("  Python:\n    step at train.py:10\n", text)
-        self.assertIn("  Python, holding the GIL:\n    step at train.py:11\n", text)
-        self.assertEqual(re.findall(r"Host group \d \((\d)", text), ["3", "1", "4"])
+        self.assertIn("  Python:\n    #0  step at train.py:10\n  Backtrace", text)
+        self.assertIn("  Python, holding the GIL:\n    #0  step at train.py:11\n", text)
+        self.assertCountEqual(re.findall(r"Host group \d \((\d)", text), ["3", "1", "4"])
 
     def test_py_spy_is_suggested_once(self):
         dumps = self.dumps("absent-pe")
@@ -188,6 +218,49 @@ class Contents(ReportTestCase):
         )
 
 
+class SourceLines(ReportTestCase):
+    LINE = "->    14          rocshmem_long_wait_until(heap + HEAP_FLAG"
+
+    def setUp(self):
+        super().setUp()
+        self.copy = self.folder / "fixtures" / "kernels" / "shmem.hip"
+        self.copy.parent.mkdir(parents=True)
+        self.write((SOURCE / "fixtures" / "kernels" / "shmem.hip").read_text())
+
+    def write(self, text, time=0):
+        self.copy.write_text(text)
+        os.utime(self.copy, (time, time))
+
+    def report(self, *options):
+        return report(*options, self.dumps("absent-pe"), cwd=self.folder)
+
+    def test_only_text_looks_for_them_unasked(self):
+        self.assertIn(self.LINE, self.report())
+        for name in ("markdown", "html", "json"):
+            self.assertNotIn("HEAP_FLAG", self.report(f"--format={name}"))
+            self.assertIn("HEAP_FLAG", self.report(f"--format={name}", "--source-dir", "."))
+
+    def test_a_newer_file_must_be_offered(self):
+        self.write(self.copy.read_text(), time=2**32)
+        self.assertNotIn("HEAP_FLAG", self.report())
+        self.assertIn("may have changed", self.report())
+        self.assertIn("(newer than the job)", self.report("--source-dir", "."))
+        self.assertIn(self.LINE, self.report("--source-dir", "."))
+
+    def test_a_file_whose_lines_have_moved_is_not_shown(self):
+        self.write("\n" + self.copy.read_text(), time=2**32)
+        text = self.report("--source-dir", ".")
+        self.assertNotIn("HEAP_FLAG", text)
+        self.assertIn("shmem.hip does not match", text)
+
+    def test_a_dump_cannot_show_a_file_that_is_not_source(self):
+        notes = self.copy.rename(self.folder / "notes.txt")
+        self.copy.symlink_to(notes)
+        self.assertNotIn("HEAP_FLAG", self.report())
+        named = self.database(self.dumps("absent-pe"), f"UPDATE stack_frames SET file = '{notes}'")
+        self.assertNotIn("HEAP_FLAG", report("--source-dir", self.folder, named))
+
+
 class LargeJobs(ReportTestCase):
     def job(self, *arguments):
         run(PROGRAMS / "write_waiting_job", self.folder, *arguments)
@@ -195,7 +268,7 @@ class LargeJobs(ReportTestCase):
 
     def waves_after(self, changes):
         text = report(self.database(self.job(1, 24, "one"), changes))
-        return re.findall(r"WFs: (.*)", text)
+        return sorted(re.findall(r"WFs: (.*)", text), key=lambda boxes: "/0" in boxes)
 
     def test_wave_ranges(self):
         self.assertEqual(self.waves_after(""), ["(0-23,0,0)/1-3", "(0-23,0,0)/0"])
@@ -209,12 +282,17 @@ class LargeJobs(ReportTestCase):
     def test_unknown_coordinates_are_not_zero(self):
         changes = """UPDATE workgroups SET wg_x = NULL, wg_y = NULL, wg_z = NULL;
             UPDATE shape_members SET wave_mask = NULL"""
-        self.assertEqual(self.waves_after(changes)[1], "24 with no recorded coordinates")
+        self.assertIn("24 with no recorded coordinates", self.waves_after(changes))
 
     def test_many_words_are_sampled(self):
         (group,) = only_report(self.job(2, 32, "own"))["groups"]
         self.assertEqual(len(group["waits"]), 8)
         self.assertTrue(group["waits"][0]["is_sample"])
+
+    def test_one_pe_does_not_use_up_the_words(self):
+        changes = "UPDATE wait_runs SET value = snapshot_id"
+        text = report(self.database(self.job(4, 32, "own"), changes))
+        self.assertCountEqual(re.findall(r"holds .* in PE (\d)\n", text), "0123")
 
     def test_the_first_screen_is_bounded(self):
         changes = """
@@ -231,7 +309,7 @@ class LargeJobs(ReportTestCase):
               FROM graph_nodes"""
         saved = self.database(self.job(64, 1, "one"), changes)
         text = report(saved)
-        self.assertLess(text[: text.index("=== rocSHMEM Deadlock")].count("\n"), 50)
+        self.assertLess(text.count("\n"), 110)
         self.assertRegex(text, r"(?s)=== Also Shown ===.*29 more.*=== Also Suspected ===.*56 more")
         self.assertIn("COMMON: PEs [0-63], 64 processes", text)
         everything = report("--all", saved)
@@ -256,7 +334,7 @@ class Options(ReportTestCase):
     def test_patterns_may_cull_rocshmem_but_not_evidence(self):
         dumps = self.dumps("absent-pe")
         text = report("--cull=nothing, ,internal_direct_barrier", dumps)
-        self.assertEqual(group_numbers(text), [1, 4, 5])
+        self.assertEqual(group_numbers(text), [5, 4, 1])
         variable = {"ROCSHMEM_DEADLOCK_CULL": "internal_direct_barrier"}
         self.assertEqual(report(dumps, env=variable), text)
         kept = only_report("--cull=shmem.hip", dumps, env=variable)["groups"]

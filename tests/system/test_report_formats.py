@@ -31,8 +31,8 @@ def rendered(markdown):
 
 def documented_fields():
     """The fields of each record that has a table in the manual, and all words in its backticks."""
-    page = (SOURCE / "docs" / "report.md").read_text(encoding="utf-8")
-    sections = re.findall(r"(?ms)^### `([\w.]+)`\n(.*?)(?=^#)", page)
+    page = (SOURCE / "docs" / "report-json.md").read_text(encoding="utf-8")
+    sections = re.findall(r"(?ms)^## `([\w.]+)`\n(.*?)(?=^#|\Z)", page)
     return {
         path: (
             set(re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\|([^|]*)", text)))),
@@ -78,10 +78,10 @@ class Formats(ReportTestCase):
     @needs("cmark-gfm")
     def test_markdown_holds_the_text_report(self):
         dumps = self.dumps("absent-pe")
-        markdown = report("--format=markdown", dumps)
+        markdown = report("--format=markdown", "--source-dir", SOURCE, dumps)
         self.assertTrue(markdown.startswith("### PE 2 has not joined `rocshmem_barrier_all_wg`;"))
         text = rendered(markdown).text
-        for line in report(dumps).replace("  Verdict: ", "").splitlines():
+        for line in report("--source-dir", SOURCE, dumps).replace("  Verdict: ", "").splitlines():
             self.assertIn(line, text)
 
     @needs("dot")

@@ -94,10 +94,12 @@ static void print_source(struct lister *lister, const struct loaded_code *object
 	}
 
 	const struct source_file *file = sources_find(&lister->sources, frame->file);
+	const char *text =
+		frame->line <= file->lines.count ? file->lines.items[frame->line - 1] : NULL;
 
-	if (frame->line <= file->lines.count)
+	if (text)
 		print_line("    ; %s:%" PRIu32 ": %.200s", file->path, frame->line,
-			   file->lines.items[frame->line - 1]);
+			   text + strspn(text, " "));
 	else
 		print_line("    ; %s:%" PRIu32, frame->file, frame->line);
 }

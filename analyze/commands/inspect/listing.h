@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/commands/inspect/disassembler.h"
-#include "analyze/commands/inspect/sources.h"
+#include "analyze/input/sources.h"
 #include "schema/gpu/code_map.h"
 #include "schema/gpu/wave.h"
 

@@ -1,9 +1,28 @@
 -- What several of the document's queries share. `activities` lists the processes of the latest
 -- rounds, so earlier samples are never counted.
 
+CREATE TEMP VIEW report_blamed AS
+SELECT m.snapshot_id FROM graph_members m CROSS JOIN graph_nodes n ON n.node_id = m.node_id WHERE n.is_root;
+
+-- The process that each report starts from: that of the verdict's finding, else one that is blamed,
+-- else one of the rarest class. It is in a group of waves or, failing that, in a host thread.
+CREATE TEMP TABLE report_culprits AS
+SELECT v.round_id, a.snapshot_id, a.tid,
+  coalesce(CASE WHEN f.snapshot_id = a.snapshot_id THEN f.group_id END, a.group_id) AS group_id
+FROM verdicts v LEFT JOIN findings f ON f.finding_id = v.finding_id
+CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
+  SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
+  CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
+  ORDER BY k.snapshot_id NOT IN report_blamed, k.pe IS NULL, k.group_id IS NULL, n.process_count, k.pe
+  LIMIT 1))
+WHERE v.outcome <> 'none';
+
 -- Each group of each round. `hold` says how surely its waves are held up; see `status`.
 CREATE TEMP TABLE report_groups AS
-SELECT a.round_id, sg.group_id, min(a.snapshot_id) AS first_id, count(*) AS process_count,
+SELECT a.round_id, sg.group_id, coalesce(max(c.snapshot_id), min(a.snapshot_id)) AS first_id,
+  count(*) AS process_count, max(c.group_id IS sg.group_id) AS is_culprit,
+  max(a.group_id = sg.group_id) AS is_telling, max(c.snapshot_id IS NOT NULL) AS in_culprit,
+  ranges(a.pe, 12) AS first_pes,
   ranges(a.pe) AS pes, process_list(a.snapshot_id, a.pe, a.label) AS who,
   sum(sg.wave_count) AS wave_count, sum(sg.workgroup_count) AS workgroup_count,
   sum(sg.waiting) AS waiting, sum(sg.barrier) AS barrier, sum(sg.running) AS running,
@@ -18,6 +37,7 @@ SELECT a.round_id, sg.group_id, min(a.snapshot_id) AS first_id, count(*) AS proc
   sg.group_id IN (SELECT group_id FROM group_calls) AS in_library, 0 AS is_culled
 FROM activities a CROSS JOIN snapshot_groups sg USING (snapshot_id)
 LEFT JOIN verdicts v ON v.round_id = a.round_id
+LEFT JOIN report_culprits c ON c.snapshot_id = a.snapshot_id
 LEFT JOIN (SELECT DISTINCT snapshot_id, group_id FROM wave_classes WHERE reason IS NOT NULL) d
   ON d.snapshot_id = sg.snapshot_id AND d.group_id = sg.group_id
 GROUP BY a.round_id, sg.group_id;
@@ -47,3 +67,40 @@ SELECT snapshot_id, group_id, min(position), queue_id, x, y, ranges(wg_z), mask,
     GROUP BY snapshot_id, group_id, queue_id, dispatch_id, mask, wg_z, wg_y)
   GROUP BY snapshot_id, group_id, queue_id, dispatch_id, mask, every_x, wg_z)
 GROUP BY snapshot_id, group_id, queue_id, dispatch_id, mask, every_x, y;
+
+CREATE TEMP VIEW owned_frames AS SELECT *, CASE WHEN module GLOB 'libc.*' OR function = '_start' THEN 'libc' END AS owner FROM thread_frames;
+CREATE TEMP VIEW owned_python_frames AS SELECT *, NULL AS owner FROM python_frames;
+CREATE TEMP VIEW thread_places AS
+SELECT snapshot_id, tid, h.depth AS entry_depth, coalesce(h.depth + 1, 1) AS own_depth, 0 AS python_depth,
+  coalesce(h.call, (SELECT function FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid)) AS call,
+  coalesce(h.call, (SELECT function FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid)) AS place,
+  (SELECT hash_text(group_concat(printf('%s:%d', function, line))) FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid AND depth > coalesce(h.depth, 0)) / 2 + stack_hash / 4
+  + coalesce((SELECT hash_text(group_concat(line)) / 4 FROM python_frames y WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid), 0) AS place_hash
+FROM threads t LEFT JOIN host_calls h USING (stack_hash);
+
+-- Host threads that are in the same call from the same lines. `first` packs the snapshot and tid of
+-- one of them, the culprit's if it is here. Groups take turns by `place`, so that the first few show
+-- different things.
+CREATE TEMP TABLE report_threads AS
+SELECT *, row_number() OVER (PARTITION BY round_id ORDER BY
+    signal IS NULL, NOT is_culprit, stopped, turn, telling_ids IS NULL, NOT in_culprit, is_background,
+    NOT has_main, CASE WHEN telling_ids IS NULL THEN -thread_count ELSE thread_count END, first) AS position
+FROM (
+  SELECT *, row_number() OVER (PARTITION BY round_id, place, telling_ids IS NULL
+    ORDER BY NOT is_culprit, NOT in_culprit, thread_count, first) AS turn
+  FROM (
+    SELECT a.round_id, min(p.place) AS place, t.signal, t.stopped,
+      coalesce(max(CASE WHEN c.tid = t.tid THEN (t.snapshot_id << 32) + t.tid END),
+        min((t.snapshot_id << 32) + t.tid)) AS first,
+      max(c.tid IS t.tid AND c.group_id IS NULL) AS is_culprit, max(c.tid IS NOT NULL) AS in_culprit,
+      count(*) AS thread_count, count(DISTINCT t.snapshot_id) AS process_count,
+      ranges(a.pe) AS pes, ranges(a.pe, 12) AS first_pes, ranges(t.snapshot_id) AS process_ids,
+      ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
+      process_list(a.snapshot_id, a.pe, a.label) AS who, name_list(t.name) AS names,
+      max(t.is_main) AS has_main, max(h.activity IS 'background') AS is_background
+    FROM activities a CROSS JOIN threads t USING (snapshot_id)
+    CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
+    LEFT JOIN host_calls h ON h.stack_hash = t.stack_hash
+    LEFT JOIN report_culprits c ON c.snapshot_id = a.snapshot_id
+    GROUP BY a.round_id, p.place_hash, t.signal, t.stopped, t.kernel_wait));
+CREATE INDEX temp.report_threads_in_order ON report_threads (round_id, position);

@@ -7,6 +7,12 @@ SELECT r.round_id AS _round, r.job, r.sample,
   ranges(s.pid, 16) AS pids, count(DISTINCT s.host) AS host_count,
   max(sum(a.pe IS NOT NULL OR s.wave_count > 0), 1) AS _peers,
   sum(s.wave_count) AS wave_count, sum(a.state = 'unseen') AS unseen_count,
+  max(s.wave_count > 0 OR s.gpu_status <> 'none' OR a.state = 'unseen'
+    OR EXISTS (SELECT 1 FROM queues q WHERE q.snapshot_id = s.snapshot_id)) IS 1 AS has_gpu,
+  max(s.snapshot_id IN (SELECT snapshot_id FROM runtimes)) OR EXISTS (
+    SELECT 1 FROM report_groups g WHERE g.round_id = r.round_id AND in_library) AS has_rocshmem,
+  (SELECT max(1, min(8, 20000 / sum(process_count))) FROM report_groups g WHERE g.round_id = r.round_id)
+    AS _word_limit,
   max(m.earlier_id IS NOT NULL) AS _has_earlier,
   EXISTS (SELECT 1 FROM queue_pairs) AS _has_pairs, EXISTS (SELECT 1 FROM ro_commands) AS _has_commands,
   EXISTS (SELECT 1 FROM problems) AS _has_problems, EXISTS (SELECT 1 FROM python_frames) AS _has_python
@@ -14,7 +20,7 @@ FROM rounds r CROSS JOIN activities a USING (round_id) CROSS JOIN snapshots s US
 CROSS JOIN round_members m USING (snapshot_id)
 GROUP BY r.round_id
 ORDER BY (SELECT CASE outcome WHEN 'shown' THEN 0 WHEN 'suspected' THEN 1 WHEN 'cannot tell' THEN 2 ELSE 3 END
-          FROM verdicts v WHERE v.round_id = r.round_id), r.round_id;
+          FROM verdicts v WHERE v.round_id = r.round_id), r.time_ms DESC, r.round_id;
 
 -- @one reports.verdict
 SELECT v.outcome, v.kind, v.summary, v.detail, k.advice, v.signature, v.signed
@@ -25,7 +31,8 @@ SELECT coalesce(sum(NOT is_culled), 0) AS groups, coalesce(sum(is_culled), 0) AS
   coalesce(sum(is_culled * wave_count), 0) AS culled_waves,
   coalesce(sum(in_library * wave_count), 0) AS library_waves,
   coalesce(sum((NOT in_library) * wave_count), 0) AS other_waves,
-  :_has_patterns AS has_custom_cull
+  :_has_patterns AS has_custom_cull,
+  (SELECT count(*) FROM report_threads WHERE round_id = :_round) AS thread_groups
 FROM report_groups WHERE round_id = :_round;
 
 -- @list reports.findings

@@ -4,6 +4,8 @@
 SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, r.process_count, r.pes, r.who,
   CASE WHEN :_peers = 1 THEN NULL WHEN r.process_count = :_peers THEN 'common'
     WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
+  2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes, r.is_culprit,
+  r.is_culprit AND :_wants_sources AS _wants_source,
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,
   r.waiting, r.barrier, r.running, r.stopped, r.unknown, r.active_lanes,
@@ -24,7 +26,17 @@ CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r
 LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k.group_id = r.group_id
 LEFT JOIN group_hints h ON h.group_id = r.group_id
 WHERE r.round_id = :_round AND NOT r.is_culled
-ORDER BY r.stopped > 0 DESC, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
+ORDER BY r.is_culprit DESC, r.stopped > 0 DESC, r.is_telling DESC, r.in_culprit DESC,
+  CASE WHEN r.is_telling THEN r.process_count END, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
+
+-- The frames whose source to look for, innermost first. excerpts.h explains the columns.
+-- @list reports.groups._sites if _wants_source
+SELECT f.file, f.line, f.base_name AS function, callee.base_name AS callee, s.start_time_ms, s.program
+FROM group_frames f CROSS JOIN snapshots s ON s.snapshot_id = :_first
+LEFT JOIN group_frames callee ON callee.group_id = f.group_id AND callee.depth = f.depth - 1
+WHERE f.group_id = :id AND f.line > 0 AND f.base_name NOT GLOB '__*'
+  AND f.depth > coalesce((SELECT depth FROM group_calls WHERE group_id = :id AND level > 0), -1)
+ORDER BY f.depth LIMIT 4;
 
 -- @list reports.groups.boxes
 SELECT queue_id, x, y, z, bit_ranges(mask) AS waves, wave_count
@@ -33,7 +45,9 @@ FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY positi
 -- An argument is shown only if every wave of the group has that value, in every process.
 -- @list reports.groups.frames
 SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined,
-  f.found_by, hex64(f.code_offset) AS offset
+  f.found_by, hex64(f.code_offset) AS offset,
+  (SELECT 'rocSHMEM' FROM group_calls k WHERE k.group_id = :id AND k.level > 0 AND f.depth < k.depth
+     AND f.depth NOT IN (0, :hint_depth)) AS folded_into
 FROM group_frames f LEFT JOIN (
   SELECT level, group_concat(text, ', ') AS arguments FROM (
     SELECT p.level, coalesce(p.name, '#' || p.position) || '=' || argument_text(x.value, p.kind, p.type)
@@ -50,8 +64,8 @@ FROM group_frames f LEFT JOIN (
   GROUP BY level) a USING (level)
 WHERE f.group_id = :id ORDER BY f.depth;
 
--- A sample: the first runs of each process's first classes, of which the commonest are kept.
--- `is_sample` is set if anything was passed over.
+-- A sample: the first runs of each process's first classes. The commonest are kept, and processes
+-- take turns, from the group's first. `is_sample` is set if anything was passed over.
 -- @list reports.groups.waits if _may_poll
 SELECT wait_set_id AS _set, run AS _run,
   (SELECT name FROM wait_words w WHERE w.wait_set_id = x.wait_set_id AND w.run = x.run LIMIT 1) AS name,
@@ -66,7 +80,8 @@ SELECT wait_set_id AS _set, run AS _run,
 FROM (
   SELECT *, count(*) OVER () > 8 OR max(has_more_runs) OVER () AS is_cut FROM (
     SELECT r.wait_set_id, r.run, c.state, c.has_deadline, a.label, min(c.class_id) AS first_class,
-      count(DISTINCT a.snapshot_id) AS process_count,
+      count(DISTINCT a.snapshot_id) AS process_count, total(a.snapshot_id = :_first) > 0 AS in_first,
+      row_number() OVER (PARTITION BY a.snapshot_id ORDER BY min(c.class_id), r.run) AS turn,
       process_list(a.snapshot_id, a.pe, a.label) AS who,
       sum(CASE WHEN r.run = 3 THEN EXISTS (
         SELECT 1 FROM wait_runs o WHERE o.wait_set_id = r.wait_set_id AND o.run = 4) ELSE 0 END) AS has_more_runs
@@ -78,9 +93,9 @@ FROM (
     WHERE a.round_id = :_round
     GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op,
       r.awaited, r.is_lock, c.state, c.has_deadline
-    ORDER BY process_count DESC, first_class, r.run LIMIT 9)) x
+    ORDER BY turn, in_first DESC, process_count DESC, first_class, r.run LIMIT 9)) x
 CROSS JOIN wait_runs r USING (wait_set_id, run)
-ORDER BY x.process_count DESC, x.first_class, run LIMIT 8;
+ORDER BY turn, in_first DESC, x.process_count DESC, x.first_class, run LIMIT 8;
 
 -- @list reports.groups.waits.neighbours
 SELECT distance, CASE WHEN :_in_hex THEN hex64(value) ELSE word_text(value, :is_signed) END AS value

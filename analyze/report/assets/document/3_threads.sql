@@ -1,37 +1,59 @@
--- Host threads, grouped by their functions and their Python lines.
+-- Groups of host threads.
 
--- Lines and offsets can differ within a group, so its frames are those of one named thread.
+-- Inside a library, frames can differ within a group, so they are those of one named thread.
 -- @list reports.thread_groups
-SELECT x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who, x.process_ids, x.telling_ids,
+SELECT x.position AS id, x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who,
+  x.first_pes AS _first_pes, x.process_ids, x.telling_ids,
   CASE WHEN :process_count = 1 THEN NULL WHEN x.process_count = :process_count THEN 'common'
     WHEN x.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
-  substr(x.names, 1, 200) AS names, x.has_main, a.label AS first_process, t.tid AS first_tid,
+  2 * x.process_count > :process_count AS is_in_most, x.is_culprit,
+  x.is_culprit AND :_wants_sources AS _wants_source,
+  x.names, x.has_main, a.label AS first_process, t.tid AS first_tid,
   t.signal, hex64(t.fault_address) AS fault_address, NOT t.stopped AS is_unstoppable, t.kernel_wait,
-  c.activity, c.call, c.depth AS call_depth, h.hint, h.depth AS hint_depth, t.end_reason
-FROM (
-  SELECT min((t.snapshot_id << 32) + t.tid) AS first, count(*) AS thread_count,
-    count(DISTINCT t.snapshot_id) AS process_count, ranges(a.pe) AS pes,
-    ranges(t.snapshot_id) AS process_ids,
-    ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
-    process_list(a.snapshot_id, a.pe, a.label) AS who,
-    group_concat(DISTINCT t.name) AS names, max(t.is_main) AS has_main
-  FROM activities a CROSS JOIN threads t USING (snapshot_id) WHERE a.round_id = :_round
-  GROUP BY t.stack_hash, t.signal, t.stopped, t.kernel_wait, CASE WHEN :_has_python THEN (
-    SELECT group_concat(printf('%d %s %s:%d', depth, function, file, line)) FROM python_frames y
-    WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid) END) x
-CROSS JOIN threads t ON t.snapshot_id = x.first >> 32 AND t.tid = x.first & 0xffffffff
+  c.activity, c.call, c.depth AS call_depth, h.hint, h.depth AS hint_depth, t.end_reason,
+  p.place, coalesce(p.entry_depth, 0) AS shared_depth, p.python_depth AS _python_depth
+FROM report_threads x CROSS JOIN threads t ON t.snapshot_id = x.first >> 32 AND t.tid = x.first & 0xffffffff
+CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
 CROSS JOIN activities a ON a.snapshot_id = t.snapshot_id
 LEFT JOIN host_calls c ON c.stack_hash = t.stack_hash LEFT JOIN host_hints h ON h.stack_hash = t.stack_hash
-ORDER BY t.signal IS NULL, c.activity IS 'background', NOT x.has_main, x.thread_count DESC, x.first;
+WHERE x.round_id = :_round AND (x.position <= 200 OR :_wants_all_stacks)
+ORDER BY x.position;
 
 -- @list reports.thread_groups.frames
 SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, found_by, module,
-  hex64(offset) AS offset, hex64(pc) AS pc
-FROM thread_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
+  hex64(offset) AS offset, hex64(pc) AS pc,
+  CASE WHEN depth NOT IN (0, :shared_depth, :call_depth, :hint_depth) THEN owner END AS folded_into
+FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
+-- The user's frames stay, with the one that they call.
 -- @list reports.thread_groups.python_frames if _has_python
-SELECT depth, function, file, line, holds_gil AS has_gil
-FROM python_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
+SELECT depth, function, file, line, holds_gil AS has_gil,
+  CASE WHEN depth NOT IN (0, :_python_depth - 1) THEN owner END AS folded_into
+FROM owned_python_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
+
+-- @list reports.thread_groups.waits
+SELECT '' AS who, '' AS description WHERE 0;
+
+-- The frames whose source to look for, Python's first. excerpts.h explains the columns.
+-- @list reports.thread_groups._sites if _wants_source
+SELECT f.file, f.line, f.function, f.callee, s.start_time_ms, CASE WHEN is_compiled THEN s.program END AS program
+FROM (
+  SELECT 0 AS is_compiled, depth, owner, file, line, nullif(function, '<module>') AS function,
+    lag(function) OVER (ORDER BY depth) AS callee
+  FROM owned_python_frames WHERE snapshot_id = :_first AND tid = :first_tid
+  UNION ALL
+  SELECT 1, depth, CASE WHEN depth <= :call_depth AND :call_depth THEN 'call' ELSE owner END, file, line, base_name,
+    lag(base_name) OVER (ORDER BY depth)
+  FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid) f
+CROSS JOIN snapshots s ON s.snapshot_id = :_first
+WHERE f.owner IS NULL AND f.line > 0 ORDER BY is_compiled, depth LIMIT 4;
+
+-- @list reports.thread_places
+SELECT p.place, count(*) AS thread_count, process_list(a.snapshot_id, a.pe, a.label) AS who,
+  count(*) OVER () AS total
+FROM activities a CROSS JOIN threads t USING (snapshot_id)
+CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
+WHERE a.round_id = :_round GROUP BY p.place ORDER BY max(t.tid = a.tid) DESC, count(*) DESC, p.place LIMIT 1000;
 
 -- @list notes
 SELECT 'A Python process has no Python frames in its dump. With py-spy on the PATH, shmemcap records them.'

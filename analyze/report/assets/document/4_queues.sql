@@ -1,4 +1,5 @@
 -- Work that is given to a GPU, a NIC or the host and is not finished. `total` counts past the limit.
+-- Processes take turns in each list, so that one cannot use up its lines.
 
 -- @list reports.queue_pairs if _has_pairs
 SELECT a.label AS process, q.pair_id, q.nic, q.peer, q.posted, q.doorbell, q.completed, q.outstanding,
@@ -7,28 +8,45 @@ SELECT a.label AS process, q.pair_id, q.nic, q.peer, q.posted, q.doorbell, q.com
   count(*) OVER () AS total
 FROM activities a CROSS JOIN queue_pairs q USING (snapshot_id)
 WHERE a.round_id = :_round AND (q.failed OR q.outstanding > 0 OR q.locked)
-ORDER BY q.failed DESC, a.pe, a.snapshot_id, q.pair_id LIMIT 1000;
+ORDER BY q.failed DESC, row_number() OVER (PARTITION BY a.snapshot_id ORDER BY q.failed DESC, q.pair_id),
+  a.pe, a.snapshot_id LIMIT 1000;
+
+-- The same pairs, with one item for the processes that have the same trouble with the same peers.
+-- @list reports.stalled_links if _has_pairs
+SELECT process_list(snapshot_id, pe, label) AS who, peers, sum(count) AS count, nic, operation,
+  locked AS is_locked, error, count(*) OVER () AS total
+FROM (
+  SELECT a.snapshot_id, a.pe, a.label, pe_list(q.peer) AS peers, ranges(q.peer) AS every_peer,
+    count(*) AS count, q.nic, q.operation, q.locked, q.failed,
+    coalesce(q.error, 'error ' || q.error_code) AS error
+  FROM activities a CROSS JOIN queue_pairs q USING (snapshot_id)
+  WHERE a.round_id = :_round AND (q.failed OR q.outstanding > 0 OR q.locked)
+  GROUP BY a.snapshot_id, q.nic, q.operation, q.locked, q.failed, q.error, q.error_code)
+GROUP BY every_peer, nic, operation, locked, failed, error
+ORDER BY failed DESC, sum(count) DESC, min(snapshot_id) LIMIT 1000;
 
 -- @list reports.commands if _has_commands
 SELECT a.label AS process, c.ring_id, c.position, c.stage, c.command, c.target_pe,
   hex64(c.destination) AS destination, c.size, count(*) OVER () AS total
 FROM pending_commands c CROSS JOIN activities a USING (snapshot_id) WHERE a.round_id = :_round
-ORDER BY a.pe, a.snapshot_id, c.ring_id, c.position LIMIT 1000;
+ORDER BY row_number() OVER (PARTITION BY a.snapshot_id ORDER BY c.ring_id, c.position), a.pe, a.snapshot_id
+LIMIT 1000;
 
 -- @list reports.dispatches
 SELECT x.type, x.kernel, x.count, x.who, x.grid_x || 'x' || x.grid_y || 'x' || x.grid_z AS grid,
   x.workgroup_x || 'x' || x.workgroup_y || 'x' || x.workgroup_z AS workgroup, x.grid_workgroups,
-  x.resident_workgroups, x.label AS first_process, x.queue_id, x.packet_id,
+  x.resident_workgroups, x.label AS first_process, x.queue_id, x.packet_id, x.queues,
   (SELECT group_concat(coalesce(k.name, '#' || k.position) || '='
      || CASE k.kind WHEN 'by_value' THEN word_text(k.value, 0) ELSE hex64(k.value) END, ', ')
    FROM kernel_arguments k WHERE k.dispatch_id = x.dispatch_id AND k.kind NOT GLOB 'hidden*') AS arguments,
   (SELECT group_concat(hex64(g.signal) || coalesce(' (holds ' || g.value || ')', ''), ', ')
    FROM dispatch_signals g WHERE x.type GLOB 'barrier*' AND g.dispatch_id = x.dispatch_id) AS signals
 FROM (
-  SELECT d.*, a.label, min(d.dispatch_id), count(*) AS count,
+  SELECT d.*, a.label, min(d.dispatch_id), count(*) AS count, ranges(d.queue_id, 8) AS queues,
     process_list(a.snapshot_id, a.pe, a.label) AS who
   FROM activities a CROSS JOIN dispatches d USING (snapshot_id)
   WHERE a.round_id = :_round AND d.type <> 'invalid'
   GROUP BY d.type, d.kernel, d.grid_x, d.grid_y, d.grid_z, d.workgroup_x, d.workgroup_y, d.workgroup_z,
     d.resident_workgroups) x
-ORDER BY x.resident_workgroups > 0 DESC, x.dispatch_id;
+ORDER BY x.resident_workgroups > 0 DESC, row_number() OVER (PARTITION BY x.who ORDER BY x.dispatch_id),
+  x.dispatch_id;

@@ -19,13 +19,42 @@ SELECT process_list(m.snapshot_id, m.pe, m.label) AS who,
   p.part, p.message, m.round_id <> :_round AS is_earlier, min(p.snapshot_id) AS _first
 FROM problems p CROSS JOIN round_members m USING (snapshot_id) CROSS JOIN rounds r USING (round_id)
 WHERE m.round_id = :_round OR NOT r.is_latest AND r.job IS (SELECT job FROM rounds WHERE round_id = :_round)
-GROUP BY 4, p.part, p.message ORDER BY 4, _first, p.part, p.message;
+GROUP BY 4, p.part, p.message
+ORDER BY 4, row_number() OVER (PARTITION BY min(p.snapshot_id) ORDER BY p.part, p.message), _first;
 
 -- @list reports.processes if _wants_processes
 SELECT a.snapshot_id AS id, a.label, a.pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count,
+  a.snapshot_id IN report_blamed AS is_blamed,
+  a.snapshot_id IN (SELECT snapshot_id FROM report_culprits) AS is_culprit,
   a.description, s.wave_count > 0 AND :_wants_workgroups AS _has_workgroups
 FROM activities a CROSS JOIN snapshots s USING (snapshot_id) LEFT JOIN graph_members m USING (snapshot_id)
 WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
+
+-- The first runs of words that each group of the process polls. `neighbours` is such as `-1:0 1:7`.
+-- @list reports.processes.waits if _has_workgroups
+SELECT x.group_id,
+  (SELECT name FROM wait_words w WHERE w.wait_set_id = r.wait_set_id AND w.run = r.run LIMIT 1) AS name,
+  hex64(r.address) AS address, r.word_count,
+  CASE WHEN r.op IS NULL THEN hex64(r.value) ELSE word_text(r.value, r.is_signed) END AS value, r.op,
+  word_text(r.awaited, r.is_signed) AS awaited, r.is_lock, x.state = 'running' AS is_satisfied,
+  x.total > :_word_limit OR EXISTS (
+    SELECT 1 FROM wave_classes k WHERE k.snapshot_id = :id AND k.group_id = x.group_id
+    LIMIT 1 OFFSET 2 * :_word_limit) AS is_sample,
+  (SELECT group_concat(distance || ':'
+     || CASE WHEN r.op IS NULL THEN hex64(n.value) ELSE word_text(n.value, r.is_signed) END, ' ')
+   FROM neighbours n WHERE n.wait_set_id = r.wait_set_id AND n.run = r.run) AS neighbours
+FROM (
+  SELECT *, row_number() OVER (PARTITION BY group_id ORDER BY class_id, run) AS position,
+    count(*) OVER (PARTITION BY group_id) AS total
+  FROM (
+    SELECT c.group_id, c.state, min(c.class_id) AS class_id, r.wait_set_id, r.run
+    FROM snapshot_groups sg CROSS JOIN wave_classes c ON c.class_id IN (
+      SELECT class_id FROM wave_classes k WHERE k.snapshot_id = :id AND k.group_id = sg.group_id
+      ORDER BY class_id LIMIT 2 * :_word_limit)
+    CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run <= :_word_limit
+    WHERE sg.snapshot_id = :id GROUP BY c.group_id, c.state, r.address, r.in_lds, r.word_count, r.op, r.awaited)) x
+CROSS JOIN wait_runs r USING (wait_set_id, run)
+WHERE x.position <= :_word_limit ORDER BY x.group_id <> :group_id, x.group_id, x.position;
 
 -- Workgroups whose waves are in the same groups share an item. `positions` count along x, y, z.
 -- @list reports.processes.workgroups if _has_workgroups

@@ -5,14 +5,26 @@
 const COLOR_COUNT = 10;
 
 /**
- * The colour of each group. Groups that stand for a PE on the map choose first.
+ * What decides the colour of a process: its most telling group or, without waves, minus its class.
+ * @param {Process} process
+ */
+function tileKey(process) {
+  return process.group_id ?? -(process.node_id ?? 0);
+}
+
+/**
+ * The colour of each group and `tileKey`. Those on the map choose first.
  * @param {JobReport} report
  * @returns {Palette}
  */
 function paletteOf(report) {
-  const telling = new Set(report.processes.map((process) => process.group_id));
+  const telling = new Set(report.processes.map(tileKey));
   const ids = report.groups.map((group) => group.id);
-  const order = [...ids.filter((id) => telling.has(id)), ...ids.filter((id) => !telling.has(id))];
+  const order = [
+    ...ids.filter((id) => telling.has(id)),
+    ...(ids.length ? [] : telling),
+    ...ids.filter((id) => !telling.has(id)),
+  ];
   const colors = new Map(order.map((id, index) => [id, `var(--group-${index % COLOR_COUNT})`]));
   return (group) => colors.get(group ?? NaN) ?? "var(--no-group)";
 }

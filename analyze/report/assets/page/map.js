@@ -7,7 +7,7 @@ const MAP = { numberedLimit: 128, legendLimit: 12, dispatchLimit: 16 };
  * @param {string} classes
  * @param {string} label
  * @param {HTMLElement[]} cells
- * @param {(index: number) => void} chosen
+ * @param {(index: number, cause: string) => void} chosen CAUSE is "pointer", "keys" or "page"
  */
 function cellGrid(classes, label, cells, chosen) {
   const element = withAttributes(make("div", `cells ${classes}`), {
@@ -16,12 +16,15 @@ function cellGrid(classes, label, cells, chosen) {
   });
   let current = 0;
 
-  /** @param {number} index */
-  function choose(index) {
+  /**
+   * @param {number} index
+   * @param {string} cause
+   */
+  function choose(index, cause) {
     withAttributes(cells[current], { tabindex: -1, "aria-selected": "false" });
     current = Math.max(0, Math.min(cells.length - 1, index));
     withAttributes(cells[current], { tabindex: 0, "aria-selected": "true" });
-    chosen(current);
+    chosen(current, cause);
   }
 
   /** @param {KeyboardEvent} event */
@@ -37,9 +40,9 @@ function cellGrid(classes, label, cells, chosen) {
       End: cells.length,
     };
     const step = steps[event.key];
-    if (step === undefined) return;
+    if (step === undefined || event.altKey) return;
     event.preventDefault();
-    choose(current + step);
+    choose(current + step, "keys");
     cells[current].focus();
   }
 
@@ -48,7 +51,8 @@ function cellGrid(classes, label, cells, chosen) {
   element.addEventListener("keydown", move);
   element.addEventListener("focusin", (event) => {
     const index = cells.indexOf(/** @type {HTMLElement} */ (event.target));
-    if (index >= 0 && cells[index].getAttribute("aria-selected") !== "true") choose(index);
+    if (index >= 0 && cells[index].getAttribute("aria-selected") !== "true")
+      choose(index, "pointer");
   });
   return { element, choose };
 }
@@ -107,7 +111,7 @@ function processPanel(process, colorOf, search) {
   const facts = [process.pid !== null && `pid ${process.pid}`, process.host]
     .filter(Boolean)
     .join(" on ");
-  const query = process.pe === null ? `pid:${process.pid}` : `pe:${process.pe}`;
+  const query = process.pe === null ? `pid ${process.pid}` : `PE ${process.pe}`;
   return [
     make(
       "header",
@@ -117,6 +121,7 @@ function processPanel(process, colorOf, search) {
       button("link", () => search(query), "Show its stacks"),
     ),
     make("p", "", `It ${process.description}`),
+    ...waitLines([process], null),
     ...dispatches.slice(0, MAP.dispatchLimit).map((id) =>
       dispatchMap(
         process.workgroups.filter((set) => set.dispatch_id === id),
@@ -150,6 +155,14 @@ function describeSlot(slot) {
   return typeof slot === "number" ? `PE ${slot} has no dump.` : `${slot.label} ${slot.description}`;
 }
 
+/**
+ * How the URL names it.
+ * @param {Process | number} slot
+ */
+function slotName(slot) {
+  return String(typeof slot === "number" ? slot : (slot.pe ?? `process-${slot.id}`));
+}
+
 /** @param {WaveGroup} group */
 function onlyWord({ waits, waiting, wave_count }) {
   const isOnly = waits.length === 1 && waits[0].word_count === 1 && !waits[0].is_sample;
@@ -167,7 +180,7 @@ function legend(report, colorOf, search) {
     .map((group) =>
       button(
         "",
-        () => search(`group:${group.id}`),
+        () => search(`Group ${group.id}`),
         swatch(colorOf(group.id)),
         make("b", "", String(group.id)),
         make("span", "", group.place),
@@ -180,9 +193,10 @@ function legend(report, colorOf, search) {
     "div",
     "legend",
     ...entries,
-    report.processes.some((process) => process.group_id === null) &&
+    entries.length > 0 &&
+      report.processes.some((process) => process.group_id === null) &&
       make("div", "", swatch(colorOf(null)), make("span", "", "no waves in the dump")),
-    rest > 0 && make("p", "note", `${counted(rest, "smaller group")}, in the stacks below`),
+    rest > 0 && make("p", "note", `${counted(rest, "other group")}, in the stacks below`),
     culled > 0 && make("p", "note", `${counted(culled, "culled group")}, in grey`),
   );
 }
@@ -195,9 +209,8 @@ function legend(report, colorOf, search) {
 function mapCard(report, colorOf, search) {
   const slots = mapSlots(report);
   const isNumbered = slots.length <= MAP.numberedLimit;
-  const roots = new Set(report.nodes.filter((node) => node.is_root).map((node) => node.id));
   /** @param {Process | number} slot */
-  const isRoot = (slot) => typeof slot !== "number" && roots.has(slot.node_id ?? NaN);
+  const isRoot = (slot) => typeof slot !== "number" && slot.is_blamed;
   const tiles = slots.map((slot) => {
     const isMissing = typeof slot === "number";
     const number = String(isMissing ? slot : (slot.pe ?? "·"));
@@ -206,35 +219,34 @@ function mapCard(report, colorOf, search) {
       isMissing ? "missing" : isRoot(slot) ? "root" : "",
       isNumbered && number,
     );
-    if (!isMissing) tile.style.backgroundColor = colorOf(slot.group_id);
+    if (!isMissing) tile.style.backgroundColor = colorOf(tileKey(slot));
     return withAttributes(tile, { title: describeSlot(slot), "aria-label": describeSlot(slot) });
   });
 
   const panel = make("div", "process");
-  const grid = cellGrid(isNumbered ? "tiles" : "tiles dense", "PEs", tiles, (index) => {
+  const grid = cellGrid(isNumbered ? "tiles" : "tiles dense", "PEs", tiles, (index, cause) => {
     const slot = slots[index];
     panel.replaceChildren();
     if (typeof slot === "number") panel.append(make("p", "", describeSlot(slot)));
     else fill(panel, processPanel(slot, colorOf, search));
+    if (cause !== "page") changeView({ pe: slotName(slot) }, cause === "keys" ? "map" : "");
   });
-  const first = slots.findIndex(
-    (slot) => typeof slot !== "number" && (isRoot(slot) || !roots.size),
-  );
-  grid.choose(first);
+  const candidates = [
+    slots.findIndex((slot) => slotName(slot) === viewValue("pe")),
+    slots.findIndex((slot) => typeof slot !== "number" && slot.is_culprit),
+    slots.findIndex((slot) => typeof slot !== "number"),
+  ];
+  grid.choose(candidates.find((index) => index >= 0) ?? 0, "page");
 
   return {
     element: card(
-      "PEs and workgroups",
-      "arrow keys move",
+      report.wave_count ? "PEs and workgroups" : "Processes",
+      make("span", "on-screen", "arrow keys move"),
       grid.element,
       panel,
       legend(report, colorOf, search),
     ),
-    /** @param {GraphNode} node */
-    show(node) {
-      tiles[
-        slots.findIndex((slot) => typeof slot !== "number" && slot.node_id === node.id)
-      ]?.focus();
-    },
+    /** @param {Process} process */
+    show: (process) => tiles[slots.indexOf(process)]?.focus(),
   };
 }

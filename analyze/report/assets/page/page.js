@@ -49,6 +49,7 @@ function verdictCard(report, whole) {
     ),
     make("h1", "", verdict.summary),
     make("p", "detail", verdict.detail),
+    sourceExcerpt([...report.groups, ...report.thread_groups].find((g) => g.is_culprit)?.source),
     verdict.advice && make("p", "", make("b", "", "Next: "), verdict.advice),
     gaps.length > 0 && make("p", "gaps", gaps.join(" ")),
   );
@@ -76,11 +77,10 @@ function findingsCard(report, certainty) {
 
 /**
  * Columns are named by their fields, and one that is empty in every row is left out.
- * @param {string} title
  * @param {TableRow[]} rows
  * @param {string} fields
  */
-function tableCard(title, rows, fields) {
+function table(rows, fields) {
   const shown = rows.slice(0, ROW_LIMIT);
   const columns = fields
     .split(" ")
@@ -88,22 +88,26 @@ function tableCard(title, rows, fields) {
   /** @param {TableRow[string] | undefined} value */
   const cell = (value) =>
     make("td", "", value === true ? "yes" : value === false ? "no" : String(value ?? ""));
-  const table = make(
+  const titles = columns.map((name) => name.replace(/^(is|has)_/, "").replace(/_/g, " "));
+  const element = make(
     "table",
     "",
-    make(
-      "tr",
-      "",
-      ...columns.map((name) => make("th", "", name.replace(/^(is|has)_/, "").replace(/_/g, " "))),
-    ),
+    make("tr", "", ...titles.map((title) => make("th", "", title))),
     ...shown.map((row) => make("tr", "", ...columns.map((name) => cell(row[name])))),
   );
+  return withAttributes(make("div", "table", element), { tabindex: 0 });
+}
+
+/**
+ * @param {string} title
+ * @param {TableRow[]} rows
+ * @param {string} fields
+ */
+function tableCard(title, rows, fields) {
+  const shown = Math.min(rows.length, ROW_LIMIT);
   const total = Number(rows[0]?.total ?? rows.length);
-  const aside = total > shown.length && `the first ${shown.length} of ${total}`;
-  return (
-    rows.length > 0 &&
-    card(title, aside, withAttributes(make("div", "table", table), { tabindex: 0 }))
-  );
+  const aside = total > shown && `the first ${shown} of ${total}`;
+  return rows.length > 0 && card(title, aside, table(rows, fields));
 }
 
 /**
@@ -118,6 +122,11 @@ function tableCards(report, whole) {
   );
   return [
     tableCard(
+      "Unfinished queue pairs, by peer",
+      report.stalled_links,
+      "who peers count nic operation is_locked error",
+    ),
+    tableCard(
       "Unfinished queue pairs",
       report.queue_pairs,
       "process pair_id nic peer posted doorbell completed is_locked operation target error",
@@ -130,7 +139,7 @@ function tableCards(report, whole) {
     tableCard(
       "Running and queued dispatches",
       report.dispatches,
-      "who count type kernel grid workgroup grid_workgroups resident_workgroups signals",
+      "who queues count type kernel grid workgroup grid_workgroups resident_workgroups signals",
     ),
     tableCard(
       "rocSHMEM's counters",
@@ -149,7 +158,7 @@ function describeJob(report) {
     report.job && `job ${report.job}`,
     counted(report.process_count, "process"),
     report.host_count > 1 && counted(report.host_count, "host"),
-    counted(report.wave_count, "wave"),
+    report.has_gpu && counted(report.wave_count, "wave"),
     report.time?.replace("T", " ").replace("Z", " UTC"),
   ];
   return facts.filter(Boolean).join(" · ");
@@ -169,6 +178,9 @@ function showReport(main, report, whole) {
   fill(main, [
     verdictCard(report, whole),
     make("div", "pair", graphCard(report, colorOf, map.show), map.element),
+    tree.element,
+    report.totals.thread_groups > report.thread_groups.length &&
+      tableCard("Where the host threads are", report.thread_places, "place thread_count who"),
     findingsCard(report, "shown"),
     findingsCard(report, "suspected"),
     tableCard(
@@ -176,7 +188,6 @@ function showReport(main, report, whole) {
       report.movements,
       "who subject has_moved example interval_ms",
     ),
-    tree.element,
     ...tableCards(report, whole),
   ]);
 }
@@ -191,6 +202,21 @@ function themeButton() {
   return button("link", flip, "Light or dark");
 }
 
+/** Paper cannot be unfolded, so what is closed is open while the page prints. */
+function unfoldForPrinting() {
+  /** @type {Element[]} */
+  let closed = [];
+  addEventListener("beforeprint", () => {
+    document.body.dataset.printing = "";
+    closed = [...document.querySelectorAll("details.branch:not([open])")];
+    for (const details of closed) details.toggleAttribute("open", true);
+  });
+  addEventListener("afterprint", () => {
+    for (const details of closed) details.toggleAttribute("open", false);
+    delete document.body.dataset.printing;
+  });
+}
+
 function showPage() {
   /** @type {ReportDocument} */
   const whole = JSON.parse(document.getElementById("document")?.textContent ?? "");
@@ -200,7 +226,15 @@ function showPage() {
     make("option", "", `${i + 1} of ${reports.length}: ${describeJob(report)}`),
   );
   const chooser = withAttributes(make("select", "", ...options), { "aria-label": "Report" });
-  chooser.addEventListener("change", () => showReport(main, reports[chooser.selectedIndex], whole));
+  const show = () => {
+    const index = Number(viewValue("report")) - 1;
+    chooser.selectedIndex = reports[index] ? index : 0;
+    showReport(main, reports[chooser.selectedIndex], whole);
+  };
+  chooser.addEventListener("change", () => {
+    changeView({ report: chooser.selectedIndex + 1, pe: "", q: "", flip: "" });
+    show();
+  });
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
     event.preventDefault();
@@ -212,6 +246,8 @@ function showPage() {
     make("header", "top", make("b", "", "shmemanalyze"), job, themeButton()),
     main,
   );
-  showReport(main, reports[0], whole);
   document.body.append(make("footer", "note", whole.generator));
+  followView(show);
+  unfoldForPrinting();
+  if (viewValue("q")) document.getElementById("search")?.scrollIntoView({ block: "center" });
 }

@@ -9,13 +9,15 @@
  * @property {WaveGroup} [group]
  * @property {ThreadGroup} [threads]
  *
+ * A frame, or a run of library frames.
  * @typedef {object} Step
  * @property {"host" | "python" | "gpu"} side
  * @property {string} key equal for steps that merge, whatever their lines
  * @property {string} name
- * @property {string} where
+ * @property {string} where such as "at solver.hip:88", or "" if unknown
  * @property {string | null} args
  * @property {boolean} isEntry
+ * @property {Step[]} [folded] the frames of a run
  *
  * A run of steps without a fork.
  * @typedef {object} Branch
@@ -27,32 +29,67 @@
 
 /**
  * @param {Step["side"]} side
+ * @param {Frame} frame
+ * @param {boolean} isEntry
+ * @param {boolean} hasLine
+ * @returns {Step}
+ */
+function frameStep(side, frame, isEntry, hasLine) {
+  const name = frame.function ?? `?? ${frame.offset ?? ""}`;
+  const line = hasLine && frame.line ? `:${frame.line}` : "";
+  const where = frame.file
+    ? `at ${frame.file.replace(/.*\//, "")}${line}`
+    : frame.module && `from ${frame.module}`;
+  const args = frame.arguments ?? null;
+  return { side, key: `${side} ${name}`, name, where: where ?? "", args, isEntry };
+}
+
+/**
+ * Outermost first, with each run of folded frames as one step.
+ * @param {Step["side"]} side
  * @param {Frame[]} frames innermost first
  * @param {number | null} entryDepth
- * @param {boolean} hasLines
+ * @param {number} linesFrom the depth from which all that share the stack share its lines
  * @returns {Step[]}
  */
-function stepsOf(side, frames, entryDepth, hasLines) {
-  const steps = frames.map((frame) => {
-    const name = frame.function ?? `?? ${frame.offset ?? ""}`;
-    const line = hasLines && frame.line ? `:${frame.line}` : "";
-    const where = frame.file ? frame.file.replace(/.*\//, "") + line : (frame.module ?? "");
-    const args = frame.arguments ?? null;
-    return { side, key: `${side} ${name}`, name, where, args, isEntry: frame.depth === entryDepth };
+function stepsOf(side, frames, entryDepth, linesFrom) {
+  /** @type {Frame[][]} */
+  const runs = [];
+  for (const frame of [...frames].reverse()) {
+    const last = runs[runs.length - 1];
+    if (frame.folded_into && last?.[0].folded_into) last.push(frame);
+    else runs.push([frame]);
+  }
+  return runs.map((run) => {
+    const folded = run.map((frame) =>
+      frameStep(side, frame, frame.depth === entryDepth, frame.depth >= linesFrom),
+    );
+    if (run.length === 1) return folded[0];
+    const owners = [...new Set(run.map((frame) => frame.folded_into))];
+    const name = `${run.length} frames in ${owners.join(", ")}`;
+    const key = folded.map((step) => step.key).join();
+    return { side, key, name, where: "", args: null, isEntry: false, folded };
   });
-  return steps.reverse();
 }
 
 /** @param {ThreadGroup} threads */
 function hostSteps(threads) {
+  const linesFrom = threads.thread_count === 1 ? 0 : threads.shared_depth + 1;
   return [
-    ...stepsOf("python", threads.python_frames, null, true),
-    // Threads of a group share their functions, but not always their lines.
-    ...stepsOf("host", threads.frames, threads.call_depth, threads.thread_count === 1),
+    ...stepsOf("python", threads.python_frames, null, 0),
+    ...stepsOf("host", threads.frames, threads.call_depth, linesFrom),
   ];
 }
 
+/** @param {Path} path */
+function isCulprit({ group, threads, waves }) {
+  return Boolean(
+    (group ?? threads)?.is_culprit && [...waves.keys()].some((process) => process.is_culprit),
+  );
+}
+
 /**
+ * The culprit's first.
  * @param {JobReport} report
  * @returns {Path[]}
  */
@@ -84,31 +121,48 @@ function pathsOf(report) {
     }
   }
   const wavePaths = report.groups.flatMap((group) => {
-    const steps = stepsOf("gpu", group.frames, group.entry_depth, true);
+    const steps = stepsOf("gpu", group.frames, group.entry_depth, 0);
     return [...(places.get(group.id) ?? [])].map(([host = [], waves]) => ({
       steps: [...host, ...steps],
       group,
       waves,
     }));
   });
-  return [...wavePaths, ...threadPaths];
+  const paths = [...wavePaths, ...threadPaths];
+  return [...paths.filter(isCulprit), ...paths.filter((path) => !isCulprit(path))];
+}
+
+/** @param {Path[]} paths */
+function processesOf(paths) {
+  return [...new Set(paths.flatMap((path) => [...path.waves.keys()]))];
 }
 
 /**
- * The step that PATHS have at DEPTH, with only the line and arguments that they all share.
+ * The step that PATHS have at DEPTH. It has only the arguments that they all share, and says whose
+ * each line is.
  * @param {Path[]} paths
  * @param {number} depth
  * @returns {Step}
  */
 function sharedStep(paths, depth) {
   const steps = paths.map((path) => path.steps[depth]);
-  const wheres = [...new Set(steps.map((step) => step.where))].sort();
+  const wheres = [...new Set(steps.map((step) => step.where))];
   const lists = steps.map((step) => step.args?.split(", ") ?? []);
   const args = lists[0].filter((argument) => lists.every((list) => list.includes(argument)));
+  const shared = { ...steps[0], args: args.join(", ") };
+  if (shared.folded) {
+    const inner = paths.map((path) => ({ ...path, steps: path.steps[depth].folded ?? [] }));
+    return { ...shared, folded: shared.folded.map((_, i) => sharedStep(inner, i)) };
+  }
+  if (wheres.length === 1) return shared;
+  if (wheres.length > 3) return { ...shared, where: `at ${wheres.length} different lines` };
+  const owners = wheres.map((where) =>
+    nameProcesses(processesOf(paths.filter((_, i) => steps[i].where === where))),
+  );
+  const differ = new Set(owners).size > 1;
   return {
-    ...steps[0],
-    where: wheres.length > 3 ? "several lines" : wheres.join(", "),
-    args: args.join(", "),
+    ...shared,
+    where: wheres.map((w, i) => (differ ? `${w} in ${owners[i]}` : w)).join("; "),
   };
 }
 
@@ -157,34 +211,7 @@ function branchesOf(paths, depth) {
   });
 }
 
-/**
- * The paths that have every word of QUERY. `pe:2`, `pid:77` and `group:3` match exactly.
- * @param {Path[]} paths
- * @param {string[]} words
- * @returns {Path[]}
- */
-function filterPaths(paths, words) {
-  /** @type {(path: Path, word: string) => Path[]} */
-  const narrow = (path, word) => {
-    const [, name, digits] = word.match(/^(pe|pid|group):(\d+)$/) ?? [];
-    if (name === "group") return path.group?.id === Number(digits) ? [path] : [];
-    if (name === "pe" || name === "pid") {
-      const waves = new Map(
-        [...path.waves].filter(([process]) => process[name] === Number(digits)),
-      );
-      return waves.size ? [{ ...path, waves }] : [];
-    }
-    const texts = [
-      ...path.steps.map(stepText),
-      ...(path.group?.waits.map((wait) => wait.name ?? wait.address) ?? []),
-      path.threads?.names ?? "",
-    ];
-    return texts.some((text) => text.toLowerCase().includes(word)) ? [path] : [];
-  };
-  return words.reduce((kept, word) => kept.flatMap((path) => narrow(path, word)), paths);
-}
-
 /** @param {Step} step */
 function stepText(step) {
-  return `${step.name} ${step.args ?? ""} ${step.where}`;
+  return [step.name, step.args && `(${step.args})`, step.where].filter(Boolean).join(" ");
 }

@@ -1,39 +1,36 @@
-// Shows the tree of stacks.js, and searches it.
+// Shows the tree of stacks.js, with its search box.
 
-const TREE = { openLimit: 12, neighbourReach: 4 };
+const TREE = { openLimit: 12, forkLimit: 40 };
+
+/**
+ * How to draw one result of a search.
+ * @typedef {object} TreeStyle
+ * @property {Palette} colorOf
+ * @property {string[]} terms to highlight
+ * @property {(branch: Branch) => boolean} startsOpen
+ * @property {boolean} showsAllForks false if only forks that start open are shown unasked
+ */
 
 /** @param {Path[]} paths */
 function wavesIn(paths) {
   return paths.flatMap((path) => [...path.waves.values()]).reduce((sum, count) => sum + count, 0);
 }
 
-/** @param {Wait} wait */
-function waitLine(wait) {
-  const cells = [];
-  for (let distance = -TREE.neighbourReach; distance <= TREE.neighbourReach; distance++) {
-    const neighbour = wait.neighbours.find((candidate) => candidate.distance === distance);
-    cells.push(
-      distance
-        ? make("span", "", neighbour?.value ?? "?")
-        : make("b", "", wait.value, wait.word_count > 1 && " …"),
-    );
+/** @param {Path} path */
+function describeEnd(path) {
+  const { group, threads } = path;
+  if (group) {
+    const scope = wavesIn([path]) < group.wave_count ? " in the whole job" : "";
+    return [describeStates(group) + scope, group.reason];
   }
-  const condition = [wait.is_lock && "lock", wait.name ?? wait.address, wait.op, wait.awaited];
-  const strip = make("span", "words", ...cells);
-  strip.title = `The word and its neighbours in ${wait.first_process}`;
-  return make(
-    "div",
-    "wait",
-    make("code", "", condition.filter(Boolean).join(" ")),
-    make(
-      "span",
-      "",
-      wait.word_count > 1 && `and ${wait.word_count - 1} more like it, `,
-      `holds ${wait.value} in ${wait.who}`,
-      wait.is_satisfied && ", which already ends the wait",
-    ),
-    wait.neighbours.length > 0 && strip,
-  );
+  return [
+    threads?.names,
+    threads?.signal && `signal ${threads.signal}`,
+    threads?.fault_address && `for the address ${threads.fault_address}`,
+    threads?.is_unstoppable && "would not stop",
+    threads?.kernel_wait && `asleep in ${threads.kernel_wait}`,
+    threads?.python_frames[0]?.has_gil && "holds the GIL",
+  ];
 }
 
 /**
@@ -42,72 +39,84 @@ function waitLine(wait) {
  * @param {Palette} colorOf
  */
 function endPanel(path, lines, colorOf) {
-  const { group, threads, waves } = path;
-  const who = nameProcesses([...waves.keys()]);
-  const early = (group ?? threads)?.end_reason;
-  const hint = (group ?? threads)?.hint;
-  const title = group
-    ? `Group ${group.id}`
-    : `Host thread${threads?.thread_count === 1 ? "" : "s"}`;
-  const facts = group
-    ? [
-        `${describeStates(group)}${wavesIn([path]) < group.wave_count ? " in the whole job" : ""}`,
-        group.reason,
-      ]
-    : [threads?.names, threads?.signal && `signal ${threads.signal}`];
+  const { group, threads } = path;
+  const end = group ?? threads;
+  const processes = processesOf([path]);
+  const facts = [nameProcesses(processes), ...describeEnd(path), lines].filter(Boolean);
   const panel = make(
     "div",
-    "end",
+    isCulprit(path) ? "end culprit" : "end",
     make(
       "header",
       "",
-      make("b", "", title),
-      group?.spread && make("em", "badge", group.spread),
-      make("span", "note", [who, ...facts, lines && `at ${lines}`].filter(Boolean).join(" · ")),
+      make("b", "", `${group ? "Group" : "Host group"} ${end?.id}`),
+      isCulprit(path) && make("em", "badge shown", "start here"),
+      make("span", "note", facts.join(" · ")),
     ),
-    ...(group?.waits.map(waitLine) ?? []),
-    group?.waits[0]?.is_sample && make("p", "note", "The waits table has every word."),
-    early && make("p", "note", `The stack ends early: ${early}`),
-    hint && make("p", "", hint),
+    ...(group ? waitLines(processes, group.id) : []),
+    ...(threads?.waits ?? []).map((wait) => make("p", "wait", `${wait.who}: ${wait.description}`)),
+    end?.end_reason && make("p", "note", `The stack ends early: ${end.end_reason}`),
+    end?.hint && make("p", "", end.hint),
   );
   panel.style.borderLeftColor = colorOf(group?.id ?? null);
   return panel;
 }
 
 /**
- * @param {Step} step
- * @param {string[]} words
- */
-function matches(step, words) {
-  return words.some((word) => stepText(step).toLowerCase().includes(word));
-}
-
-/**
+ * The spaces are text, so that a copied stack can be read.
  * @param {"li" | "code"} tag
  * @param {Step} step
- * @param {string[]} words
+ * @param {string[]} terms
+ * @returns {HTMLElement}
  */
-function frameLine(tag, step, words) {
+function frameLine(tag, step, terms) {
+  if (step.folded) {
+    const fold = make(
+      "details",
+      "fold",
+      make("summary", "", step.name),
+      frameList(step.folded, terms),
+    );
+    fold.open = stepMatches(step, terms);
+    return make(tag, "", fold);
+  }
   return make(
     tag,
-    matches(step, words) ? "match" : "",
+    stepMatches(step, terms) ? "match" : "",
     make("span", step.isEntry ? "entry" : "", step.name),
     step.args && make("span", "arguments", ` (${step.args})`),
-    make("span", "where", step.where),
+    step.where && make("span", "where", ` ${step.where}`),
     step.side === "python" && make("em", "badge", "Python"),
     step.side === "gpu" && step.isEntry && make("em", "badge", "API entry"),
   );
 }
 
 /**
+ * @param {Step[]} steps
+ * @param {string[]} terms
+ */
+function frameList(steps, terms) {
+  return fill(
+    make("ol", "frames"),
+    steps.map((step) => frameLine("li", step, terms)),
+  );
+}
+
+/** @param {Step[]} steps */
+function isOneFrame(steps) {
+  return steps.length === 1 && !steps[0].folded;
+}
+
+/**
  * Several steps are named by the first and the most telling.
  * @param {Step[]} steps
- * @param {string[]} words
+ * @param {string[]} terms
  */
-function branchName(steps, words) {
-  if (steps.length === 1) return frameLine("code", steps[0], words);
-  const first = steps.find((step) => step.name === "main") ?? steps[0];
-  const telling = steps.find((step) => step.isEntry) ?? steps[steps.length - 1];
+function branchName(steps, terms) {
+  if (isOneFrame(steps)) return frameLine("code", steps[0], terms);
+  const frames = steps.filter((step) => !step.folded);
+  const first = frames.find((step) => step.name === "main") ?? frames[0] ?? steps[0];
+  const telling = frames.find((step) => step.isEntry) ?? frames[frames.length - 1] ?? first;
   return make(
     "code",
     "",
@@ -117,59 +126,94 @@ function branchName(steps, words) {
 
 /**
  * @param {Branch} branch
- * @param {Palette} colorOf
- * @param {string[]} words
+ * @param {TreeStyle} style
  */
-function branchSummary({ steps, paths, ends }, colorOf, words) {
-  const processes = new Set(paths.flatMap((path) => [...path.waves.keys()]));
+function branchSummary({ steps, paths, ends }, { colorOf, terms }) {
   const waves = wavesIn(paths);
+  const side = paths[0].group && (steps[0]?.side ?? "gpu") === "gpu" ? "GPU" : "host";
   return make(
     "summary",
     "",
-    make("em", "badge", paths[0].group && (steps[0]?.side ?? "gpu") === "gpu" ? "GPU" : "host"),
-    branchName(steps, words),
+    make("em", "badge", side),
+    branchName(steps, terms),
     ...ends.slice(0, TREE.openLimit).map(({ group }) => group && swatch(colorOf(group.id))),
-    make("span", "who", nameProcesses([...processes]), waves > 0 && ` · ${counted(waves, "wave")}`),
+    make(
+      "span",
+      "who",
+      ` ${nameProcesses(processesOf(paths))}`,
+      waves > 0 && ` · ${counted(waves, "wave")}`,
+    ),
+  );
+}
+
+/** The branches that the reader has opened or closed, by their places in the tree. */
+function flippedBranches() {
+  return new Set(viewValue("flip")?.split("_"));
+}
+
+/**
+ * @param {Branch} branch
+ * @param {string} place such as "0.2", the third fork of the first branch
+ * @param {TreeStyle} style
+ * @returns {HTMLElement}
+ */
+function branchItem(branch, place, style) {
+  const { steps, ends, children } = branch;
+  const details = make(
+    "details",
+    "branch",
+    branchSummary(branch, style),
+    frameList(isOneFrame(steps) ? [] : steps, style.terms),
+    ...ends.map((path) => endPanel(path, ownLines(path, ends), style.colorOf)),
+  );
+  const forks = children.length > 0 && branchList(children, `${place}.`, style);
+  const startsOpen = style.startsOpen(branch);
+  details.open = startsOpen !== flippedBranches().has(place);
+  details.addEventListener("toggle", () => {
+    const flipped = flippedBranches();
+    if (!details.isConnected || "printing" in document.body.dataset) return;
+    flipped[details.open === startsOpen ? "delete" : "add"](place);
+    changeView({ flip: [...flipped].join("_") }, "none");
+  });
+  if (style.showsAllForks) return make("li", "", details, forks);
+  return make("li", "", fill(details, [forks]));
+}
+
+/**
+ * @param {Branch[]} branches
+ * @param {string} prefix of their places
+ * @param {TreeStyle} style
+ */
+function branchList(branches, prefix, style) {
+  return fill(
+    make("ul", ""),
+    branches.map((branch, i) => branchItem(branch, prefix + i, style)),
   );
 }
 
 /**
- * A branch's frames are built when it is first opened.
- * @param {Branch[]} branches
+ * The culprit's branches start open, as do the first groups of waves and what a search matches.
+ * @param {Path[]} found
+ * @param {string[]} terms
  * @param {Palette} colorOf
- * @param {string[]} words
- * @param {(branch: Branch) => boolean} startsOpen
- * @returns {HTMLElement}
+ * @returns {TreeStyle}
  */
-function branchList(branches, colorOf, words, startsOpen) {
-  const items = branches.map((branch) => {
-    const details = make("details", "", branchSummary(branch, colorOf, words));
-    const build = () => {
-      if (!details.open || details.children.length > 1) return;
-      const steps = branch.steps.length > 1 ? branch.steps : [];
-      details.append(
-        fill(
-          make("ol", "frames"),
-          steps.map((step) => frameLine("li", step, words)),
-        ),
-      );
-      fill(
-        details,
-        branch.ends.map((path) => endPanel(path, ownLines(path, branch.ends), colorOf)),
-      );
-    };
-    details.addEventListener("toggle", build);
-    details.open = startsOpen(branch);
-    build();
-    const hasChildren = branch.children.length > 0;
-    return make(
-      "li",
-      "",
-      details,
-      hasChildren && branchList(branch.children, colorOf, words, startsOpen),
+function treeStyle(found, terms, colorOf) {
+  const showsAllForks = found.length <= TREE.forkLimit;
+  const groups = found.filter((path) => path.group).slice(0, TREE.openLimit);
+  const culprits = found.filter(isCulprit).slice(0, TREE.openLimit);
+  const hosts = groups.length ? [] : found.slice(0, found.length > TREE.openLimit ? 1 : undefined);
+  const opened = new Set([...culprits, ...groups, ...hosts]);
+  /** @param {Branch} branch */
+  const startsOpen = ({ steps, paths }) => {
+    // Host frames that only lead to waves stay closed, unless that would hide the waves.
+    const isOnlyHost = showsAllForks && steps[0]?.side !== "gpu";
+    return (
+      paths.some((path) => opened.has(path) && !(isOnlyHost && path.group)) ||
+      steps.some((step) => stepMatches(step, terms))
     );
-  });
-  return fill(make("ul", ""), items);
+  };
+  return { colorOf, terms, startsOpen, showsAllForks };
 }
 
 /**
@@ -178,14 +222,17 @@ function branchList(branches, colorOf, words, startsOpen) {
  * @param {KeyboardEvent} event
  */
 function moveInTree(tree, event) {
-  const summaries = [...tree.querySelectorAll("summary")];
+  const summaries = [...tree.querySelectorAll(".branch > summary")].filter(
+    (summary) => !summary.parentElement?.parentElement?.closest("details:not([open])"),
+  );
   const index = summaries.indexOf(/** @type {HTMLElement} */ (event.target));
-  if (index < 0 || !event.key.startsWith("Arrow")) return;
+  if (index < 0 || !event.key.startsWith("Arrow") || event.altKey) return;
   event.preventDefault();
   if (event.key === "ArrowLeft" || event.key === "ArrowRight") {
     summaries[index].parentElement?.toggleAttribute("open", event.key === "ArrowRight");
   } else {
-    summaries[index + (event.key === "ArrowUp" ? -1 : 1)]?.focus();
+    const next = summaries[index + (event.key === "ArrowUp" ? -1 : 1)];
+    if (next instanceof HTMLElement) next.focus();
   }
 }
 
@@ -200,44 +247,50 @@ function treeCard(report, colorOf) {
   const input = withAttributes(make("input", ""), {
     type: "search",
     id: "search",
-    placeholder: "Function, file, pe:2 or group:1   ( / )",
+    placeholder: "Function, file, PE 2 or Group 1   ( / )",
     "aria-label": "Search the stacks",
     spellcheck: "false",
   });
 
   function update() {
-    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = filterPaths(paths, words);
-    const opened = new Set(found.filter((path) => path.group).slice(0, TREE.openLimit));
-    /** @param {Branch} branch */
-    const startsOpen = ({ steps, paths: through }) =>
-      steps[0]?.side === "gpu"
-        ? through.some((path) => opened.has(path))
-        : (found.length <= TREE.openLimit && !opened.size) ||
-          steps.some((step) => matches(step, words));
-    status.textContent = `${words.length ? `${found.length} of ` : ""}${counted(paths.length, "stack")}`;
+    const query = input.value.trim();
+    const { found, terms } = filterPaths(paths, query);
+    const all = counted(paths.length, "stack");
+    status.textContent = query ? `${found.length} of ${all} match “${query}”` : all;
     tree.replaceChildren(
       found.length
-        ? branchList(branchesOf(found, 0), colorOf, words, startsOpen)
-        : make("p", "note", "No stack matches."),
+        ? branchList(branchesOf(found, 0), "", treeStyle(found, terms, colorOf))
+        : make("p", "note", "No stack on this page matches."),
     );
   }
 
-  input.addEventListener("input", update);
+  input.addEventListener("input", () => {
+    changeView({ q: input.value, flip: "" }, "search");
+    update();
+  });
   input.addEventListener("keydown", (event) => {
     if (event.key !== "ArrowDown" && event.key !== "Enter") return;
     event.preventDefault();
     tree.querySelector("summary")?.focus();
   });
   tree.addEventListener("keydown", (event) => moveInTree(tree, event));
+  input.value = viewValue("q") ?? "";
   update();
 
-  const element = card("Stacks, from host to wave", make("div", "search", status, input), tree);
+  const [kept, all] = [report.thread_groups.length, report.totals.thread_groups];
+  const element = card(
+    report.wave_count ? "Stacks, from host to wave" : "Stacks",
+    make("div", "search", status, input),
+    kept < all &&
+      make("p", "note", `${kept} of the ${counted(all, "host stack")}. The next table counts all.`),
+    tree,
+  );
   return {
     element,
     /** @param {string} query */
     search(query) {
       input.value = query;
+      changeView({ q: query, flip: "" });
       update();
       input.focus({ preventScroll: true });
       element.scrollIntoView({ block: "start" });

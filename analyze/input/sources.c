@@ -1,4 +1,4 @@
-#include "analyze/commands/inspect/sources.h"
+#include "analyze/input/sources.h"
 
 #include <limits.h>
 #include <string.h>
@@ -17,6 +17,20 @@ struct error *sources_add_folder(struct sources *sources, const char *folder)
 	return NULL;
 }
 
+static void expand_tabs(char **text)
+{
+	enum { TAB_WIDTH = 4 };
+	AUTO_FREE char *old = *text;
+	size_t size;
+	FILE *out = must_exist(open_memstream(text, &size));
+
+	for (char *rest = old; rest;) {
+		fputs(strsep(&rest, "\t"), out);
+		fprintf(out, "%*s", rest ? TAB_WIDTH : 0, "");
+	}
+	fclose(out);
+}
+
 static bool load_from(const char *folder, const char *name, struct source_file *file)
 {
 	AUTO_FREE char *joined = xasprintf("%s%s", folder, name);
@@ -32,10 +46,9 @@ static bool load_from(const char *folder, const char *name, struct source_file *
 	if (error)
 		return false;
 	file->path = TAKE(path);
-	for (char *tab = file->text; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
+	expand_tabs(&file->text);
 	for (char *rest = file->text, *line; (line = strsep(&rest, "\n"));)
-		vec_push(&file->lines, line + strspn(line, " "));
+		vec_push(&file->lines, line);
 	return true;
 }
 

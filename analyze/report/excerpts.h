@@ -1,0 +1,20 @@
+/* The source lines around the place where a culprit stands.
+ *
+ * Dumps hold no checksum of the source, so a file is taken to match on other evidence: its line
+ * names the function that the frame calls or, where there is none to name, the frame's own function
+ * appears above that line. A file that is found unasked must also be older than the job. */
+#pragma once
+
+#include "analyze/report/document.h"
+
+/* All zeros reads no file. */
+struct source_search {
+	const char *const *folders;
+	size_t count;
+	bool at_hand; /* also under the current folder, and at the recorded path */
+};
+
+/* Gives each group of waves or threads a `source`, from the first of its `_sites` that matches. A
+ * site has a `file`, `line`, `function` and `callee`, and the `start_time_ms` of its process. A
+ * compiled one has the `program`, which must be newer than its source. */
+void add_excerpts(struct node *document, const struct source_search *search);
