@@ -1,5 +1,6 @@
 #include "analyze/amdgpu/reader.h"
 
+#include "analyze/amdgpu/unwind/parameters.h"
 #include "analyze/amdgpu/unwind/unwind.h"
 #include "analyze/input/snapshot.h"
 #include "schema/amdgpu/note.h"
@@ -137,6 +138,7 @@ static void load(struct snapshot *snapshot, struct image_finder *finder, struct 
 }
 
 const struct gpu_reader amdgpu_reader = {
+	.machine = EM_AMDGPU,
 	.device_file = KFD_DEVICE_PATH,
 	.core_name = "the runtime's core (gpucore.PID or NAME.gpu)",
 	.claims = claims,
@@ -145,6 +147,7 @@ const struct gpu_reader amdgpu_reader = {
 	.create_unwinder = unwinder_create,
 	.destroy_unwinder = unwinder_destroy,
 	.unwind = unwind_wave,
+	.read_parameters = parameters_read,
 	.read_argument = unwinder_argument,
 	.residency = residency_limit,
 };

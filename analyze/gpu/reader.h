@@ -2,12 +2,12 @@
  * analyze/vendors.c. */
 #pragma once
 
+#include "analyze/gpu/source.h"
 #include "analyze/gpu/stack.h"
 #include "schema/dump/reader.h"
 #include "schema/gpu/wave.h"
 
 struct image_finder;
-struct parameter;
 struct snapshot;
 struct unwinder;
 
@@ -18,6 +18,7 @@ struct residency {
 };
 
 struct gpu_reader {
+	uint16_t machine;	 /* of its code objects and its GPU-only cores */
 	const char *device_file; /* a process that uses such a GPU has this mapped */
 	const char *core_name;	 /* what messages call the vendor's GPU-only core */
 	/* Whether DUMP holds the state of such a GPU. */
@@ -33,7 +34,11 @@ struct gpu_reader {
 	struct unwinder *(*create_unwinder)(const struct code_map *code, struct memory *memory);
 	void (*destroy_unwinder)(struct unwinder *unwinder);
 	const struct gpu_stack *(*unwind)(struct unwinder *unwinder, const struct wave *wave);
-	/* May be NULL. Reads a parameter of real frame FRAME of the wave that was unwound last. */
+	/* These two may be NULL. The first lists the parameters of the scope at DEPTH in CHAIN,
+	 * under the image's DWARF lock. */
+	void (*read_parameters)(struct code_image *image, const struct scope_chain *chain,
+				size_t depth, uint64_t address, struct source_frame *frame);
+	/* Reads a parameter of real frame FRAME of the wave that was unwound last. */
 	bool (*read_argument)(struct unwinder *unwinder, size_t frame,
 			      const struct parameter *parameter, struct argument *argument);
 
@@ -50,6 +55,16 @@ static inline const struct gpu_reader *gpu_reader_of(const struct dump *dump)
 	const struct gpu_reader *const *reader = gpu_readers;
 
 	while (*reader && !(*reader)->claims(dump))
+		reader++;
+	return *reader;
+}
+
+/* MACHINE is a GPU's. */
+static inline const struct gpu_reader *gpu_reader_for(uint16_t machine)
+{
+	const struct gpu_reader *const *reader = gpu_readers;
+
+	while (reader[1] && (*reader)->machine != machine)
 		reader++;
 	return *reader;
 }

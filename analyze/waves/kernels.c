@@ -1,6 +1,6 @@
 #include "analyze/waves/kernels.h"
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 
 enum { KERNEL_ARGUMENT_LIMIT = 1024 };
 

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 #include "analyze/gpu/stack.h"
 #include "schema/base/map.h"
 #include "schema/replay/replay.h"

@@ -6,6 +6,7 @@
 
 #include "schema/base/bits.h"
 #include "schema/base/elf_note.h"
+#include "schema/gpu/machines.h"
 
 struct core_parser {
 	struct dump *dump;
@@ -122,7 +123,7 @@ static struct error *add_segment(struct core_parser *parser, const Elf64_Phdr *s
 	struct core_file *file = parser->cache->file;
 	uint64_t left = file->core_size - MIN(segment->p_offset, file->core_size);
 	uint64_t size = MIN(segment->p_filesz, left);
-	bool is_from_runtime = parser->dump->machine == EM_AMDGPU;
+	bool is_from_runtime = machine_is_gpu(parser->dump->machine);
 	/* The GPU runtime writes section flags here. */
 	uint32_t flags = is_from_runtime ? PF_R | PF_W : segment->p_flags & (PF_R | PF_W | PF_X);
 

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "schema/dump/elf_core.h"
+#include "schema/gpu/machines.h"
 
 /* In the kernel's 64-bit notes. */
 enum { PRPSINFO_PID = 24, PRSTATUS_PID = 32 };
@@ -72,9 +73,9 @@ struct error *dump_join(struct dump *host, struct dump *gpu)
 {
 	CLEANUP(dump_close_at) struct dump *taken = gpu;
 
-	if (taken->machine != EM_AMDGPU)
+	if (!machine_is_gpu(taken->machine))
 		return error_new("%s: not a GPU-only core", taken->name);
-	if (host->machine == EM_AMDGPU || host->files[1])
+	if (machine_is_gpu(host->machine) || host->files[1])
 		return error_new("%s: not a host core that lacks its GPU half", host->name);
 	host->files[1] = TAKE(taken->files[0]);
 	host->file_size += taken->file_size;

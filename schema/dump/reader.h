@@ -18,7 +18,7 @@ enum { DUMP_FILE_LIMIT = 2 };
 
 struct dump {
 	char *name;
-	uint16_t machine;	   /* EM_AMDGPU for the runtime's GPU-only core */
+	uint16_t machine;	   /* a GPU's, for a GPU-only core */
 	uint32_t format_version;   /* 0 for a core that another program wrote */
 	struct dump_header header; /* all zeros in such a core */
 	uint64_t file_size;

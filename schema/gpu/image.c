@@ -7,6 +7,7 @@
 #include "schema/base/elf_note.h"
 #include "schema/base/text.h"
 #include "schema/gpu/image_parts.h"
+#include "schema/gpu/machines.h"
 
 enum { NT_AMDGPU_METADATA_NOTE = 32, SEGMENT_LIMIT = 64, SECTION_LIMIT = 256 };
 
@@ -113,13 +114,14 @@ static struct error *parse(struct code_image *image)
 	if (image->size < sizeof(header) || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
 		return error_new("the code object is not an ELF file");
 	memcpy(&header, image->bytes, sizeof(header));
-	if (header.e_machine != EM_AMDGPU || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	if (!machine_is_gpu(header.e_machine) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
-		return error_new("the code object is not for an AMD GPU");
+		return error_new("the code object is not for a GPU");
 	/* libelf takes memory for each as it opens the file. A count of 0 stands for a huge one. */
 	if (header.e_shnum > SECTION_LIMIT || (!header.e_shnum && header.e_shoff))
 		return error_new("the code object has more sections than the limit of %d",
 				 SECTION_LIMIT);
+	image->machine = header.e_machine;
 	image->elf = elf_memory((char *)image->bytes, image->size);
 	TRY(read_segments(image));
 	if (has_compressed_section(image->elf)) {

@@ -1,4 +1,4 @@
-/* One AMD GPU code object. Addresses are those of the file, before any load bias. Every call is
+/* One GPU code object. Addresses are those of the file, before any load bias. Every call is
  * safe from any thread, indexes are built on first use, and results last as long as the image. */
 #pragma once
 

@@ -24,6 +24,7 @@ struct code_image {
 	size_t size;
 	void *owned_bytes, *elf_copy;
 	Elf *elf;
+	uint16_t machine;
 	struct code_image *debug;
 	struct address_range extent;
 	VEC(struct code_segment) segments; /* the read-only ones */

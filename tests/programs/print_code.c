@@ -5,7 +5,7 @@
 #include "analyze/amdgpu/unwind/flow.h"
 #include "analyze/amdgpu/unwind/flow_rules.h"
 #include "analyze/amdgpu/unwind/functions.h"
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 #include "tests/support/code_objects.h"
 
 struct function {

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 #include "schema/base/parallel.h"
 #include "schema/gpu/code_map.h"
 #include "schema/gpu/kernel.h"
@@ -29,7 +29,7 @@ TEST(other_files_are_refused)
 	assert_fails_with(code_image_create(xstrdup("not ELF"), 8, &image), "not an ELF file");
 	assert_fails_with(code_image_borrow(bytes, sizeof(Elf64_Ehdr) + 8, &image), "code object");
 	((Elf64_Ehdr *)(void *)bytes)->e_machine = EM_X86_64;
-	assert_fails_with(code_image_borrow(bytes, size, &image), "not for an AMD GPU");
+	assert_fails_with(code_image_borrow(bytes, size, &image), "not for a GPU");
 }
 
 TEST(symbols_are_found_by_name_and_address)

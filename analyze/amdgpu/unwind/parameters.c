@@ -210,24 +210,3 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 		add_parameter(&reader, &declared.dies[i], location);
 	}
 }
-
-void parameters_free(struct source_frame *frame)
-{
-	vec_each(parameter, &frame->parameters) {
-		free(parameter->name);
-		free(parameter->type);
-		free(parameter->location);
-	}
-	free(frame->parameters.items);
-}
-
-const char *parameter_kind_name(enum parameter_kind kind)
-{
-	static const char *const names[] = {
-		[PARAMETER_OTHER] = "other",	   [PARAMETER_SIGNED] = "signed",
-		[PARAMETER_UNSIGNED] = "unsigned", [PARAMETER_POINTER] = "pointer",
-		[PARAMETER_FLOAT] = "float",
-	};
-
-	return names[kind];
-}

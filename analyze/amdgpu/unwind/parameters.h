@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/amdgpu/unwind/expression.h"
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 #include "schema/gpu/kernel.h"
 
 struct parameter_location {
@@ -24,4 +24,3 @@ struct parameter_location {
 /* The scope at DEPTH in CHAIN, at ADDRESS. The caller holds the image's DWARF lock. */
 void parameters_read(struct code_image *image, const struct scope_chain *chain, size_t depth,
 		     uint64_t address, struct source_frame *frame);
-void parameters_free(struct source_frame *frame);

@@ -1,7 +1,7 @@
 /* What DWARF says of a parameter's type. */
 #pragma once
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 
 struct type_info {
 	Dwarf_Die die; /* less typedefs and qualifiers */

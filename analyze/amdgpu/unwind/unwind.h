@@ -1,7 +1,7 @@
 /* The call stack of a saved wave, and the arguments of its frames. */
 #pragma once
 
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 #include "analyze/gpu/stack.h"
 #include "schema/amdgpu/wave.h"
 

@@ -1,7 +1,7 @@
 #include "analyze/db/load/future_stores.h"
 
-#include "analyze/amdgpu/unwind/source.h"
 #include "analyze/db/batch.h"
+#include "analyze/gpu/source.h"
 
 static struct store_name name_store(const struct snapshot *snapshot, const struct launch *launch,
 				    struct namer *namer, const struct future_store *store)

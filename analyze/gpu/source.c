@@ -1,11 +1,12 @@
-#include "analyze/amdgpu/unwind/source.h"
+#include "analyze/gpu/source.h"
 
-#include "analyze/amdgpu/unwind/parameters.h"
+#include "analyze/gpu/reader.h"
 #include "schema/base/map.h"
 #include "schema/gpu/image_parts.h"
 
 static struct source_place *place_create(struct code_image *image, uint64_t address)
 {
+	const struct gpu_reader *reader = gpu_reader_for(image->machine);
 	struct source_place *place = xcalloc(1, sizeof(*place));
 	const struct code_symbol *symbol = code_image_symbol_at(image, address);
 	const char *symbol_name = symbol && symbol->kind != SYMBOL_DATA ? symbol->name : NULL;
@@ -18,12 +19,22 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 		struct source_frame *frame = vec_push(
 			&place->frames, { call->name, call->line.file, .line = call->line.line });
 
-		if (found.chain.count)
-			parameters_read(image, &found.chain, depth, address, frame);
+		if (found.chain.count && reader->read_parameters)
+			reader->read_parameters(image, &found.chain, depth, address, frame);
 	}
 	if (dwarf)
 		code_image_unlock_dwarf(image);
 	return place;
+}
+
+static void parameters_free(struct source_frame *frame)
+{
+	vec_each(parameter, &frame->parameters) {
+		free(parameter->name);
+		free(parameter->type);
+		free(parameter->location);
+	}
+	free(frame->parameters.items);
 }
 
 static void place_destroy(void *value)
@@ -61,4 +72,15 @@ const struct source_place *code_image_source(struct code_image *image, uint64_t 
 		map_put_pointer(places, address, place);
 	}
 	return place;
+}
+
+const char *parameter_kind_name(enum parameter_kind kind)
+{
+	static const char *const names[] = {
+		[PARAMETER_OTHER] = "other",	   [PARAMETER_SIGNED] = "signed",
+		[PARAMETER_UNSIGNED] = "unsigned", [PARAMETER_POINTER] = "pointer",
+		[PARAMETER_FLOAT] = "float",
+	};
+
+	return names[kind];
 }
