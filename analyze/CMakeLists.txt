@@ -3,7 +3,8 @@ pkg_check_modules(LIBEDIT IMPORTED_TARGET libedit)
 
 # The assembler copies schema/sql and each assets folder into the program; see db/embedded.h.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  ${PROJECT_SOURCE_DIR}/schema/sql/*.sql ${CMAKE_CURRENT_SOURCE_DIR}/*/assets/*)
+  ${PROJECT_SOURCE_DIR}/schema/sql/*.sql ${PROJECT_SOURCE_DIR}/schema/sql/order.txt
+  ${CMAKE_CURRENT_SOURCE_DIR}/*/assets/*)
 set(EMBEDDED_CONTENTS)
 set(EMBEDDED_ENTRIES)
 foreach(name ${embedded})

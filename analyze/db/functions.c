@@ -1,8 +1,10 @@
 #include "analyze/db/functions.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
+#include "analyze/db/database.h"
 #include "analyze/db/spans.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
@@ -81,6 +83,60 @@ static void word_text(sqlite3_context *context, int count, sqlite3_value **argum
 	format_integer(context, in_decimal ? "%lld" : "0x%llx", arguments[0]);
 }
 
+static void parameter_text(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	const char *kind = value_text(arguments[1]);
+	bool in_decimal = strcmp(kind, "signed") == 0 ||
+			  (strcmp(kind, "unsigned") == 0 &&
+			   (uint64_t)sqlite3_value_int64(arguments[0]) <= UINT32_MAX);
+
+	(void)count;
+	format_integer(context, in_decimal ? "%lld" : "0x%llx", arguments[0]);
+}
+
+static void sentence(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	const unsigned char *text = sqlite3_value_text(arguments[0]);
+
+	(void)count;
+	if (text && *text)
+		sqlite3_result_text(context, sqlite3_mprintf("%c%s", toupper(*text), text + 1), -1,
+				    sqlite3_free);
+	else
+		sqlite3_result_value(context, arguments[0]);
+}
+
+struct short_list {
+	sqlite3_str *text;
+	int64_t count, limit;
+};
+
+static void list_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	struct short_list *list = must_exist(sqlite3_aggregate_context(context, sizeof(*list)));
+
+	(void)count;
+	if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
+		return;
+	list->text = list->text ?: sqlite3_str_new(sqlite3_context_db_handle(context));
+	list->limit = sqlite3_value_int64(arguments[2]);
+	if (list->count++ < list->limit)
+		sqlite3_str_appendf(list->text, "%s%s",
+				    list->count > 1 ? value_text(arguments[1]) : "",
+				    value_text(arguments[0]));
+}
+
+static void list_final(sqlite3_context *context)
+{
+	struct short_list *list = sqlite3_aggregate_context(context, 0);
+
+	if (!list || !list->text)
+		return;
+	if (list->limit > 0 && list->count > list->limit)
+		sqlite3_str_appendf(list->text, " (and %lld more)", list->count - list->limit);
+	sqlite3_result_text(context, sqlite3_str_finish(list->text), -1, sqlite3_free);
+}
+
 static void hash_text(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	const unsigned char *text = sqlite3_value_text(arguments[0]);
@@ -112,6 +168,10 @@ void add_general_functions(sqlite3 *handle)
 	sqlite3_create_function(handle, "bit_ranges", 1, flags, NULL, bit_ranges, NULL, NULL);
 	sqlite3_create_function(handle, "hex64", 1, flags, NULL, hex64, NULL, NULL);
 	sqlite3_create_function(handle, "word_text", 2, flags, NULL, word_text, NULL, NULL);
+	sqlite3_create_function(handle, "parameter_text", 2, flags, NULL, parameter_text, NULL,
+				NULL);
+	sqlite3_create_function(handle, "sentence", 1, flags, NULL, sentence, NULL, NULL);
+	sqlite3_create_function(handle, "list_of", 3, flags, NULL, NULL, list_step, list_final);
 	sqlite3_create_function(handle, "file_name", 1, flags, NULL, file_name, NULL, NULL);
 	sqlite3_create_function(handle, "hash_text", 1, flags, NULL, hash_text, NULL, NULL);
 }

@@ -14,7 +14,7 @@ enum {
 struct sql_sandbox {
 	const struct schema *schema;
 	unsigned ticks;
-	bool refused;
+	bool is_check, refused;
 };
 
 static bool may_change(const struct schema *schema, const char *table)
@@ -30,7 +30,7 @@ static int authorize(void *context, int action, const char *first, const char *s
 	bool allowed =
 		action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
 
-	(void)database, (void)view;
+	(void)view;
 	/* The rules are within a transaction already. */
 	if (action == SQLITE_TRANSACTION && strcmp(first, "ROLLBACK") != 0)
 		return SQLITE_IGNORE;
@@ -39,6 +39,9 @@ static int authorize(void *context, int action, const char *first, const char *s
 			  strcmp(second, "fts3_tokenizer") != 0;
 	if (action == SQLITE_INSERT || action == SQLITE_UPDATE || action == SQLITE_DELETE)
 		allowed = may_change(sandbox->schema, first);
+	if (sandbox->is_check && database && strcmp(database, "temp") == 0)
+		allowed = action != SQLITE_CREATE_TEMP_TRIGGER && action != SQLITE_CREATE_VTABLE &&
+			  action != SQLITE_PRAGMA;
 	sandbox->refused |= !allowed;
 	return allowed ? SQLITE_OK : SQLITE_DENY;
 }
@@ -53,7 +56,9 @@ static void run_confined(struct db *db, struct sql_sandbox *sandbox, const char 
 	int value_limit = sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, RULES_VALUE_LIMIT);
 
 	sqlite3_set_authorizer(db->handle, authorize, sandbox);
-	sqlite3_progress_handler(db->handle, STEPS_PER_TICK, has_run_too_long, sandbox);
+	/* A check's work grows with the job, so only the supervisor limits it. */
+	if (!sandbox->is_check)
+		sqlite3_progress_handler(db->handle, STEPS_PER_TICK, has_run_too_long, sandbox);
 	db_exec(db, "%s", sql);
 	sqlite3_progress_handler(db->handle, 0, NULL, NULL);
 	sqlite3_set_authorizer(db->handle, NULL, NULL);
@@ -62,19 +67,25 @@ static void run_confined(struct db *db, struct sql_sandbox *sandbox, const char 
 
 struct error *rules_apply(struct db *db, const struct schema *schema, const struct rule_file *file)
 {
-	const char *path = file->path;
-	struct sql_sandbox sandbox = { .schema = schema };
+	struct sql_sandbox sandbox = { .schema = schema, .is_check = file->is_check };
 	int64_t page_limit = db_int(db, "PRAGMA max_page_count");
 
 	db_exec(db, "PRAGMA max_page_count = %lld",
 		db_int(db, "PRAGMA page_count") + RULES_PAGE_LIMIT);
 	run_confined(db, &sandbox, file->sql);
 	db_exec(db, "PRAGMA max_page_count = %lld", page_limit);
+	schema_drop_temporaries(db);
+
+	struct error *error = db_check(db);
+
 	if (sandbox.refused)
-		return error_wrap(db_check(db), "%s: rules may only add, change and delete rules",
-				  path);
-	if (sandbox.ticks > RULES_TICK_LIMIT)
-		return error_wrap(db_check(db), "%s: past the limit of %d steps", path,
-				  RULES_TICK_LIMIT * STEPS_PER_TICK);
-	return error_wrap(db_check(db), "%s", path);
+		error = error_wrap(error, "%s",
+				   file->is_check ? "checks may only add findings" :
+						    "rules may only add, change and delete rules");
+	else if (sandbox.ticks > RULES_TICK_LIMIT)
+		error = error_wrap(error, "past the limit of %d steps",
+				   RULES_TICK_LIMIT * STEPS_PER_TICK);
+	else if (error && !file->is_check && strstr(error->message, "no such table"))
+		error = error_wrap(error, "rules run before any table is derived; use --checks");
+	return error_wrap(error, "%s", file->path);
 }

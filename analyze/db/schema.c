@@ -1,63 +1,36 @@
 #include "analyze/db/schema.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "analyze/db/embedded.h"
 #include "analyze/db/ids.h"
+#include "analyze/db/roots.h"
+#include "analyze/db/sweeps.h"
 #include "schema/base/text.h"
 
 #define SQL_FOLDER "schema/sql/"
-/* The hints before this declare the rules, and the rest apply them. */
-#define FIRST_AFTER_RULES SQL_FOLDER "hints/3"
 
-#define each_file(file, folder)                                                     \
+#define each_file(file)                                                             \
 	for (const struct embedded_file *file = embedded_files; file->path; file++) \
-		if (text_starts_with(file->path, SQL_FOLDER folder))
+		if (text_starts_with(file->path, SQL_FOLDER))
 
 int64_t schema_hash(void)
 {
 	uint64_t hash = 0;
 
-	each_file(file, "")
+	each_file(file)
 		hash = hash_string(hash, file->text);
 	return (int64_t)hash;
 }
 
 bool schema_declares(const char *sql)
 {
-	each_file(file, "")
+	each_file(file)
 		for (const char *at = file->text; (at = strstr(at, sql)); at++)
 			if ((at == file->text || at[-1] == '\n') && at[strlen(sql)] == ';')
 				return true;
 	return false;
-}
-
-/* Compiling a check costs more than running it on a small job. So what follows a line
- * "-- when: CONDITION", up to the next such line, is skipped unless the condition holds. */
-static void run_file(struct db *db, const struct embedded_file *file)
-{
-	static const char guard[] = "\n-- when: ";
-	bool applies = true;
-
-	if (db->failure)
-		return;
-	for (const char *section = file->text; section;) {
-		const char *next = strstr(section, guard);
-
-		if (applies)
-			db_exec(db, "%.*s",
-				(int)(next ? (size_t)(next - section) : strlen(section)), section);
-		section = next ? strchrnul(next + 1, '\n') : NULL;
-		if (next) {
-			next += strlen(guard);
-
-			AUTO_FREE char *query =
-				xasprintf("SELECT %.*s", (int)(section - next), next);
-
-			applies = db_int(db, query);
-		}
-	}
-	db->failure = error_wrap(db->failure, "%s", file->path);
 }
 
 int table_column_from(const struct table *table, const char *name, size_t start)
@@ -121,27 +94,15 @@ static bool is_loaded(const struct table *table)
 	return strcmp(table->name, "failed_inputs") == 0;
 }
 
-static bool takes_facts(const struct table *table, const struct embedded_file *file)
+/* Adds the tables that were declared after row BEFORE of the catalogue, if inputs fill them. */
+static void describe_new_tables(struct db *db, int64_t before, bool takes_facts,
+				struct schema *schema)
 {
-	return table_column(table, "snapshot_id") >= 0 &&
-	       (text_ends_with(file->path, "/host.sql") ||
-		text_ends_with(file->path, "/rocshmem.sql") ||
-		text_ends_with(file->path, "/snapshots.sql") ||
-		text_ends_with(file->path, "/symbols.sql"));
-}
-
-static void create_tables(struct db *db, const struct embedded_file *file, struct schema *schema)
-{
-	int64_t before = db_int(db, "SELECT max(rowid) FROM sqlite_master");
-
-	run_file(db, file);
-	if (text_ends_with(file->path, "/findings.sql"))
-		return;
 	each_row(row, db, "SELECT name FROM sqlite_master WHERE rowid > ? AND type = 'table'",
 		 SQL_INT(before)) {
 		struct table table = describe_table(db, row_text(&row, 0));
 
-		table.takes_facts = takes_facts(&table, file);
+		table.takes_facts = takes_facts && table_column(&table, "snapshot_id") >= 0;
 		if (is_loaded(&table))
 			vec_push(&schema->tables, table);
 		else
@@ -149,17 +110,78 @@ static void create_tables(struct db *db, const struct embedded_file *file, struc
 	}
 }
 
+void schema_drop_temporaries(struct db *db)
+{
+	AUTO_FREE char *drops = NULL;
+
+	each_row(row, db,
+		 "SELECT group_concat(printf('DROP %s temp.\"%w\";', type, name), '') "
+		 "FROM sqlite_temp_master WHERE type IN ('table', 'view')")
+		drops = xstrdup(row_text(&row, 0) ?: "");
+	db_exec(db, "%s", drops);
+}
+
+static void run_file(struct db *db, const struct embedded_file *file)
+{
+	if (db->failure)
+		return;
+	db_exec(db, "%s", file->text);
+	schema_drop_temporaries(db);
+	db->failure = error_wrap(db->failure, "%s", file->path);
+}
+
+static void run_step(struct db *db, const char *name)
+{
+	static const struct {
+		const char *name;
+		void (*run)(struct db *);
+	} steps[] = { { "@find_sweeps", find_sweeps }, { "@find_roots", find_roots } };
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		if (strcmp(steps[i].name, name) == 0)
+			steps[i].run(db);
+}
+
+/* Runs what schema/sql/order.txt lists under the heading STAGE. */
+static void run_stage(struct db *db, const char *stage)
+{
+	CLEANUP(map_deinit) struct map listed = { 0 };
+	AUTO_FREE char *order = NULL;
+	bool is_in_stage = false;
+
+	each_file(file)
+		if (strcmp(file->path, SQL_FOLDER "order.txt") == 0)
+			order = xstrdup(file->text);
+	for (char *rest = order, *line; (line = strsep(&rest, "\n"));) {
+		if (*line == '[')
+			is_in_stage = strcmp(line, stage) == 0;
+		if (is_in_stage)
+			run_step(db, line);
+		if (!text_ends_with(line, ".sql"))
+			continue;
+		each_file(file) {
+			if (map_get(&listed, (uintptr_t)file) ||
+			    fnmatch(line, file->path + strlen(SQL_FOLDER), FNM_PATHNAME))
+				continue;
+			map_put(&listed, (uintptr_t)file, true);
+			if (is_in_stage)
+				run_file(db, file);
+		}
+	}
+}
+
 void schema_create(struct db *db, struct schema *schema)
 {
 	db_exec(db, "PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
 		DATABASE_APPLICATION_ID, DATABASE_VERSION);
-	each_file(file, "tables/")
-		create_tables(db, file, schema);
-	each_file(file, "views/")
-		run_file(db, file);
-	each_file(file, "hints/")
-		if (strcmp(file->path, FIRST_AFTER_RULES) < 0)
-			run_file(db, file);
+	run_stage(db, "[decoded]");
+	describe_new_tables(db, 0, false, schema);
+
+	int64_t decoded = db_int(db, "SELECT max(rowid) FROM sqlite_master");
+
+	run_stage(db, "[facts]");
+	describe_new_tables(db, decoded, true, schema);
+	run_stage(db, "[constants]");
 	db_int(db, "INSERT INTO database_info VALUES (?, ?, 0)", SQL_TEXT(SHMEM_VERSION),
 	       SQL_INT(schema_hash()));
 }
@@ -173,11 +195,13 @@ void schema_deinit(struct schema *schema)
 
 struct error *schema_derive(struct db *db)
 {
-	each_file(file, "hints/")
-		if (strcmp(file->path, FIRST_AFTER_RULES) >= 0)
-			run_file(db, file);
-	each_file(file, "checks/")
-		run_file(db, file);
+	run_stage(db, "[derive]");
+	return db_check(db);
+}
+
+struct error *schema_conclude(struct db *db)
+{
+	run_stage(db, "[conclude]");
 	db_exec(db, "UPDATE database_info SET declarations = (SELECT count(*) FROM sqlite_master);"
 		    "COMMIT");
 	return db_check(db);

@@ -1,4 +1,4 @@
-/* Runs the SQL of schema/sql: tables and views before loading, hints and checks after it. */
+/* Runs the SQL of schema/sql, in the stages that its order.txt lists. */
 #pragma once
 
 #include "analyze/db/columns.h"
@@ -23,7 +23,7 @@ struct schema {
 	VEC(struct table) tables;
 };
 
-/* Creates the tables, views and built-in rules, in a transaction that schema_derive() ends. */
+/* Creates the tables, views and built-in rules, in a transaction that schema_conclude() ends. */
 void schema_create(struct db *db, struct schema *schema);
 void schema_deinit(struct schema *schema);
 
@@ -33,8 +33,11 @@ int table_column(const struct table *table, const char *name);
 /* The same, but the search begins at the column START. */
 int table_column_from(const struct table *table, const char *name, size_t start);
 
-/* Runs the hints and checks. */
+/* Fills the derived tables, up to and including the findings. */
 MUST_CHECK struct error *schema_derive(struct db *db);
+/* Weighs the findings, and gives the verdicts. */
+MUST_CHECK struct error *schema_conclude(struct db *db);
+void schema_drop_temporaries(struct db *db);
 
 /* Whether SQL is one of our statements, to the letter and without its semicolon. */
 bool schema_declares(const char *sql);

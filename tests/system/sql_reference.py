@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes docs/sql-reference.md from the comments in schema/sql."""
+"""Writes docs/sql-reference.md and docs/sql-internals.md from the comments in schema/sql."""
 
 import re
 import sqlite3
@@ -7,16 +7,31 @@ from collections import namedtuple
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-PAGE = SOURCE / "docs" / "sql-reference.md"
-INTRODUCTION = """\
-# SQL reference
-
-Every table and view of `shmemanalyze sql`. [Querying with SQL](sql.md) has examples and the
-functions. This page is generated from the comments in `schema/sql/`: after a change there, run
+SQL = SOURCE / "schema" / "sql"
+GENERATED = """\
+This page is generated from the comments in `schema/sql/`: after a change there, run
 `tests/system/sql_reference.py`.
 """
+REFERENCE = f"""\
+# SQL reference
 
-Relation = namedtuple("Relation", "name kind file comment columns")
+The tables and views that most queries need. Their names and columns stay from release to release.
+[Querying with SQL](sql.md) has examples and the functions, and [SQL internals](sql-internals.md)
+the other tables.
+{GENERATED}"""
+INTERNALS = f"""\
+# SQL internals
+
+The tables and views that the [SQL reference](sql-reference.md) leaves out. A saved database has
+them all. Those of `tables/` and `views/` hold what the dumps do, and only gain columns. The others
+are the steps towards a [verdict](findings.md), and are free to change in any release.
+{GENERATED}"""
+PUBLIC = (
+    "verdicts blamed findings activities rounds snapshots waves frames waits arguments dispatches "
+    "threads thread_frames python_frames hint_rules site_findings"
+).split()
+
+Relation = namedtuple("Relation", "name kind file comment columns copies")
 Column = namedtuple("Column", "name type comment may_be_null")
 
 
@@ -51,14 +66,18 @@ def column_comment(kind, text, name):
     return next((comment for code, comment in lines if comment and re.search(pattern, code)), "")
 
 
+def files_in_order():
+    patterns = re.findall(r"(?m)^[^#\n]*\.sql$", (SQL / "order.txt").read_text())
+    return list(dict.fromkeys(path for pattern in patterns for path in sorted(SQL.glob(pattern))))
+
+
 def relations():
     database = sqlite3.connect(":memory:")
     found = []
-    for folder in ("tables", "views", "hints", "checks"):
-        for path in sorted((SOURCE / "schema" / "sql" / folder).glob("*.sql")):
-            for kind, name, comment, text in declarations(path):
-                database.execute(text)
-                found.append((name, kind, f"{folder}/{path.name}", comment, text))
+    for path in files_in_order():
+        for kind, name, comment, text in declarations(path):
+            database.execute(text)
+            found.append((name, kind, str(path.relative_to(SQL)), comment, text))
     result = {}
     for name, kind, file, comment, text in found:
         copied = re.search(r"AS SELECT \* FROM (\w+)", text)
@@ -66,17 +85,15 @@ def relations():
             Column(column, type_, column_comment(kind, text, column), not (required or key))
             for _, column, type_, required, _, key in database.execute(f"PRAGMA table_info({name})")
         ]
-        result[name] = Relation(name, kind, file, comment, [] if copied else columns)
+        result[name] = Relation(
+            name, kind, file, comment, [] if copied else columns, copied and copied[1]
+        )
     database.close()
     return sorted(result.values())
 
 
-def page():
-    listed = relations()
-    lines = [INTRODUCTION, "| Declared in | Tables and views |", "|---|---|"]
-    for file in sorted({relation.file for relation in listed}):
-        links = ", ".join(f"[`{r.name}`](#{r.name})" for r in listed if r.file == file)
-        lines.append(f"| `{file}` | {links} |")
+def sections(listed):
+    lines = []
     for relation in listed:
         lines += ["", f"## {relation.name}", "", f"{relation.kind.title()}. {relation.comment}"]
         if relation.columns:
@@ -84,8 +101,32 @@ def page():
         for column in relation.columns:
             meaning = column.comment.replace("|", r"\|")
             lines.append(f"| `{column.name}` | {meaning} |")
-    return "\n".join(lines) + "\n"
+    return lines
+
+
+def links(listed):
+    return ", ".join(f"[`{relation.name}`](#{relation.name})" for relation in listed)
+
+
+def pages():
+    """The text of each page, by its path."""
+    named = {relation.name: relation for relation in relations()}
+    public = [named.pop(name) for name in PUBLIC]
+    # A view of another's columns lists them itself, as the other is on the second page.
+    public = [r if r.columns else r._replace(columns=named[r.copies].columns) for r in public]
+    index = ["| Declared in | Tables and views |", "|---|---|"]
+    for file in (str(path.relative_to(SQL)) for path in files_in_order()):
+        if declared := [relation for relation in named.values() if relation.file == file]:
+            index.append(f"| `{file}` | {links(declared)} |")
+    return {
+        SOURCE / "docs" / name: "\n".join(lines) + "\n"
+        for name, lines in (
+            ("sql-reference.md", [REFERENCE, links(public), *sections(public)]),
+            ("sql-internals.md", [INTERNALS, *index, *sections(named.values())]),
+        )
+    }
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for page, text in pages().items():
+        page.write_text(text)

@@ -65,7 +65,6 @@ class Compatibility(TestCase):
         loaded = "".join(
             path.read_text(encoding="utf-8")
             for path in (SOURCE / "schema" / "sql" / "tables").glob("*.sql")
-            if path.name != "findings.sql"
         )
         with closing(sqlite3.connect(self.database())) as database:
             for row in required:

@@ -3,9 +3,8 @@
 import sqlite3
 import unittest
 
-from support import SOURCE
+from sql_reference import files_in_order
 
-SQL = SOURCE / "schema" / "sql"
 CONTEXT = "rocshmem::IPCContext::"
 API = "rocshmem::rocshmem_"
 WAIT = "rocshmem::Context::test rocshmem::Context::wait_until "
@@ -271,15 +270,17 @@ def add_thread(db, number, stack):
 
 def derive(gpu=(), host=(), rules="", kernel=" user_kernel"):
     db = sqlite3.connect(":memory:")
-    for path in sorted((SQL / "tables").glob("*.sql")):
-        db.executescript(path.read_text())
+    files = files_in_order()
+    for path in files:
+        if "tables" in (path.parent.name, path.stem) or path.stem.startswith("names"):
+            db.executescript(path.read_text())
+    db.executescript(rules)
     for number, stack in enumerate(gpu):
         add_group(db, number, stack + kernel)
     for number, stack in enumerate(host):
         add_thread(db, number, stack + " main")
-    for path in sorted((SQL / "hints").glob("*.sql")):
-        if path.name.startswith("3"):
-            db.executescript(rules)
+    names = [path.name for path in files]
+    for path in files[names.index("frames.sql") : names.index("hints.sql") + 1]:
         db.executescript(path.read_text())
     return db
 

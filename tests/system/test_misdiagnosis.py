@@ -97,10 +97,10 @@ class MisdiagnosisTest(DemoTestCase):
     def test_a_host_that_computes_or_copies_may_be_at_work(self):
         job = self.job("never-launched")
         self.check(job(on_the_host("hipStreamSynchronize", "hip.so", 1)), "cannot tell", None)
-        self.check(job(on_the_host("multiply", "app", 1)), "none", None)
+        self.check(job(on_the_host("multiply", "app", 1)), "cannot tell", None, "only be slow")
         self.check(job(on_the_host("read", "libc.so.6", 1)), "shown", "absent_pe")
         twice = self.job("never-launched", capture=TWO_SAMPLES)
-        self.check(twice(on_the_host("multiply", "app", 1)), "suspected", "absent_pe")
+        self.check(twice(on_the_host("multiply", "app", 1)), "cannot tell", None, "PE 1 holds up")
 
     def test_one_snapshot_of_mpi_calls_shows_no_hang(self):
         in_mpi = without_waves(0, 2, 3) + on_the_host("MPI_Allreduce", "libmpi.so", 0, 2, 3)
@@ -109,7 +109,7 @@ class MisdiagnosisTest(DemoTestCase):
         self.check(job(in_mpi), "suspected", "absent_pe", "PE 1 has not")
         for call, kind in (("MPI_Waitall", "absent_pe"), ("MPI_Bcast", "collective_mismatch")):
             other = on_the_host(call, "libmpi.so", 1)
-            self.check(job(in_mpi, other), "cannot tell", None, "Take two samples")
+            self.check(job(in_mpi, other), "cannot tell", None, "one look")
             self.check(twice(in_mpi, other), "suspected", kind)
 
     def test_a_wait_on_the_host_is_not_called_healthy(self):
@@ -119,10 +119,10 @@ class MisdiagnosisTest(DemoTestCase):
         self.check(job(idle, on_the_host("MPI_Recv", "libmpi.so", 2)), "cannot tell", None, "PE 2")
 
     def test_a_second_sample_settles_whether_work_is_in_flight(self):
-        self.check(self.job("silent-mlx5")(), "suspected", "silent_nic", "take two samples")
+        self.check(self.job("silent-mlx5")(), "suspected", "silent_nic", "One look cannot")
         (verdict,) = self.job("silent-mlx5", capture=TWO_SAMPLES)()
         self.assertEqual(verdict["kind"], "silent_nic")
-        self.assertNotIn("samples", verdict["detail"])
+        self.assertNotIn("One look", verdict["detail"])
 
     def test_only_members_of_a_strided_team_can_be_absent(self):
         job = self.job("different-teams", "--pes", 6)

@@ -8,8 +8,13 @@ from support import PROGRAMS, TestCase, query, run
 
 class SqlReference(TestCase):
     def test_page_is_current(self):
-        if sql_reference.PAGE.read_text() != sql_reference.page():
-            self.fail("docs/sql-reference.md is out of date; run tests/system/sql_reference.py")
+        for page, text in sql_reference.pages().items():
+            if page.read_text() != text:
+                self.fail(f"{page.name} is out of date; run tests/system/sql_reference.py")
+
+    def test_the_order_lists_every_file(self):
+        files = sql_reference.SQL.rglob("*.sql")
+        self.assertEqual(sorted(sql_reference.files_in_order()), sorted(files))
 
     def test_everything_has_its_comment(self):
         missing = []
@@ -34,3 +39,6 @@ class SqlReference(TestCase):
         rows = query("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')", self.folder)
         listed = [relation.name for relation in sql_reference.relations()]
         self.assertEqual(sorted(row["name"] for row in rows), listed)
+        self.assertEqual(
+            query("SELECT name FROM sqlite_temp_master WHERE type = 'table'", self.folder), []
+        )

@@ -54,17 +54,25 @@ static struct error *open_in_place(struct loader *loader, const struct job_optio
 	return NULL;
 }
 
+/* Only an input's rows can make our own SQL fail. */
+static struct error *blame_inputs(struct error *error)
+{
+	if (error)
+		error->code = EBADMSG;
+	return error;
+}
+
 static struct error *fill_tables(struct loader *loader, const struct job_options *options)
 {
 	TRY(loader_run(loader));
 	vec_each(file, &options->rule_files)
-		TRY(rules_apply(loader->db, &loader->schema, file));
-
-	struct error *error = schema_derive(loader->db);
-
-	if (error)
-		error->code = EBADMSG;
-	return error;
+		if (!file->is_check)
+			TRY(rules_apply(loader->db, &loader->schema, file));
+	TRY(blame_inputs(schema_derive(loader->db)));
+	vec_each(file, &options->rule_files)
+		if (file->is_check)
+			TRY(rules_apply(loader->db, &loader->schema, file));
+	return blame_inputs(schema_conclude(loader->db));
 }
 
 struct error *job_open(struct inputs *inputs, const struct job_options *options,

@@ -13,6 +13,12 @@ static struct error *add_rules(void *options, const char *path)
 	return NULL;
 }
 
+static struct error *add_checks(void *options, const char *path)
+{
+	vec_push(&((struct job_options *)options)->rule_files, { .path = path, .is_check = true });
+	return NULL;
+}
+
 static struct error *add_debug_dir(void *options, const char *path)
 {
 	vec_push(&((struct job_options *)options)->search.debug_dirs, path);
@@ -31,6 +37,7 @@ static struct error *set_cpu_limit(void *options, const char *value)
 
 const struct option_spec job_option_specs[] = {
 	{ "rules", 0, "FILE", add_rules, "add a site's own hint rules, written as SQL" },
+	{ "checks", 0, "FILE", add_checks, "add a site's own findings, written as SQL" },
 	{ "sysroot", 0, "DIR", set_sysroot, "look for the job's binaries under DIR" },
 	{ "debug-dir", 0, "DIR", add_debug_dir, "look for debug files in DIR; may be repeated" },
 	{ "debuginfod", 0, NULL, set_debuginfod, "ask DEBUGINFOD_URLS for debug files" },

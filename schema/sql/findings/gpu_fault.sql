@@ -1,0 +1,14 @@
+-- A wave has trapped or faulted.
+INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('gpu_fault', 100, 'fault', 'verdict',
+  'Read the wave''s registers and code. A memory fault is reported a few instructions late.');
+
+WITH found AS (
+  SELECT p.*, w.wave_id, w.workgroup_id, w.pc
+  FROM places p CROSS JOIN snapshot_groups sg USING (snapshot_id, group_id)
+  CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id
+  WHERE p.state = 'stopped')
+INSERT INTO findings (kind, snapshot_id, group_id, workgroup_id, certainty, fault_key, message, evidence)
+SELECT 'gpu_fault', snapshot_id, group_id, workgroup_id, 'shown', printf('%s in %s', reason, fault_key),
+  printf('%s has a GPU fault in %s: %s.', label, place, reason),
+  printf('%d wave(s) stopped there; the first is wave %d, at pc %s.', wave_count, wave_id, hex64(pc))
+FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

@@ -1,0 +1,23 @@
+-- The workgroups on a full GPU all wait, and more of their grid has yet to start.
+INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('grid_not_resident', 700, 'wait',
+  'If workgroups wait for each other, launch no more than fit at once.');
+
+-- Workgroups that are not resident may also have finished, so only a full GPU counts. Waves that wait
+-- in a collective, at a lock or for the network have another reason to.
+WITH found AS (
+  SELECT d.*, p.group_id, p.wait FROM dispatches d
+  CROSS JOIN places p ON p.snapshot_id = d.snapshot_id AND p.group_id = (
+    SELECT min(c.group_id) FROM places k CROSS JOIN wave_classes c USING (snapshot_id, group_id)
+    WHERE k.snapshot_id = d.snapshot_id AND c.dispatch_id = d.dispatch_id AND k.state = 'waiting'
+      AND NOT k.is_lock AND coalesce(k.region_kind, '') NOT IN ('sync', 'queue_pair', 'ring', 'lock', 'lds')
+      AND k.group_id NOT IN (SELECT group_id FROM group_calls WHERE operation IS NOT 'wait_until'))
+  WHERE d.resident_workgroups >= d.residency_limit AND d.last_workgroup + 1 < d.grid_workgroups
+    AND NOT EXISTS (
+      SELECT 1 FROM places k WHERE k.snapshot_id = d.snapshot_id AND k.state NOT IN ('waiting', 'barrier')))
+INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
+SELECT 'grid_not_resident', snapshot_id, group_id, 'suspected', fault_key,
+  printf('In %s, the resident workgroups of %s all wait, while the rest of its grid cannot start.', label,
+    coalesce(found.kernel, 'a kernel')),
+  printf('%d of %d workgroups are resident, and the GPU fits %d (limited by %s). They are in %s, %s',
+    resident_workgroups, grid_workgroups, residency_limit, limited_by, place, wait)
+FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

@@ -1,0 +1,17 @@
+-- A word is above the value that an `==` test awaits.
+INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('value_passed', 710, 'wait',
+  'If the word only rises, wait with >= rather than ==.');
+
+-- A word that is awaited to be 0 is a lock or a countdown, and one with its top bit set is a marker.
+WITH found AS (
+  SELECT n.snapshot_id, n.group_id, min(n.class_id), wait_set_id, run, value, awaited, region_kind
+  FROM notable_waits n CROSS JOIN wait_runs USING (wait_set_id, run)
+  WHERE op = '==' AND awaited > 0 AND value > awaited AND value >> (size * 8 - 1) = 0 AND NOT awaits_lock
+  GROUP BY n.snapshot_id, n.group_id)
+INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
+SELECT 'value_passed', snapshot_id, group_id, CASE region_kind WHEN 'sync' THEN 'shown' ELSE 'suspected' END,
+  fault_key,
+  printf('In %s, %s has gone past the value that %s waits for.', label,
+    (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run), place),
+  printf('It holds %s, and the wait ends only when it equals %s.', word_text(value, 0), word_text(awaited, 0))
+FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

@@ -1,0 +1,25 @@
+-- What each distinct host stack is doing. Join it to `threads` on `stack_hash`. A stack that
+-- nothing is known about has no row.
+CREATE TABLE host_calls (
+  stack_hash    INTEGER PRIMARY KEY, -- the stack
+  activity      TEXT NOT NULL, -- `init`, `finalize`, `malloc`, `team`, `barrier` or `collective`
+                               -- (rocSHMEM's host calls); `rocshmem` (its others); `mpi_collective`;
+                               -- `mpi`; `gpu_wait`; `hidden_sync`; `sleep`; or `background`
+  depth         INTEGER NOT NULL, -- the frame that shows it
+  call          TEXT NOT NULL,    -- that frame's name, such as `rocshmem_malloc` or `MPI_Barrier`
+  operation     TEXT,             -- for a rocSHMEM call, as in `group_calls`; otherwise NULL
+  is_collective INTEGER NOT NULL, -- 1 if other processes must make the same call
+  priority      INTEGER NOT NULL  -- as in `host_activities`; a library replaces a row with a higher one
+);
+
+CREATE TEMP TABLE known_names AS
+SELECT n.*, a.activity, a.operation, a.is_collective, a.priority FROM frame_names n
+CROSS JOIN host_activities a ON n.side = 'host' AND n.base_name GLOB a.base_name AND n.scope GLOB a.scope;
+CREATE INDEX temp.known_names_by_name ON known_names (base_name, scope, side);
+
+-- The first row for a stack is the one that stays.
+WITH matches AS (SELECT * FROM named_frames CROSS JOIN known_names USING (base_name, scope, side))
+INSERT OR IGNORE INTO host_calls
+SELECT stack, activity, depth, base_name, operation, is_collective, priority FROM matches
+WHERE activity <> 'hidden_sync' OR stack IN (SELECT stack FROM matches WHERE activity = 'gpu_wait')
+ORDER BY priority DESC, depth DESC;
