@@ -4,20 +4,27 @@
 #include <unistd.h>
 
 #include "capture/target/environment.h"
+#include "schema/base/bits.h"
+#include "schema/base/clock.h"
 #include "schema/base/text.h"
 #include "schema/host/proc.h"
 
-/* The kernel's own figure, in whole seconds, so that every capture of a process gets the same. */
+/* Every capture of a process must get the same figure, and /proc/stat has only whole seconds. The
+ * coarse clocks advance together, so between two ticks their difference is exact. Time spent
+ * suspended is rounded up to seconds. */
 static int64_t boot_time_ms(void)
 {
-	AUTO_FCLOSE FILE *file = fopen("/proc/stat", "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
+	uint64_t awake, now;
 
-	while (file && getline(&line, &capacity, file) > 0)
-		if (strncmp(line, "btime ", strlen("btime ")) == 0)
-			return 1000 * strtoll(line + strlen("btime "), NULL, 10);
-	return 0;
+	do {
+		awake = clock_ns(CLOCK_MONOTONIC_COARSE);
+		now = clock_ns(CLOCK_REALTIME_COARSE);
+	} while (awake != clock_ns(CLOCK_MONOTONIC_COARSE));
+
+	uint64_t uptime = clock_ns(CLOCK_BOOTTIME) + NS_PER_SECOND - 1;
+	uint64_t suspended_s = (uptime - MIN(monotonic_ns(), uptime)) / NS_PER_SECOND;
+
+	return (int64_t)((now - awake) / (NS_PER_SECOND / 1000) - suspended_s * 1000);
 }
 
 struct error *identity_read(pid_t pid, struct identity *identity)

@@ -44,7 +44,7 @@ class VerdictTest(DemoTestCase):
 
     def edited(self, dumps, sql):
         """Saved databases of the dumps, changed as no fixture on one machine could be."""
-        first, *rest = dumps_but(dumps)
+        first, *rest = dumps
         databases = []
         for part in ([first], rest):
             databases.append(self.folder / f"part{next(self.numbers)}.db")
@@ -122,6 +122,32 @@ class VerdictTest(DemoTestCase):
         summaries = [verdict["summary"][:19] for verdict in verdicts(both)]
         self.assertEqual(summaries, ["PE 2 has not joined", "PE 1 has not joined"])
 
+    def test_two_runs_that_lack_each_others_pes_stay_apart(self):
+        earlier, later = self.dumps_of("host-barrier"), self.dumps_of("never-launched")
+        mixed = (*dumps_but(earlier, 0, 2, 3), *dumps_but(later, 1))
+        # Both still run, and the older is captured last.
+        older = """
+            UPDATE snapshots SET start_time_ms = start_time_ms - 1200000, time_ms = time_ms + 60000
+            WHERE pe = 1
+        """
+        for inputs in (mixed, self.edited(mixed, older)):
+            found = verdicts(*inputs)
+            self.assertEqual([v["missing_pes"] for v in found], ["PEs 0,2-3", "PE 1"])
+            self.assertNotIn("host_device_barrier", [v["kind"] for v in found])
+
+    def test_hosts_whose_clocks_differ_make_one_run(self):
+        skewed = """
+            UPDATE snapshots SET host = 'n' || pe, capture_id = pe + 1,
+                start_time_ms = start_time_ms + 20000 * pe, time_ms = time_ms + 20000 * pe
+        """
+        inputs = self.edited(dumps_but(self.dumps_of("absent-pe")), skewed)
+        self.assertEqual(self.verdict(*inputs)["kind"], "absent_pe")
+
+    def test_an_alltoall_wider_than_its_workgroup_names_every_late_pe(self):
+        dumps = self.dumps_of("alltoall", "--pes", 68)
+        blamed = query("SELECT pe FROM blamed", dumps)
+        self.assertEqual([row["pe"] for row in blamed], list(range(1, 68, 2)))
+
     def test_captures_one_by_one_make_one_round(self):
         job = self.demo("absent-pe")
         for turn in range(2):
@@ -158,15 +184,19 @@ class VerdictTest(DemoTestCase):
 
     def test_losses_that_all_cross_between_hosts(self):
         dumps = self.dumps_of("lost-deliveries")
-        verdict = self.verdict(*self.edited(dumps, "UPDATE snapshots SET host = 'n' || (pe / 2)"))
+        verdict = self.verdict(
+            *self.edited(dumps_but(dumps), "UPDATE snapshots SET host = 'n' || (pe / 2)")
+        )
         self.assertEqual(verdict["kind"], "unreachable_host")
         self.assertIn("n0 (PEs 0-1) and n1 (PEs 2-3)", verdict["summary"])
-        verdict = self.verdict(*self.edited(dumps, "UPDATE snapshots SET host = 'n' || (pe % 2)"))
+        verdict = self.verdict(
+            *self.edited(dumps_but(dumps), "UPDATE snapshots SET host = 'n' || (pe % 2)")
+        )
         self.assertEqual(verdict["kind"], "silent_nic")
 
     def test_absent_pes_that_share_a_host(self):
         inputs = self.edited(
-            self.dumps_of("alltoall"), "UPDATE snapshots SET host = 'n' || (pe % 2)"
+            dumps_but(self.dumps_of("alltoall")), "UPDATE snapshots SET host = 'n' || (pe % 2)"
         )
         self.assertIn("PEs 1,3, all on n1, have not joined", self.verdict(*inputs)["summary"])
 
@@ -176,8 +206,10 @@ class VerdictTest(DemoTestCase):
             UPDATE wait_runs SET region_kind = NULL, region = NULL WHERE region_kind = 'sync';
         """
         dumps = self.dumps_of("absent-pe", "--build", "stripped")
-        verdict = self.verdict(*self.edited(dumps, no_names))
+        verdict = self.verdict(*self.edited(dumps_but(dumps), no_names))
         self.assertEqual(verdict["outcome"], "suspected")
         self.assertIn("PE 2 has not joined what looks like a rocSHMEM barrier", verdict["summary"])
         shifted = no_names + "UPDATE wait_runs SET address = address + 8 * snapshot_id"
-        self.assertNotEqual(self.verdict(*self.edited(dumps, shifted))["kind"], "absent_pe")
+        self.assertNotEqual(
+            self.verdict(*self.edited(dumps_but(dumps), shifted))["kind"], "absent_pe"
+        )

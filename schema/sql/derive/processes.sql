@@ -19,6 +19,28 @@ FROM snapshots;
 
 CREATE TEMP VIEW known AS SELECT * FROM processes JOIN snapshots USING (snapshot_id);
 
+-- Runs that record no job id are told apart by when their ranks started. A capture belongs to a new run
+-- if its ranks started five minutes after the previous ones, or only when those had been captured.
+-- The clocks of two hosts may differ by a minute.
+CREATE TEMP TABLE captures (capture INTEGER PRIMARY KEY, host, time_ms, started_ms);
+INSERT INTO captures
+SELECT capture, min(host), min(time_ms),
+  min(CASE WHEN claim AND pe IS NOT NULL AND start_time_ms <= time_ms THEN start_time_ms END)
+FROM known WHERE job IS NULL GROUP BY capture;
+
+CREATE TEMP TABLE runs (started_ms INTEGER PRIMARY KEY);
+INSERT OR IGNORE INTO runs
+SELECT started_ms FROM (
+  SELECT started_ms, started_ms - lag(started_ms) OVER by_start > 300000
+    OR started_ms - lag(time_ms) OVER by_start > 60000 * (host IS NOT lag(host) OVER by_start) AS is_new
+  FROM captures WHERE started_ms IS NOT NULL WINDOW by_start AS (ORDER BY started_ms, time_ms DESC))
+WHERE is_new;
+
+UPDATE processes SET job_key = coalesce((
+  SELECT '/run ' || (SELECT max(started_ms) FROM runs r WHERE r.started_ms <= coalesce(c.started_ms, c.time_ms))
+  FROM captures c WHERE c.capture = processes.capture), '')
+WHERE job_key = '';
+
 -- If the library numbers its PEs differently from the launcher's ranks, a rank identifies no PE.
 UPDATE processes SET claim = 0
 WHERE claim < 3 AND job_key IN (SELECT job_key FROM known WHERE claim = 3 AND pe <> rank);

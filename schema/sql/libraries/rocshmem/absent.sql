@@ -43,13 +43,14 @@ CREATE TEMP TABLE ours AS
 SELECT DISTINCT collective_id FROM rocshmem_calls CROSS JOIN present USING (snapshot_id, actor_id);
 
 -- The members that are not seen inside. `lead` is how many more alltoalls one has finished than the
--- PE that waits for it.
+-- PE that waits for it, or else than any PE inside.
 CREATE TEMP TABLE outsiders AS
 SELECT m.*, s.receiver, s.name, s.slot,
   (SELECT t.alltoall_sequence - w.alltoall_sequence FROM slot_waits w
    CROSS JOIN teams own ON own.snapshot_id = w.snapshot_id AND own.team_id = w.team_id
    CROSS JOIN teams t ON t.snapshot_id = m.snapshot_id AND t.name = own.name
-   WHERE c.operation = 'alltoall' AND w.collective_id = m.collective_id AND w.pe = s.receiver) AS lead
+   WHERE c.operation = 'alltoall' AND w.collective_id = m.collective_id
+     AND w.pe BETWEEN coalesce(s.receiver, 0) AND coalesce(s.receiver, 1 << 32)) AS lead
 FROM ours CROSS JOIN members m USING (collective_id) JOIN collectives c USING (collective_id)
 LEFT JOIN awaited_signals s ON s.collective_id = m.collective_id AND s.sender = m.pe AND s.receiver = (
   SELECT min(receiver) FROM awaited_signals k WHERE k.collective_id = m.collective_id AND k.sender = m.pe)
@@ -81,6 +82,13 @@ WHERE operation GLOB 'barrier*' AND collective_id NOT IN (
   UNION ALL
   SELECT collective_id FROM present JOIN places USING (snapshot_id, group_id) WHERE region_kind = 'queue_pair');
 
+-- An alltoall's lanes poll one slot each, so in a team larger than the workgroup, the members past the
+-- last polled slot have yet to be looked at.
+CREATE TEMP TABLE last_polled (collective_id INTEGER PRIMARY KEY, member INTEGER);
+INSERT INTO last_polled
+SELECT collective_id, max((slot + (word_count - 1) * slot_step) % size) FROM slot_waits
+WHERE protocol = 'alltoall' OR protocol IS NULL AND slot > 0 GROUP BY collective_id;
+
 -- If the slots account for every missing signal, only their senders are absent. A PE whose waves cannot
 -- be seen is absent only if a slot says so.
 DELETE FROM absent WHERE collective_id IN ours;
@@ -90,14 +98,12 @@ SELECT collective_id, o.pe, c.round_id, o.snapshot_id,
     AND collective_id IN (SELECT collective_id FROM present WHERE state = 'waiting')
   THEN 'shown' ELSE 'suspected' END,
   'PE ' || receiver || ' has no signal from it in ' || o.name || '[' || slot || '].'
-FROM outsiders o JOIN collectives c USING (collective_id)
+FROM outsiders o JOIN collectives c USING (collective_id) LEFT JOIN last_polled l USING (collective_id)
 WHERE coalesce(lead, 0) <= 0
   AND collective_id NOT IN (SELECT collective_id FROM rootless_barriers WHERE is_released)
-  AND (receiver IS NOT NULL OR is_seen AND collective_id NOT IN (
+  AND (receiver IS NOT NULL OR is_seen AND coalesce(o.member > l.member, 1) AND collective_id NOT IN (
     SELECT collective_id FROM scanning_roots
-    UNION ALL
-    SELECT collective_id FROM slot_waits
-    WHERE protocol = 'alltoall' OR slot > 0 AND (protocol IS NULL OR team_id = -1)));
+    UNION ALL SELECT collective_id FROM slot_waits WHERE slot > 0 AND team_id = -1));
 
 -- Signals inside rocSHMEM's collectives that were sent and have not arrived.
 CREATE TABLE lost_signals (
@@ -120,7 +126,7 @@ WHERE EXISTS (
       WHERE y.snapshot_id = p.snapshot_id AND y.is_peer AND y.owner_pe = s.receiver
         AND substr(y.name, -length(s.name)) = s.name AND t.slot = s.slot))
 UNION ALL
-SELECT collective_id, pe, receiver, name, slot FROM outsiders WHERE lead > 0;
+SELECT collective_id, pe, receiver, name, slot FROM outsiders WHERE lead > 0 AND receiver IS NOT NULL;
 
 INSERT OR IGNORE INTO undelivered
 SELECT round_id, sender, receiver FROM lost_signals JOIN collectives USING (collective_id)
