@@ -4,8 +4,8 @@
 
 /* The first one runs when none is named. */
 static const struct command *const commands[] = {
-	&report_command, &sql_command,	   &load_command,    &wave_command,
-	&memory_command, &compare_command, &extract_command,
+	&report_command, &sql_command,	  &diff_command,    &load_command,
+	&wave_command,	 &memory_command, &compare_command, &extract_command,
 };
 
 static void print_help(FILE *out)

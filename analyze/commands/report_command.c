@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "analyze/commands/output_file.h"
 #include "analyze/db/load/supervisor.h"
@@ -162,23 +161,14 @@ static bool is_an_input(const struct invocation *call, const char *output)
 	return held.dumps.count || held.databases.count || text_ends_with(path, ".zst");
 }
 
-static bool wants_color(enum answer asked, int fd)
-{
-	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
-
-	if (asked == ANSWER_YES || asked == ANSWER_NO)
-		return asked == ANSWER_YES;
-	return isatty(fd) && !(no_color && *no_color) &&
-	       !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 static struct error *write_report(const struct report_request *request, const struct node *document,
 				  struct outfile *file)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	struct page page = { .out = must_exist(open_memstream(&text, &size)),
-			     .color = wants_color(request->color, file->fd),
+			     .color = request->color == ANSWER_YES ||
+				      (request->color != ANSWER_NO && wants_color(file->fd)),
 			     .all = request->all };
 
 	request->format->write(&page, document);

@@ -10,6 +10,9 @@ struct page {
 	bool all; /* cut no list short */
 };
 
+/* Whether FD is a terminal whose user has not turned colour off. */
+bool wants_color(int fd);
+
 void write_text(const struct page *page, const struct node *document);
 void write_markdown(const struct page *page, const struct node *document);
 void write_json(const struct page *page, const struct node *document);

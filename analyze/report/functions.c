@@ -7,7 +7,7 @@
 #include "analyze/db/spans.h"
 #include "analyze/waves/argument_text.h"
 
-enum { NAME_LIMIT = 8, NAME_SIZE = 64 };
+enum { NAME_LIMIT = 8, NAME_SIZE = 256 };
 
 struct processes {
 	struct spans pes, others; /* the others by snapshot */
@@ -53,8 +53,8 @@ struct first_names {
 	bool has_more;
 };
 
-/* name_list(name) gives the first few distinct names of threads, with commas between. */
-static void name_list_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+/* first_few(name) gives the first few distinct names, with commas between. */
+static void first_few_step(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	struct first_names *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 	const char *name = value_text(arguments[0]);
@@ -69,7 +69,7 @@ static void name_list_step(sqlite3_context *context, int count, sqlite3_value **
 		snprintf(seen->names[seen->count++], NAME_SIZE, "%s", name);
 }
 
-static void name_list_final(sqlite3_context *context)
+static void first_few_final(sqlite3_context *context)
 {
 	struct first_names *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 	sqlite3_str *text = sqlite3_str_new(sqlite3_context_db_handle(context));
@@ -115,7 +115,7 @@ void add_report_functions(sqlite3 *handle)
 
 	sqlite3_create_function(handle, "process_list", 3, flags, NULL, NULL, process_list_step,
 				process_list_final);
-	sqlite3_create_function(handle, "name_list", 1, flags, NULL, NULL, name_list_step,
-				name_list_final);
+	sqlite3_create_function(handle, "first_few", 1, flags, NULL, NULL, first_few_step,
+				first_few_final);
 	sqlite3_create_function(handle, "argument_text", 3, flags, NULL, argument_text, NULL, NULL);
 }

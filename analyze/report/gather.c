@@ -32,7 +32,7 @@ struct gatherer {
 	VEC(struct query *) queries;
 };
 
-static const char *asset(const char *name)
+const char *report_asset(const char *name)
 {
 	const struct embedded_file *file = embedded_files;
 
@@ -165,35 +165,46 @@ static void cull(struct db *db, const char *list)
 	for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
 		db_int(db, "INSERT INTO report_patterns VALUES (nullif(trim(?), ''), 0)",
 		       SQL_TEXT(word));
-	db_exec(db, "%s", asset("cull.sql"));
+	db_exec(db, "%s", report_asset("cull.sql"));
+}
+
+void gather_selection(struct db *db)
+{
+	add_report_functions(db->handle);
+	db_exec(db, "%s", report_asset("selection.sql"));
+}
+
+struct error *gather_queries(struct db *db, const char *folder, struct node *root)
+{
+	CLEANUP(gatherer_deinit) struct gatherer gatherer = { db, .root = root };
+
+	for (const struct embedded_file *file = embedded_files; file->path; file++)
+		if (text_starts_with(file->path, ASSETS) &&
+		    text_starts_with(file->path + strlen(ASSETS), folder))
+			parse_file(&gatherer, file->text);
+	find_children(&gatherer);
+	node_add_number(root, "version", DOCUMENT_VERSION);
+	node_add_text(root, "generator", "shmemanalyze " SHMEM_VERSION);
+	vec_each(query, &gatherer.queries)
+		if (!*(*query)->parent)
+			run_query(&gatherer, *query, root);
+	return error_wrap(db_check(db), "gathering the report");
 }
 
 struct error *gather(struct db *db, const struct gather_options *options, struct node **document)
 {
 	CLEANUP(document_destroy_at) struct node *root = document_create();
-	CLEANUP(gatherer_deinit) struct gatherer gatherer = { db, .root = root };
 
-	for (const struct embedded_file *file = embedded_files; file->path; file++)
-		if (text_starts_with(file->path, ASSETS "document/"))
-			parse_file(&gatherer, file->text);
-	find_children(&gatherer);
-	node_add_number(root, "version", DOCUMENT_VERSION);
-	node_add_text(root, "generator", "shmemanalyze " SHMEM_VERSION);
 	node_add_flag(root, "_wants_stats", options->stats);
 	node_add_flag(root, "_wants_processes", options->processes);
 	node_add_flag(root, "_wants_workgroups", options->workgroups);
 	node_add_flag(root, "_wants_all_stacks", options->all_stacks);
 	node_add_flag(root, "_wants_sources", options->sources.count || options->sources.at_hand);
 	node_add_flag(root, "_has_patterns", options->cull && *options->cull);
-
-	add_report_functions(db->handle);
-	db_exec(db, "%s", asset("selection.sql"));
+	gather_selection(db);
 	if (options->cull)
 		cull(db, options->cull);
-	vec_each(query, &gatherer.queries)
-		if (!*(*query)->parent)
-			run_query(&gatherer, *query, root);
-	TRY(error_wrap(db_check(db), "gathering the report"));
+	TRY(gather_queries(db, "document/", root));
 	if (!field(root, "reports")->count)
 		return error_new("the database holds no process to report on");
 	add_excerpts(root, &options->sources);

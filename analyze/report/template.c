@@ -1,11 +1,20 @@
 #include "analyze/report/template.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "schema/base/text.h"
 
 #define OPEN "«"
 #define CLOSE "»"
+
+bool wants_color(int fd)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(fd) && !(no_color && *no_color) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
 
 /* The field that is named after the brace at START. */
 static const struct node *named_field(const struct node *record, const char *start)

@@ -4,6 +4,9 @@
 CREATE TEMP VIEW report_blamed AS
 SELECT m.snapshot_id FROM graph_members m CROSS JOIN graph_nodes n ON n.node_id = m.node_id WHERE n.is_root;
 
+CREATE TEMP VIEW report_blamed_pes AS
+SELECT round_id, pe FROM activities WHERE snapshot_id IN report_blamed;
+
 -- The process that each report starts from: that of the verdict's finding, else one that is blamed,
 -- else one of the rarest class. It is in a group of waves or, failing that, in a host thread.
 CREATE TEMP TABLE report_culprits AS
@@ -96,7 +99,7 @@ FROM (
       count(*) AS thread_count, count(DISTINCT t.snapshot_id) AS process_count,
       ranges(a.pe) AS pes, ranges(a.pe, 12) AS first_pes, ranges(t.snapshot_id) AS process_ids,
       ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
-      process_list(a.snapshot_id, a.pe, a.label) AS who, name_list(t.name) AS names,
+      process_list(a.snapshot_id, a.pe, a.label) AS who, first_few(t.name) AS names,
       max(t.is_main) AS has_main, max(h.activity IS 'background') AS is_background
     FROM activities a CROSS JOIN threads t USING (snapshot_id)
     CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid

@@ -1,0 +1,150 @@
+#include "analyze/report/diff.h"
+
+#include "analyze/report/functions.h"
+#include "analyze/report/gather.h"
+#include "analyze/report/template.h"
+
+enum { LINE_LIMIT = 10 };
+
+struct db *hangs_create(void)
+{
+	struct db *hangs = db_create();
+
+	add_report_functions(hangs->handle);
+	db_exec(hangs, "%s", report_asset("diff/tables.sql"));
+	return hangs;
+}
+
+struct error *hangs_add(struct db *hangs, size_t position, const char *input, struct db *job_db,
+			bool with_stacks)
+{
+	gather_selection(job_db);
+	each_row(row, job_db, report_asset("traits.sql"), SQL_INT(with_stacks))
+		db_int(hangs, "INSERT INTO traits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		       SQL_INT(position), SQL_TEXT(input), SQL_INT(row_int(&row, 0)),
+		       SQL_TEXT(row_text(&row, 1)), SQL_TEXT(row_text(&row, 2)),
+		       SQL_TEXT(row_text(&row, 3)), SQL_TEXT(row_text(&row, 4)),
+		       SQL_INT(row_int(&row, 5)));
+	return error_wrap(db_check(job_db), "reading the hang");
+}
+
+struct error *hangs_compare(struct db *hangs, struct node **document)
+{
+	CLEANUP(document_destroy_at) struct node *root = document_create();
+
+	TRY(gather_queries(hangs, "diff/", root));
+	if (!field(root, "signatures")->count)
+		return error_new("no hang could be loaded");
+	*document = TAKE(root);
+	return NULL;
+}
+
+/* One line for a field of both hangs. SAME is the comparison's flag for it. */
+static void put_aspect(const struct page *page, const struct node *comparison, const char *title,
+		       const char *name, const char *same)
+{
+	const struct node *hangs = field(comparison, "hangs");
+	const char *a = field(hangs->first, name)->text, *b = field(hangs->last, name)->text;
+
+	if (field_number(comparison, same))
+		fprintf(page->out, "  %-16s the same: %s\n", title, a);
+	else if (a || b)
+		fprintf(page->out, "  %-16s A: %s;  B: %s\n", title, a ?: "none", b ?: "none");
+}
+
+static void put_stacks(const struct page *page, const struct node *comparison, const char *title,
+		       bool in_a, bool in_b)
+{
+	size_t count = 0;
+
+	each_item(stack, comparison, "stacks")
+	{
+		if (field_is_set(stack, "who_a") != in_a || field_is_set(stack, "who_b") != in_b)
+			continue;
+		if (!count)
+			put(page, stack, title);
+		if (!within_limit(page, &count, LINE_LIMIT))
+			continue;
+		put(page, stack, in_a ? "  {place_a}" : "  {place_b}");
+		if (in_a && in_b && !field_is(stack, "place_a", field_text(stack, "place_b")))
+			put(page, stack, ", in B {place_b}");
+		put(page, stack, "\n   « A: {who_a}»« B: {who_b}»  <dim>{functions}</>\n");
+	}
+	put_rest(page, count, LINE_LIMIT);
+}
+
+static void put_builds(const struct page *page, const struct node *comparison)
+{
+	size_t count = 0;
+
+	put(page, comparison, "\n<cyan>=== Builds ===</>\n");
+	each_item(build, comparison, "builds") if (within_limit(page, &count, LINE_LIMIT))
+		put(page, build,
+		    !field_is_set(build, "build_a") ?
+			    "  {name}: only in B\n" :
+		    !field_is_set(build, "build_b") ?
+			    "  {name}: only in A\n" :
+			    "  <yellow>{name} differs.</> A: {build_a};  B: {build_b}\n");
+	put_rest(page, count, LINE_LIMIT);
+	put(page, comparison, "  {same_builds} file(s) have the same build in both.\n");
+}
+
+static void put_pair(const struct page *page, const struct node *comparison)
+{
+	put(page, comparison,
+	    !field_is_set(comparison, "has_same_signature") ?
+		    "<bold>They are not both hangs.</>\n" :
+	    field_number(comparison, "has_same_signature") ?
+		    "<bold>The two hangs have the same signature.</>\n" :
+		    "<bold>The two hangs have different signatures.</>\n");
+	each_item(hang, comparison, "hangs") put(
+		page, hang,
+		"\n<bold>{name}: {input}</> ({process_count} process(es)«, job {job}»«, {time}»)\n"
+		"  {summary}\n«  <dim>{signed}</>\n»");
+	putc('\n', page->out);
+	put_aspect(page, comparison, "Signature", "signature", "has_same_signature");
+	put_aspect(page, comparison, "Culprit", "culprit", "has_same_culprit");
+	put_aspect(page, comparison, "Culprit's host", "culprit_hosts", "has_same_culprit_hosts");
+	put(page, comparison,
+	    "«  Hosts of both    {shared_hosts}\n»«  Hosts only of A  {hosts_only_in_a}\n»"
+	    "«  Hosts only of B  {hosts_only_in_b}\n»");
+	put_stacks(page, comparison, "\n<cyan>=== Stacks Only in A ===</>\n", true, false);
+	put_stacks(page, comparison, "\n<cyan>=== Stacks Only in B ===</>\n", false, true);
+	put_stacks(page, comparison, "\n<cyan>=== Stacks in Both ===</>\n", true, true);
+	put_builds(page, comparison);
+}
+
+static void put_listing(const struct page *page, const struct node *document)
+{
+	size_t count;
+
+	each_item(signature, document, "signatures")
+	{
+		put(page, signature,
+		    field_is_set(signature, "signature") ?
+			    "<bold>--- {count} hang(s): {signature} ({signed}) ---</>\n  {summary}\n" :
+			    "<bold>--- {count} job(s) with no signature ---</>\n");
+		count = 0;
+		each_item(hang, signature, "hangs") if (within_limit(page, &count, LINE_LIMIT)) put(
+			page, hang,
+			"    {input}«, job {job}»«, {time}»«: {culprit}»« on {culprit_hosts}»\n");
+		put_rest(page, count, LINE_LIMIT);
+		putc('\n', page->out);
+	}
+	put(page, document, "<cyan>=== Recurring Hosts ===</>\n");
+	count = 0;
+	each_item(host, document, "recurring_hosts") if (within_limit(page, &count, LINE_LIMIT))
+		put(page, host,
+		    "  {host}: in {hang_count} hangs, with a culprit in {culprit_count}\n");
+	put_rest(page, count, LINE_LIMIT);
+	if (!count)
+		fputs("  No host is in two of the hangs.\n", page->out);
+}
+
+void write_diff(const struct page *page, const struct node *document)
+{
+	if (field_is_set(document, "comparison"))
+		put_pair(page, field(document, "comparison"));
+	else
+		put_listing(page, document);
+}
