@@ -38,7 +38,7 @@ static struct error *add_input(struct invocation *call, size_t position, struct 
 	char *const *name = &call->arguments[position];
 
 	TRY(command_load_job(call, name, 1, &job));
-	supervisor_end(hangs_add(hangs, position, *name, job->db, call->argument_count <= 2));
+	supervisor_end(hangs_add(hangs, position, *name, job->db));
 	if (job->incomplete)
 		call->status = EXIT_FAILURE;
 	return NULL;

@@ -15,9 +15,12 @@ struct db *hangs_create(void)
 	return hangs;
 }
 
-struct error *hangs_add(struct db *hangs, size_t position, const char *input, struct db *job_db,
-			bool with_stacks)
+struct error *hangs_add(struct db *hangs, size_t position, const char *input, struct db *job_db)
 {
+	/* Stacks and builds are compared only if there are two hangs in all. */
+	bool with_stacks =
+		db_int(hangs, "SELECT count(*) < 2 FROM traits WHERE aspect = 'verdict'");
+
 	gather_selection(job_db);
 	each_row(row, job_db, report_asset("traits.sql"), SQL_INT(with_stacks))
 		db_int(hangs, "INSERT INTO traits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -68,7 +71,7 @@ static void put_stacks(const struct page *page, const struct node *comparison, c
 		put(page, stack, in_a ? "  {place_a}" : "  {place_b}");
 		if (in_a && in_b && !field_is(stack, "place_a", field_text(stack, "place_b")))
 			put(page, stack, ", in B {place_b}");
-		put(page, stack, "\n   « A: {who_a}»« B: {who_b}»  <dim>{functions}</>\n");
+		put(page, stack, "\n  «  A: {who_a}»«  B: {who_b}»  <dim>{functions}</>\n");
 	}
 	put_rest(page, count, LINE_LIMIT);
 }

@@ -6,9 +6,9 @@
 
 /* An empty collection. It keeps a few rows for each hang, so jobs need not stay loaded. */
 struct db *hangs_create(void);
-/* Adds each job of JOB_DB. Stacks and builds matter only if there will be two hangs in all. */
+/* Adds each job of JOB_DB. */
 MUST_CHECK struct error *hangs_add(struct db *hangs, size_t position, const char *input,
-				   struct db *job_db, bool with_stacks);
+				   struct db *job_db);
 MUST_CHECK struct error *hangs_compare(struct db *hangs, struct node **document);
 
 void write_diff(const struct page *page, const struct node *document);

@@ -24,6 +24,7 @@ interface JobReport {
   findings: Finding[];
   nodes: GraphNode[];
   edges: GraphEdge[];
+  chain: Actor[];
   groups: WaveGroup[];
   thread_groups: ThreadGroup[];
   processes: Process[];
@@ -74,6 +75,19 @@ interface GraphEdge {
   awaited_label: string;
   certainty: string;
   reason: string;
+}
+
+interface Actor {
+  id: number;
+  label: string;
+  place: string | null;
+  role: string | null;
+  process_id: number;
+  is_start: boolean;
+  awaited: number | null;
+  awaited_label: string;
+  reason: string;
+  certainty: string;
 }
 
 interface Frame {
@@ -135,7 +149,7 @@ interface ThreadGroup {
   fault_address: string | null;
   is_unstoppable: boolean;
   kernel_wait: string | null;
-  waits: { who: string; description: string }[];
+  waits: { who: string; description: string; total: number }[];
   thread_count: number;
   process_ids: string;
   telling_ids: string | null;

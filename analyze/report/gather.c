@@ -126,7 +126,7 @@ static void prepare(const struct gatherer *gatherer, struct query *query)
 
 static void run_query(const struct gatherer *gatherer, struct query *query, struct node *parent)
 {
-	bool is_list = strcmp(query->kind, "list") == 0;
+	bool is_list = strcmp(query->kind, "one") != 0;
 	struct node *result = node_add(parent, query->name, is_list ? NODE_LIST : NODE_NULL);
 
 	if (*query->condition && !enclosing_number(parent, query->condition))
@@ -141,6 +141,12 @@ static void run_query(const struct gatherer *gatherer, struct query *query, stru
 			statement, i,
 			enclosing_number(parent, sqlite3_bind_parameter_name(statement, i) + 1));
 	while (result->kind != NODE_RECORD && row_next(&query->row)) {
+		if (strcmp(query->kind, "values") == 0) {
+			add_column(result, &(struct column){ 0 },
+				   sqlite3_column_value(statement, 0));
+			continue;
+		}
+
 		struct node *record = is_list ? node_add(result, NULL, NODE_RECORD) : result;
 
 		record->kind = NODE_RECORD;

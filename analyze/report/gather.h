@@ -4,6 +4,7 @@
  *
  *	-- @list reports.groups         its rows are the list `groups` of each item of `reports`
  *	-- @one reports.verdict         its first row is the record `verdict`
+ *	-- @values reports.verdict.pes  its one column is the list `pes`
  *	-- @list reports.stats if _x    it runs only if the field `_x` is not 0
  *
  * A parameter such as :id is the nearest enclosing field of that name. Columns whose names start

@@ -13,8 +13,10 @@ static void print_children(FILE *out, const struct node *node, int depth)
 	for (const struct node *child = node->first; child; child = child->next) {
 		if (!is_list && *child->name == '_')
 			continue;
-		if (is_list)
+		if (is_list && child->kind == NODE_RECORD)
 			fprintf(out, "%s\n%*s", separator, depth + 1, "");
+		else if (is_list)
+			fputs(separator, out);
 		else
 			fprintf(out, "%s\"%s\":", separator, child->name);
 		print_value(out, child, depth + is_list);

@@ -66,7 +66,7 @@ static void put_marked_frame(const struct page *page, const struct node *group,
 	if (field_is(frame, "found_by", "frame pointer") || field_is(frame, "found_by", "call"))
 		put(page, frame, " <dim>[guessed]</>");
 	if (is_at(frame, group, "entry_depth"))
-		put(page, frame, "  <green><<< rocSHMEM API entry</>");
+		put(page, group, "  <green><<< {library} API entry</>");
 }
 
 void put_backtrace(const struct page *page, const struct node *group, const char *list)

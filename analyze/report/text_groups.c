@@ -135,13 +135,13 @@ static void put_conclusion(const struct page *page, const struct node *group)
 	bool is_held = is_suspected || field_is(group, "status", "stuck");
 
 	if (is_suspected)
-		put(page, group, "«  <red>[rocSHMEM] Stuck in: {call}</> (suspected)\n»");
+		put(page, group, "«  <red>[{library}] Stuck in: {call}</> (suspected)\n»");
 	else if (is_held)
-		put(page, group, "«  <red>[rocSHMEM] Stuck in: {call}</>\n»");
+		put(page, group, "«  <red>[{library}] Stuck in: {call}</>\n»");
 	else if (field_is(group, "status", "stopped"))
-		put(page, group, "«  <red>[rocSHMEM] Stopped in: {call}</>\n»");
+		put(page, group, "«  <red>[{library}] Stopped in: {call}</>\n»");
 	else
-		put(page, group, "«  [rocSHMEM] Now in: {call}\n»");
+		put(page, group, "«  [{library}] Now in: {call}\n»");
 	put(page, group, "«  <yellow>[HINT] {hint}</>\n»");
 	if (is_held && innermost && !field_is_set(group, "hint")) {
 		put(page, group, "  <yellow>[STUCK] Innermost frame:</> ");
@@ -218,6 +218,7 @@ void put_wave_groups(const struct page *page, const struct node *report)
 static void put_thread_group(const struct page *page, const struct node *group)
 {
 	const struct node *python = field(group, "python_frames")->first;
+	size_t count = 0;
 
 	put(page, group, "<bold>--- Host group {id} ({thread_count} thread(s)) ---</>\n");
 	put_spread(page, group);
@@ -232,7 +233,10 @@ static void put_thread_group(const struct page *page, const struct node *group)
 	put_backtrace(page, group, "frames");
 	put(page, group, "«    (the stack ends early: {end_reason})\n»");
 	put_source(page, group);
-	each_item(wait, group, "waits") put(page, wait, "  <bold>{who}</> {description}\n");
+	each_item(wait, group, "waits") if (within_limit(page, &count, WORD_LIMIT))
+		put(page, wait, "  <bold>{who}:</> {description}\n");
+	if (count > WORD_LIMIT && !page->all)
+		put(page, field(group, "waits")->first, "  ... {total} different waits in all\n");
 	put(page, group, "«  <yellow>[HINT] {hint}</>\n»\n");
 }
 
@@ -268,18 +272,23 @@ void put_thread_groups(const struct page *page, const struct node *report)
 
 void put_culprit(const struct page *page, const struct node *report)
 {
-	const char *title = "<cyan>=== Start Here ===</>\n";
+	const struct node *waves = field(report, "groups")->first;
+	const struct node *threads = field(report, "thread_groups")->first;
 
-	each_item(group, report, "groups") if (field_number(group, "is_culprit"))
-	{
+	/* Each list starts with its culprits, by rank. */
+	for (const char *title = "<cyan>=== Start Here ===</>\n";; title = "") {
+		waves = waves && field_number(waves, "is_culprit") ? waves : NULL;
+		threads = threads && field_number(threads, "is_culprit") ? threads : NULL;
+		if (!waves && !threads)
+			return;
 		put(page, report, title);
-		put_wave_group(page, group);
-		title = "";
-	}
-	each_item(group, report, "thread_groups") if (field_number(group, "is_culprit"))
-	{
-		put(page, report, title);
-		put_thread_group(page, group);
-		title = "";
+		if (waves &&
+		    (!threads || field_number(waves, "_rank") < field_number(threads, "_rank"))) {
+			put_wave_group(page, waves);
+			waves = waves->next;
+		} else {
+			put_thread_group(page, threads);
+			threads = threads->next;
+		}
 	}
 }

@@ -62,7 +62,7 @@ static void put_graph(const struct page *page, const struct node *report)
 {
 	size_t count = 0;
 
-	if (!field(report, "edges")->count)
+	if (!field(report, "edges")->count && !field(report, "chain")->count)
 		return;
 	put(page, report, "<cyan>=== Who Waits for Whom ===</>\n");
 	each_item(node, report, "nodes") if (field_number(node, "is_root") &&
@@ -81,6 +81,11 @@ static void put_graph(const struct page *page, const struct node *report)
 		    field_is(edge, "certainty", "shown") ? ")</>\n" : "; suspected)</>\n");
 	}
 	put_rest(page, count, EDGE_LIMIT);
+	each_item(actor, report, "chain") if (field_is_set(actor, "awaited"))
+		put(page, actor,
+		    field_is(actor, "certainty", "shown") ?
+			    "  {label} -> {awaited_label}  <dim>({reason})</>\n" :
+			    "  {label} -> {awaited_label}  <dim>({reason}; suspected)</>\n");
 	putc('\n', page->out);
 }
 

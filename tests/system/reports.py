@@ -86,6 +86,19 @@ class ReportTestCase(TestCase):
             connection.executescript(changes)
         return path
 
+    def chained_database(self):
+        """absent-pe, but the culprit's waves wait for its thread, which is the root."""
+        return self.database(
+            self.dumps("absent-pe"),
+            """INSERT INTO awaits (actor_id, awaited_id, certainty, reason)
+              SELECT waves_id, thread_id, 'shown', 'host flag' FROM activities WHERE pe = 2;
+            UPDATE actors SET role = 'victim',
+              next_id = (SELECT thread_id FROM activities WHERE pe = 2)
+              WHERE actor_id = (SELECT waves_id FROM activities WHERE pe = 2);
+            UPDATE actors SET role = 'root', next_id = NULL, label = 'thread 7'
+              WHERE actor_id = (SELECT thread_id FROM activities WHERE pe = 2)""",
+        )
+
     def hostile_database(self):
         text = f"CAST(x'{HOSTILE.hex()}' AS TEXT)"
         changes = [

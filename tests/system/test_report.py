@@ -115,6 +115,16 @@ class Contents(ReportTestCase):
             self.assertEqual(text.splitlines()[7], f"  UNIQUE: PEs [{pe}]")
             self.assertEqual(text.count(f"--- {title} "), 1)
 
+    def test_json_lists_the_blamed(self):
+        for scenario, pes in (("absent-pe", [2]), ("team-cycle", [0, 1, 2, 3]), ("slow", [])):
+            self.assertEqual(only_report(self.dumps(scenario))["verdict"]["blamed_pes"], pes)
+
+    def test_the_chain_within_a_rank_is_shown_from_its_end(self):
+        text = report(self.chained_database())
+        start = text[: text.index("=== Who")]
+        self.assertEqual(re.findall(r"(?m)^--- (.*) \(\d", start), ["Host group 1", "Group 5"])
+        self.assertIn("  PE 2 -> thread 7  (host flag)\n", text)
+
     def test_most_pes_are_not_uncommon(self):
         text = report(self.dumps("absent-pe"))
         self.assertIn("MAJORITY: PEs [0-1,3], 3 processes", text)

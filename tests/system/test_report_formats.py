@@ -54,6 +54,7 @@ class Formats(ReportTestCase):
     def test_the_manual_describes_every_field(self):
         manual, seen = documented_fields(), set()
         inputs = [self.dumps(name) for name in ("qp-error-mlx5", "ro-poller", "wave-argument")]
+        inputs.append(self.chained_database())
         inputs.append(self.dumps("slot-off", capture=("--samples", "2", "--interval", "0.05")))
         for source in (*inputs, self.hostile_database()):
             for path, record in records(document("--stats", source, status=None), "document"):

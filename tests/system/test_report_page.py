@@ -262,6 +262,12 @@ class Page(ReportTestCase):
             self.assertEqual(len(set(walk)), len(self.browser.texts(".node")))
         self.assertIn("123 more in the cyclePEs 3-125", self.browser.texts(".node"))
 
+    def test_the_graph_leads_on_within_the_culprit(self):
+        page = self.open(self.chained_database())
+        self.assertEqual(page.texts(".node b span")[:2], ["thread 7", "PE 2"])
+        self.assertEqual(page.texts(".node.root b span"), ["thread 7"])
+        self.assertEqual(len(self.drawn_edges()), 3)
+
     def test_any_graph_fits(self):
         chance = random.Random(1)
         tangle = {(chance.randrange(7), chance.randrange(7)) for _ in range(16)}
@@ -289,7 +295,7 @@ class Page(ReportTestCase):
 
     def test_advice_needs_nothing_but_the_page(self):
         dumps = self.dumps("ring-reduction", "--pes", "16")
-        advice = "SELECT hint AS text FROM hint_rules"
+        advice = "SELECT advice AS text FROM finding_kinds UNION SELECT hint FROM hint_rules"
         texts = [row["text"] for row in query(advice, dumps)] + self.open(dumps).texts("main")
         for text in texts:
             self.assertNotRegex(text, r"shmemanalyze|--[a-z]+|\w` table|waits table|SQL")

@@ -2,29 +2,56 @@
 -- rounds, so earlier samples are never counted.
 
 CREATE TEMP VIEW report_blamed AS
-SELECT m.snapshot_id FROM graph_members m CROSS JOIN graph_nodes n ON n.node_id = m.node_id WHERE n.is_root;
+SELECT snapshot_id FROM blamed CROSS JOIN activities USING (round_id, pe);
 
-CREATE TEMP VIEW report_blamed_pes AS
-SELECT round_id, pe FROM activities WHERE snapshot_id IN report_blamed;
-
--- The process that each report starts from: that of the verdict's finding, else one that is blamed,
--- else one of the rarest class. It is in a group of waves or, failing that, in a host thread.
-CREATE TEMP TABLE report_culprits AS
-SELECT v.round_id, a.snapshot_id, a.tid,
-  coalesce(CASE WHEN f.snapshot_id = a.snapshot_id THEN f.group_id END, a.group_id) AS group_id
+-- The process that each report starts from: that of the verdict's finding, else one that is blamed or
+-- awaited, else one of the rarest class. Its waves speak for it or, if it has none, a thread.
+CREATE TEMP TABLE report_starts AS
+SELECT v.round_id, a.snapshot_id, a.pe,
+  coalesce((SELECT actor_id FROM actors k WHERE k.snapshot_id = f.snapshot_id AND k.group_id = f.group_id),
+    a.waves_id, a.thread_id) AS actor_id
 FROM verdicts v LEFT JOIN findings f ON f.finding_id = v.finding_id
 CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
   CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
-  ORDER BY k.snapshot_id NOT IN report_blamed, k.pe IS NULL, k.group_id IS NULL, n.process_count, k.pe
+  ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL, k.group_id IS NULL,
+    n.process_count, k.pe
   LIMIT 1))
 WHERE v.outcome <> 'none';
 
+-- The waits that lead on from there within its rank, and from any cycle in its process.
+CREATE TEMP TABLE report_chains AS
+WITH RECURSIVE walk(round_id, actor_id, step) AS (
+  SELECT round_id, actor_id, 0 FROM report_starts
+  UNION
+  SELECT round_id, root_id, 1 FROM cycles JOIN report_starts USING (round_id, snapshot_id)
+  UNION
+  SELECT w.round_id, next.actor_id, w.step + 1
+  FROM walk w CROSS JOIN actors a ON a.actor_id = w.actor_id CROSS JOIN actors next ON next.actor_id = a.next_id
+  WHERE w.step < 8 AND next.snapshot_id IS NOT NULL AND next.pe IS a.pe)
+SELECT round_id, actor_id, min(step) AS step FROM walk GROUP BY round_id, actor_id ORDER BY step LIMIT 1000;
+
+-- The waves and threads to show first, by rising `rank`: a signalled thread, then the chain from its end.
+CREATE TEMP TABLE report_culprits (snapshot_id INTEGER, group_id INTEGER, tid INTEGER, rank INTEGER);
+INSERT INTO report_culprits
+SELECT snapshot_id, group_id, tid, rank FROM (
+  SELECT a.snapshot_id, a.group_id, a.tid,
+    row_number() OVER (PARTITION BY c.round_id ORDER BY a.role IS 'victim', CASE a.role WHEN 'cycle' THEN step ELSE -step END) AS rank
+  FROM report_chains c CROSS JOIN actors a USING (actor_id) WHERE a.kind IN ('waves', 'thread'))
+WHERE rank <= 3
+UNION ALL
+SELECT t.snapshot_id, NULL, min(t.tid), 0 FROM report_starts CROSS JOIN threads t USING (snapshot_id)
+WHERE t.signal IS NOT NULL AND t.fault_address IS NOT NULL GROUP BY t.snapshot_id;
+CREATE INDEX temp.report_culprits_by_snapshot ON report_culprits (snapshot_id, tid);
+
+CREATE TEMP VIEW report_libraries AS
+SELECT *, CASE library WHEN 'rocshmem' THEN 'rocSHMEM' ELSE upper(library) END AS name FROM group_calls;
+
 -- Each group of each round. `hold` says how surely its waves are held up; see `status`.
 CREATE TEMP TABLE report_groups AS
-SELECT a.round_id, sg.group_id, coalesce(max(c.snapshot_id), min(a.snapshot_id)) AS first_id,
-  count(*) AS process_count, max(c.group_id IS sg.group_id) AS is_culprit,
-  max(a.group_id = sg.group_id) AS is_telling, max(c.snapshot_id IS NOT NULL) AS in_culprit,
+SELECT a.round_id, sg.group_id, coalesce(max(c.snapshot_id), max(s.snapshot_id), min(a.snapshot_id)) AS first_id,
+  count(*) AS process_count, min(c.rank) AS culprit_rank,
+  max(a.group_id = sg.group_id) AS is_telling, max(s.snapshot_id IS NOT NULL) AS in_culprit,
   ranges(a.pe, 12) AS first_pes,
   ranges(a.pe) AS pes, process_list(a.snapshot_id, a.pe, a.label) AS who,
   sum(sg.wave_count) AS wave_count, sum(sg.workgroup_count) AS workgroup_count,
@@ -37,10 +64,11 @@ SELECT a.round_id, sg.group_id, coalesce(max(c.snapshot_id), min(a.snapshot_id))
     WHEN sg.waiting OR sg.barrier AND (a.is_still OR a.state IN ('waiting', 'stopped')) THEN 3
     ELSE 2 END) AS hold,
   max(d.group_id IS NOT NULL) AS has_reason,
-  sg.group_id IN (SELECT group_id FROM group_calls) AS in_library, 0 AS is_culled
+  sg.group_id IN (SELECT group_id FROM group_calls WHERE library = 'rocshmem') AS in_library, 0 AS is_culled
 FROM activities a CROSS JOIN snapshot_groups sg USING (snapshot_id)
 LEFT JOIN verdicts v ON v.round_id = a.round_id
-LEFT JOIN report_culprits c ON c.snapshot_id = a.snapshot_id
+LEFT JOIN report_starts s ON s.snapshot_id = a.snapshot_id
+LEFT JOIN report_culprits c ON c.snapshot_id = a.snapshot_id AND c.group_id = sg.group_id
 LEFT JOIN (SELECT DISTINCT snapshot_id, group_id FROM wave_classes WHERE reason IS NOT NULL) d
   ON d.snapshot_id = sg.snapshot_id AND d.group_id = sg.group_id
 GROUP BY a.round_id, sg.group_id;
@@ -86,16 +114,16 @@ FROM threads t LEFT JOIN host_calls h USING (stack_hash);
 -- different things.
 CREATE TEMP TABLE report_threads AS
 SELECT *, row_number() OVER (PARTITION BY round_id ORDER BY
-    signal IS NULL, NOT is_culprit, stopped, turn, telling_ids IS NULL, NOT in_culprit, is_background,
+    culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, turn, telling_ids IS NULL, NOT in_culprit, is_background,
     NOT has_main, CASE WHEN telling_ids IS NULL THEN -thread_count ELSE thread_count END, first) AS position
 FROM (
   SELECT *, row_number() OVER (PARTITION BY round_id, place, telling_ids IS NULL
-    ORDER BY NOT is_culprit, NOT in_culprit, thread_count, first) AS turn
+    ORDER BY culprit_rank IS NULL, NOT in_culprit, thread_count, first) AS turn
   FROM (
     SELECT a.round_id, min(p.place) AS place, t.signal, t.stopped,
-      coalesce(max(CASE WHEN c.tid = t.tid THEN (t.snapshot_id << 32) + t.tid END),
+      coalesce(max((c.snapshot_id << 32) + c.tid), min((s.snapshot_id << 32) + t.tid),
         min((t.snapshot_id << 32) + t.tid)) AS first,
-      max(c.tid IS t.tid AND c.group_id IS NULL) AS is_culprit, max(c.tid IS NOT NULL) AS in_culprit,
+      min(c.rank) AS culprit_rank, max(s.snapshot_id IS NOT NULL) AS in_culprit,
       count(*) AS thread_count, count(DISTINCT t.snapshot_id) AS process_count,
       ranges(a.pe) AS pes, ranges(a.pe, 12) AS first_pes, ranges(t.snapshot_id) AS process_ids,
       ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
@@ -104,6 +132,19 @@ FROM (
     FROM activities a CROSS JOIN threads t USING (snapshot_id)
     CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
     LEFT JOIN host_calls h ON h.stack_hash = t.stack_hash
-    LEFT JOIN report_culprits c ON c.snapshot_id = a.snapshot_id
+    LEFT JOIN report_starts s ON s.snapshot_id = a.snapshot_id
+    LEFT JOIN (SELECT snapshot_id, tid, min(rank) AS rank FROM report_culprits GROUP BY 1, 2) c
+      ON c.snapshot_id = t.snapshot_id AND c.tid = t.tid
     GROUP BY a.round_id, p.place_hash, t.signal, t.stopped, t.kernel_wait));
 CREATE INDEX temp.report_threads_in_order ON report_threads (round_id, position);
+
+-- What the threads at each place wait for. Threads that say the same share a row.
+CREATE TEMP TABLE report_thread_waits AS
+SELECT k.round_id, p.place_hash, k.description, min(k.actor_id) AS actor_id,
+  CASE count(*) WHEN 1 THEN k.label ELSE process_list(a.snapshot_id, a.pe, a.label) END AS who,
+  max(k.actor_id IN (SELECT actor_id FROM report_chains)) AS in_chain
+FROM actors k CROSS JOIN thread_places p ON p.snapshot_id = k.snapshot_id AND p.tid = k.tid
+CROSS JOIN activities a ON a.snapshot_id = k.snapshot_id
+WHERE k.kind = 'thread' AND k.state IN ('waiting', 'blocked') AND k.activity IS NOT 'gpu_wait'
+GROUP BY k.round_id, p.place_hash, k.description;
+CREATE INDEX temp.report_thread_waits_by_place ON report_thread_waits (round_id, place_hash);

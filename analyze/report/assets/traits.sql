@@ -10,7 +10,7 @@ UNION ALL
 SELECT round_id, 'job', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'), job, NULL, NULL
 FROM rounds WHERE is_latest
 UNION ALL
-SELECT round_id, 'culprit', NULL, NULL, pe_list(pe), NULL FROM report_blamed_pes GROUP BY round_id
+SELECT round_id, 'culprit', NULL, NULL, pe_list(pe), NULL FROM blamed GROUP BY round_id
 UNION ALL
 SELECT round_id, 'host', host, NULL, NULL, max(is_blamed) FROM members WHERE host IS NOT NULL
 GROUP BY round_id, host

@@ -26,6 +26,9 @@ ORDER BY (SELECT CASE outcome WHEN 'shown' THEN 0 WHEN 'suspected' THEN 1 WHEN '
 SELECT v.outcome, v.kind, v.summary, v.detail, k.advice, v.signature, v.signed
 FROM verdicts v LEFT JOIN finding_kinds k USING (kind) WHERE v.round_id = :_round;
 
+-- @values reports.verdict.blamed_pes
+SELECT pe FROM blamed WHERE round_id = :_round ORDER BY pe;
+
 -- @one reports.totals
 SELECT coalesce(sum(NOT is_culled), 0) AS groups, coalesce(sum(is_culled), 0) AS culled_groups,
   coalesce(sum(is_culled * wave_count), 0) AS culled_waves,
@@ -77,6 +80,15 @@ SELECT e.waiter, e.awaited, w.label AS waiter_label, a.label AS awaited_label, e
 FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter
 CROSS JOIN graph_nodes a ON a.node_id = e.awaited
 WHERE w.round_id = :_round ORDER BY e.awaited, e.waiter;
+
+-- @list reports.chain
+SELECT a.actor_id AS id, a.kind, a.label, a.place, a.role, a.snapshot_id AS process_id, c.step = 0 AS is_start,
+  next.actor_id AS awaited, next.label AS awaited_label, e.reason, e.certainty
+FROM report_chains c CROSS JOIN actors a USING (actor_id)
+LEFT JOIN actors next ON next.actor_id = a.next_id AND a.next_id IN (SELECT actor_id FROM report_chains)
+LEFT JOIN awaits e ON e.rowid = (
+  SELECT rowid FROM awaits k WHERE k.actor_id = a.actor_id AND k.awaited_id = next.actor_id ORDER BY certainty)
+WHERE c.round_id = :_round AND (next.actor_id IS NOT NULL OR c.step > 0) ORDER BY c.step;
 
 -- @list reports.movements if _has_earlier
 SELECT v.subject, v.moved AS has_moved, process_list(a.snapshot_id, a.pe, a.label) AS who,

@@ -4,15 +4,16 @@
 SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, r.process_count, r.pes, r.who,
   CASE WHEN :_peers = 1 THEN NULL WHEN r.process_count = :_peers THEN 'common'
     WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
-  2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes, r.is_culprit,
-  r.is_culprit AND :_wants_sources AS _wants_source,
+  2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes,
+  r.culprit_rank IS NOT NULL AS is_culprit, r.culprit_rank AS _rank,
+  r.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,
   r.waiting, r.barrier, r.running, r.stopped, r.unknown, r.active_lanes,
   (SELECT c.reason FROM activities a
    CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
    WHERE r.has_reason AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
-  p.place, p.kernel, r.in_library AS is_in_library, coalesce(k.call, k.function) AS call,
+  p.place, p.kernel, r.in_library AS is_in_library, l.name AS library, coalesce(k.call, k.function) AS call,
   CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
   CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint,
   CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
@@ -24,9 +25,10 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
 FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
 LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k.group_id = r.group_id
+LEFT JOIN report_libraries l ON l.group_id = r.group_id
 LEFT JOIN group_hints h ON h.group_id = r.group_id
 WHERE r.round_id = :_round AND NOT r.is_culled
-ORDER BY r.is_culprit DESC, r.stopped > 0 DESC, r.is_telling DESC, r.in_culprit DESC,
+ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC, r.in_culprit DESC,
   CASE WHEN r.is_telling THEN r.process_count END, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
 
 -- The frames whose source to look for, innermost first. excerpts.h explains the columns.
@@ -46,7 +48,7 @@ FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY positi
 -- @list reports.groups.frames
 SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined,
   f.found_by, hex64(f.code_offset) AS offset,
-  (SELECT 'rocSHMEM' FROM group_calls k WHERE k.group_id = :id AND k.level > 0 AND f.depth < k.depth
+  (SELECT name FROM report_libraries k WHERE k.group_id = :id AND k.level > 0 AND f.depth < k.depth
      AND f.depth NOT IN (0, :hint_depth)) AS folded_into
 FROM group_frames f LEFT JOIN (
   SELECT level, group_concat(text, ', ') AS arguments FROM (

@@ -22,6 +22,7 @@ function membersOf(report, node) {
  */
 function captionOf(node, members) {
   if (node.kind === "gap") return members.length > 0 && nameProcesses(members);
+  if (node.kind === "actor") return node.place && `in ${node.place}`;
   if (node.kind !== "pes") return node.kind;
   return node.place && `${node.group_id === null ? "on the host in" : "in"} ${node.place}`;
 }
@@ -122,15 +123,47 @@ function drawGraph(report, { nodes, edges }, colorOf, choose) {
 }
 
 /**
+ * The graph of classes, led on through the threads, helpers and kernels that the culprit waits for.
+ * @param {JobReport} report
+ * @returns {Graph}
+ */
+function withChain({ nodes, edges, chain, processes }) {
+  const start = chain.find((actor) => actor.is_start);
+  const home = processes.find((process) => process.id === start?.process_id)?.node_id;
+  const firstId = Math.max(0, ...nodes.map((node) => node.id)) + 1;
+  /** @param {number} id */
+  const nodeId = (id) => (id === start?.id && home ? home : firstId + id);
+  const inner = chain
+    .filter((actor) => nodeId(actor.id) !== home)
+    .map((actor) => ({
+      ...actor,
+      id: nodeId(actor.id),
+      kind: "actor",
+      is_root: actor.role === "root",
+    }));
+  const links = chain
+    .filter((actor) => actor.awaited !== null)
+    .map((actor) => ({
+      ...actor,
+      waiter: nodeId(actor.id),
+      awaited: nodeId(actor.awaited ?? 0),
+      waiter_label: actor.label,
+    }));
+  const classes = nodes.map((node) => (node.id === home ? { ...node, is_root: false } : node));
+  return { nodes: [...inner, ...classes], edges: [...links, ...edges] };
+}
+
+/**
  * @param {JobReport} report
  * @param {Palette} colorOf
  * @param {(process: Process) => void} choose
  */
 function graphCard(report, colorOf, choose) {
-  const graph = outlineOf(report);
+  const whole = withChain(report);
+  const graph = outlineOf(whole);
   const isPart = graph.hidden > 0 || graph.nodes.some((node) => node.members);
   /** @type {TableRow[]} */
-  const rows = report.edges.map(({ waiter_label, awaited_label, reason, certainty }) => ({
+  const rows = whole.edges.map(({ waiter_label, awaited_label, reason, certainty }) => ({
     who: waiter_label,
     waits_for: awaited_label,
     reason,
@@ -138,7 +171,7 @@ function graphCard(report, colorOf, choose) {
   }));
   return card(
     "Who waits for whom",
-    report.edges.some((edge) => edge.certainty !== "shown") && "dashed arrows are suspected",
+    whole.edges.some((edge) => edge.certainty !== "shown") && "dashed arrows are suspected",
     graph.nodes.length > 0 && drawGraph(report, graph, colorOf, choose),
     !rows.length && make("p", "note", "The dumps show no process waiting for a particular other."),
     graph.hidden > 0 && make("p", "note", `${counted(graph.hidden, "more node")} did not fit.`),

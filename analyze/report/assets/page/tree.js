@@ -55,6 +55,8 @@ function endPanel(path, lines, colorOf) {
     ),
     ...(group ? waitLines(processes, group.id) : []),
     ...(threads?.waits ?? []).map((wait) => make("p", "wait", `${wait.who}: ${wait.description}`)),
+    Number(threads?.waits[0]?.total) > Number(threads?.waits.length) &&
+      make("p", "note", `${threads?.waits[0].total} different waits in all.`),
     end?.end_reason && make("p", "note", `The stack ends early: ${end.end_reason}`),
     end?.hint && make("p", "", end.hint),
   );
