@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import shutil
 import subprocess
 
 from demo import KERNELS, Job
@@ -43,13 +44,29 @@ def plain_core(dump):
     return core
 
 
+def large_unit(folder):
+    """30,000 functions and types in one C++ file. Each of 300 threads sleeps under 20 of them."""
+    lines = ["#include <cstdio>", "#include <thread>", "#include <unistd.h>", "namespace solver {"]
+    for n in range(30_000):
+        call = f"step{n - 1}(cell.value)" if n % 20 else "pause()"
+        lines.append(f"struct Cell{n} {{ int value; }};")
+        lines.append(f"void step{n}(int value) {{ Cell{n} cell{{ value }}; {call}; }}")
+    lines.append("}\nint main() {")
+    lines += [f"std::thread(solver::step{n}, 1).detach();" for n in range(19, 30_000, 100)]
+    lines.append('sleep(1); puts("ready"); fflush(stdout); pause(); }')
+    compiler = shutil.which("clang++") or "c++"
+    words = compiler, "-g", "-pthread", "-xc++", "-", "-o", folder / "unit"
+    run(*words, input="\n".join(lines), timeout=TIMEOUT)
+    return folder / "unit"
+
+
 @contextlib.contextmanager
-def host_process(program, argument):
-    """Starts one of the tests' programs, and gives its pid once it is ready."""
-    process = subprocess.Popen([PROGRAMS / program, str(argument)], stdout=subprocess.PIPE)
+def host_process(*words):
+    """Starts a program, and gives its pid once it is ready."""
+    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE)
     try:
         if process.stdout.readline() != b"ready\n":
-            raise AssertionError(f"{program} did not start")
+            raise AssertionError(f"{words[0]} did not start")
         yield process.pid
     finally:
         end(process)

@@ -4,11 +4,12 @@ import os
 import re
 
 from demo import Job
-from inputs import grown_job, hang, host_process, padded_code, plain_core
+from inputs import grown_job, hang, host_process, large_unit, padded_code, plain_core
 from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
 from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text
 
 QUERY_SECONDS = 0.1
+SMALL_REPORT_SECONDS = 0.05
 SMALL_DUMP_BYTES = 200_000
 COLUMNS = "Job", "Ours", "Beside", "Its cost", "Ratio", "Target", "Met"
 
@@ -71,18 +72,15 @@ def time_device(options, folder, name, *scenario):
 
     ours, rival = side_by_side(lambda: report(dump), options.lister and unpack_and_list)
     print_target(f"Report, {name}, dump", ours, "`zstd -d`, lister", rival, 0.5)
-    time_beside_lister(options, f"Report, {name}, plain core", core, core)
-
-
-def time_beside_lister(options, job, own_input, core):
-    ours, rival = side_by_side(
-        lambda: report(own_input), options.lister and (lambda: measure(*options.lister, core))
-    )
-    print_target(job, ours, "lister", rival, 0.5)
+    return core
 
 
 def full(options, folder):
-    time_device(options, folder, "full device", "full-device")
+    core = time_device(options, folder, "full device", "full-device")
+    ours, rival = side_by_side(
+        lambda: report(core), options.lister and (lambda: measure(*options.lister, core))
+    )
+    print_target("Report, full device, plain core", ours, "lister", rival, 0.5)
 
 
 def deep(options, folder):
@@ -92,7 +90,9 @@ def deep(options, folder):
 
 def small(options, folder):
     dump = hang(folder, "absent-pe")[0]
-    time_beside_lister(options, "Report, small dump", dump, plain_core(dump))
+    (ours,) = side_by_side(lambda: report(dump))
+    met = verdict(ours.wall < SMALL_REPORT_SECONDS)
+    print_row("Report, small dump", ours, "", "", "", "50 ms", met)
     size = dump.stat().st_size
     met = verdict(size < SMALL_DUMP_BYTES)
     print_row("Size, small dump, with its code", size_text(size), "", "", "", "200 kB", met)
@@ -125,7 +125,7 @@ def job(options, folder):
 
 
 def memory(options, folder):
-    with host_process("hold_memory", options.mib) as pid:
+    with host_process(PROGRAMS / "hold_memory", options.mib) as pid:
         dump, core = folder / "all.zst", folder / f"core.{pid}"
 
         def capture():
@@ -145,18 +145,32 @@ def memory(options, folder):
     print_target(name, ours, "`gcore`, `zstd -1 -T0`", rival, 0.5, 256e6)
 
 
+def gdb_stacks(options, pid):
+    words = "gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid
+    return options.has_gdb and (lambda: measure(*words))
+
+
 def host(options, folder):
-    with host_process("host_stacks", 10) as pid:
+    with host_process(PROGRAMS / "host_stacks", 10) as pid:
         dump = folder / "host.zst"
 
         def capture_and_report():
             return in_turn(measure(SHMEMCAP, ONE_LOOK, "-o", anew(dump), pid), report(dump))
 
-        def gdb():
-            return measure("gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid)
-
-        ours, rival = side_by_side(capture_and_report, options.has_gdb and gdb)
+        ours, rival = side_by_side(capture_and_report, gdb_stacks(options, pid))
     print_target("Capture and report, host only", ours, "`gdb -batch`", rival, 0.1)
 
 
-PARTS = full, deep, small, job, memory, host
+def unit(options, folder):
+    dump = folder / "unit.zst"
+    with host_process(large_unit(folder)) as pid:
+        ours, rival = side_by_side(
+            lambda: measure(SHMEMCAP, ONE_LOOK, "-o", anew(dump), pid), gdb_stacks(options, pid)
+        )
+    named = "SELECT count(*) AS n FROM thread_frames WHERE base_name GLOB 'step*' AND line"
+    if query(named, dump) != [{"n": 6000}]:
+        raise AssertionError("some frames have no name or line")
+    print_target("Capture, one large compilation unit", ours, "`gdb -batch`", rival, 0.5)
+
+
+PARTS = full, deep, small, job, memory, host, unit

@@ -7,6 +7,7 @@ import sqlite3
 import struct
 from contextlib import closing
 
+import made_core as made
 from inspecting import InspectTestCase
 from support import PROGRAMS, SANITIZED, SHMEMANALYZE, SOURCE, run, tuples
 
@@ -20,6 +21,8 @@ TIGHT_LIMITS = (
     else ("--cpu-limit=1", "--memory-limit=300")
 )
 FACT_INTEGER, FACT_TEXT, FACT_BLOB = 1, 2, 3
+CODE = 0x7F0000100000
+ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
 
 
 def set_caps():
@@ -79,6 +82,11 @@ class HostileTestCase(InspectTestCase):
         with closing(sqlite3.connect(path)) as database:
             database.executescript(changes)
         return path
+
+    def slow_waves(self):
+        """64,000 waves, which each replay to the limit."""
+        memory = {CODE: ADD * 100_001, **made.queue_memory(waves=1000, pc=CODE)}
+        return self.compressed(made.core(made.gpu_note(queues=64), memory))
 
     def assert_past_a_limit(self, bomb):
         self.assertRegex(capped(*TIGHT_LIMITS, bomb).stderr, f"{bomb.name}: past the limit of")

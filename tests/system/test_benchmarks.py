@@ -13,6 +13,6 @@ class Benchmarks(TestCase):
         done = run(sys.executable, script, *options, "small", "job", timeout=600)
         rows = {line.split(" | ")[0][2:]: line for line in done.stdout.splitlines()}
         self.assertIn("no-such-lister is not installed", done.stderr)
-        self.assertRegex(rows["Report, small dump"], r"\d m?s, .* not installed .* unknown")
+        self.assertRegex(rows["Report, small dump"], r"\d m?s, .* 50 ms")
         self.assertRegex(rows["Report, 5 PEs"], r"\| \d+\.\d\dx \| 1x, 1 GB \|")
         self.assertRegex(rows["Size, small dump, with its code"], r"\| yes \|$")

@@ -2,16 +2,12 @@
 
 import os
 import signal
-import struct
 import subprocess
 from pathlib import Path
 
 import made_core as made
 from hostile import TIGHT_LIMITS, HostileTestCase, capped, rows
 from support import SHMEMANALYZE, needs, wait_for
-
-CODE = 0x7F0000100000
-ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0
 
 
 def children_of(pid):
@@ -27,11 +23,6 @@ def is_gone(pid):
 
 @needs("zstd")
 class Supervisor(HostileTestCase):
-    def slow_waves(self):
-        """64,000 waves, which each replay to the limit."""
-        memory = {CODE: ADD * 100_001, **made.queue_memory(waves=1000, pc=CODE)}
-        return self.compressed(made.core(made.gpu_note(queues=64), memory))
-
     def start_analyzer(self, *words):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = self.start(SHMEMANALYZE, *words, text=True, **pipes)
