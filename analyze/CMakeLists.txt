@@ -1,4 +1,5 @@
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.26)
+pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive>=3.3.3)
 pkg_check_modules(LIBEDIT IMPORTED_TARGET libedit)
 
 # The assembler copies schema/sql and each assets folder into the program; see db/embedded.h.
@@ -20,7 +21,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.c
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(analyze STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
-target_link_libraries(analyze PUBLIC schema PkgConfig::SQLITE ${CMAKE_DL_LIBS})
+target_link_libraries(analyze PUBLIC schema PkgConfig::SQLITE PkgConfig::LIBARCHIVE ${CMAKE_DL_LIBS})
 if(LIBEDIT_FOUND)
   target_compile_definitions(analyze PRIVATE HAVE_LIBEDIT)
   target_link_libraries(analyze PUBLIC PkgConfig::LIBEDIT)

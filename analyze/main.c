@@ -4,7 +4,7 @@
 
 /* The first one runs when none is named. */
 static const struct command *const commands[] = {
-	&report_command, &sql_command,	  &diff_command,    &load_command,
+	&report_command, &bundle_command, &sql_command,	    &diff_command,    &load_command,
 	&wave_command,	 &memory_command, &compare_command, &extract_command,
 };
 
@@ -12,10 +12,11 @@ static void print_help(FILE *out)
 {
 	fprintf(out,
 		"Usage: shmemanalyze [COMMAND] [options] INPUT...\n"
-		"Explain a hung rocSHMEM job from the dumps that shmemcap wrote.\n\n"
+		"Explain a hung job from the dumps that shmemcap wrote.\n\n"
 		"  shmemanalyze hang/                 the verdict, then the waves in groups\n"
 		"  shmemanalyze -o hang.html hang/    the same as a page\n"
-		"  shmemanalyze sql hang/             a SQL prompt\n\n"
+		"  shmemanalyze sql hang/             a SQL prompt\n"
+		"  shmemanalyze bundle -o hang.zip hang/\n\n"
 		"Commands (the default is %s):\n",
 		commands[0]->name);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyze/db/load/supervisor.h"
+#include "analyze/input/archives.h"
 
 static struct error *print_help(void *context, __attribute__((unused)) const char *value)
 {
@@ -14,7 +15,8 @@ static struct error *print_help(void *context, __attribute__((unused)) const cha
 	vec_each(table, &call->parser.tables)
 		options_print_help(table->specs, stdout);
 	puts("\nAn INPUT is a dump, a plain or compressed core, a log from `shmemcap --stdout`,\n"
-	     "a database from `shmemanalyze load`, or a folder of them.");
+	     "a database from `shmemanalyze load`, or a folder, bundle, zip, tar or gzip file\n"
+	     "of them. - is stdin.");
 	exit(command_exit_status(call, NULL));
 }
 
@@ -62,6 +64,12 @@ struct error *command_load_job(struct invocation *call, char *const *names, size
 		command_bad_usage(call, "no INPUT was given");
 	TRY(job_options_read_files(&call->options));
 	inputs_find(names, count, &inputs);
+	/* This is a step of its own, so that one bad member does not cost its whole archive. */
+	if (inputs_have_archives(&inputs)) {
+		TRY(supervisor_begin(&inputs, &call->options));
+		inputs_unpack(&inputs);
+		supervisor_end(NULL);
+	}
 	TRY(supervisor_begin(&inputs, &call->options));
 
 	struct error *error = job_open(&inputs, &call->options, supervisor_warn, job);

@@ -22,7 +22,7 @@ struct command {
 	struct error *(*run)(struct invocation *call);
 };
 
-extern const struct command diff_command, load_command, report_command, sql_command;
+extern const struct command bundle_command, diff_command, load_command, report_command, sql_command;
 
 /* Applies the tables that the command has added to the parser, then SPECS with its SETTINGS, and
  * those of every command. Exits after --help, and on bad usage. */

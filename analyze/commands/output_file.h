@@ -10,4 +10,4 @@ MUST_CHECK struct error *output_file_open(const char *path, mode_t mode, bool fo
 					  struct outfile *file);
 /* Fails if PATH is a dump, a core or a log of dumps. Not even --force may replace those with what
  * is made from them. */
-MUST_CHECK struct error *output_file_check_not_dump(const char *path);
+MUST_CHECK struct error *output_file_check_not_dump(const char *path, bool may_be_zip);

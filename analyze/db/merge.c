@@ -209,11 +209,11 @@ static struct error *copy_tables(struct merge *merge, const struct schema *schem
 }
 
 struct error *merge_saved(struct db *db, const struct schema *schema, struct ids *ids,
-			  const char *path)
+			  const char *path, const void *bytes, size_t size)
 {
 	CLEANUP(merge_deinit) struct merge merge = { .db = db, .before = ids };
 
-	TRY(saved_open(path, &merge.saved));
+	TRY(saved_open(path, bytes, size, &merge.saved));
 	memcpy(merge.last, ids->last, sizeof(merge.last));
 	db_exec(db, "SAVEPOINT merge");
 

@@ -74,11 +74,24 @@ static struct error *check_version(struct db *saved)
 	return NULL;
 }
 
-struct error *saved_open(const char *path, struct db **saved)
+/* SQLite reads from memory only since 3.36. It keeps a file open after that has lost its name. */
+static struct error *open_bytes(const void *bytes, size_t size, struct db **db)
+{
+	char *path = xasprintf("%s/shmemanalyze-XXXXXX", temporary_folder());
+	CLEANUP(outfile_close)
+	struct outfile copy = { mkostemp(path, O_CLOEXEC), xstrdup(path), .temporary = path };
+
+	if (copy.fd < 0)
+		return error_errno("%s", path);
+	TRY(outfile_write(&copy, bytes, size));
+	return db_open_file(path, db);
+}
+
+struct error *saved_open(const char *path, const void *bytes, size_t size, struct db **saved)
 {
 	CLEANUP(db_close_at) struct db *db = NULL;
 
-	TRY(error_wrap(db_open_file(path, &db), "%s", path));
+	TRY(error_wrap(bytes ? open_bytes(bytes, size, &db) : db_open_file(path, &db), "%s", path));
 	TRY(error_wrap(check_version(db), "%s", path));
 	*saved = TAKE(db);
 	return NULL;

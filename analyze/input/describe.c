@@ -133,8 +133,8 @@ static void find_pe(struct snapshot *snapshot, struct description *description)
 		snapshot_add_problem(
 			snapshot, "file",
 			xstrdup("its facts are damaged, and the later ones are left out"));
-	if (!clues.has_pe && snapshot->input->gpu_path)
-		clues = clues_in_name(snapshot->input->gpu_path);
+	if (!clues.has_pe && snapshot->input->gpu_half)
+		clues = clues_in_name(snapshot->input->gpu_half->path);
 	if (description->has_pe || (!has_rank && !clues.has_pe))
 		return;
 	description->has_pe = true;

@@ -1,14 +1,14 @@
 #include "analyze/input/inputs.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/db/saved.h"
+#include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
+#include "schema/dump/log.h"
 
 enum { ALWAYS_SEARCHED_SIZE = 64 << 20 };
 
@@ -18,10 +18,10 @@ struct input_search {
 	size_t repeats;
 };
 
-/* Takes ERROR. */
-static void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error)
+void inputs_add_failure(struct inputs *inputs, const char *path, struct error *error)
 {
-	vec_push(&inputs->failures, { xstrdup(path), error });
+	if (error)
+		vec_push(&inputs->failures, { xstrdup(path), error });
 }
 
 size_t inputs_count(const struct inputs *inputs)
@@ -40,7 +40,7 @@ uint64_t inputs_size(const struct inputs *inputs)
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < inputs_count(inputs); i++)
-		size += inputs_at(inputs, i)->size;
+		size += inputs_at(inputs, i)->stored_size;
 	return size;
 }
 
@@ -68,67 +68,86 @@ static size_t count_found(const struct inputs *inputs)
 	return inputs_count(inputs) + inputs->failures.count;
 }
 
-static struct error *add_log(struct inputs *inputs, const char *path)
+static struct error *add_log(struct inputs *inputs, const struct input *file)
 {
 	CLEANUP(dump_log_deinit) struct dump_log log = { 0 };
 
-	TRY(dump_log_read(path, &log));
-	vec_each(logged, &log.dumps)
+	TRY(file->bytes ?
+		    error_wrap(dump_log_parse(file->bytes, file->size, &log), "%s", file->path) :
+		    dump_log_read(file->path, &log));
+	vec_each(logged, &log.dumps) {
 		vec_push(&inputs->dumps,
-			 { xasprintf("%s/%s", path, logged->name), .size = logged->size,
-			   .logged = { NULL, TAKE(logged->data), logged->size,
-				       TAKE(logged->damage) } });
+			 { xasprintf("%s/%s", file->path, logged->name), logged->data, logged->size,
+			   logged->size, file->identity, .damage = logged->damage });
+		vec_push(&inputs->buffers, TAKE(logged->data));
+		vec_push(&inputs->buffers, TAKE(logged->damage));
+	}
 	return NULL;
 }
 
-static bool is_named_like_an_input(const char *path)
+struct error *inputs_add(struct inputs *inputs, const struct input *file, enum file_kind kind)
 {
-	return text_ends_with(path, ".zst") || text_ends_with(path, ".core") ||
-	       text_ends_with(path, ".db");
+	size_t before = inputs_count(inputs);
+
+	if (kind == FILE_TEXT || kind == FILE_BINARY) {
+		/* The search reads all of a file, and a job's folder may hold terabytes of data. */
+		if (file->size &&
+		    (kind == FILE_TEXT || file->is_expected || file->size <= ALWAYS_SEARCHED_SIZE))
+			TRY(add_log(inputs, file));
+	} else if (kind != FILE_OTHER_ELF || file->is_expected) {
+		struct input *added = vec_push(
+			kind == FILE_DATABASE ? &inputs->databases : &inputs->dumps, *file);
+
+		added->path = xstrdup(file->path);
+		added->stored_size = file->size;
+		added->is_archive = kind == FILE_ARCHIVE;
+	}
+	if (!file->is_expected || inputs_count(inputs) > before)
+		return NULL;
+	return error_new("%s: %s", file->path,
+			 file->size ? "not a dump, a core, a log of dumps or a saved database" :
+				      "the file is empty");
 }
 
-/* Searching for dumps reads all of a file, and a job's folder may hold terabytes of checkpoints. */
-static bool may_be_log(const void *start, size_t size, off_t file_size)
+static struct error *add_file(struct inputs *inputs, const struct input *file)
 {
-	return file_size <= ALWAYS_SEARCHED_SIZE || !memchr(start, '\0', size);
-}
-
-/* Windows PowerShell saves the output of ssh as UTF-16. */
-static const char *why_no_input(const uint8_t *start)
-{
-	if (memcmp(start, "\xff\xfe", 2) == 0)
-		return "not UTF-8 text; if it is a log of dumps, save it as UTF-8";
-	return "not a dump, a core, a log of dumps or a saved database";
-}
-
-static struct error *add_file(struct inputs *inputs, const char *path, off_t file_size,
-			      bool was_named)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	Elf64_Ehdr start = { 0 };
-	ssize_t size = fd < 0 ? -1 : read(fd, &start, sizeof(start));
-	bool is_elf = memcmp(start.e_ident, ELFMAG, SELFMAG) == 0;
-	bool expected = was_named || is_named_like_an_input(path);
-	size_t before = count_found(inputs);
+	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint8_t head[FILE_HEAD_SIZE];
+	ssize_t size = fd < 0 ? -1 : read(fd, head, sizeof(head));
 
 	if (size < 0)
-		return error_errno("%s", path);
-	if (is_elf && start.e_type != ET_CORE && !expected)
-		return NULL;
-	if (saved_has_magic(&start, (size_t)size))
-		vec_push(&inputs->databases, { xstrdup(path), .size = (uint64_t)file_size });
-	else if (is_elf || dump_has_magic(&start, (size_t)size))
-		vec_push(&inputs->dumps, { xstrdup(path), .size = (uint64_t)file_size });
-	else if (size && (was_named || may_be_log(&start, (size_t)size, file_size)))
-		TRY(add_log(inputs, path));
-	if (!expected || count_found(inputs) > before)
-		return NULL;
-	return error_new("%s: %s", path, size ? why_no_input(start.e_ident) : "the file is empty");
+		return error_errno("%s", file->path);
+	/* Windows PowerShell saves the output of ssh as UTF-16. */
+	if (file->is_expected && size >= 2 && memcmp(head, "\xff\xfe", 2) == 0)
+		return error_new("%s: not UTF-8 text; if it is a log of dumps, save it as UTF-8",
+				 file->path);
+	return inputs_add(inputs, file, file_kind_of(file->path, head, (size_t)size));
+}
+
+static struct error *add_stdin(struct inputs *inputs)
+{
+	CLEANUP(outfile_close) struct outfile spool = { 0 };
+	struct spooled all;
+	char piece[1 << 16];
+	ssize_t size;
+
+	if (isatty(STDIN_FILENO))
+		return error_new("stdin: it is a terminal; pipe a file into it, or name one");
+	TRY(spool_open(&spool));
+	while ((size = read(STDIN_FILENO, piece, sizeof(piece))) > 0)
+		TRY(outfile_write(&spool, piece, (size_t)size));
+	TRY(size < 0 ? error_errno("stdin") : spool_map(spool.fd, spool.path, &all));
+	vec_push(&inputs->spools, all);
+	return inputs_add(inputs,
+			  &(struct input){ "stdin", all.bytes, all.size,
+					   .identity = file_identity("/dev/stdin"),
+					   .is_expected = true },
+			  file_kind_of("", all.bytes, MIN(all.size, FILE_HEAD_SIZE)));
 }
 
 static int may_be_input(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.' && !text_ends_with(entry->d_name, ".part");
+	return !is_passed_over(entry->d_name);
 }
 
 static void add_path(struct input_search *search, const char *path, unsigned depth);
@@ -165,15 +184,29 @@ static bool is_link(const char *path)
 	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
+static uint64_t identity_of(const struct stat *status)
+{
+	return hash_mix(hash_mix(0, status->st_dev), status->st_ino);
+}
+
+uint64_t file_identity(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : identity_of(&status);
+}
+
 /* DEPTH is 0 for what the user named. */
 static struct error *try_path(struct input_search *search, const char *path, unsigned depth)
 {
 	struct stat status;
 
+	if (strcmp(path, "-") == 0)
+		return add_stdin(search->inputs);
 	if (stat(path, &status))
 		return depth && !is_named_like_an_input(path) ? NULL : error_errno("%s", path);
 
-	uint64_t identity = hash_mix(hash_mix(0, status.st_dev), status.st_ino);
+	uint64_t identity = identity_of(&status);
 
 	if (depth && S_ISDIR(status.st_mode) && is_link(path))
 		return NULL;
@@ -185,16 +218,18 @@ static struct error *try_path(struct input_search *search, const char *path, uns
 	if (S_ISDIR(status.st_mode))
 		return add_folder(search, path, depth);
 	if (S_ISREG(status.st_mode))
-		return add_file(search->inputs, path, status.st_size, !depth);
-	return depth ? NULL : error_new("%s: not a regular file; save it as one first", path);
+		return add_file(
+			search->inputs,
+			&(struct input){ (char *)path, .size = (uint64_t)status.st_size,
+					 .identity = identity,
+					 .is_expected = !depth || is_named_like_an_input(path) });
+	return depth ? NULL :
+		       error_new("%s: not a regular file; to read a pipe, give - for stdin", path);
 }
 
 static void add_path(struct input_search *search, const char *path, unsigned depth)
 {
-	struct error *error = try_path(search, path, depth);
-
-	if (error)
-		inputs_add_failure(search->inputs, path, error);
+	inputs_add_failure(search->inputs, path, try_path(search, path, depth));
 }
 
 void inputs_find(char *const *names, size_t count, struct inputs *inputs)
@@ -209,9 +244,9 @@ void inputs_find(char *const *names, size_t count, struct inputs *inputs)
 void input_deinit(struct input *input)
 {
 	free(input->path);
-	free(input->gpu_path);
-	free(input->logged.data);
-	free(input->logged.damage);
+	if (input->gpu_half)
+		free(input->gpu_half->path);
+	free(input->gpu_half);
 	dump_close(input->dump);
 }
 
@@ -223,18 +258,24 @@ void inputs_deinit(struct inputs *inputs)
 		free(failure->path);
 		error_destroy(failure->error);
 	}
+	vec_each(spooled, &inputs->spools)
+		spooled_deinit(spooled);
+	vec_free_all(&inputs->buffers);
+	free(inputs->spools.items);
 	free(inputs->dumps.items);
 	free(inputs->databases.items);
 	free(inputs->failures.items);
 }
 
-/* An open dump may hold far more than its bytes, so those of a log are opened one by one too. */
-static struct error *open_logged(const struct input *input, struct dump **dump)
+static struct error *open_file(const struct input *input, struct dump **dump)
 {
-	struct logged_dump copy = { input->path, xmemdup(input->logged.data, input->logged.size),
-				    input->logged.size, input->logged.damage };
-
-	return logged_dump_open(&copy, dump);
+	if (input->damage)
+		return logged_dump_open(&(struct logged_dump){ input->path,
+							       xmemdup(input->bytes, input->size),
+							       input->size, (char *)input->damage },
+					dump);
+	return input->bytes ? dump_borrow_bytes(input->path, input->bytes, input->size, dump) :
+			      dump_open(input->path, dump);
 }
 
 struct error *input_open(struct input *input)
@@ -244,12 +285,12 @@ struct error *input_open(struct input *input)
 
 	if (input->dump)
 		return NULL;
-	TRY(input->logged.data ? open_logged(input, &dump) : dump_open(input->path, &dump));
+	TRY(open_file(input, &dump));
 	input->look_count = dump->header.earlier_look_offset ? 2 : 1;
 	if (input->is_earlier_look)
 		TRY(dump_turn_to_earlier_look(dump));
-	if (input->gpu_path) {
-		TRY(dump_open(input->gpu_path, &gpu));
+	if (input->gpu_half) {
+		TRY(open_file(input->gpu_half, &gpu));
 		TRY(dump_join(dump, gpu));
 	}
 	input->dump = TAKE(dump);
@@ -260,20 +301,13 @@ void inputs_add_earlier_looks(struct inputs *inputs)
 {
 	for (size_t i = 0, count = inputs->dumps.count; i < count; i++) {
 		struct input *input = &inputs->dumps.items[i];
-		const struct logged_dump *logged = &input->logged;
 
 		/* One that will not open is reported when it is loaded. */
 		if (!input->look_count)
 			error_destroy(input_open(input));
-		if (logged->data)
-			input_release(input);
 		if (input->look_count == 2)
-			vec_push(&inputs->dumps,
-				 { xstrdup(input->path), .is_earlier_look = true,
-				   .logged.data = logged->data ?
-							  xmemdup(logged->data, logged->size) :
-							  NULL,
-				   .logged.size = logged->size });
+			vec_push(&inputs->dumps, { xstrdup(input->path), input->bytes, input->size,
+						   .is_earlier_look = true });
 	}
 }
 

@@ -48,8 +48,7 @@ static void survey_input(void *context, size_t index, __attribute__((unused)) un
 	struct survey *survey = context;
 	struct input *input = &survey->inputs->dumps.items[index];
 
-	if (!input->logged.data)
-		error_destroy(input_open(input));
+	error_destroy(input_open(input));
 	if (input->dump) {
 		survey->halves[index] = half_of(input->dump);
 		if (index >= KEPT_OPEN_LIMIT)
@@ -177,7 +176,7 @@ void inputs_pair(struct inputs *inputs)
 			continue;
 		input_release(&list[i]);
 		if (halves[i].kind == HOST_HALF)
-			list[i].gpu_path = list[halves[i].partner].path;
+			list[i].gpu_half = xmemdup(&list[halves[i].partner], sizeof(*list));
 	}
 	for (size_t i = 0; i < count; i++)
 		if (halves[i].kind != GPU_HALF || !is_paired(halves, i))

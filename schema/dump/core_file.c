@@ -176,11 +176,13 @@ struct error *core_file_open(const char *path, struct core_file **file)
 	return NULL;
 }
 
-struct error *core_file_open_bytes(void *data, size_t size, struct core_file **file)
+struct error *core_file_open_bytes(const void *data, size_t size, void *owned,
+				   struct core_file **file)
 {
 	CLEANUP(core_file_close_at) struct core_file *opened = xcalloc(1, sizeof(*opened));
 
 	opened->bytes = data;
+	opened->owned_bytes = owned;
 	opened->stored_size = size;
 	TRY(find_contents(opened, -1));
 	*file = TAKE(opened);
@@ -192,7 +194,7 @@ void core_file_close(struct core_file *file)
 	if (!file)
 		return;
 	free(file->path);
-	free(file->bytes);
+	free(file->owned_bytes);
 	free(file->frames.items);
 	free(file->frame_states);
 	free(file->damage);

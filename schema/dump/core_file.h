@@ -20,7 +20,8 @@ struct core_file {
 	/* The stored bytes are in a file or in memory. */
 	char *path;
 	struct stat status;
-	uint8_t *bytes;
+	const uint8_t *bytes;
+	void *owned_bytes; /* NULL if they are borrowed */
 	uint64_t stored_size;
 
 	uint64_t file_size, core_size;
@@ -34,8 +35,9 @@ struct core_file {
 };
 
 MUST_CHECK struct error *core_file_open(const char *path, struct core_file **file);
-/* Takes DATA. */
-MUST_CHECK struct error *core_file_open_bytes(void *data, size_t size, struct core_file **file);
+/* Takes OWNED, which is DATA or NULL. */
+MUST_CHECK struct error *core_file_open_bytes(const void *data, size_t size, void *owned,
+					      struct core_file **file);
 void core_file_close(struct core_file *file);
 DEFINE_CLEANUP(struct core_file, core_file_close)
 

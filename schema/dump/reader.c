@@ -46,12 +46,24 @@ struct error *dump_open(const char *path, struct dump **dump)
 	return error_wrap(core_file_open(path, &file) ?: read_dump(path, file, dump), "%s", path);
 }
 
-struct error *dump_open_bytes(const char *name, void *data, size_t size, struct dump **dump)
+static struct error *open_bytes(const char *name, const void *data, size_t size, void *owned,
+				struct dump **dump)
 {
 	struct core_file *file;
 
-	return error_wrap(core_file_open_bytes(data, size, &file) ?: read_dump(name, file, dump),
+	return error_wrap(core_file_open_bytes(data, size, owned, &file) ?:
+				  read_dump(name, file, dump),
 			  "%s", name);
+}
+
+struct error *dump_open_bytes(const char *name, void *data, size_t size, struct dump **dump)
+{
+	return open_bytes(name, data, size, data, dump);
+}
+
+struct error *dump_borrow_bytes(const char *name, const void *data, size_t size, struct dump **dump)
+{
+	return open_bytes(name, data, size, NULL, dump);
 }
 
 struct error *dump_turn_to_earlier_look(struct dump *dump)
@@ -134,18 +146,6 @@ uint32_t dump_host_pid(const struct dump *dump)
 {
 	return word_in_note(dump, NT_PRPSINFO, PRPSINFO_PID) ?:
 		       word_in_note(dump, NT_PRSTATUS, PRSTATUS_PID);
-}
-
-uint64_t dump_held_bytes(const struct dump *dump)
-{
-	uint64_t bytes = dump->buffer_bytes + dump->notes.count * sizeof(struct dump_note) +
-			 dump->images.count * sizeof(struct dump_image) +
-			 (dump->segments.count + dump->padding.count) * sizeof(struct dump_segment);
-
-	for (size_t i = 0; i < DUMP_FILE_LIMIT && dump->files[i]; i++)
-		bytes += dump->files[i]->frames.count * sizeof(struct frame) +
-			 (dump->files[i]->bytes ? dump->files[i]->stored_size : 0);
-	return bytes;
 }
 
 bool dump_justifies(const struct dump *dump, uint64_t size)

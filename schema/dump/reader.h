@@ -42,6 +42,9 @@ MUST_CHECK struct error *dump_open(const char *path, struct dump **dump);
 /* Takes DATA, which came from malloc, even on failure. */
 MUST_CHECK struct error *dump_open_bytes(const char *name, void *data, size_t size,
 					 struct dump **dump);
+/* DATA must outlast the dump. */
+MUST_CHECK struct error *dump_borrow_bytes(const char *name, const void *data, size_t size,
+					   struct dump **dump);
 /* A dump opens at its later look. If its header lists an earlier one, this turns it to that,
  * before it is read. After a failure it can only be closed. */
 MUST_CHECK struct error *dump_turn_to_earlier_look(struct dump *dump);
@@ -56,8 +59,6 @@ const struct dump_image *dump_find_image(const struct dump *dump, const char *ur
 /* The process that the host's notes name, or 0. */
 uint32_t dump_host_pid(const struct dump *dump);
 
-/* About how much memory it takes while it is open. */
-uint64_t dump_held_bytes(const struct dump *dump);
 /* Whether a file of its size may ask for SIZE bytes of memory. */
 bool dump_justifies(const struct dump *dump, uint64_t size);
 

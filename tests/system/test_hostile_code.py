@@ -69,11 +69,11 @@ class Sizes(CodeTestCase):
 
 
 class Shapes(CodeTestCase):
-    def test_entries_nested_without_end(self):
+    def test_entries_nested_past_the_limit(self):
         for tag in (NAMESPACE, made.BLOCK, INLINED):
             with self.subTest(tag):
                 dwarf = Dwarf() if tag == NAMESPACE else with_function()
-                dwarf.add(tag, children=True, times=2 * MIB)
+                dwarf.add(tag, children=True, times=5000)
                 self.assertEqual(len(self.places(dwarf.sections())), 1)
 
     def test_only_the_outer_inlined_frames_are_listed(self):

@@ -153,7 +153,7 @@ static struct error *export(struct job *job, const struct memory_settings *setti
 	struct buffer buffer;
 
 	TRY(find_buffer(job, settings, snapshot, &buffer));
-	TRY(output_file_check_not_dump(settings->output));
+	TRY(output_file_check_not_dump(settings->output, false));
 	TRY(output_file_open(settings->output, PRIVATE_FILE_MODE, settings->force, &file));
 	if (isatty(file.fd))
 		return error_new("an export is not for a terminal; name a file with -o");

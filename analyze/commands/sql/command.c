@@ -83,6 +83,10 @@ static struct error *run(struct invocation *call)
 	struct sql_request request = { .format = output_format_find("table") };
 
 	command_parse(call, options, &request);
+	for (size_t i = 0; i < call->argument_count && !request.scripts.count; i++)
+		if (strcmp(call->arguments[i], "-") == 0)
+			command_bad_usage(call,
+					  "stdin is an INPUT, so give the query with -e or -f");
 	if (!request.scripts.count && !isatty(STDIN_FILENO) && call->argument_count)
 		vec_push(&request.scripts, { .path = "-" });
 	vec_each(script, &request.scripts)

@@ -43,13 +43,13 @@ static struct error *open_in_place(struct loader *loader, const struct job_optio
 	    job_options_site_sql(options))
 		return NULL;
 
-	const char *path = inputs->databases.items->path;
+	const struct input *input = inputs->databases.items;
 
-	error_destroy(saved_open(path, &saved));
+	error_destroy(saved_open(input->path, input->bytes, input->size, &saved));
 	if (!saved || !saved_is_current(saved))
 		return NULL;
 	if (!options->is_for_queries || db_size(saved) <= ALWAYS_CHECKED_SIZE)
-		TRY(error_wrap(saved_check_pages(saved), "%s", path));
+		TRY(error_wrap(saved_check_pages(saved), "%s", input->path));
 	loader->db = TAKE(saved);
 	return NULL;
 }
@@ -129,9 +129,26 @@ static struct error *reopen(struct job_sources *sources, struct loaded_dump *loa
 	return NULL;
 }
 
-struct error *job_snapshot(struct job *job, int64_t snapshot_id, struct snapshot **snapshot)
+const struct input *job_input(const struct job *job, int64_t snapshot_id)
 {
 	if (snapshot_id < 1 || (uint64_t)snapshot_id > job->sources->loader.loaded.count)
+		return NULL;
+	return job->sources->loader.loaded.items[snapshot_id - 1].input;
+}
+
+bool job_reads_file(const struct job *job, const char *path)
+{
+	uint64_t identity = file_identity(path);
+
+	for (size_t i = 0; identity && i < inputs_count(&job->sources->inputs); i++)
+		if (inputs_at(&job->sources->inputs, i)->identity == identity)
+			return true;
+	return false;
+}
+
+struct error *job_snapshot(struct job *job, int64_t snapshot_id, struct snapshot **snapshot)
+{
+	if (!job_input(job, snapshot_id))
 		return explain_absence(job, "snapshot",
 				       "SELECT 1 FROM snapshots WHERE snapshot_id = ?",
 				       snapshot_id);

@@ -22,6 +22,11 @@ MUST_CHECK struct error *job_open(struct inputs *inputs, const struct job_option
 void job_close(struct job *job);
 DEFINE_CLEANUP(struct job, job_close)
 
+/* Where a snapshot came from; NULL for a saved database. */
+const struct input *job_input(const struct job *job, int64_t snapshot_id);
+/* Whether any input is the file at PATH, or lies in it. */
+bool job_reads_file(const struct job *job, const char *path);
+
 /* The raw state of a snapshot, which lasts as long as the job. It is opened on first use. For one
  * that came from a saved database, the error says that this needs the dumps. */
 MUST_CHECK struct error *job_snapshot(struct job *job, int64_t snapshot_id,

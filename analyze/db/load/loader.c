@@ -309,8 +309,8 @@ static void merge_databases(struct loader *loader)
 
 	progress_begin(&progress, "merging", loader->inputs->databases.count);
 	vec_each(input, &loader->inputs->databases) {
-		struct error *error =
-			merge_saved(loader->db, &loader->schema, &loader->ids, input->path);
+		struct error *error = merge_saved(loader->db, &loader->schema, &loader->ids,
+						  input->path, input->bytes, input->size);
 
 		if (error)
 			refuse(loader, input->path, error);

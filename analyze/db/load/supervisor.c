@@ -157,7 +157,7 @@ static bool try_each_alone(struct inputs *inputs, struct job_options *options)
 	for (size_t i = 0; i < inputs_count(inputs) && killed < KILLED_INPUT_LIMIT;) {
 		struct error *failure = NULL;
 
-		if (fork_attempt(inputs_at(inputs, i)->size, options, &failure)) {
+		if (fork_attempt(inputs_at(inputs, i)->stored_size, options, &failure)) {
 			inputs_keep_only(inputs, i);
 			job_options_drop_site_sql(options);
 			return is_trial = true;
