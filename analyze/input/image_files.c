@@ -116,17 +116,26 @@ static bool adopt(struct code_image *image, struct code_image *debug)
 	return !error;
 }
 
-static bool adopt_file(struct code_image *image, const char *path)
+/* *CANDIDATES counts the code objects with debug information, whether or not they fit. */
+static bool adopt_file(struct code_image *image, const char *path, size_t *candidates)
 {
 	CLEANUP(code_image_destroy_at) struct code_image *debug = read_image(path, 0, 0);
 
-	return debug && code_image_has_debug_info(debug) && adopt(image, TAKE(debug));
+	if (!debug || !code_image_has_debug_info(debug))
+		return false;
+	++*candidates;
+	return adopt(image, TAKE(debug));
 }
 
 static struct code_image *find_by_build_id(const struct file_search *search, const char *path,
 					   const struct code_image *image)
 {
-	struct file_places *places = file_places_of_core(search, NULL);
+	/* PATH may be a host binary that only contains the code object, and so is no misfit. */
+	struct file_search quiet = *search;
+
+	quiet.note_offer = NULL;
+
+	struct file_places *places = file_places_of_core(&quiet, NULL);
 	size_t size;
 	const void *bytes = code_image_file(image, &size);
 	Elf *elf = elf_memory((char *)bytes, size);
@@ -140,18 +149,25 @@ static struct code_image *find_by_build_id(const struct file_search *search, con
 }
 
 /* Code objects often have neither a build id nor a name, so every one in the folder is tried. */
-static bool adopt_from_folder(struct code_image *image, const char *folder)
+static bool adopt_from_folder(const struct file_search *search, struct code_image *image,
+			      const char *folder)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, NULL, alphasort);
+	size_t candidates = 0;
 	bool found = false;
 
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
 
-		found = found || adopt_file(image, path);
+		found = found || adopt_file(image, path, &candidates);
 		free(entries[i]);
 	}
+	if (candidates && search->note_offer)
+		search->note_offer(
+			search, folder,
+			found ? NULL :
+				"its GPU code objects are not used, since they are from another build than the job's");
 	return found;
 }
 
@@ -160,18 +176,23 @@ void image_file_add_debug(const struct file_search *search, const struct code_ur
 {
 	bool offered = search->sysroot || search->debug_dirs.count || search->use_debuginfod;
 
-	if (!offered || code_image_has_debug_info(image) ||
-	    adopt(image, find_by_build_id(search, uri->path ? uri->path : "", image)))
+	if (!offered || code_image_has_debug_info(image))
 		return;
+	if (adopt(image, find_by_build_id(search, uri->path ? uri->path : "", image))) {
+		vec_each(folder, &search->debug_dirs)
+			if (search->note_offer)
+				search->note_offer(search, *folder, NULL);
+		return;
+	}
 	vec_each(folder, &search->debug_dirs)
-		if (adopt_from_folder(image, *folder))
+		if (adopt_from_folder(search, image, *folder))
 			return;
 	if (uri->path) {
 		CLEANUP(paths_deinit) struct paths paths = { 0 };
 
 		add_offered_paths(search, uri->path, &paths);
 		vec_each(path, &paths.list)
-			if (adopt_file(image, *path))
+			if (adopt_file(image, *path, &(size_t){ 0 }))
 				return;
 	}
 }

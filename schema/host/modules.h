@@ -15,6 +15,10 @@ struct file_search {
 	const char *sysroot; /* or NULL */
 	VEC(const char *) debug_dirs;
 	bool use_debuginfod;
+	/* May be NULL. Hears, on any thread, that an offered file fitted, or else why it did not.
+	 */
+	void (*note_offer)(const struct file_search *search, const char *path,
+			   const char *complaint);
 };
 
 struct build_id {

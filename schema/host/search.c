@@ -186,6 +186,7 @@ struct quest {
 	const struct file_proof *proof;
 	bool wants_debug_info;
 	struct found_file found;
+	char *misfit; /* an offered file with the right name and the wrong contents */
 };
 
 /* A stripped binary has the build id of its debug file, which in turn has no code. */
@@ -240,14 +241,32 @@ static void try_build_id(struct quest *quest, const char *suffix)
 		try_under_debug_dirs(quest, xasprintf(".build-id/%.2s/%s%s", id, id + 2, suffix));
 }
 
+static void try_offered(struct quest *quest, const char *folder, const char *name)
+{
+	const struct file_search *search = quest->places->search;
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+
+	if (search->note_offer && !quest->found.elf) {
+		CLEANUP(found_file_deinit)
+		struct found_file file = search_at(quest->places, path, quest->proof);
+		AUTO_CLOSE int fd = open_regular(path);
+
+		if (file.elf)
+			search->note_offer(search, path, NULL);
+		else if (fd >= 0 && !quest->misfit)
+			quest->misfit = xstrdup(path);
+	}
+	try_path(quest, TAKE(path));
+}
+
 static void try_in_offered_folders(struct quest *quest, const char *name)
 {
 	const struct file_search *search = quest->places->search;
 
 	if (search->sysroot)
-		try_path(quest, xasprintf("%s/%s", search->sysroot, name));
+		try_offered(quest, search->sysroot, name);
 	vec_each(folder, &search->debug_dirs)
-		try_path(quest, xasprintf("%s/%s", *folder, name));
+		try_offered(quest, *folder, name);
 }
 
 /* These two calls of libdwfl are the only ones that use the network. Given a build id and no
@@ -282,16 +301,35 @@ static void try_debuginfod(struct quest *quest)
 	dwfl_end(session);
 }
 
+/* PATH is the module's. */
+static struct found_file conclude(struct quest *quest, const char *path)
+{
+	const struct file_search *search = quest->places->search;
+	AUTO_FREE char *misfit = quest->misfit;
+
+	try_debuginfod(quest);
+	if (misfit && !quest->found.elf) {
+		AUTO_FREE char *id = build_id_text(&quest->proof->build_id);
+		AUTO_FREE char *complaint =
+			xasprintf("not used, since it is from another build than the job's %s%s%s",
+				  basename(path), id ? ", whose build id is " : "", id ?: "");
+
+		search->note_offer(search, misfit, complaint);
+	}
+	return quest->found;
+}
+
 struct found_file search_binary(const struct file_places *places, const char *path,
 				const struct file_proof *proof)
 {
 	struct quest quest = { places, proof, .wants_debug_info = false };
 
+	if (places->search->sysroot)
+		try_offered(&quest, places->search->sysroot, path + (*path == '/'));
 	try_under_roots(&quest, xstrdup(path));
 	try_in_offered_folders(&quest, basename(path));
 	try_build_id(&quest, "");
-	try_debuginfod(&quest);
-	return quest.found;
+	return conclude(&quest, path);
 }
 
 static char *folder_of(const char *path)
@@ -316,8 +354,7 @@ static struct found_file search_debug_file_named(const struct file_places *place
 	try_under_roots(&quest, xasprintf("%s%s", folder, name));
 	try_under_roots(&quest, xasprintf("%s.debug/%s", folder, name));
 	try_under_debug_dirs(&quest, xasprintf("%s%s", folder, name));
-	try_debuginfod(&quest);
-	return quest.found;
+	return conclude(&quest, path);
 }
 
 struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)

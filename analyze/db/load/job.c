@@ -5,6 +5,7 @@
 
 #include "analyze/db/load/loader.h"
 #include "analyze/db/saved.h"
+#include "analyze/input/offers.h"
 #include "schema/amdgpu/wave.h"
 #include "schema/base/search.h"
 
@@ -13,6 +14,7 @@ enum { ALWAYS_CHECKED_SIZE = 4 << 20 };
 
 struct job_sources {
 	struct inputs inputs;
+	struct offers offers;
 	struct image_finder finder;
 	struct loader loader;
 	/* For raw state. */
@@ -27,6 +29,7 @@ void job_close(struct job *job)
 	loader_deinit(&job->sources->loader);
 	dump_memory_destroy(job->sources->reader);
 	code_store_destroy(job->sources->finder.store);
+	offers_deinit(&job->sources->offers);
 	inputs_deinit(&job->sources->inputs);
 	free(job->sources);
 	free(job);
@@ -75,6 +78,20 @@ static struct error *fill_tables(struct loader *loader, const struct job_options
 	return blame_inputs(schema_conclude(loader->db));
 }
 
+static void warn_of_unused_search(const struct inputs *inputs, const struct file_search *search,
+				  void (*warn)(struct error *))
+{
+	const char *option = search->debug_dirs.count ? "--debug-dir" :
+			     search->sysroot	      ? "--sysroot" :
+							"--debuginfod";
+
+	if (inputs->databases.count &&
+	    (search->debug_dirs.count || search->sysroot || search->use_debuginfod))
+		warn(error_new(
+			"%s: %s cannot apply to a database, which keeps the stacks that it was saved with; give it with the dumps",
+			inputs->databases.items->path, option));
+}
+
 struct error *job_open(struct inputs *inputs, const struct job_options *options,
 		       void (*warn)(struct error *), struct job **result)
 {
@@ -83,7 +100,9 @@ struct error *job_open(struct inputs *inputs, const struct job_options *options,
 	struct loader *loader = &sources->loader;
 
 	elf_version(EV_CURRENT);
-	sources->finder = (struct image_finder){ code_store_create(), .search = &options->search };
+	offers_init(&sources->offers, &options->search);
+	sources->finder =
+		(struct image_finder){ code_store_create(), .search = &sources->offers.search };
 	*loader = (struct loader){ &sources->inputs, &sources->finder, .warn = warn };
 	sources->inputs = *inputs;
 	*inputs = (struct inputs){ 0 };
@@ -92,6 +111,8 @@ struct error *job_open(struct inputs *inputs, const struct job_options *options,
 	TRY(open_in_place(loader, options));
 	if (!loader->db)
 		TRY(fill_tables(loader, options));
+	offers_warn(&sources->offers, warn);
+	warn_of_unused_search(&sources->inputs, &options->search, warn);
 	job->db = loader->db;
 	job->incomplete = loader->incomplete;
 	*result = TAKE(job);
