@@ -46,9 +46,10 @@ static int allow_plain_reads(void *context, int action, const char *table, const
 		       SQLITE_OK;
 }
 
-/* A query for our columns, with NULL for those that the saved table lacks or computes. *SELECT
- * stays NULL if there is no such table. */
-static struct error *plan_select(struct db *saved, const struct table *table, char **select)
+/* A query for our columns, with the default for those that the saved table lacks or computes.
+ * *SELECT stays NULL if there is no such table. */
+static struct error *plan_select(struct db *db, struct db *saved, const struct table *table,
+				 char **select)
 {
 	int64_t kinds = db_int(saved,
 			       "SELECT max(1 + (sql NOT LIKE 'CREATE TABLE %')) FROM sqlite_master "
@@ -70,7 +71,13 @@ static struct error *plan_select(struct db *saved, const struct table *table, ch
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		sqlite3_str_appendall(text, i ? ", " : "SELECT ");
-		sqlite3_str_appendf(text, stored[i] ? "\"%w\"" : "NULL", table->columns.items[i]);
+		if (stored[i]) {
+			sqlite3_str_appendf(text, "\"%w\"", table->columns.items[i]);
+			continue;
+		}
+		each_row(row, db, "SELECT dflt_value FROM pragma_table_info(?) WHERE cid = ?",
+			 SQL_TEXT(table->name), SQL_INT(i))
+			sqlite3_str_appendall(text, row_text(&row, 0) ?: "NULL");
 	}
 	sqlite3_str_appendf(text, " FROM %s NOT INDEXED", table->name);
 	*select = must_exist(sqlite3_str_finish(text));
@@ -179,7 +186,7 @@ static struct error *copy_table(struct merge *merge, const struct table *table,
 {
 	char *select = NULL;
 
-	TRY(plan_select(merge->saved, table, &select));
+	TRY(plan_select(merge->db, merge->saved, table, &select));
 	if (!select)
 		return declared == ID_NONE ? NULL : error_new("it has no table %s", table->name);
 	merge->readable_table = table->name;

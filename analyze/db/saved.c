@@ -67,10 +67,10 @@ static struct error *check_version(struct db *saved)
 	TRY(db_check(saved));
 	if (application != DATABASE_APPLICATION_ID)
 		return error_new("not a database that shmemanalyze wrote");
-	if (version != DATABASE_VERSION)
-		return error_new("database version %lld, but this shmemanalyze reads version %d; "
-				 "load the dumps again",
-				 (long long)version, DATABASE_VERSION);
+	if (version < 1 || version > DATABASE_VERSION)
+		return error_new(
+			"database version %lld, but this shmemanalyze reads versions 1 to %d",
+			(long long)version, DATABASE_VERSION);
 	return NULL;
 }
 

@@ -9,8 +9,8 @@ bool saved_has_magic(const void *start, size_t size);
 /* Writes DB to FILE, and publishes that. */
 MUST_CHECK struct error *saved_write(struct db *db, struct outfile *file);
 
-/* Refuses a database of another program or version. Errors name the file. BYTES, unless NULL,
- * are its contents, and PATH is then only a name. */
+/* Refuses a database of another program or a later version. Errors name the file. BYTES, unless
+ * NULL, are its contents, and PATH is then only a name. */
 MUST_CHECK struct error *saved_open(const char *path, const void *bytes, size_t size,
 				    struct db **saved);
 

@@ -186,6 +186,11 @@ void schema_create(struct db *db, struct schema *schema)
 	       SQL_INT(schema_hash()));
 }
 
+void schema_migrate(struct db *db)
+{
+	run_stage(db, "[migrate]");
+}
+
 void schema_deinit(struct schema *schema)
 {
 	vec_each(table, &schema->tables)

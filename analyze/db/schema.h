@@ -6,8 +6,8 @@
 
 enum {
 	DATABASE_APPLICATION_ID = 0x53484d41, /* "SHMA" */
-	/* Raise it when stored rows change their meaning. New tables and columns need no change. */
-	DATABASE_VERSION = 1,
+	/* Raise it when an older program would misread the rows. See schema/sql/migrations. */
+	DATABASE_VERSION = 2,
 };
 
 /* A table that inputs fill. The others are constant, or derived by hints and checks. */
@@ -25,6 +25,8 @@ struct schema {
 
 /* Creates the tables, views and built-in rules, in a transaction that schema_conclude() ends. */
 void schema_create(struct db *db, struct schema *schema);
+/* Brings the rows that came from older databases up to date. */
+void schema_migrate(struct db *db);
 void schema_deinit(struct schema *schema);
 
 /* NULL, and -1, if there is none. */

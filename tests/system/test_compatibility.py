@@ -4,6 +4,7 @@ import json
 import lzma
 import sqlite3
 import struct
+import tarfile
 from contextlib import closing
 
 from hostile import SAMPLES, replaced
@@ -54,11 +55,11 @@ class Compatibility(TestCase):
             )
         )
 
-    def test_columns_added_to_loaded_tables_allow_null(self):
+    def test_columns_added_to_loaded_tables_allow_null_or_have_a_default(self):
         """Older files lack them. The samples leave some tables empty, and so would not show it."""
         required = query(
             "SELECT t.name AS table_name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
-            "WHERE t.type = 'table' AND c.\"notnull\"",
+            "WHERE t.type = 'table' AND c.\"notnull\" AND c.dflt_value IS NULL",
             DUMPS,
         )
         self.assertTrue(required)
@@ -73,8 +74,8 @@ class Compatibility(TestCase):
                     self.assertIn(row["name"], stored, row["table_name"])
 
     def test_a_newer_database_is_refused(self):
-        done = run(SHMEMANALYZE, self.database("PRAGMA user_version = 2"), status=1)
-        self.assertRegex(done.stderr, "job.db: database version 2, but .* reads version 1")
+        done = run(SHMEMANALYZE, self.database("PRAGMA user_version = 3"), status=1)
+        self.assertRegex(done.stderr, "job.db: database version 3, but .* reads versions 1 to 2")
 
     @needs("zstd")
     def test_a_newer_dump_is_refused(self):
@@ -86,3 +87,49 @@ class Compatibility(TestCase):
         self.assertRegex(
             run(SHMEMANALYZE, newer, status=1).stderr, "newer.core: it has dump format 2"
         )
+
+
+def columns_of(database):
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    return {
+        name: [column[1] for column in database.execute(f"PRAGMA table_info({name})")]
+        for (name,) in database.execute(listing).fetchall()
+    }
+
+
+class Migration(TestCase):
+    """Version 1's databases of many hangs, beside what this version makes of each."""
+
+    # What inputs fill, and the views that people query.
+    KEPT = """snapshots environment mappings problems devices queues dispatches kernel_arguments
+        dispatch_signals code_objects modules threads thread_frames python_frames runtimes teams
+        regions sync_arrays sync_slots counters queue_pairs ro_rings ro_commands workgroups groups
+        neighbours waves frames waits arguments lane_arguments included_symbols""".split()
+
+    def pairs(self):
+        with tarfile.open(SAMPLES / "databases-1.tar.xz") as archive:
+            samples = {member.name: archive.extractfile(member).read() for member in archive}
+        self.assertEqual(len(samples), 14)
+        for name, data in samples.items():
+            old, new = self.folder / name, self.folder / f"new-{name}"
+            old.write_bytes(data)
+            self.assertEqual(run(SHMEMANALYZE, "load", "-o", new, old).stderr, "")
+            with closing(sqlite3.connect(old)) as before, closing(sqlite3.connect(new)) as after:
+                yield name, before, after
+
+    def test_every_row_arrives(self):
+        for name, before, after in self.pairs():
+            old, new = columns_of(before), columns_of(after)
+            for table in self.KEPT:
+                with self.subTest(name, table=table):
+                    self.assertEqual(new[table][: len(old[table])], old[table])
+                    rows = "SELECT " + ", ".join(f'"{c}"' for c in old[table]) + f" FROM {table}"
+                    self.assertCountEqual(after.execute(rows), before.execute(rows))
+            added = "SELECT vendor FROM devices UNION SELECT lane_count FROM waves"
+            self.assertLessEqual(set(after.execute(added)), {("amd",), (64,)})
+
+    def test_every_finding_is_made_again(self):
+        for name, before, after in self.pairs():
+            with self.subTest(name):
+                for rows in "SELECT kind, pe FROM findings", "SELECT outcome FROM verdicts":
+                    self.assertLessEqual(set(before.execute(rows)), set(after.execute(rows)))

@@ -326,6 +326,8 @@ struct error *loader_run(struct loader *loader)
 	load_dumps(loader);
 	TRY(db_check(loader->db));
 	merge_databases(loader);
+	if (loader->inputs->databases.count)
+		schema_migrate(loader->db);
 	if (loader->incomplete || loader->inputs->databases.count)
 		merge_drop_repeats(loader->db, &loader->schema);
 	if (!loader->ids.last[ID_SNAPSHOT])
