@@ -33,7 +33,7 @@ static struct row_batch *find_batch(struct db *db, const char *table, size_t col
 	return batch;
 }
 
-/* OR FAIL spares SQLite from keeping a way to undo each statement. */
+/* With OR FAIL, SQLite keeps no statement journal. */
 static void prepare_insert(struct db *db, const struct row_batch *batch, size_t rows,
 			   sqlite3_stmt **statement)
 {

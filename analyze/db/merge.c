@@ -20,7 +20,7 @@ struct merge {
 	int64_t last[ID_KINDS];
 	struct map renumbered[ID_KINDS]; /* for stacks and groups */
 	VEC(struct newcomer) newcomers;
-	/* Pages that point to each other would otherwise give rows, or long text, for ever. */
+	/* B-tree pages that form a cycle would otherwise yield rows without end. */
 	int64_t bytes_left;
 	const char *readable_table;
 };

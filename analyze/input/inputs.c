@@ -127,7 +127,7 @@ static struct error *add_file(struct inputs *inputs, const struct input *file)
 static struct error *add_stdin(struct inputs *inputs)
 {
 	CLEANUP(outfile_close) struct outfile spool = { 0 };
-	struct spooled all;
+	struct spooled all = { 0 };
 	char piece[1 << 16];
 	ssize_t size;
 

@@ -76,7 +76,7 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
-/* Apart, so that the usual call saves no registers. */
+/* Not inlined, which keeps the common path of vec_extend_raw() short. */
 __attribute__((noinline)) static void *grow_vec(void *items, size_t *count, size_t *capacity,
 						size_t more, size_t item_size)
 {

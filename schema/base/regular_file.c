@@ -7,8 +7,8 @@
 
 #include "schema/base/alloc.h"
 
-/* O_PATH opens nothing, and so gives a look at the very file before it is opened. The kernel's
- * own file systems call files regular whose reading blocks or reaches hardware. */
+/* O_PATH lets us examine the file before opening it, with no race. procfs, sysfs and the like
+ * have regular files whose reading blocks or touches hardware. */
 int open_regular(const char *path)
 {
 	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);

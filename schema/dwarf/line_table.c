@@ -23,7 +23,7 @@ static const char *string_at(struct cursor strings, uint64_t offset)
 		       NULL;
 }
 
-/* A string is the name of the result, and a number its folder. */
+/* One field of a DWARF 5 file entry: a string gives the file's name, and a number its folder. */
 static struct line_file read_form(const struct line_reader *reader, struct cursor *c, uint64_t form)
 {
 	struct line_file value = { 0 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyze/db/load/job.h"
+#include "analyze/input/archives.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "tests/fuzz/fuzz.h"
@@ -37,6 +38,7 @@ static struct error *report(char *path)
 	struct inputs inputs = { 0 };
 
 	inputs_find(&path, 1, &inputs);
+	inputs_unpack(&inputs);
 	TRY(job_open(&inputs, &options, error_destroy, &job));
 	TRY(gather(job->db, &everything, &document));
 	lay_out(document);

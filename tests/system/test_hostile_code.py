@@ -3,7 +3,7 @@
 import struct
 
 import made_code as made
-from hostile import HostileTestCase, rows
+from hostile import TIGHT_LIMITS, HostileTestCase, capped, rows
 from made_code import FUNCTION, INLINED, NAME, NAMESPACE, PARAMETER, PCS, TEXT, Dwarf, pcs, u32
 
 BIAS = 0x7F0000100000
@@ -165,6 +165,13 @@ class Shapes(CodeTestCase):
 
     def test_names_that_expand(self):
         self.assert_refused(None, symbols=[(made.explosive_symbol(35), TEXT, 256, True)])
+
+    def test_a_name_that_only_a_later_command_expands(self):
+        symbols = [(b"kernel", TEXT, 256, True), (made.explosive_symbol(35), 2 * TEXT, 8, False)]
+        dump = self.dump_of(made.code_object(symbols=symbols))
+        self.assertIn(
+            "past the limit of memory", capped("memory", "--list", TIGHT_LIMITS[1], dump).stderr
+        )
 
     def test_long_names_in_many_stacks(self):
         dwarf = with_function()

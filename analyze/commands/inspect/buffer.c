@@ -6,7 +6,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/search.h"
 
-/* The widest that fits the address, the size and any slots evenly. */
+/* The widest integer whose size divides the address, the length and any slot size. */
 static const struct element_type *default_type(const struct memory_place *place)
 {
 	uint64_t all = place->address | place->size | place->slot_size | sizeof(uint64_t);
@@ -45,7 +45,7 @@ void buffer_reader_deinit(struct buffer_reader *reader)
 	free(reader->chunk);
 }
 
-/* The distance from an unknown byte to the next that may be known. */
+/* How many bytes to skip, from an unknown one, before memory may be known again. */
 static uint64_t measure_gap(const struct snapshot *snapshot, uint64_t address)
 {
 	/* For damage inside a segment, and for the gaps in a code object. */

@@ -41,7 +41,7 @@ static inline double relative_error(double distance, double a, double b, double 
 	return distance / MAX(floor, MIN(fabs(a), fabs(b)));
 }
 
-/* The distance is taken before anything is rounded, so no two integers pass for equal. */
+/* Subtracts before converting to double, which would round large integers to equal values. */
 static void compare_integers(struct buffer_comparison *result, const struct compared_block *block,
 			     const struct tolerance *tolerance)
 {

@@ -58,7 +58,7 @@ struct disassembler *disassembler_create(const char *library)
 	return self;
 }
 
-/* comgr cannot be told the wave size, so then it comes last. */
+/* comgr cannot be told the wave size, so for wave64 on RDNA it is tried last. */
 static const char *library_name(const struct disassembler *self, const struct helper *helper)
 {
 	size_t first = helper->wave64 ? self->first_llvm : 0;
@@ -66,7 +66,7 @@ static const char *library_name(const struct disassembler *self, const struct he
 	return self->libraries.items[(first + helper->library) % self->libraries.count];
 }
 
-/* LIBRARY may be NULL. No instruction is let run over the mark. */
+/* LIBRARY may be NULL. Decoding starts afresh at the mark, even inside an instruction. */
 static struct listed_instruction decode_at(struct decoder_library *library,
 					   const struct code_window *window, uint32_t offset)
 {
@@ -101,7 +101,7 @@ static struct instruction_list list_window(struct decoder_library *library,
 	return list;
 }
 
-/* A peer that has died is a failure here, and not a signal. */
+/* If the other process has died, this fails without raising SIGPIPE. */
 static bool send_all(int socket, const void *data, size_t size)
 {
 	return !size || send(socket, data, size, MSG_NOSIGNAL) == (ssize_t)size;

@@ -35,8 +35,8 @@ void job_close(struct job *job)
 	free(job);
 }
 
-/* One database that we would only copy is read where it lies. Otherwise the loader is left with
- * none, and merging reports any fault. */
+/* A lone database of this very schema is queried in place. Any other leaves the loader without a
+ * database, and is merged into a new one, which reports any fault in it. */
 static struct error *open_in_place(struct loader *loader, const struct job_options *options)
 {
 	const struct inputs *inputs = loader->inputs;

@@ -82,7 +82,8 @@ static void open_item(struct load *load, struct input *input, struct load_item *
 		vec_push(&item->batches, { .first = first, .count = MIN(size, count - first) });
 }
 
-/* Two cores of other tools may have the same notes, so the waves count too. */
+/* The hash by which copies of a snapshot are recognised. Other tools' cores of two ranks may have
+ * equal notes, so theirs covers the waves too. */
 static uint64_t identify(const struct load_item *item)
 {
 	uint64_t hash = item->notes_hash;

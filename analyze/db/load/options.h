@@ -7,7 +7,7 @@
 
 /* All zeros is the default. The text is the option parser's. */
 struct job_options {
-	bool is_for_queries; /* the user's own, which should start at once */
+	bool is_for_queries; /* the user's own, which start at once and have no limits */
 	VEC(struct rule_file) rule_files;
 	struct file_search search;
 	/* 0 scales them to the inputs. */

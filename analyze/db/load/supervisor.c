@@ -18,6 +18,7 @@ enum {
 	BASE_SECONDS = 20,
 	NS_PER_INPUT_BYTE = 10000,
 	POLL_NS = 10000000,
+	LATE_POLL_NS = 100000000,
 	KILLED_INPUT_LIMIT = 8, /* each has taken a whole limit's worth */
 };
 
@@ -67,7 +68,8 @@ static struct error *check_limits(pid_t child, uint64_t size, const struct job_o
 	if (use.own > memory && use.own - memory > memory_of(getpid()).own)
 		return error_coded(E2BIG, "past the limit of memory for inputs of this size "
 					  "(--memory-limit raises it)");
-	if (!clock_getcpuclockid(child, &clock) && clock_ns(clock) > time)
+	/* Output may take any time, but naming a hostile symbol must not take all memory. */
+	if (!outcome->has_ended && !clock_getcpuclockid(child, &clock) && clock_ns(clock) > time)
 		return error_coded(E2BIG, "past the limit of processor time for inputs of this "
 					  "size (--cpu-limit raises it)");
 	return NULL;
@@ -86,31 +88,38 @@ __attribute__((noreturn)) static void exit_as(int status)
 	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
 }
 
-/* Waits for CHILD, and passes SIGNALS on to it. Returns why it failed, or NULL after a good trial.
- */
+static struct error *kill_for(struct error *excess, pid_t child)
+{
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	progress_end(&(struct progress){ .drawn = isatty(STDERR_FILENO) });
+	if (!outcome->has_ended)
+		return excess;
+	error_print(excess);
+	_exit(EXIT_FAILURE);
+}
+
+/* Waits for CHILD, and passes SIGNALS on to it. Returns its failure, or NULL after a good trial. */
 static struct error *watch(pid_t child, const sigset_t *signals, uint64_t size,
 			   const struct job_options *options)
 {
-	CLEANUP(error_destroy_at) struct error *excess = NULL;
 	int status;
 
 	while (waitpid(child, &status, WNOHANG) != child) {
+		bool is_free = outcome->has_ended && options->is_for_queries;
+		struct error *excess = is_free ? NULL : check_limits(child, size, options);
+
+		if (excess)
+			return kill_for(excess, child);
+
+		struct timespec pause = { 0, outcome->has_ended ? LATE_POLL_NS : POLL_NS };
 		siginfo_t info;
-		int number =
-			sigtimedwait(signals, &info,
-				     outcome->has_ended ? NULL : &(struct timespec){ 0, POLL_NS });
+		int number = sigtimedwait(signals, &info, is_free ? NULL : &pause);
 
 		/* A terminal's signals reach the child by themselves. */
 		if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL &&
 		    info.si_pid != child)
 			kill(child, number);
-		/* Whoever sets the flag first, we or the child, decides. */
-		if (!outcome->has_ended && (excess = check_limits(child, size, options)) &&
-		    !atomic_exchange(&outcome->has_ended, true)) {
-			kill(child, SIGKILL);
-			waitpid(child, &status, 0);
-			return TAKE(excess);
-		}
 	}
 	if (outcome->has_ended || (WIFSIGNALED(status) && sigismember(signals, WTERMSIG(status))))
 		exit_as(status);
@@ -211,8 +220,9 @@ void supervisor_end(struct error *error)
 {
 	if (error)
 		snprintf(outcome->message, sizeof(outcome->message), "%s", error->message);
-	if (error || is_trial || atomic_exchange(&outcome->has_ended, true))
+	if (error || is_trial)
 		_exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+	outcome->has_ended = true;
 	vec_each(warning, &warnings)
 		error_print(*warning);
 	warnings.count = 0;

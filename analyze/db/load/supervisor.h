@@ -16,6 +16,7 @@ MUST_CHECK struct error *supervisor_begin(struct inputs *inputs, struct job_opti
 /* Takes WARNING, and prints it if this attempt succeeds. */
 void supervisor_warn(struct error *warning);
 
-/* Lifts the limits. It does not return in the trial of one input, nor with an ERROR, which is one
- * that an input may have caused. */
+/* Ends the attempt: from here on the child may write, and is never started again. Only the limit of
+ * memory stays, and for the user's own queries not even that. It does not return in the trial of
+ * one input, nor with an ERROR, which is one that an input may have caused. */
 void supervisor_end(struct error *error);
