@@ -18,14 +18,9 @@ enum {
 	GFX950_LDS_PER_CU = 160 << 10,
 };
 
-static void lower_to(struct residency *limit, uint64_t workgroups, const char *cause)
-{
-	if (workgroups < limit->workgroups)
-		*limit = (struct residency){ workgroups, cause };
-}
-
 /* Known for gfx9 only. */
-static struct residency residency_limit(const struct wave_slot *wave, uint64_t waves_per_workgroup)
+static struct residency residency_limit(__attribute__((unused)) const struct gpu_state *state,
+					const struct wave_slot *wave, uint64_t waves_per_workgroup)
 {
 	const struct gpu_device *device = wave->workgroup->queue->device;
 	const struct gpu_family *family = device->family;
@@ -36,17 +31,21 @@ static struct residency residency_limit(const struct wave_slot *wave, uint64_t w
 	if (!family || family->generation != GFX9 || !waves_per_workgroup || !vectors ||
 	    !wave->sgpr_count)
 		return (struct residency){ 0 };
-	lower_to(&limit, (uint64_t)device->max_waves_per_simd * SIMDS_PER_CU / waves_per_workgroup,
-		 "waves");
+	residency_lower(&limit,
+			(uint64_t)device->max_waves_per_simd * SIMDS_PER_CU / waves_per_workgroup,
+			"waves");
 	if (waves_per_workgroup > 1)
-		lower_to(&limit, BARRIERS_PER_CU, "waves");
-	lower_to(&limit, VECTORS_PER_SIMD / vectors * SIMDS_PER_CU / waves_per_workgroup, "vgprs");
-	lower_to(&limit,
-		 (uint64_t)SGPRS_PER_SIMD / wave->sgpr_count * SIMDS_PER_CU / waves_per_workgroup,
-		 "sgprs");
+		residency_lower(&limit, BARRIERS_PER_CU, "waves");
+	residency_lower(&limit, VECTORS_PER_SIMD / vectors * SIMDS_PER_CU / waves_per_workgroup,
+			"vgprs");
+	residency_lower(&limit,
+			(uint64_t)SGPRS_PER_SIMD / wave->sgpr_count * SIMDS_PER_CU /
+				waves_per_workgroup,
+			"sgprs");
 	if (lds)
-		lower_to(&limit, (family->isa == ISA_GFX950 ? GFX950_LDS_PER_CU : LDS_PER_CU) / lds,
-			 "lds");
+		residency_lower(&limit,
+				(family->isa == ISA_GFX950 ? GFX950_LDS_PER_CU : LDS_PER_CU) / lds,
+				"lds");
 	limit.workgroups *= device->simd_count / SIMDS_PER_CU;
 	return limit.workgroups ? limit : (struct residency){ 0 };
 }

@@ -17,13 +17,22 @@ struct residency {
 	const char *limited_by; /* NULL if the limit is unknown */
 };
 
+static inline void residency_lower(struct residency *limit, uint64_t workgroups, const char *cause)
+{
+	if (workgroups < limit->workgroups)
+		*limit = (struct residency){ workgroups, cause };
+}
+
 struct gpu_reader {
 	uint16_t machine;	 /* of its code objects and its GPU-only cores */
 	const char *device_file; /* a process that uses such a GPU has this mapped */
 	const char *core_name;	 /* what messages call the vendor's GPU-only core */
+	/* Opens ./core. Only for a vendor whose cores have sections in place of segments. */
+	const char *debugger_command;
 	/* Whether DUMP holds the state of such a GPU. */
 	bool (*claims)(const struct dump *dump);
-	/* Of a GPU-only core: an address that its host core must hold, or 0 if it is damaged. */
+	/* Of a GPU-only core: an address that its host core must hold, or 0 if it is damaged.
+	 * NULL if such cores share no address with the host, and pair by name. */
 	uint64_t (*host_address)(const struct dump *dump);
 	/* Fills the snapshot's GPU state, images and code, and adds to its problems. */
 	void (*load)(struct snapshot *snapshot, struct image_finder *finder,
@@ -34,6 +43,8 @@ struct gpu_reader {
 	struct unwinder *(*create_unwinder)(const struct code_map *code, struct memory *memory);
 	void (*destroy_unwinder)(struct unwinder *unwinder);
 	const struct gpu_stack *(*unwind)(struct unwinder *unwinder, const struct wave *wave);
+	/* May be NULL. Adds to FOUND what only the vendor's own extensions say. */
+	void (*add_lines)(struct code_image *image, uint64_t address, struct symbolized *found);
 	/* These two may be NULL. The first lists the parameters of the scope at DEPTH in CHAIN,
 	 * under the image's DWARF lock. */
 	void (*read_parameters)(struct code_image *image, const struct scope_chain *chain,
@@ -43,7 +54,8 @@ struct gpu_reader {
 			      const struct parameter *parameter, struct argument *argument);
 
 	/* WAVE is one of the kernel's, and shows what each was given. */
-	struct residency (*residency)(const struct wave_slot *wave, uint64_t waves_per_workgroup);
+	struct residency (*residency)(const struct gpu_state *state, const struct wave_slot *wave,
+				      uint64_t waves_per_workgroup);
 };
 
 /* Ends with NULL. */

@@ -14,6 +14,8 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 	struct symbolized found;
 
 	symbolize(&image->symbolizer, address, symbol_name, NAMES_FROM_DWARF, &found);
+	if (reader->add_lines)
+		reader->add_lines(image, address, &found);
 	for (size_t depth = 0; depth < found.count; depth++) {
 		const struct source_call *call = &found.calls[depth];
 		struct source_frame *frame = vec_push(

@@ -14,6 +14,7 @@ const char *frame_method_name(enum frame_method method)
 		[FOUND_BY_PC] = "pc",
 		[FOUND_BY_CFI] = "cfi",
 		[FOUND_BY_PROLOGUE] = "prologue",
+		[FOUND_BY_DRIVER] = "driver",
 	};
 
 	return names[method];

@@ -6,7 +6,7 @@
 
 enum { STACK_DEPTH_LIMIT = 256 };
 
-enum frame_method { FOUND_BY_PC, FOUND_BY_CFI, FOUND_BY_PROLOGUE };
+enum frame_method { FOUND_BY_PC, FOUND_BY_CFI, FOUND_BY_PROLOGUE, FOUND_BY_DRIVER };
 
 enum stack_end {
 	STACK_COMPLETE,
@@ -43,7 +43,7 @@ struct argument {
 /* PC is a return address if IS_OUTER. */
 struct gpu_frame gpu_frame_at(const struct code_map *code, uint64_t pc, bool is_outer);
 
-/* "pc", "cfi" or "prologue". */
+/* "pc", "cfi", "prologue" or "driver". */
 const char *frame_method_name(enum frame_method method);
 /* Such as "the return address was not saved"; NULL for STACK_COMPLETE. */
 const char *stack_end_reason(enum stack_end end);

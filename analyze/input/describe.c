@@ -26,7 +26,7 @@ struct name_clues {
 	int64_t pe, pid;
 };
 
-/* From a name such as pe3_pid_1234 or gpucore.1234. */
+/* From a name such as pe3_pid_1234, gpucore.1234 or core_TIME_HOST_1234. */
 static struct name_clues clues_in_name(const char *path)
 {
 	const char *name = basename(path);
@@ -34,6 +34,10 @@ static struct name_clues clues_in_name(const char *path)
 
 	clues.has_pe = take_number(&name, "pe", &clues.pe) && !isalpha((unsigned char)*name);
 	clues.has_pid = take_number(&name, clues.has_pe ? "_pid_" : "gpucore.", &clues.pid);
+	if (!clues.has_pe && strncmp(name, "core_", strlen("core_")) == 0) {
+		name = strrchr(name, '_');
+		clues.has_pid = take_number(&name, "_", &clues.pid);
+	}
 	return clues;
 }
 
@@ -43,8 +47,10 @@ static void read_libraries(const struct snapshot *snapshot, struct host_modules 
 	CLEANUP(library_readers_destroy_at)
 	struct library_readers *readers = library_readers_create(modules);
 
-	vec_each(object, &snapshot->code.objects)
-		library_readers_add_code(readers, object->image, object->bias);
+	for (size_t i = 0; i < snapshot->gpu.code_objects.count; i++)
+		if (snapshot->images[i].image)
+			library_readers_add_code(readers, snapshot->images[i].image,
+						 snapshot->gpu.code_objects.items[i].load_bias);
 	library_readers_read(readers, process, state);
 }
 
@@ -63,7 +69,7 @@ static const struct gpu_reader *mapped_gpu(const struct dump *dump)
 static const char *find_missing_half(struct snapshot *snapshot)
 {
 	if (machine_is_gpu(snapshot->dump->machine)) {
-		if (snapshot->gpu.problems.count)
+		if (snapshot->gpu.problems.count && snapshot->gpu_reader->host_address)
 			snapshot_add_problem(
 				snapshot, "host",
 				xstrdup("the host half is missing: this is the runtime's "
@@ -90,6 +96,13 @@ static const char *gpu_status_of(const struct snapshot *snapshot)
 		       NULL;
 }
 
+static void add_mapping(struct description *description, const struct dump_segment *segment)
+{
+	if (segment->start != DUMP_SECTIONS_ADDRESS)
+		FACT(&description->facts, "mappings", FACT_INT("address", segment->start),
+		     FACT_INT("size", segment->size));
+}
+
 static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
 			  const struct file_search *search, struct library_state *libraries,
 			  struct description *description)
@@ -107,12 +120,23 @@ static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
 	FACT(&description->facts, "snapshots", FACT_INT_IF(pid, "pid", pid),
 	     FACT_TEXT("gpu_status", gpu_status_of(snapshot)));
 	vec_each(segment, &snapshot->dump->segments)
-		FACT(&description->facts, "mappings", FACT_INT("address", segment->start),
-		     FACT_INT("size", segment->size));
+		add_mapping(description, segment);
 	if (host)
 		host_core_describe(host, &description->facts);
 	read_libraries(snapshot, host ? host_core_modules(host) : NULL, &process, libraries);
 	description->missing_half = find_missing_half(snapshot);
+}
+
+/* For a dump of ours that is joined to a GPU-only core. */
+static void describe_gpu_half(const struct snapshot *snapshot,
+			      const struct library_process *process,
+			      struct library_state *libraries, struct description *description)
+{
+	FACT(&description->facts, "snapshots", FACT_TEXT("gpu_status", gpu_status_of(snapshot)));
+	vec_each(segment, &snapshot->dump->segments)
+		if (segment->layer)
+			add_mapping(description, segment);
+	read_libraries(snapshot, NULL, process, libraries);
 }
 
 static void find_pe(struct snapshot *snapshot, struct description *description)
@@ -152,6 +176,9 @@ void snapshot_describe(struct snapshot *snapshot, struct dump_memory *reader,
 	host_rename_frames(snapshot->dump->facts, search, &description->facts);
 	if (!snapshot->dump->format_version)
 		describe_core(snapshot, &memory, search, &libraries, description);
+	else if (snapshot->input->gpu_half)
+		describe_gpu_half(snapshot, &process, &libraries, description);
+	facts_append(&description->facts, &snapshot->facts);
 	library_readers_read_gpu(&process, &libraries);
 	facts_append(&description->facts, &libraries.facts);
 	if (libraries.pe_source)

@@ -178,6 +178,6 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	if (request.embedded)
 		size = request.embedded->size;
 	*found = (struct found_image){ image, hash, TAKE(origin), request.is_file ? 0 : size,
-				       request.is_rebuilt };
+				       .is_rebuilt = request.is_rebuilt };
 	return NULL;
 }

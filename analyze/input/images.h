@@ -18,6 +18,7 @@ struct found_image {
 	char *origin;	     /* as `code_objects` gives it; the caller frees it */
 	uint64_t dump_bytes; /* its size, unless it was read from a file on this machine */
 	bool is_rebuilt;     /* from its loaded segments, so these are not the bytes of its file */
+	struct address_range file; /* if IMAGE is only a summary: where the snapshot has it whole */
 };
 
 /* Looks in the dump's notes, then its memory, then the file that the URI names, which must match

@@ -15,8 +15,10 @@ enum { KEPT_OPEN_LIMIT = 64 };
 
 struct half {
 	enum { NO_HALF, HOST_HALF, GPU_HALF } kind;
-	uint64_t runtime; /* of a GPU half: an address that its host half must hold */
-	uint32_t pid;	  /* of a host half */
+	uint64_t runtime;   /* of a GPU half: an address that its host half must hold */
+	bool pairs_by_name; /* with a half that has the same name up to its suffixes, and no other
+			     */
+	uint32_t pid;	    /* of a host half */
 	/* The half of the other kind that fits best, unless it ties with another. */
 	size_t partner;
 	int kinship;
@@ -35,7 +37,9 @@ static struct half half_of(const struct dump *dump)
 	const struct gpu_reader *reader = gpu_reader_of(dump);
 
 	if (dump->format_version)
-		return (struct half){ .kind = NO_HALF };
+		return (struct half){ reader ? NO_HALF : HOST_HALF, .pairs_by_name = true };
+	if (machine_is_gpu(dump->machine) && reader && !reader->host_address)
+		return (struct half){ GPU_HALF, .pairs_by_name = true };
 	if (!machine_is_gpu(dump->machine))
 		return (struct half){ reader ? NO_HALF : HOST_HALF, .pid = dump_host_pid(dump) };
 	return reader ? (struct half){ GPU_HALF, .runtime = reader->host_address(dump) } :
@@ -76,6 +80,17 @@ static bool in_same_folder(const char *a, const char *b)
 	return length == (size_t)(basename(b) - b) && strncmp(a, b, length) == 0;
 }
 
+/* Of NAME, NAME.zst, NAME.SUFFIX or NAME.SUFFIX.zst. A suffix has only letters. */
+static size_t stem_length(const char *name)
+{
+	size_t length = strlen(name) - (text_ends_with(name, ".zst") ? strlen(".zst") : 0);
+	size_t letters = length;
+
+	while (letters && isalpha((unsigned char)name[letters - 1]))
+		letters--;
+	return letters > 1 && letters < length && name[letters - 1] == '.' ? letters - 1 : length;
+}
+
 /* 0 if they cannot be a pair. Ranks may share their addresses, so names break ties: the runtime
  * calls its core gpucore.PID, or the host core's name with .gpu after it. */
 static int kinship(const struct input *host, const struct half *host_half, const struct input *gpu,
@@ -84,7 +99,12 @@ static int kinship(const struct input *host, const struct half *host_half, const
 	static const char prefix[] = "gpucore.";
 	const char *host_name = basename(host->path), *gpu_name = basename(gpu->path);
 
-	if (!segments_find(&host->dump->segments, gpu_half->runtime))
+	if (gpu_half->pairs_by_name)
+		return stem_length(host_name) == stem_length(gpu_name) &&
+				       !strncmp(host_name, gpu_name, stem_length(host_name)) ?
+			       1 + in_same_folder(host->path, gpu->path) :
+			       0;
+	if (host_half->pairs_by_name || !segments_find(&host->dump->segments, gpu_half->runtime))
 		return 0;
 
 	bool is_suffixed = text_starts_with(gpu_name, host_name) &&

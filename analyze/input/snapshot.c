@@ -40,6 +40,7 @@ void snapshot_close(struct snapshot *snapshot)
 		free(problem->message);
 	free(snapshot->problems.items);
 	free(snapshot->images);
+	facts_deinit(&snapshot->facts);
 	code_map_deinit(&snapshot->code);
 	gpu_state_deinit(&snapshot->gpu);
 	free(snapshot);

@@ -51,7 +51,8 @@ static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispat
 		return;
 
 	uint64_t entry = dispatch->kernel_entry - object->bias;
-	const struct kernel_info *info = code_image_kernel(object->image, entry);
+	const struct kernel_info *info =
+		dispatch->kernel ?: code_image_kernel(object->image, entry);
 	const struct source_place *place = code_image_source(object->image, entry);
 	const struct source_frame *kernel = &place->frames.items[place->frames.count - 1];
 

@@ -12,7 +12,8 @@ struct raw_stack {
 /* The same in every process that has the code, wherever it is loaded. */
 static uint64_t hash_address(uint64_t hash, const struct gpu_frame *frame)
 {
-	return frame->code ? hash_mix(hash + frame->code->id, frame->address) :
+	return frame->code ? hash_mix(hash + frame->code->id,
+				      frame->address + frame->code->bias - frame->code->origin) :
 			     hash_mix(hash, frame->pc);
 }
 
@@ -46,7 +47,7 @@ static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t 
 	const struct source_place *place = code_image_source(real->code->image, real->address);
 
 	frame.code_hash = real->code->id;
-	frame.code_offset -= real->code->bias;
+	frame.code_offset -= real->code->origin;
 	vec_each(source, &place->frames) {
 		frame.source = source;
 		frame.is_inlined = source + 1 < place->frames.items + place->frames.count;

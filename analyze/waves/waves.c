@@ -20,7 +20,7 @@ static bool same_condition(const struct wait *a, const struct wait *b)
 {
 	return a->value == b->value && a->awaited == b->awaited && a->op == b->op &&
 	       a->size == b->size && a->is_signed == b->is_signed && a->in_lds == b->in_lds &&
-	       a->is_lock == b->is_lock && a->mask == b->mask;
+	       a->is_lock == b->is_lock && a->is_mbarrier == b->is_mbarrier && a->mask == b->mask;
 }
 
 /* The second word sets a run's stride and lane step. */
@@ -68,7 +68,8 @@ static uint64_t gather_waits(struct examiner *examiner, const struct replay_resu
 			each->stride,
 			each->count | each->lane_step << 8 | wait->op << 16 |
 				(uint32_t)wait->size << 24,
-			(uint64_t)(wait->is_signed | wait->in_lds << 1 | wait->is_lock << 2),
+			(uint64_t)(wait->is_signed | wait->in_lds << 1 | wait->is_lock << 2 |
+				   wait->is_mbarrier << 3),
 		};
 
 		hash = hash_bytes(hash, fields, sizeof(fields));

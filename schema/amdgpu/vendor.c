@@ -36,6 +36,9 @@ static bool read_private(const struct wave *wave, struct memory *memory, unsigne
 
 const struct gpu_vendor amdgpu_vendor = {
 	.name = "amd",
+	.sgpr_name = "s",
+	.vgpr_name = "v",
+	.agpr_name = "a",
 	.read_wave = amdgpu_read_wave,
 	.read_vector = read_vector,
 	.read_private = read_private,

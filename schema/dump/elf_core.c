@@ -39,7 +39,7 @@ static struct error *read_file_header(struct core_cache *cache, Elf64_Ehdr *elf,
 		return error_new("not a 64-bit little-endian core");
 	if (elf->e_type != ET_CORE)
 		return error_new("an ELF file, but not a core");
-	if (elf->e_phentsize != sizeof(Elf64_Phdr))
+	if (elf->e_phnum && elf->e_phentsize != sizeof(Elf64_Phdr))
 		return lost_headers();
 	*count = elf->e_phnum;
 	if (*count == PN_XNUM) {
@@ -178,6 +178,9 @@ struct error *elf_core_read(struct dump *dump, struct core_cache *cache, struct 
 
 	TRY(read_file_header(cache, &elf, &count));
 	dump->machine = elf.e_machine;
+	if (!count && machine_is_gpu(dump->machine))
+		vec_push(&dump->segments,
+			 { DUMP_SECTIONS_ADDRESS, cache->file->core_size, 0, PF_R, 0 });
 	return read_segments(&parser, elf.e_phoff, count);
 }
 

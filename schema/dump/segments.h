@@ -5,6 +5,10 @@
 
 #include "schema/base/alloc.h"
 
+/* A GPU's core may have sections in place of segments, which only its vendor's reader can follow.
+ * Its memory then has the file's own bytes here, where no process can map anything. */
+#define DUMP_SECTIONS_ADDRESS UINT64_C(0x7cda000000000000)
+
 struct dump_segment {
 	uint64_t start, size;
 	uint64_t offset; /* where its first byte is kept; for a reader, in the plain core */

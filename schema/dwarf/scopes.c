@@ -192,8 +192,18 @@ struct scope_index *scope_index_create(Dwarf *dwarf)
 	while (!dwarf_get_units(dwarf, handle, &handle, NULL, NULL, &die, NULL)) {
 		if (!die.addr)
 			continue;
-		add_spans(&index->spans, &die, index->units.count);
-		vec_push(&index->units, { .die = die });
+
+		struct unit *unit = vec_push(&index->units, { .die = die });
+		size_t number = index->units.count - 1;
+
+		/* nvcc gives a unit a start of 0 and no end, so only its functions say where it is.
+		 */
+		if (add_spans(&index->spans, &die, number) || !dwarf_hasattr(&die, DW_AT_low_pc) ||
+		    dwarf_hasattr(&die, DW_AT_high_pc) || dwarf_hasattr(&die, DW_AT_ranges))
+			continue;
+		indexed(unit);
+		vec_each(span, &unit->spans)
+			vec_push(&index->spans, { span->start, span->end, number });
 	}
 	vec_sort(&index->spans, by_start);
 	vec_each(unit, &index->units)

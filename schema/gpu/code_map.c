@@ -7,7 +7,7 @@
 
 void code_map_add(struct code_map *map, struct code_image *image, uint64_t bias, uint64_t id)
 {
-	struct loaded_code code = { image, bias, id, code_image_extent(image) };
+	struct loaded_code code = { image, bias, id, code_image_extent(image), bias };
 	struct loaded_code *slot = vec_extend(&map->objects, 1);
 
 	code.range.start += bias;

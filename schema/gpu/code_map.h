@@ -8,6 +8,7 @@ struct loaded_code {
 	uint64_t bias;		    /* an address in the process, less the address in the file */
 	uint64_t id;		    /* the caller's own, such as a hash of the contents */
 	struct address_range range; /* in the process */
+	uint64_t origin; /* offsets from here are the same in every process that has this id */
 };
 
 /* All zeros is an empty map. Once it is filled, any thread may read it. */

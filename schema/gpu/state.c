@@ -2,6 +2,8 @@
 
 void gpu_state_deinit(struct gpu_state *state)
 {
+	if (state->destroy_vendor_state)
+		state->destroy_vendor_state(state->vendor_state);
 	vec_each(object, &state->code_objects)
 		free(object->uri);
 	vec_free_all(&state->problems);

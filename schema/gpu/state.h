@@ -59,12 +59,14 @@ struct gpu_dispatch {
 	const struct gpu_queue *queue;
 	uint64_t packet_id, address;
 	uint8_t packet_type;
-	uint32_t grid_size[3], workgroup_size[3]; /* in work-items */
+	uint64_t grid_size[3]; /* in work-items */
+	uint32_t workgroup_size[3];
 	uint32_t private_size, lds_size;
 	uint64_t kernel_descriptor, kernarg, completion_signal;
-	uint64_t kernel_entry; /* 0 if unknown */
-	uint32_t kernarg_size; /* 0 if unknown */
-	bool has_barrier_bit;  /* it starts only after the packets before it end */
+	uint64_t kernel_entry;		  /* 0 if unknown */
+	uint32_t kernarg_size;		  /* 0 if unknown */
+	const struct kernel_info *kernel; /* NULL if it is for the code object to say */
+	bool has_barrier_bit;		  /* it starts only after the packets before it end */
 	uint64_t dependencies[PACKET_DEPENDENCIES]; /* a barrier packet's signals, or 0 */
 };
 
@@ -81,6 +83,7 @@ struct wave_slot {
 	uint64_t vgprs, agprs, sgprs, hwregs;
 	uint16_t vgpr_count, agpr_count, sgpr_count;
 	uint8_t lane_count;
+	bool is_continuation; /* more lanes of the wave before it, which are at another PC */
 	struct address_range scratch; /* size 0 if it has none */
 };
 
@@ -114,6 +117,8 @@ struct gpu_state {
 	VEC(struct wave_slot) waves; /* neighbours here are neighbours in memory */
 	VEC(struct gpu_code_object) code_objects;
 	VEC(char *) problems; /* what could not be decoded, and why */
+	void *vendor_state;
+	void (*destroy_vendor_state)(void *vendor_state); /* may be NULL */
 };
 
 void gpu_state_deinit(struct gpu_state *state);

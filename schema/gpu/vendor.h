@@ -7,7 +7,8 @@
 enum vector_bank { BANK_VGPR, BANK_AGPR };
 
 struct gpu_vendor {
-	const char *name; /* as in the `devices` table */
+	const char *name;			       /* as in the `devices` table */
+	const char *sgpr_name, *vgpr_name, *agpr_name; /* what comes before a register's number */
 	/* WAVE has its slot and device, and is otherwise zero. */
 	bool (*read_wave)(const struct gpu_state *state, struct memory *memory, struct wave *wave);
 	bool (*read_vector)(const struct wave *wave, struct memory *memory, enum vector_bank bank,
@@ -17,4 +18,9 @@ struct gpu_vendor {
 	size_t (*system_registers)(const struct wave *wave,
 				   struct system_register registers[SYSTEM_REGISTER_LIMIT]);
 	const struct stepper *stepper;
+	/* Only for a vendor whose instructions have one size, and need no library to print. False
+	 * if the bytes are unknown. The text is empty for an instruction that is. */
+	unsigned instruction_size;
+	bool (*print_instruction)(const struct wave *wave, struct memory *memory, uint64_t address,
+				  char *text, size_t size);
 };

@@ -77,6 +77,12 @@ const char *wave_stop_name(enum wave_stop stop)
 		[WAVE_ILLEGAL_INSTRUCTION] = "illegal instruction",
 		[WAVE_ARITHMETIC_EXCEPTION] = "arithmetic exception",
 		[WAVE_FATAL_HALT] = "fatal halt",
+		[WAVE_FAILED_ASSERTION] = "failed assertion",
+		[WAVE_MISALIGNED_ADDRESS] = "misaligned address",
+		[WAVE_OUT_OF_RANGE_ADDRESS] = "out-of-range address",
+		[WAVE_STACK_OVERFLOW] = "stack overflow",
+		[WAVE_INVALID_PC] = "invalid PC",
+		[WAVE_OTHER_FAULT] = "hardware exception",
 	};
 
 	return names[stop];

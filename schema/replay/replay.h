@@ -17,7 +17,8 @@ struct wait {
 	uint8_t size;
 	bool is_signed, in_lds;
 	bool is_impossible; /* no value of the word meets the condition */
-	bool is_lock;	    /* polled by an atomic that takes the word when it is free */
+	bool is_mbarrier;
+	bool is_lock; /* polled by an atomic that takes the word when it is free */
 };
 
 enum { REPLAY_CALL_LIMIT = 64 };

@@ -31,7 +31,7 @@ struct poll {
 	enum address_space space;
 	enum poll_rank rank;
 	unsigned size;
-	bool is_atomic, is_lock, changes_memory, is_tested, uniform, scalar;
+	bool is_atomic, is_lock, is_mbarrier, changes_memory, is_tested, uniform, scalar;
 	size_t earlier; /* 1 + the last poll at this site, or 0 */
 	uint64_t lanes;
 	/* In trace.numbers: one address if uniform, or one for each lane; then as many values of

@@ -50,6 +50,7 @@ static struct wait make_wait(const struct loop *loop, const struct test *test,
 		sandbox_read_saved(loop->sandbox, poll->space, wait.address, &wait.value,
 				   wait.size);
 	/* A word that holds 0 has yet to be signalled: nobody has taken it. */
+	wait.is_mbarrier = poll->is_mbarrier;
 	wait.is_lock = poll->is_lock && wait.value;
 	samples_give_condition(samples, trace, test, feed, outcome, test_lane, loaded, &wait);
 	return wait;

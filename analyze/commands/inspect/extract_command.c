@@ -8,6 +8,7 @@
 #include "analyze/commands/inspect/folder.h"
 #include "analyze/commands/inspect/print.h"
 #include "analyze/commands/inspect/sysroot.h"
+#include "schema/base/bits.h"
 #include "schema/dump/writer.h"
 #include "schema/gpu/uri.h"
 
@@ -45,13 +46,33 @@ static char *name_for_image(const char *uri_text, uint64_t hash)
 	return xasprintf("%.*s-%016" PRIx64 ".co", NAME_STEM_LIMIT, *stem ? stem : "code", hash);
 }
 
+static struct error *write_memory(const struct extract_settings *settings, const char *name,
+				  const struct dump *dump, struct address_range range)
+{
+	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
+	CLEANUP(outfile_close) struct outfile file = { 0 };
+	struct memory *memory = dump_memory_use(reader, dump);
+	AUTO_FREE void *part = xmalloc(HUGE_PAGE_SIZE);
+
+	TRY(folder_open_file(settings->folder, name, settings->force, &file));
+	for (uint64_t done = 0, size; done < range.size; done += size) {
+		size = MIN(range.size - done, HUGE_PAGE_SIZE);
+		if (!memory_read(memory, range.start + done, part, size))
+			return error_new("%s: the bytes of %s are damaged", dump->name, name);
+		TRY(outfile_write(&file, part, size));
+	}
+	return outfile_publish(&file);
+}
+
 static struct error *write_image(const struct extract_settings *settings, const char *name,
-				 const struct code_image *image)
+				 const struct dump *dump, const struct found_image *found)
 {
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	size_t size;
-	const void *bytes = code_image_file(image, &size);
+	const void *bytes = code_image_file(found->image, &size);
 
+	if (found->file.size)
+		return write_memory(settings, name, dump, found->file);
 	TRY(folder_open_file(settings->folder, name, settings->force, &file));
 	TRY(outfile_write(&file, bytes, size));
 	return outfile_publish(&file);
@@ -72,7 +93,7 @@ static struct error *extract_images(const struct extract_settings *settings,
 		if (!map_get(names, found->hash)) {
 			AUTO_FREE char *name = name_for_image(object->uri, found->hash);
 
-			TRY(write_image(settings, name, found->image));
+			TRY(write_image(settings, name, snapshot->raw->dump, found));
 			map_put_pointer(names, found->hash, TAKE(name));
 		}
 		print_line("%s/%s: %s, load bias 0x%" PRIx64 ", %s of %s", settings->folder,
@@ -136,6 +157,19 @@ static struct error *extract_core(struct job *job, const struct extract_settings
 	return print_debugger_command(job->db, snapshot->id, settings->folder, originals);
 }
 
+/* A core of sections is kept whole, and is what its vendor's debugger reads. */
+static struct error *extract_whole_core(const struct extract_settings *settings,
+					const struct snapshot *snapshot)
+{
+	const struct dump_segment *core =
+		segments_find(&snapshot->dump->segments, DUMP_SECTIONS_ADDRESS);
+
+	TRY(write_memory(settings, "core", snapshot->dump,
+			 (struct address_range){ core->start, core->size }));
+	print_line("In %s, run: %s", settings->folder, snapshot->gpu_reader->debugger_command);
+	return NULL;
+}
+
 static struct error *extract(struct job *job, const struct extract_settings *settings)
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
@@ -144,6 +178,9 @@ static struct error *extract(struct job *job, const struct extract_settings *set
 	if (settings->core)
 		TRY(require_one_snapshot(&chosen, "--core"));
 	TRY(folder_make(settings->folder));
+	if (settings->core && chosen.items->raw->gpu_reader &&
+	    chosen.items->raw->gpu_reader->debugger_command)
+		return extract_whole_core(settings, chosen.items->raw);
 	return settings->core ? extract_core(job, settings, chosen.items) :
 				extract_code(settings, &chosen);
 }
@@ -155,7 +192,7 @@ FLAG_OPTION(set_force, struct extract_settings, force)
 static const struct option_spec options[] = {
 	{ "output", 'o', "FOLDER", set_output, "where to write; it is made if need be" },
 	{ "core", 0, NULL, set_core,
-	  "write one snapshot's plain core instead, with a\nsysroot, and print the command for rocgdb" },
+	  "write one snapshot's plain core instead, with a\nsysroot, and print the command for the debugger" },
 	{ "force", 0, NULL, set_force, "replace files that exist" },
 	{ 0 },
 };

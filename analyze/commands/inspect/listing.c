@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyze/amdgpu/unwind/source.h"
 #include "analyze/commands/inspect/print.h"
+#include "analyze/gpu/source.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
 #include "schema/base/text.h"
+#include "schema/gpu/vendor.h"
 
 /* Without a function to start from, decoding this many more bytes brings it into step. */
 enum { WORD = 4, RUN_UP = 512, DECODED_LIMIT = 256 };
@@ -130,6 +131,29 @@ static void print_instruction(const struct listing *listing, const struct listed
 	putchar('\n');
 }
 
+static void print_fixed_size_listing(struct lister *lister, const struct wave *wave,
+				     const struct listing *listing, struct memory *memory)
+{
+	const struct gpu_vendor *vendor = wave->device->vendor;
+	uint64_t reach = (uint64_t)lister->context * vendor->instruction_size;
+	const struct source_frame *last = NULL;
+	char text[INSTRUCTION_TEXT_SIZE];
+
+	print_line("  Code (%s):", wave->device->target);
+	for (uint64_t done = 0; done <= 2 * reach; done += vendor->instruction_size) {
+		uint64_t address = wave->pc - reach + done;
+
+		if ((listing->function &&
+		     !range_holds(listing->function->range, address - listing->object->bias)) ||
+		    !vendor->print_instruction(wave, memory, address, text, sizeof(text)))
+			continue;
+		if (listing->object)
+			print_source(lister, listing->object, address, &last);
+		print_line("    %s 0x%" PRIx64 ":  %s", address == wave->pc ? "=>" : "  ", address,
+			   *text ? text : "(not decoded)");
+	}
+}
+
 void print_listing(struct lister *lister, const struct wave *wave, const struct code_map *code,
 		   struct memory *memory)
 {
@@ -144,6 +168,11 @@ void print_listing(struct lister *lister, const struct wave *wave, const struct 
 
 	if (!bytes) {
 		puts("  Code: unknown; it is not in the dump");
+		return;
+	}
+
+	if (wave->device->vendor->print_instruction) {
+		print_fixed_size_listing(lister, wave, &listing, memory);
 		return;
 	}
 

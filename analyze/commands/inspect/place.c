@@ -110,7 +110,8 @@ static void find_device_symbols(struct lookup *lookup)
 		const struct code_symbol *symbols = code_image_symbols(object->image, &count);
 
 		for (size_t i = 0; i < count; i++)
-			if (is_called(symbols[i].name, lookup->name))
+			if (range_holds(object->range, object->bias + symbols[i].range.start) &&
+			    is_called(symbols[i].name, lookup->name))
 				add_match(lookup,
 					  (struct memory_place){ .address = object->bias +
 									    symbols[i].range.start,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "schema/base/bits.h"
+#include "schema/gpu/vendor.h"
 
 enum { ROW_WORDS = 8 };
 
@@ -42,6 +43,11 @@ void print_system_registers(const struct wave *wave)
 	putchar('\n');
 }
 
+static void print_name(const char *file, unsigned number)
+{
+	printf("    %s%-*u", file, 5 - (int)strlen(file), number);
+}
+
 void print_scalar_registers(const struct wave *wave)
 {
 	/* The slots end with vcc; the rest of the block is padding or trap temporaries. */
@@ -50,14 +56,14 @@ void print_scalar_registers(const struct wave *wave)
 
 	puts("  Scalar registers:");
 	for (unsigned first = 0; first < count; first += ROW_WORDS) {
-		printf("    s%-4u", first);
+		print_name(wave->device->vendor->sgpr_name, first);
 		print_words(&wave->sgprs[first], count - first);
 	}
 }
 
-static void print_vector(char file, unsigned number, const uint32_t *lanes, unsigned count)
+static void print_vector(const char *file, unsigned number, const uint32_t *lanes, unsigned count)
 {
-	printf("    %c%-4u", file, number);
+	print_name(file, number);
 	if (!lanes) {
 		puts(" unknown");
 	} else if (memcmp(lanes, lanes + 1, (count - 1) * sizeof(*lanes)) == 0) {
@@ -78,10 +84,12 @@ void print_vector_registers(const struct wave *wave, struct memory *memory)
 
 	puts("  Vector registers, by lane:");
 	for (unsigned i = 0; i < slot->vgpr_count; i++)
-		print_vector('v', i, wave_read_vgpr(wave, memory, i, lanes) ? lanes : NULL,
+		print_vector(wave->device->vendor->vgpr_name, i,
+			     wave_read_vgpr(wave, memory, i, lanes) ? lanes : NULL,
 			     slot->lane_count);
 	for (unsigned i = 0; i < slot->agpr_count; i++)
-		print_vector('a', i, wave_read_agpr(wave, memory, i, lanes) ? lanes : NULL,
+		print_vector(wave->device->vendor->agpr_name, i,
+			     wave_read_agpr(wave, memory, i, lanes) ? lanes : NULL,
 			     slot->lane_count);
 }
 

@@ -36,7 +36,7 @@ static uint64_t workgroups_along(const struct gpu_dispatch *dispatch, int axis)
 {
 	uint32_t size = dispatch->workgroup_size[axis];
 
-	return size ? howmany((uint64_t)dispatch->grid_size[axis], size) : 0;
+	return size ? howmany(dispatch->grid_size[axis], size) : 0;
 }
 
 static void count_use(const struct gpu_state *gpu, const struct gpu_workgroup *source,
@@ -54,7 +54,8 @@ static void count_use(const struct gpu_state *gpu, const struct gpu_workgroup *s
 	struct dispatch_use *use = &dispatches[dispatch - gpu->dispatches.items];
 
 	use->workgroups++;
-	use->waves += source->wave_count;
+	for (size_t i = 0; i < source->wave_count; i++)
+		use->waves += !gpu->waves.items[source->first_wave + i].is_continuation;
 	use->example = &gpu->waves.items[source->first_wave];
 	if (workgroup->identity) {
 		const uint32_t *at = workgroup->identity->workgroup;
@@ -66,19 +67,20 @@ static void count_use(const struct gpu_state *gpu, const struct gpu_workgroup *s
 	}
 }
 
-static void store_dispatch(struct db *db, const struct gpu_reader *reader, int64_t id,
+static void store_dispatch(struct db *db, const struct snapshot *snapshot, int64_t id,
 			   int64_t snapshot_id, const struct gpu_dispatch *dispatch,
 			   const struct launch *launch, const struct dispatch_use *use,
 			   bool all_counted)
 {
-	const uint32_t *grid = dispatch->grid_size, *size = dispatch->workgroup_size;
+	const uint64_t *grid = dispatch->grid_size;
+	const uint32_t *size = dispatch->workgroup_size;
 	bool kernel = is_kernel(dispatch, use);
 	uint64_t waves = 0;
 	struct residency limit = { 0 };
 
 	if (use->example) {
 		waves = howmany((uint64_t)size[0] * size[1] * size[2], use->example->lane_count);
-		limit = reader->residency(use->example, waves);
+		limit = snapshot->gpu_reader->residency(&snapshot->gpu, use->example, waves);
 	}
 	db_insert(db, "dispatches", SQL_INT(id), SQL_INT(snapshot_id),
 		  SQL_INT(dispatch->queue->queue_id), SQL_INT(dispatch->packet_id),
@@ -172,8 +174,7 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 		const struct gpu_queue *queue = dispatch->queue;
 		int64_t id = first[ID_DISPATCH] + (int64_t)i;
 
-		store_dispatch(db, snapshot->gpu_reader, id, snapshot_id, dispatch, &launches[i],
-			       &uses[i],
+		store_dispatch(db, snapshot, id, snapshot_id, dispatch, &launches[i], &uses[i],
 			       queue->waves_known && !queues[queue - gpu->queues.items].has_strays);
 		store_launch(db, id, dispatch, &launches[i]);
 	}

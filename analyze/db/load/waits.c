@@ -109,7 +109,8 @@ void waits_store(struct db *db, const int64_t first[ID_KINDS], const struct name
 			  SQL_INT_IF(region->name, wait->address - region->start),
 			  SQL_INT_IF(region->element_size, region->element_size),
 			  SQL_INT_IF(field_op, wait->mask), SQL_TEXT(field_op),
-			  SQL_INT_IF(field_op, wait->awaited), SQL_INT(wait->is_impossible));
+			  SQL_INT_IF(field_op, wait->awaited), SQL_INT(wait->is_impossible),
+			  SQL_INT(wait->is_mbarrier));
 	}
 	vec_each(neighbour, &waits->neighbours)
 		db_insert(db, "neighbours", SQL_INT(first[ID_WAIT_SET] + (int64_t)neighbour->set),

@@ -112,6 +112,7 @@ CREATE TABLE wait_runs (
   field_op      TEXT,            -- compares those bits, shifted down to bit 0; NULL without a mask
   field_awaited INTEGER,         -- what they are compared with; NULL likewise
   is_impossible INTEGER,         -- 1 if no value of the word meets the condition; NULL if unknown
+  is_mbarrier   INTEGER,         -- 1 if the word is one of NVIDIA's mbarriers; NULL if unknown
   PRIMARY KEY (wait_set_id, run)
 ) WITHOUT ROWID;
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "analyze/gpu/source.h"

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "schema/stepper/stepper.h"
+
+extern const struct stepper sass_stepper;
