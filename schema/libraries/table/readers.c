@@ -1,9 +1,11 @@
 #include "schema/libraries/table/readers.h"
 
+#include "schema/libraries/nvshmem/reader.h"
 #include "schema/libraries/rocshmem/reader.h"
 
 static const struct library_reader *const table[] = {
 	&rocshmem_reader,
+	&nvshmem_reader,
 };
 
 struct library_readers {
