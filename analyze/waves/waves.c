@@ -220,7 +220,7 @@ void examine_waves(const struct snapshot *snapshot, struct memory *memory,
 {
 	struct examiner examiner = { snapshot, cache, batch,
 				     snapshot->gpu_reader->create_unwinder(&snapshot->code, memory),
-				     .replayer = replayer_create(memory) };
+				     .replayer = replayer_create_for(&snapshot->gpu, memory) };
 	struct wave wave;
 
 	for (size_t i = batch->first; i < batch->first + batch->count; i++)

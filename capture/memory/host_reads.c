@@ -32,7 +32,7 @@ static bool gives(struct host_reads *trials, const struct wave *wave, uint64_t e
 {
 	if (!trials->replayer) {
 		trials->memory.read = read_unless_hidden;
-		trials->replayer = replayer_create(&trials->memory);
+		trials->replayer = replayer_create_for(trials->gpu, &trials->memory);
 	}
 	return fingerprint(replay_wave(trials->replayer, wave)) == expected;
 }

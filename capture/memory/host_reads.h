@@ -5,10 +5,11 @@
 #include "capture/memory/copies.h"
 #include "schema/replay/replay.h"
 
-/* For one thread. All zeros, but for the view, is a new one. */
+/* For one thread. All zeros, but for the view and the GPU, is a new one. */
 struct host_reads {
 	struct memory memory; /* the view's, less what is hidden */
 	struct view *view;
+	const struct gpu_state *gpu;
 	struct replayer *replayer;
 	struct ranges hidden;
 	struct map needed; /* sizes, by address */

@@ -103,7 +103,7 @@ static bool keep_for_wave(struct wave_pass *pass, struct wave_worker *worker,
 	if (!finished && pass->is_first) {
 		/* It may have remembered something that it learned without those pages. */
 		replayer_destroy(worker->replayer);
-		worker->replayer = replayer_create(&view->memory);
+		worker->replayer = replayer_create_for(pass->state, &view->memory);
 		return false;
 	}
 	view->budget = &pass->pages_left;
@@ -125,8 +125,9 @@ static void keep_for_batch(void *context, size_t batch, unsigned worker_number)
 
 	if (!worker->replayer) {
 		view_init(&worker->view, pass->copies);
-		worker->replayer = replayer_create(&worker->view.memory);
+		worker->replayer = replayer_create_for(pass->state, &worker->view.memory);
 		worker->trials.view = &worker->view;
+		worker->trials.gpu = pass->state;
 	}
 	for (size_t i = batch * WAVES_PER_BATCH; i < end; i++)
 		if (pass->is_first || pass->unfinished[i])

@@ -1,5 +1,6 @@
-/* Whatever changes from one turn to the next is treated as a clock. Each test of it is then held
- * one way and the other, to see whether the wave still goes round. */
+/* Each register that changes from one turn to the next is tainted as if it were the clock. Each
+ * test of such a value is then forced one way and the other, to see whether the wave stays in its
+ * loop. */
 #include "schema/replay/counts.h"
 
 /* The first turn may hold values from before the loop. Two more show the counters, and the rest
@@ -9,28 +10,46 @@ enum { TURNS = 8 };
 struct count_search {
 	const struct loop *loop;
 	struct own_state state;
-	size_t usual_writes; /* the words of shared memory that the loop changes anyway */
+	bool stores_results; /* in the last run */
 	VEC(uint64_t) tried; /* the PCs of tests */
+	struct map *side_paths;
 };
+
+/* Forgets the words that a turn has written beyond the first USUAL. Those are results of work if
+ * they derive from its registers. With a reading of the clock beside them, they are a log. */
+static void forget_stores(struct count_search *search, size_t usual)
+{
+	struct sandbox *sandbox = search->loop->sandbox;
+
+	while (sandbox->changed_count > usual)
+		if (sandbox->changed[--sandbox->changed_count].taint & TAINT_CLOCK)
+			search->stores_results |= !search->loop->probe->read_clock;
+}
 
 static bool goes_round(struct count_search *search, const struct steering *steering,
 		       taint_t of_changes)
 {
 	const struct loop *loop = search->loop;
+	struct trace *probe = loop->probe;
 
-	trace_run(loop->probe, loop->sandbox, loop->wave, steering);
-	for (unsigned turn = 1; turn < TURNS && loop->probe->ending == ENDED_AT_TEST; turn++) {
+	trace_run(probe, loop->sandbox, loop->wave, steering);
+	search->stores_results = false;
+
+	size_t usual = loop->sandbox->changed_count, first_step = probe->pcs.count;
+
+	for (unsigned turn = 1; turn < TURNS && probe->ending == ENDED_AT_TEST; turn++) {
 		if (turn > 2)
 			own_state_taint_changes(&search->state, loop->sandbox, of_changes);
 		own_state_keep(&search->state, loop->sandbox);
-		trace_resume(loop->probe);
+		probe->read_clock = false;
+		trace_resume(probe);
+		forget_stores(search, usual);
 	}
-	return loop->probe->ending == ENDED_AT_TEST;
-}
-
-static bool has_stored(const struct count_search *search)
-{
-	return search->loop->sandbox->changed_count > search->usual_writes;
+	if (probe->ending != ENDED_AT_TEST)
+		return false;
+	for (size_t step = first_step; step < probe->pcs.count; step++)
+		map_put(search->side_paths, probe->pcs.items[step], true);
+	return true;
 }
 
 /* For a run that did not go round. */
@@ -44,7 +63,7 @@ static bool has_left(const struct loop *loop)
 
 static bool leaves(struct count_search *search, const struct steering *steering)
 {
-	return goes_round(search, steering, TAINT_CLOCK) ? has_stored(search) :
+	return goes_round(search, steering, TAINT_CLOCK) ? search->stores_results :
 							   has_left(search->loop);
 }
 
@@ -66,7 +85,7 @@ static bool some_new_test_leaves(struct count_search *search, const struct steer
 		if (!steering_find(steering, probe->clock_tests[i]) &&
 		    !was_tried(search, probe->clock_tests[i]))
 			vec_push(&search->tried, probe->clock_tests[i]);
-	/* So many tests are no back-off, but work. */
+	/* No back-off has this many tests of counters, so the loop is doing work. */
 	if (probe->clock_test_count == NOTED_CLOCK_TEST_LIMIT ||
 	    search->tried.count >= NOTED_CLOCK_TEST_LIMIT)
 		return true;
@@ -83,20 +102,18 @@ static bool some_new_test_leaves(struct count_search *search, const struct steer
 	return false;
 }
 
-struct count_finding loop_find_count(const struct loop *loop)
+struct count_finding loop_find_count(const struct loop *loop, struct map *side_paths)
 {
 	const struct trace *trace = loop->trace;
-	struct count_search search = { .loop = loop };
+	struct count_search search = { .loop = loop, .side_paths = side_paths };
 	struct steering steering = *loop->steering;
 	struct count_finding found = { 0 };
 
-	steering.counted_key = trace->tests.items[trace->turn_ends[2]].key;
+	steering.counted_question = trace->tests.items[trace->turn_ends[2]].question;
 	steering.skips_delays = true;
 	steering.step_limit = TURNS * trace->pcs.count + STEP_LIMIT / 10;
-	trace_run(loop->probe, loop->sandbox, loop->wave, loop->steering);
-	search.usual_writes = loop->sandbox->changed_count;
 	if (goes_round(&search, &steering, TAINT_CLOCK))
-		found.ends_loop = has_stored(&search) || some_new_test_leaves(&search, &steering);
+		found.ends_loop = search.stores_results || some_new_test_leaves(&search, &steering);
 	else if (!goes_round(&search, &steering, 0)) /* so our taints were not what ended it */
 		found = (struct count_finding){ has_left(loop), .is_this_waves_only = true };
 	own_state_deinit(&search.state);

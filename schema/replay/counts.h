@@ -12,4 +12,5 @@ struct count_finding {
 	bool is_this_waves_only;
 };
 
-struct count_finding loop_find_count(const struct loop *loop);
+/* Adds to SIDE_PATHS the PCs that the wave may pass through without leaving the loop. */
+struct count_finding loop_find_count(const struct loop *loop, struct map *side_paths);

@@ -19,9 +19,13 @@ enum {
 struct ways_out {
 	struct exits exits;
 	struct count_finding count;
+	struct map side_paths;
 };
 
 struct replayer {
+	const struct gpu_state *gpu;
+	const struct gpu_workgroup *workgroup; /* the last that was asked about */
+	bool barrier_is_open;		       /* in that workgroup */
 	struct sandbox *sandbox;
 	struct trace natural, imagined, probe;
 	struct map ways_by_shape;
@@ -30,12 +34,19 @@ struct replayer {
 	char reason[160];
 };
 
-struct replayer *replayer_create(struct memory *memory)
+struct replayer *replayer_create_for(const struct gpu_state *gpu, struct memory *memory)
 {
 	struct replayer *replayer = xcalloc(1, sizeof(*replayer));
 
+	replayer->gpu = gpu;
 	replayer->sandbox = sandbox_create(memory);
 	return replayer;
+}
+
+static void ways_out_destroy(void *pointer)
+{
+	map_deinit(&((struct ways_out *)pointer)->side_paths);
+	free(pointer);
 }
 
 void replayer_destroy(struct replayer *replayer)
@@ -46,7 +57,7 @@ void replayer_destroy(struct replayer *replayer)
 	trace_deinit(&replayer->natural);
 	trace_deinit(&replayer->imagined);
 	trace_deinit(&replayer->probe);
-	map_deinit_freeing(&replayer->ways_by_shape, free);
+	map_deinit_freeing(&replayer->ways_by_shape, ways_out_destroy);
 	free(replayer->list.waits.items);
 	free(replayer);
 }
@@ -151,13 +162,13 @@ static const struct ways_out *find_ways_out(struct replayer *replayer, const str
 	struct ways_out *ways = map_get_pointer(&replayer->ways_by_shape, shape);
 
 	if (!ways) {
-		ways = xmalloc(sizeof(*ways));
+		ways = xcalloc(1, sizeof(*ways));
 		loop_find_exits(loop, &ways->exits);
 		ways->count = (struct count_finding){ .is_this_waves_only = ways->exits.count };
 		map_put_pointer(&replayer->ways_by_shape, shape, ways);
 	}
 	if (ways->count.is_this_waves_only)
-		ways->count = loop_find_count(loop);
+		ways->count = loop_find_count(loop, &ways->side_paths);
 	return ways;
 }
 
@@ -201,7 +212,7 @@ static enum wave_state list_waits(struct replayer *replayer, const struct loop *
 	const struct ways_out *ways = find_ways_out(replayer, loop);
 	struct replay_result *result = &replayer->result;
 
-	/* With a long inner loop or a barrier as well, a count is that of steps of work. */
+	/* A counter in a loop with a barrier or a long inner loop counts work done, not retries. */
 	if (ways->count.ends_loop && took_liberties(loop->trace))
 		return WAVE_RUNNING;
 	for (size_t i = 0; i < ways->exits.count; i++)
@@ -223,6 +234,7 @@ static struct loop start_following(struct replayer *replayer, const struct wave 
 	steering->skips_delays = true;
 	run_with_still_clock(replayer, wave, steering);
 	steering->skips_delays = replayer->natural.skipped_delay;
+	steering->stops_at_plain_poll = false;
 	return (struct loop){ wave, &replayer->natural, steering, replayer->sandbox,
 			      &replayer->probe };
 }
@@ -267,17 +279,27 @@ static enum wave_state follow_past_barriers(struct replayer *replayer, const str
 	return WAVE_WAITING;
 }
 
-static bool has_coherent_poll(const struct trace *trace)
+/* Whether the wave has been in its loop all along, on a path that it takes every so many turns.
+ * What it stores there, such as a trace record, is no progress. */
+static bool is_on_side_path(struct replayer *replayer, const struct loop *loop)
 {
-	vec_each(poll, &trace->polls)
-		if (poll->rank == RANK_COHERENT)
-			return true;
-	return false;
+	const struct trace *trace = loop->trace;
+
+	if (trace->ending != ENDED_LOOPING ||
+	    trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2)
+		return false;
+
+	const struct map *side_paths = &find_ways_out(replayer, loop)->side_paths;
+
+	for (size_t step = 0; step < trace_loop_start(trace); step++)
+		if (!map_get(side_paths, trace->pcs.items[step]))
+			return false;
+	return true;
 }
 
-static enum wave_state follow(struct replayer *replayer, const struct wave *wave)
+static enum wave_state follow(struct replayer *replayer, const struct wave *wave,
+			      struct steering steering)
 {
-	struct steering steering = { 0 };
 	struct loop loop = start_following(replayer, wave, &steering);
 	const struct trace *trace = loop.trace;
 	bool looping = trace->ending == ENDED_LOOPING;
@@ -286,12 +308,16 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 	const char *doubt = trace_is_lost(trace) && !progressed ? explain_doubt(replayer) : NULL;
 	bool inside = looping && loop_holds_pc(trace, wave->pc);
 
+	if (trace->ending == ENDED_AT_PLAIN_POLL)
+		return WAVE_UNKNOWN;
+	if (progressed && is_on_side_path(replayer, &loop))
+		return list_waits(replayer, &loop);
 	if (!inside || progressed)
 		find_satisfied_waits(replayer, &loop);
 	if (replayer->list.waits.count)
 		return WAVE_RUNNING;
 	/* One lane may have polled for its workgroup, and put the result in LDS. */
-	if (trace->ending == ENDED_AT_BARRIER && (!progressed || has_coherent_poll(trace)))
+	if (trace->ending == ENDED_AT_BARRIER && (!progressed || trace->has_coherent_poll))
 		return follow_past_barriers(replayer, wave);
 	if (progressed)
 		return WAVE_RUNNING;
@@ -308,6 +334,65 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 	return list_waits(replayer, &loop);
 }
 
+/* A load's cache bits do not decide: a loop that only a plain word can end is a wait too. But if a
+ * count ends it as well, that word is most likely a parameter. */
+static enum wave_state follow_any_loads(struct replayer *replayer, const struct wave *wave)
+{
+	struct replay_result before = replayer->result;
+	enum wave_state state =
+		follow(replayer, wave, (struct steering){ .stops_at_plain_poll = true });
+
+	if (replayer->natural.ending != ENDED_AT_PLAIN_POLL)
+		return state;
+	state = follow(replayer, wave, (struct steering){ .trusts_plain_loads = true });
+	if (state == WAVE_WAITING && !replayer->result.reason)
+		return state;
+	replayer->result = before;
+	replayer->list.waits.count = 0;
+	return follow(replayer, wave, (struct steering){ 0 });
+}
+
+static bool is_at_barrier(struct replayer *replayer, const struct wave_slot *slot)
+{
+	struct sandbox *sandbox = replayer->sandbox;
+	struct wave wave;
+	const char *reason = NULL;
+	uint64_t pc;
+
+	return wave_read(replayer->gpu, slot, sandbox->memory, &wave) &&
+	       sandbox_start(sandbox, &wave) &&
+	       sandbox->stepper->is_at_barrier(sandbox->machine, &pc, &reason) && !reason;
+}
+
+static bool barrier_is_open(struct replayer *replayer, const struct gpu_workgroup *workgroup)
+{
+	if (replayer->gpu && replayer->workgroup != workgroup) {
+		const struct wave_slot *slots = &replayer->gpu->waves.items[workgroup->first_wave];
+
+		replayer->workgroup = workgroup;
+		replayer->barrier_is_open = true;
+		for (size_t i = 0; i < workgroup->wave_count && replayer->barrier_is_open; i++)
+			replayer->barrier_is_open = is_at_barrier(replayer, &slots[i]);
+	}
+	return replayer->barrier_is_open;
+}
+
+/* If all its workgroup is there too, the wave may only be passing through, in a loop that polls. */
+static enum wave_state follow_from_barrier(struct replayer *replayer, const struct wave *wave)
+{
+	struct replay_result before = replayer->result;
+
+	if (!barrier_is_open(replayer, wave->slot->workgroup))
+		return WAVE_BARRIER;
+
+	enum wave_state state = follow_past_barriers(replayer, wave);
+
+	if (replayer->list.waits.count)
+		return state;
+	replayer->result = before;
+	return WAVE_BARRIER;
+}
+
 static enum wave_state find_state(struct replayer *replayer, const struct wave *wave)
 {
 	struct sandbox *sandbox = replayer->sandbox;
@@ -322,10 +407,10 @@ static enum wave_state find_state(struct replayer *replayer, const struct wave *
 	if (stepper &&
 	    stepper->is_at_barrier(sandbox->machine, &barrier, &replayer->result.reason)) {
 		replayer->result.site.pc = barrier;
-		return WAVE_BARRIER;
+		return is_covered ? follow_from_barrier(replayer, wave) : WAVE_BARRIER;
 	}
 	if (is_covered)
-		return follow(replayer, wave);
+		return follow_any_loads(replayer, wave);
 	snprintf(replayer->reason, sizeof(replayer->reason), "replay does not cover %s",
 		 wave->device->target);
 	replayer->result.reason = replayer->reason;

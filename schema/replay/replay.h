@@ -45,7 +45,13 @@ struct replay_result {
 
 /* Serves one thread and one snapshot, whose memory it takes to hold still. All that it reads,
  * code too, goes through MEMORY, so a dump that keeps those bytes replays the same. */
-struct replayer *replayer_create(struct memory *memory);
+struct replayer *replayer_create_for(const struct gpu_state *gpu, struct memory *memory);
+/* For waves that are replayed without their siblings. */
+static inline struct replayer *replayer_create(struct memory *memory)
+{
+	return replayer_create_for(NULL, memory);
+}
+
 void replayer_destroy(struct replayer *replayer);
 DEFINE_CLEANUP(struct replayer, replayer_destroy)
 

@@ -122,8 +122,9 @@ static void on_fill_vector(struct bus *bus, unsigned number, struct vector *vect
 	sandbox_fill_vector(CONTAINER_OF(bus, struct trace, bus)->sandbox, number, vector);
 }
 
-static uint64_t on_clock(__attribute__((unused)) struct bus *bus)
+static uint64_t on_clock(struct bus *bus)
 {
+	CONTAINER_OF(bus, struct trace, bus)->read_clock = true;
 	return 0;
 }
 
@@ -140,9 +141,10 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 	trace->polls.count = trace->tests.count = trace->feeds.count = 0;
 	trace->numbers.count = trace->pcs.count = trace->calls.count = 0;
 	trace->clock_test_count = trace->last_clock_step = trace->source_count = 0;
-	trace->idle_turns = trace->unsteady_turns = trace->branched_on = 0;
+	trace->tests_of_polls = trace->idle_turns = trace->unsteady_turns = trace->branched_on = 0;
 	trace->callers = (struct callers){ 0 };
 	trace->skipped_data = trace->skipped_delay = false;
+	trace->has_coherent_poll = trace->read_clock = false;
 	trace->quiet_turns = trace->after_barrier = trace->relay.size = 0;
 	trace->delay.stage = DELAY_NONE;
 	trace->sleeps = trace->most_returns = 0;

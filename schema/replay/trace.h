@@ -48,8 +48,9 @@ struct feed {
 /* One comparison of polled words, or one branch on them without a comparison. */
 struct test {
 	uint64_t site;
-	uint64_t place; /* of the site and the words */
-	uint64_t key;	/* of the place, the operands, and the wave's writes so far */
+	uint64_t place;			    /* of the site and the words */
+	uint64_t question;		    /* of the place and the operands */
+	uint64_t key;			    /* of the question, and the wave's writes so far */
 	size_t step, polls_before, earlier; /* earlier: 1 + the last test with this key, or 0 */
 	size_t first_feed, feed_count;
 	enum poll_rank rank;
@@ -73,10 +74,14 @@ struct steering {
 		uint64_t value;
 	} pretend;
 	uint64_t stop_at; /* the site of a test, or 0 */
-	/* The key of a test, or 0. The run stops at each such test, and never for having looped.
-	 * Tests of the clock that are not forced keep their results. */
-	uint64_t counted_key;
+	/* The question of a test, or 0. The run stops at each such test, and never for having
+	 * looped. Tests of the clock that are not forced keep their results. */
+	uint64_t counted_question;
 	bool skips_delays;
+	/* Loads that may hit a cache are usually of data or parameters. The first flag ends a run
+	 * that keeps testing one all the same, and the second takes every vector load for a poll.
+	 */
+	bool stops_at_plain_poll, trusts_plain_loads;
 	bool passes_barriers; /* as if the other waves did nothing meanwhile */
 	/* Bulk data is otherwise left unread, so that a capture need not keep it. */
 	bool read_everything;
@@ -88,8 +93,9 @@ enum ending {
 	ENDED_MOVING,  /* it changed memory or finished */
 	ENDED_AT_BARRIER,
 	ENDED_TRAPPED,
-	ENDED_IDLE,    /* it goes round without polling */
-	ENDED_AT_TEST, /* at steering.stop_at or steering.counted_key */
+	ENDED_IDLE, /* it goes round without polling */
+	ENDED_AT_PLAIN_POLL,
+	ENDED_AT_TEST, /* at steering.stop_at or steering.counted_question */
 	ENDED_AT_LIMIT,
 	ENDED_NO_CODE,
 	ENDED_UNSUPPORTED,
@@ -102,7 +108,7 @@ struct trace {
 	const struct steering *steering;
 
 	enum ending ending;
-	bool skipped_data, skipped_delay;
+	bool skipped_data, skipped_delay, has_coherent_poll, read_clock;
 	size_t after_barrier; /* the step after the last that it passed, or 0 */
 	/* When looping, the tests that close three turns in a row. */
 	size_t turn_ends[3];
@@ -125,6 +131,7 @@ struct trace {
 		unsigned word;
 		size_t latest_poll;
 	} sources[SOURCE_COUNT];
+	size_t tests_of_polls; /* of loads that are not plain */
 	size_t source_count, idle_turns, quiet_turns, sleeps, unsteady_turns;
 	struct delay delay;
 	/* A traced value that the wave has put in LDS for its workgroup. */
@@ -159,7 +166,8 @@ size_t trace_loop_start(const struct trace *trace);
 /* Whether a test of the last turn was also made, on freshly loaded words, in the turn before. */
 bool trace_test_repeats(const struct trace *trace, const struct test *test);
 bool trace_turn_has(const struct trace *trace, uint64_t site);
-/* Whether the feed's word was loaded inside the loop. */
+/* Whether the feed's load is inside the loop, and has run before. An abort word that is read every
+ * so many turns has not. */
 bool trace_feed_is_fresh(const struct trace *trace, const struct feed *feed);
 
 uint64_t trace_address(const struct trace *trace, const struct poll *poll, uint64_t lane);

@@ -97,6 +97,7 @@ static void leave_unread(struct trace *trace, struct access *access)
 
 static void note_coherent_poll(struct trace *trace, const struct poll *poll)
 {
+	trace->has_coherent_poll = true;
 	trace->idle_turns = trace->sleeps = 0;
 	trace->delay.stage = DELAY_NONE;
 	if (trace->polls.count < REPOLL_LIMIT)
@@ -114,6 +115,8 @@ static void note_coherent_poll(struct trace *trace, const struct poll *poll)
 static void poll_memory(struct trace *trace, const struct machine *machine, struct access *access)
 {
 	uint64_t exec = read_pair(machine, SREG_EXEC).value & low_bits(machine->lane_count);
+	bool is_coherent =
+		access->coherent || (trace->steering->trusts_plain_loads && !access->scalar);
 	struct poll *poll = vec_extend(&trace->polls, 1);
 
 	*poll = (struct poll){
@@ -122,7 +125,7 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 		.callers = trace->callers,
 		.space = access->space,
 		.rank = access->space == SPACE_LDS ? RANK_LDS :
-			access->coherent	   ? RANK_COHERENT :
+			is_coherent		   ? RANK_COHERENT :
 						     RANK_PLAIN,
 		.size = access->size,
 		.is_atomic = access->kind == ACCESS_ATOMIC,

@@ -16,7 +16,8 @@ bool trace_turn_has(const struct trace *trace, uint64_t site)
 
 bool trace_feed_is_fresh(const struct trace *trace, const struct feed *feed)
 {
-	return feed->poll >= trace->tests.items[trace->turn_ends[0]].polls_before;
+	return feed->poll >= trace->tests.items[trace->turn_ends[0]].polls_before &&
+	       trace->polls.items[feed->poll].earlier;
 }
 
 bool trace_test_repeats(const struct trace *trace, const struct test *test)

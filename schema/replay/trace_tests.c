@@ -29,7 +29,7 @@ static uint64_t test_clock(struct trace *trace, uint64_t pc, uint64_t lanes, uin
 	trace->last_clock_step = trace->sandbox->steps;
 	if (force)
 		return force->outcome ? lanes : 0;
-	return trace->steering->counted_key ? result : 0;
+	return trace->steering->counted_question ? result : 0;
 }
 
 /* Two neighbouring words of one load make one feed. */
@@ -130,6 +130,32 @@ static void look_for_loop(struct trace *trace, const struct test *test)
 		trace_end(trace, ENDED_MOVING);
 }
 
+/* Whether this is the third test of the same plain word, each after a new vector load of it,
+ * with no test of a surer poll between them. */
+static bool repeats_plain_poll(struct trace *trace, const struct test *test)
+{
+	uint64_t question = hash_mix(test->question, trace->tests_of_polls);
+
+	if (test->rank != RANK_PLAIN) {
+		trace->tests_of_polls++;
+		return false;
+	}
+	for (size_t i = 0; i < test->feed_count; i++) {
+		size_t poll = trace->feeds.items[test->first_feed + i].poll;
+		uint64_t load = hash_mix(question, poll);
+		uint64_t count = map_get(&trace->poll_counts, question) + 1;
+
+		if (trace->polls.items[poll].scalar)
+			continue;
+		if (map_get(&trace->poll_counts, load))
+			return false;
+		map_put(&trace->poll_counts, load, 1);
+		map_put(&trace->poll_counts, question, count);
+		return count == 3;
+	}
+	return false;
+}
+
 static struct test *begin_test(struct trace *trace, uint64_t pc, const taint_t taints[2])
 {
 	struct test *test = vec_extend(&trace->tests, 1);
@@ -155,17 +181,20 @@ static uint64_t finish_test(struct trace *trace, struct test *test, uint64_t ope
 {
 	const struct force *force = steering_find(trace->steering, test->site);
 
-	test->key =
-		hash_mix(hash_mix(test->place, operand_hash), sandbox_shared_state(trace->sandbox));
+	test->question = hash_mix(test->place, operand_hash);
+	test->key = hash_mix(test->question, sandbox_shared_state(trace->sandbox));
 	/* Any loop may reload plain words, so those mean a wait only if nothing else changes. */
 	if (test->rank == RANK_PLAIN)
 		test->key = hash_mix(test->key, sandbox_private_state(trace->sandbox));
 	test->earlier = map_get(&trace->latest_tests, test->key);
 	map_put(&trace->latest_tests, test->key, trace->tests.count);
-	if (test->site == trace->steering->stop_at || test->key == trace->steering->counted_key)
+	if (test->site == trace->steering->stop_at ||
+	    test->question == trace->steering->counted_question)
 		trace_end(trace, ENDED_AT_TEST);
-	else if (!trace->steering->counted_key)
+	else if (!trace->steering->counted_question)
 		look_for_loop(trace, test);
+	if (trace->steering->stops_at_plain_poll && repeats_plain_poll(trace, test))
+		trace_end(trace, ENDED_AT_PLAIN_POLL);
 	return !force ? test->result : force->outcome ? test->lanes : 0;
 }
 
@@ -241,7 +270,7 @@ void trace_on_select(struct bus *bus, struct machine *machine, unsigned flag)
 {
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 
-	if (!trace->steering->counted_key ||
+	if (!trace->steering->counted_question ||
 	    (machine->sreg_taints[flag] & (TAINT_CLOCK | TAINT_UNKNOWN)) != TAINT_CLOCK)
 		return;
 	machine->sregs[flag] = (uint32_t)test_clock(trace, machine->pc, 1, machine->sregs[flag]);

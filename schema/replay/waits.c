@@ -162,6 +162,32 @@ static void add_feed(struct wait_list *list, const struct loop *loop, const stru
 			 UINT64_C(1) << lane);
 }
 
+static bool is_polled(const struct trace *trace, const struct test *test, const struct feed *feed)
+{
+	return trace_feed_is_fresh(trace, feed) &&
+	       trace->polls.items[feed->poll].rank == test->rank;
+}
+
+/* In `arrivals < target`, both words may be reloaded on each turn. Counters rise, so the word that
+ * would have to fall is only the bound. */
+static bool is_bound(const struct trace *trace, const struct test *test, const struct feed *feed,
+		     bool outcome)
+{
+	unsigned orders =
+		(outcome ? test->relation : ~test->relation) & (ORDER_LESS | ORDER_GREATER);
+
+	if (!test->size || orders != (feed->side ? ORDER_GREATER : ORDER_LESS))
+		return false;
+	for (size_t i = 0; i < test->feed_count; i++) {
+		const struct feed *other = &trace->feeds.items[test->first_feed + i];
+
+		if (other->side != feed->side && other->poll != feed->poll &&
+		    is_polled(trace, test, other))
+			return true;
+	}
+	return false;
+}
+
 void waits_add(struct wait_list *list, const struct loop *loop, const struct exit *exit,
 	       bool satisfied)
 {
@@ -176,8 +202,8 @@ void waits_add(struct wait_list *list, const struct loop *loop, const struct exi
 		for (size_t i = 0; i < test->feed_count; i++) {
 			const struct feed *feed = &trace->feeds.items[test->first_feed + i];
 
-			if (trace_feed_is_fresh(trace, feed) &&
-			    trace->polls.items[feed->poll].rank == test->rank &&
+			if (is_polled(trace, test, feed) &&
+			    !is_bound(trace, test, feed, exit->force.outcome) &&
 			    !feed_is_false_twin(loop, test, feed))
 				add_feed(list, loop, test, feed, exit, lanes);
 		}

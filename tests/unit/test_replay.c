@@ -235,6 +235,41 @@ static const uint32_t plain_check_in_count[] = {
 	0xbf810000,		/* s_endpgm */
 };
 
+static const uint32_t plain_check_in_bounded_count[] = {
+	0xdc508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf870004,		/* s_cbranch_vccnz out */
+	0x80068106,		/* s_add_u32 s6, s6, 1 */
+	0xbf0aff06, 0x00100000, /* s_cmp_lt_u32 s6, 0x100000 */
+	0xbf85fff8,		/* s_cbranch_scc1 top */
+	0xbf810000,		/* out: s_endpgm */
+};
+
+static const uint32_t below_reloaded_bound[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0xde508008, 0x047f0000, /* global_load_dword v4, v[0:1], off offset:8 sc1 */
+	0x7d920903,		/* v_cmp_lt_u32 vcc, v3, v4 */
+	0xbf87fffa,		/* s_cbranch_vccnz top */
+	0xbf810000,		/* s_endpgm */
+};
+
+static const uint32_t logs_each_thousandth_turn[] = {
+	0xde508000, 0x037f0000, /* top: global_load_dword v3, v[0:1], off sc1 */
+	0x80068106,		/* s_add_u32 s6, s6, 1 */
+	0xbf0aff06, 0x000003e8, /* s_cmp_lt_u32 s6, 1000 */
+	0xbf850008,		/* s_cbranch_scc1 test */
+	0xbe860080,		/* s_mov_b32 s6, 0 */
+	0xde508010, 0x067f0000, /* global_load_dword v6, v[0:1], off offset:16 sc1 */
+	0x7e0a0281,		/* v_mov_b32 v5, 1 */
+	0xdd088008, 0x007f0500, /* global_atomic_add v[0:1], v5, off offset:8 */
+	0xdc70800c, 0x007f0500, /* global_store_dword v[0:1], v5, off offset:12 */
+	0x7d9a0c80,		/* test: v_cmp_ne_u32 vcc, 0, v6 */
+	0xbf870002,		/* s_cbranch_vccnz out */
+	0x7d940681,		/* v_cmp_eq_u32 vcc, 1, v3 */
+	0xbf86ffee,		/* s_cbranch_vccz top */
+	0xbf810000,		/* out: s_endpgm */
+};
+
 static const uint32_t far_word[] = {
 	0xc0030202, 0x00010000, /* top: s_load_dword s8, s[4:5], 0x10000 glc */
 	0xbf068108,		/* s_cmp_eq_u32 s8, 1 */
@@ -393,14 +428,34 @@ TEST(work_is_not_waiting)
 	replay(works_until_told, WAVE_RUNNING, 0);
 	replay(ignores_word, WAVE_RUNNING, 0);
 	replay(only_computes, WAVE_RUNNING, 0);
-	replay(plain_check_in_count, WAVE_RUNNING, 0);
+	replay(plain_check_in_bounded_count, WAVE_RUNNING, 0);
 	bench.words[0] = 1000000000;
 	replay(counts_to_word, WAVE_RUNNING, 0);
 }
 
-TEST(a_plain_load_is_a_wait_when_nothing_else_changes)
+TEST(a_plain_load_is_a_wait_when_nothing_else_ends_the_loop)
 {
 	assert_wait(replay(plain_load, WAVE_WAITING, 1)->waits, 0, WAIT_EQ, 1);
+	assert_wait(replay(plain_check_in_count, WAVE_WAITING, 1)->waits, 0, WAIT_EQ, 1);
+}
+
+TEST(a_reloaded_bound_is_not_awaited)
+{
+	bench.words[2] = 4;
+	assert_wait(replay(below_reloaded_bound, WAVE_WAITING, 1)->waits, 0, WAIT_GE, 4);
+}
+
+TEST(a_rare_turn_that_logs_and_reads_an_abort_word_changes_nothing)
+{
+	for (bench.wave.sgprs[6] = 990; bench.wave.sgprs[6] < 1000; bench.wave.sgprs[6]++) {
+		const struct replay_result *result =
+			replay(logs_each_thousandth_turn, WAVE_WAITING, 1);
+
+		assert_wait(result->waits, 0, WAIT_EQ, 1);
+		assert_null(result->reason);
+	}
+	bench.wave.pc = CODE + 24; /* in that turn */
+	assert_wait(replay(logs_each_thousandth_turn, WAVE_WAITING, 1)->waits, 0, WAIT_EQ, 1);
 }
 
 TEST(a_condition_that_holds_is_told_from_a_wait)
@@ -456,7 +511,9 @@ int main(void)
 		CASE(consuming_a_flag_is_not_taking_a_lock),
 		CASE(a_sum_lists_every_word_that_its_load_reads),
 		CASE(work_is_not_waiting),
-		CASE(a_plain_load_is_a_wait_when_nothing_else_changes),
+		CASE(a_plain_load_is_a_wait_when_nothing_else_ends_the_loop),
+		CASE(a_reloaded_bound_is_not_awaited),
+		CASE(a_rare_turn_that_logs_and_reads_an_abort_word_changes_nothing),
 		CASE(a_condition_that_holds_is_told_from_a_wait),
 		CASE(missing_memory_is_unknown_and_named),
 		CASE(a_barrier_is_known_by_its_pc_or_its_bit),
