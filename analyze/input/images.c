@@ -58,7 +58,7 @@ static bool has_last_byte(struct memory *memory, uint64_t address, uint64_t size
 	return memory_read(memory, address + size - 1, &byte, 1);
 }
 
-/* The image's owner may have freed it, so what is not an image is no error. */
+/* The program may have freed a memory:// image after loading it, so junk there is no error. */
 static struct code_image *image_in_memory(struct image_request *request, struct memory *memory)
 {
 	const struct code_uri *uri = &request->uri;

@@ -47,7 +47,7 @@ struct scope_index {
 	struct map by_handle;
 };
 
-/* Of those that start together, a search finds the last. That is to be the first in the file. */
+/* Ties sort in reverse, since a search finds the last of them and the first DIE should win. */
 static int by_start(const void *left, const void *right)
 {
 	const struct scope_span *a = left, *b = right;

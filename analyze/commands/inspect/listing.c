@@ -10,7 +10,7 @@
 #include "schema/base/text.h"
 #include "schema/gpu/vendor.h"
 
-/* Without a function to start from, decoding this many more bytes brings it into step. */
+/* With no function start, decoding begins this much earlier, to find instruction boundaries. */
 enum { WORD = 4, RUN_UP = 512, DECODED_LIMIT = 256 };
 
 struct listing {

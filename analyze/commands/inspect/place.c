@@ -48,7 +48,7 @@ static void find_regions(struct lookup *lookup)
 							 .slot_size = (uint64_t)row_int(&row, 2) });
 }
 
-/* Unless a wave was chosen, it is the LDS of the first that polls its LDS, or else of the first. */
+/* The LDS of the chosen wave; else of the first wave that polls LDS; else of the first. */
 static void find_lds(struct lookup *lookup)
 {
 	struct snapshot *snapshot;
@@ -119,7 +119,7 @@ static void find_device_symbols(struct lookup *lookup)
 	}
 }
 
-/* Launches that have waves hide those that are only queued. */
+/* The arguments of a running kernel take precedence over those of a queued one. */
 static void find_arguments(struct lookup *lookup)
 {
 	for (int queued = 0; queued <= 1 && !lookup->matches.count; queued++)
