@@ -2,9 +2,9 @@
  * analyze/vendors.c. */
 #pragma once
 
+#include "analyze/dump/reader.h"
 #include "analyze/gpu/source.h"
 #include "analyze/gpu/stack.h"
-#include "schema/dump/reader.h"
 #include "schema/gpu/wave.h"
 
 struct image_finder;

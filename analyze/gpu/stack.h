@@ -1,7 +1,7 @@
 /* The call stack of a saved wave, as any vendor's unwinder gives it. */
 #pragma once
 
-#include "schema/gpu/code_map.h"
+#include "analyze/gpu/code_map.h"
 #include "schema/gpu/state.h"
 
 enum { STACK_DEPTH_LIMIT = 256 };

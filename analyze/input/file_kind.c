@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "analyze/db/saved.h"
+#include "analyze/dump/reader.h"
 #include "schema/base/text.h"
-#include "schema/dump/reader.h"
 
 static bool has_archive_magic(const char *head, size_t size)
 {

@@ -1,7 +1,7 @@
 /* The host side of a core that another program wrote: the kernel, gcore or rocgdb. */
 #pragma once
 
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
 #include "schema/host/modules.h"
 
 struct host_core;

@@ -1,9 +1,9 @@
 /* Finds the contents of GPU code objects, and their debug files. Snapshots share equal ones. */
 #pragma once
 
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
+#include "analyze/input/code_store.h"
 #include "schema/gpu/state.h"
-#include "schema/gpu/store.h"
 #include "schema/host/modules.h"
 
 /* Any thread may use it. */

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/dump/log_reader.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
-#include "schema/dump/log.h"
 
 enum { ALWAYS_SEARCHED_SIZE = 64 << 20 };
 

@@ -1,9 +1,9 @@
 /* From the names on a command line to a list of snapshots and saved databases. */
 #pragma once
 
+#include "analyze/dump/reader.h"
 #include "analyze/input/file_kind.h"
 #include "analyze/input/spool.h"
-#include "schema/dump/reader.h"
 
 enum { FOLDER_DEPTH_LIMIT = 8 };
 

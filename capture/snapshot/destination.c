@@ -6,7 +6,7 @@
 
 #include "schema/base/temporary.h"
 #include "schema/base/text.h"
-#include "schema/dump/log.h"
+#include "schema/dump/log_writer.h"
 #include "schema/dump/writer.h"
 #include "schema/host/proc.h"
 

@@ -1,4 +1,4 @@
-/* One line of a log. Private to this folder. */
+/* One line of a log. */
 #pragma once
 
 #include <stdbool.h>

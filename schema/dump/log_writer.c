@@ -1,11 +1,12 @@
 #include <limits.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
-#include "schema/dump/log.h"
 #include "schema/dump/log_line.h"
+#include "schema/dump/log_writer.h"
 
 struct log_writer {
 	struct sink sink, *out;

@@ -3,7 +3,7 @@
  * Makes a job of many PEs from the dumps of a small one, given in the order of their PEs. The
  * further PEs copy the last dump. Only the facts that say which PE it is, and of how many, change.
  */
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
 #include "schema/dump/writer.h"
 #include "tests/support/test.h"
 

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analyze/dump/reader.h"
 #include "schema/base/clock.h"
-#include "schema/dump/reader.h"
 #include "tests/support/test.h"
 
 int main(int argc, char **argv)

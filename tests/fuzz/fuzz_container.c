@@ -1,5 +1,5 @@
 /* Opens any bytes as a dump, and reads all that they claim to hold. */
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct error *discard(struct sink *sink, const void *data, size_t size)

@@ -1,6 +1,6 @@
 /* Parses any text as a log. Changed lines fail their checksums, so it also parses the input as
  * raw records that were given right ones. */
-#include "schema/dump/log.h"
+#include "analyze/dump/log_reader.h"
 #include "schema/dump/log_line.h"
 #include "tests/fuzz/fuzz.h"
 

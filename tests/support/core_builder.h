@@ -1,9 +1,9 @@
 /* Makes a whole synthetic core or dump from a description, for unit tests and benchmarks. */
 #pragma once
 
+#include "analyze/dump/reader.h"
 #include "fixtures/gpu/save_area.h"
 #include "schema/amdgpu/note.h"
-#include "schema/dump/reader.h"
 #include "schema/dump/writer.h"
 
 /* The builder's own structures lie from here up. */

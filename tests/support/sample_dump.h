@@ -1,7 +1,7 @@
 /* A small dump that has one of everything the container can hold. */
 #pragma once
 
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
 #include "schema/dump/writer.h"
 
 enum {

@@ -124,18 +124,6 @@ class Databases(HostileTestCase):
         )
         self.assertIn("environment is not a plain table", capped(bad).stderr)
 
-    def test_rows_that_join_to_no_end(self):
-        changes = """UPDATE database_info SET schema_hash = 0;
-            CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS n
-              FROM numbers a, numbers b, numbers c WHERE a.n < 8;
-            INSERT INTO wait_runs SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
-              lanes, lane_step, size, value, op, awaited, is_signed, 1, in_lds, region_kind,
-              region, offset, element_size, NULL, NULL, NULL, 0 FROM wait_runs, many;
-            INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
-              has_deadline, wait_set_id, argument_set_id, shared_set_id, wave_count, first_wave_id,
-              last_wave_id FROM wave_classes, many WHERE state = 'waiting'"""
-        self.assert_past_a_limit(self.saved(*self.job(1), changes=changes))
-
     def test_pages_that_give_rows_without_end(self):
         """Makes each of a chain of pages list the next one as all of its children."""
         path = self.saved(*self.job())

@@ -6,25 +6,29 @@ from contextlib import closing
 
 from hostile import TIGHT_LIMITS, HostileTestCase, capped
 
-MANY = """CREATE TEMP TABLE many AS SELECT 100 + 4096 * a.n + 64 * b.n + c.n AS n
-    FROM numbers a, numbers b, numbers c WHERE a.n < 2;"""
+
+def copies(table, where, *numbered):
+    """Adds 8,192 copies of some rows, with a number of its own for each in the NUMBERED columns."""
+    numbers = ", ".join(f"{column} = rowid + 100" for column in numbered)
+    return f"""CREATE TEMP TABLE copies AS SELECT t.*
+          FROM {table} t, numbers a, numbers b, numbers c WHERE {where} AND a.n < 2;
+        UPDATE copies SET {numbers}; INSERT INTO {table} SELECT * FROM copies; DROP TABLE copies;"""
+
 
 # Each of many classes polls each of many locks.
-MANY_LOCKS = """INSERT INTO wait_runs
-    SELECT wait_set_id, n, snapshot_id, address, word_count, stride,
-      lanes, lane_step, size, value, op, awaited, is_signed, 1, in_lds, region_kind, region, offset,
-      element_size, NULL, NULL, NULL, 0 FROM wait_runs, many;
-    INSERT INTO wave_classes SELECT n, snapshot_id, dispatch_id, group_id, state, reason,
-      has_deadline, wait_set_id, argument_set_id, shared_set_id, wave_count, first_wave_id,
-      last_wave_id FROM wave_classes, many WHERE state = 'waiting'"""
+MANY_LOCKS = (
+    "UPDATE wait_runs SET is_lock = 1;"
+    + copies("wait_runs", "1", "run")
+    + copies("wave_classes", "state = 'waiting'", "class_id")
+)
 
 # Many groups share a stack with a long name. That takes few steps, and much memory.
-LONG_NAMES = """UPDATE stack_frames SET {column} = hex(zeroblob(100000)) WHERE depth = 0;
-    INSERT INTO groups SELECT n, stack_id, place, n FROM groups, many WHERE group_id = 1;
-    INSERT INTO snapshot_groups SELECT snapshot_id, n, wave_count, workgroup_count, waiting,
-      barrier, running, stopped, unknown, active_lanes, pc, shared_set_id, first_wave_id,
-      last_wave_id FROM snapshot_groups, many WHERE group_id = 1;
-    UPDATE stacks SET hash = hash + 1"""
+LONG_NAMES = (
+    "UPDATE stack_frames SET {column} = hex(zeroblob(100000)) WHERE depth = 0;"
+    + copies("groups", "group_id = 1", "group_id", "hash")
+    + copies("snapshot_groups", "group_id = 1", "group_id")
+    + "UPDATE stacks SET hash = hash + 1"
+)
 
 NUMBERS = None, 0, 1, 2, -1, 64, 2**31 - 1, 2**32 - 1, 2**63 - 1, -(2**63)
 TEXTS = None, "", "%s%n", "waiting", "running", "stopped", "sync", "lock", "==", "reduce"
@@ -36,7 +40,7 @@ class Rows(HostileTestCase):
 
     def assert_costs_only_itself(self, changes, cause):
         *good, last = self.demo_job()
-        bad = self.saved(last, changes=MANY + changes)
+        bad = self.saved(last, changes=changes)
         rule = "INSERT INTO hint_rules (base_name, hint) VALUES ('*', 'Ask the site.')"
         done = capped(*TIGHT_LIMITS, "--rules=-", bad, *good, input=rule)
         self.assertRegex(done.stderr, rf"\A.*/{bad.name}: .*{cause}.*\n\Z")
@@ -69,7 +73,7 @@ class Rows(HostileTestCase):
         self.assertIn("PEs 4-262143", report)
 
     def test_a_file_that_is_given_alone_is_named(self):
-        bad = self.saved(self.demo_job()[0], changes=MANY + LONG_NAMES.format(column="found_by"))
+        bad = self.saved(self.demo_job()[0], changes=LONG_NAMES.format(column="found_by"))
         self.assertRegex(
             capped(*TIGHT_LIMITS, "--rules=/dev/null", bad).stderr, f"{bad.name}: .*past the limit"
         )

@@ -1,5 +1,6 @@
 /* Dumps sent as text through a launcher's output. */
-#include "schema/dump/log.h"
+#include "analyze/dump/log_reader.h"
+#include "schema/dump/log_writer.h"
 #include "tests/support/sample_dump.h"
 #include "tests/support/test.h"
 

@@ -3,7 +3,7 @@
 
 #include "analyze/commands/inspect/buffer_request.h"
 #include "analyze/commands/inspect/place.h"
-#include "schema/gpu/code_map.h"
+#include "analyze/gpu/code_map.h"
 
 enum { BUFFER_CHUNK_SIZE = 1 << 20 };
 

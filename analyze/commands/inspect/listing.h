@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyze/commands/inspect/disassembler.h"
+#include "analyze/gpu/code_map.h"
 #include "analyze/input/sources.h"
-#include "schema/gpu/code_map.h"
 #include "schema/gpu/wave.h"
 
 /* Decoding starts at the function's first instruction, unless that lies further back than this. */

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "analyze/dump/core_file.h"
 #include "schema/base/bits.h"
-#include "schema/dump/core_file.h"
 
 enum {
 	/* This much is kept as it is, plus this multiple of the file. */

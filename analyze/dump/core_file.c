@@ -1,4 +1,4 @@
-#include "schema/dump/core_file.h"
+#include "analyze/dump/core_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

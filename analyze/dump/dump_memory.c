@@ -1,4 +1,4 @@
-#include "schema/dump/dump_memory.h"
+#include "analyze/dump/dump_memory.h"
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"

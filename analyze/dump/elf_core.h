@@ -1,9 +1,9 @@
 /* The steps of opening a dump. Private to this folder. */
 #pragma once
 
+#include "analyze/dump/core_cache.h"
+#include "analyze/dump/reader.h"
 #include "schema/base/map.h"
-#include "schema/dump/core_cache.h"
-#include "schema/dump/reader.h"
 
 /* Fills in the machine, the notes and the segments. HEADER stays zero in another's core. */
 MUST_CHECK struct error *elf_core_read(struct dump *dump, struct core_cache *cache,

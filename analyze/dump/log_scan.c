@@ -1,7 +1,7 @@
 /* A launcher may split a line into a head and a tail, with other output between them and glued to
  * both. A line's weights add up to zero, so the sum of each prefix of a head is indexed, and each
  * suffix of a tail looks up the sum that it lacks. */
-#include "schema/dump/log_scan.h"
+#include "analyze/dump/log_scan.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Writes what is known of a dump as a new plain core. Holes and damage become absent segments,
  * where zstd -d would leave zeros. */
+#include "analyze/dump/dump_memory.h"
+#include "analyze/dump/elf_core.h"
 #include "schema/base/bits.h"
-#include "schema/dump/dump_memory.h"
-#include "schema/dump/elf_core.h"
 #include "schema/dump/writer.h"
 
 /* The size of the run at OFFSET whose frames are all damaged, or all intact. */

@@ -1,8 +1,8 @@
 /* The inside of a dump_memory. Private to this folder. */
 #pragma once
 
-#include "schema/dump/core_cache.h"
-#include "schema/dump/reader.h"
+#include "analyze/dump/core_cache.h"
+#include "analyze/dump/reader.h"
 
 struct dump_memory {
 	struct memory memory;

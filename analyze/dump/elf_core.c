@@ -1,5 +1,5 @@
 /* The ELF structure of a core. libelf needs the whole file at hand, and refuses cut ones. */
-#include "schema/dump/elf_core.h"
+#include "analyze/dump/elf_core.h"
 
 #include <elf.h>
 #include <inttypes.h>

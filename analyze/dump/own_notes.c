@@ -1,6 +1,6 @@
 /* Reads the notes that only a dump has. */
+#include "analyze/dump/elf_core.h"
 #include "schema/base/bits.h"
-#include "schema/dump/elf_core.h"
 
 static struct cursor note_cursor(const struct dump *dump, enum dump_note_type type)
 {

@@ -1,4 +1,4 @@
-#include "schema/gpu/store.h"
+#include "analyze/input/code_store.h"
 
 #include <pthread.h>
 

@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analyze/dump/core_file.h"
+#include "analyze/dump/log_reader.h"
+#include "analyze/dump/log_scan.h"
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
-#include "schema/dump/core_file.h"
-#include "schema/dump/log.h"
-#include "schema/dump/log_scan.h"
 
 /* Lost lines are filled with zeros, which fail their frames' checksums: up to this many, plus as
  * many as arrived. */

@@ -1,4 +1,4 @@
-#include "schema/gpu/code_map.h"
+#include "analyze/gpu/code_map.h"
 
 #include <string.h>
 

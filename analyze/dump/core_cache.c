@@ -1,4 +1,4 @@
-#include "schema/dump/core_cache.h"
+#include "analyze/dump/core_cache.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "schema/dump/reader.h"
+#include "analyze/dump/reader.h"
 
 #include <elf.h>
 
-#include "schema/dump/elf_core.h"
+#include "analyze/dump/elf_core.h"
 #include "schema/gpu/machines.h"
 
 /* In the kernel's 64-bit notes. */

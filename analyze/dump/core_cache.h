@@ -1,7 +1,7 @@
 /* One thread's reading of a core file. Private to this folder. */
 #pragma once
 
-#include "schema/dump/core_file.h"
+#include "analyze/dump/core_file.h"
 
 struct cached_block {
 	uint64_t offset;
