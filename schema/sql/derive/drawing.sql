@@ -50,13 +50,15 @@ SELECT round_id, -collective_id, NULL, 'collective', name, collective_id FROM co
 UNION ALL
 SELECT round_id, pe, NULL, 'no dump', 'PE ' || pe, '' FROM job_pes WHERE snapshot_id IS NULL;
 
+CREATE TEMP TABLE awaited_nodes (round_id INTEGER, node INTEGER, PRIMARY KEY (round_id, node)) WITHOUT ROWID;
+INSERT OR IGNORE INTO awaited_nodes SELECT round_id, awaited FROM wait_edges;
+
 CREATE TEMP TABLE classed_nodes AS
 SELECT *, dense_rank() OVER (ORDER BY round_id, is_root DESC, kind DESC, class, is_awaited) AS node_id
 FROM (
   SELECT *, is_awaited AND kind <> 'collective' AND NOT EXISTS (
     SELECT 1 FROM wait_edges e WHERE e.round_id = n.round_id AND e.waiter = n.node) AS is_root
-  FROM (SELECT *, coalesce((round_id, node) IN (SELECT round_id, awaited FROM wait_edges), 0) AS is_awaited
-        FROM nodes) n);
+  FROM (SELECT n.*, k.node IS NOT NULL AS is_awaited FROM nodes n LEFT JOIN awaited_nodes k USING (round_id, node)) n);
 CREATE INDEX temp.classed_nodes_by_node ON classed_nodes (round_id, node);
 
 INSERT INTO graph_nodes
