@@ -14,6 +14,13 @@ add_library(test_support STATIC ${sources})
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC ${libraries} PkgConfig::CMOCKA)
 
+# The compiled functions that the stepper is checked on, as build/isa/TARGET-waveN-LEVEL.co.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS isa/functions.tar.xz)
+file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/isa/functions.tar.xz
+  DESTINATION ${PROJECT_BINARY_DIR}/isa)
+set_source_files_properties(unit/test_stepper_compiled.c PROPERTIES
+  COMPILE_DEFINITIONS BINARY_DIR="${PROJECT_BINARY_DIR}")
+
 # Makes a program of each C file that PATTERN matches, and lists their names in `programs`.
 function(add_programs pattern)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})

@@ -50,16 +50,16 @@ static const struct {
 	uint32_t first, last; /* gfx_target_version */
 	struct gpu_family family;
 } families[] = {
-	{  90008,  90008, { "gfx908",  GFX9,  ISA_NONE,   false, 0xbf8a, &gfx908 } },
-	{  90010,  90010, { "gfx90a",  GFX9,  ISA_GFX90A, false, 0xbf8a, &gfx90a } },
-	{  90400,  90402, { "gfx942",  GFX9,  ISA_GFX942, true,  0xbf8a, &gfx942 } },
-	{  90500,  90500, { "gfx950",  GFX9,  ISA_GFX950, true,  0xbf8a, &gfx950 } },
-	{ 100100, 100103, { "gfx10.1", GFX10, ISA_NONE,   false, 0xbf8a, &gfx101 } },
-	{ 100300, 100306, { "gfx10.3", GFX10, ISA_NONE,   false, 0xbf8a, &gfx103 } },
-	{ 110000, 110003, { "gfx11",   GFX11, ISA_NONE,   true,  0xbfbd, &gfx11 } },
-	{ 110500, 110503, { "gfx11.5", GFX11, ISA_NONE,   true,  0xbfbd, &gfx11 } },
-	{ 120000, 120001, { "gfx12",   GFX12, ISA_NONE,   true,  0xbf94, &gfx12 } },
-	{ 120500, 120500, { "gfx1250", GFX12, ISA_NONE,   true,  0xbf94, &gfx1250 } },
+	{  90008,  90008, { "gfx908",  GFX9,  ISA_GFX908,  false, &gfx908 } },
+	{  90010,  90010, { "gfx90a",  GFX9,  ISA_GFX90A,  false, &gfx90a } },
+	{  90400,  90402, { "gfx942",  GFX9,  ISA_GFX942,  true,  &gfx942 } },
+	{  90500,  90500, { "gfx950",  GFX9,  ISA_GFX950,  true,  &gfx950 } },
+	{ 100100, 100103, { "gfx10.1", GFX10, ISA_GFX10,   false, &gfx101 } },
+	{ 100300, 100306, { "gfx10.3", GFX10, ISA_GFX10,   false, &gfx103 } },
+	{ 110000, 110003, { "gfx11",   GFX11, ISA_GFX11,   true,  &gfx11 } },
+	{ 110500, 110503, { "gfx11.5", GFX11, ISA_GFX11,   true,  &gfx11 } },
+	{ 120000, 120001, { "gfx12",   GFX12, ISA_GFX12,   true,  &gfx12 } },
+	{ 120500, 120500, { "gfx1250", GFX12, ISA_GFX1250,true,  &gfx1250 } },
 };
 /* clang-format on */
 

@@ -5,15 +5,24 @@
 
 enum gpu_generation { GFX9 = 9, GFX10, GFX11, GFX12 };
 
-/* The instruction sets that the stepper covers. */
-enum gpu_isa { ISA_NONE, ISA_GFX90A, ISA_GFX942, ISA_GFX950 };
+/* Instruction sets, in order of age. */
+enum gpu_isa {
+	ISA_NONE,
+	ISA_GFX908,
+	ISA_GFX90A,
+	ISA_GFX942,
+	ISA_GFX950,
+	ISA_GFX10,
+	ISA_GFX11,
+	ISA_GFX12,
+	ISA_GFX1250
+};
 
 struct gpu_family {
 	const char *name;
 	enum gpu_generation generation;
 	enum gpu_isa isa;
-	bool flat_scratch;	 /* the stack pointer counts lane bytes, not wave bytes */
-	uint16_t barrier_opcode; /* the top half of the instruction that waits at a barrier */
+	bool flat_scratch; /* the stack pointer counts lane bytes, not wave bytes */
 	const struct save_layout *layout;
 };
 

@@ -1,4 +1,4 @@
-/* How a GPU family saves its waves. Private to this folder. */
+/* How a GPU family saves its waves. Private to this folder and isa/. */
 #pragma once
 
 #include "schema/amdgpu/family.h"

@@ -314,14 +314,16 @@ void compute_words(enum operation operation, const struct vector *const sources[
 static void taint_wide(enum operation operation, struct wide a, struct wide b, struct wide c,
 		       struct lanes lanes, struct vector result[restrict 2])
 {
+	bool selects = operation >= OP_MIN_U64 && operation <= OP_MAX_I64;
 	taint_t any = 0;
 
 	each_in_run(lane, lanes) {
 		taint_t low = a.words[0]->taints[lane] | b.words[0]->taints[lane] |
 			      c.words[0]->taints[lane];
-		taint_t high = low | a.words[1]->taints[lane] | c.words[1]->taints[lane];
+		taint_t high = low | a.words[1]->taints[lane] | b.words[1]->taints[lane] |
+			       c.words[1]->taints[lane];
 
-		result[0].taints[lane] = computed(low);
+		result[0].taints[lane] = computed(selects ? high : low);
 		result[1].taints[lane] = computed(high);
 		any |= high;
 	}
@@ -338,32 +340,31 @@ static void taint_wide(enum operation operation, struct wide a, struct wide b, s
 	}
 }
 
-#define WIDE_LOOP(name, expression)                                                   \
-	case OP_##name:                                                               \
-		each_in_run(lane, lanes) {                                            \
-			__attribute__((unused)) uint64_t a = wide_value(first, lane), \
-							 b = second[lane],            \
-							 c = wide_value(third, lane); \
-			uint64_t value = (uint64_t)(expression);                      \
-                                                                                      \
-			result[0].values[lane] = (uint32_t)value;                     \
-			result[1].values[lane] = (uint32_t)(value >> 32);             \
-		}                                                                     \
+#define WIDE_LOOP(name, expression)                                                    \
+	case OP_##name:                                                                \
+		each_in_run(lane, lanes) {                                             \
+			__attribute__((unused)) uint64_t a = wide_value(first, lane),  \
+							 b = wide_value(second, lane), \
+							 c = wide_value(third, lane);  \
+			uint64_t value = (uint64_t)(expression);                       \
+                                                                                       \
+			result[0].values[lane] = (uint32_t)value;                      \
+			result[1].values[lane] = (uint32_t)(value >> 32);              \
+		}                                                                      \
 		break;
 
 LANE_LOOPS
 void compute_wide(enum operation operation, const struct wide sources[3], struct lanes lanes,
 		  struct vector result[restrict 2])
 {
-	struct wide first = sources[0], third = sources[2];
-	const uint32_t *second = sources[1].words[0]->values;
+	struct wide first = sources[0], second = sources[1], third = sources[2];
 
 	switch (operation) {
 		WIDE_OPERATIONS(WIDE_LOOP)
 	default:
 		break;
 	}
-	taint_wide(operation, first, sources[1], third, lanes, result);
+	taint_wide(operation, first, second, third, lanes, result);
 }
 
 uint64_t atomic_apply(enum atomic_op op, unsigned size, uint64_t old, uint64_t operand,

@@ -17,6 +17,10 @@ static const uint32_t lane_bits[MAX_LANES] = { BITS_32, BITS_32 };
 			UNROLLED                                        \
 			for (size_t lane = 0; lane < MAX_LANES; lane++) \
 				__VA_ARGS__;                            \
+		} else if ((mask) == UINT32_MAX) {                      \
+			UNROLLED                                        \
+			for (size_t lane = 0; lane < 32; lane++)        \
+				__VA_ARGS__;                            \
 		} else {                                                \
 			each_lane(lane, mask)                           \
 				__VA_ARGS__;                            \

@@ -7,7 +7,7 @@
 #include "schema/base/memory.h"
 #include "schema/gpu/state.h"
 
-enum { VECTOR_COUNT = 512, SREG_COUNT = 136 };
+enum { VECTOR_COUNT = 1024, SREG_COUNT = 136 };
 
 /* A vendor numbers its scalar registers, flags and predicates as it likes, except for this pair of
  * words, which holds the mask of active lanes. */
@@ -155,6 +155,14 @@ static inline void write_pair(struct machine *machine, unsigned number, struct s
 	memcpy(&machine->sregs[number], &scalar.value, sizeof(scalar.value));
 	machine->sreg_taints[number] = scalar.taints[0];
 	machine->sreg_taints[number + 1] = scalar.taints[1];
+}
+
+/* Only the words of a lane mask that the wave's lanes fill. */
+static inline struct scalar read_lane_mask(const struct machine *machine, unsigned number)
+{
+	if (machine->lane_count > 32)
+		return read_pair(machine, number);
+	return (struct scalar){ machine->sregs[number], { machine->sreg_taints[number] } };
 }
 
 enum step_result {

@@ -19,6 +19,7 @@
 	X(XNOR, ~(a ^ b)) \
 	X(AND_OR, (a & b) | c) \
 	X(OR3, a | b | c) \
+	X(XOR3, a ^ b ^ c) \
 	X(TRUTH_TABLE, apply_truth_table(a, b, c, immediate)) \
 	X(ADD, a + b + c) \
 	X(SUB, a - b - c) \
@@ -49,6 +50,10 @@
 	X(MAX3_U, MAX(MAX(a, b), c)) \
 	X(MIN3_I, signed_min(signed_min(a, b), c)) \
 	X(MAX3_I, signed_max(signed_max(a, b), c)) \
+	X(MAX_MIN_U, MIN(MAX(a, b), c)) \
+	X(MIN_MAX_U, MAX(MIN(a, b), c)) \
+	X(MAX_MIN_I, signed_min(signed_max(a, b), c)) \
+	X(MIN_MAX_I, signed_max(signed_min(a, b), c)) \
 	X(MEDIAN_U, MAX(MIN(a, b), MIN(MAX(a, b), c))) \
 	X(MEDIAN_I, signed_max(signed_min(a, b), signed_min(signed_max(a, b), c))) \
 	X(SHL, a << (b & 31)) \
@@ -76,6 +81,7 @@
 	X(EXTEND_16, (int16_t)a) \
 	X(PACK_LOW_LOW, (a & 0xffff) | b << 16) \
 	X(PACK_LOW_HIGH, (a & 0xffff) | (b & 0xffff0000)) \
+	X(PACK_HIGH_LOW, a >> 16 | b << 16) \
 	X(PACK_HIGH_HIGH, a >> 16 | (b & 0xffff0000)) \
 	X(PACK_SATURATED_U, MIN(a, 0xffff) | MIN(b, 0xffff) << 16) \
 	X(PACK_SATURATED_I, (saturate_i16(a) & 0xffff) | saturate_i16(b) << 16) \
@@ -100,6 +106,12 @@
 	X(SHR_64, a >> (b & 63)) \
 	X(SAR_64, (int64_t)a >> (b & 63)) \
 	X(SHL_ADD_64, (a << (b & 7)) + c) \
+	X(ADD_64, a + b) \
+	X(SUB_64, a - b) \
+	X(MIN_U64, MIN(a, b)) \
+	X(MAX_U64, MAX(a, b)) \
+	X(MIN_I64, MIN((int64_t)a, (int64_t)b)) \
+	X(MAX_I64, MAX((int64_t)a, (int64_t)b)) \
 	X(MUL_U64, a * b + c) \
 	X(MUL_I64, (uint64_t)((int64_t)(int32_t)a * (int32_t)b) + c) \
 	X(FIELD_MASK_64, low_bits(a & 63) << (b & 63)) \

@@ -79,6 +79,11 @@ static uint64_t read_clock(struct bus *bus)
 	return CONTAINER_OF(bus, struct twin, bus)->seed;
 }
 
+static enum gpu_isa isa_of(uint32_t seed)
+{
+	return ISA_GFX908 + seed % ISA_GFX1250;
+}
+
 static void set_up(struct twin *twin, uint32_t seed, unsigned index)
 {
 	struct machine *machine = &twin->machine;
@@ -88,7 +93,7 @@ static void set_up(struct twin *twin, uint32_t seed, unsigned index)
 	twin->index = index;
 	twin->accesses = 0;
 	*machine = (struct machine){
-		.lane_count = MAX_LANES,
+		.lane_count = isa_of(seed) >= ISA_GFX10 && seed >> 8 & 1 ? 32 : 64,
 		.mode = seed & 0xf0,
 		.lds_aperture = { UINT64_C(1) << 48, UINT64_C(1) << 32 },
 		.private_aperture = { UINT64_C(1) << 32, UINT64_C(1) << 32 },
@@ -136,8 +141,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (unsigned count = 0; count < INSTRUCTION_LIMIT && cursor_left(&input); count++) {
 		struct instruction instruction;
 
-		if (!instruction_decode(ISA_GFX90A + seed % 3, data + input.offset,
-					cursor_left(&input), &instruction))
+		if (!instruction_decode(isa_of(seed), twins[0].machine.lane_count,
+					data + input.offset, cursor_left(&input), &instruction))
 			break;
 		require(instruction.size && cursor_take(&input, instruction.size));
 		require(machine_step(&twins[0].machine, &twins[0].bus, &instruction) ==

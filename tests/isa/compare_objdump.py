@@ -20,17 +20,19 @@ NAMED = {"flat_scratch": 102, "xnack_mask": 104, "vcc": 106, "exec": 126}
 FILES = {"s": (SCALAR, 0), "ttmp": (SCALAR, 108), "v": (VECTOR, 0), "a": (VECTOR, 256)}
 SPECIALS = {"src_shared_base": 235, "src_shared_limit": 236, "src_private_base": 237}
 SPECIALS.update(src_private_limit=238, src_vccz=251, src_execz=252, src_scc=253)
+SPECIALS.update(src_flat_scratch_base_lo=230, src_flat_scratch_base_hi=231)
 PARTS = ["DWORD", "BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1"]
 FILLS = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"]
 DPP = {"row_shl": 0x100, "row_shr": 0x110, "row_ror": 0x120, "row_newbcast": 0x150}
 DPP.update(wave_shl=0x12F, wave_rol=0x133, wave_shr=0x137, wave_ror=0x13B)
-DPP.update(row_mirror=0x140, row_half_mirror=0x141)
-HARDWARE = {"HW_REG_MODE": 1, "HW_REG_SH_MEM_BASES": 15, "HW_REG_MEM_BASES": 15}
-# The stepper does not read the fields of these.
-FIELDS_UNUSED = re.compile(r"s_(waitcnt|endpgm|buffer_inv|dcache)|buffer_(inv|wb)|v_(nop|clrexcp)")
+DPP.update(row_mirror=0x140, row_half_mirror=0x141, row_share=0x150, row_xmask=0x160)
+HARDWARE = {"MODE": 1, "SH_MEM_BASES": 15, "MEM_BASES": 15, "FLAT_SCR_LO": 20, "FLAT_SCR_HI": 21}
+HARDWARE.update(SCRATCH_BASE_LO=20, SCRATCH_BASE_HI=21, SCHED_MODE=26, IB_STS2=28)
+HARDWARE.update(SHADER_CYCLES=29, SHADER_CYCLES_LO=29, SHADER_CYCLES_HI=30)
+CARRIES = re.compile(r"v_(\w+_co_|mad_.64_.32|div_scale)")
 # These name an operand that the listing leaves out.
 IMPLIED_LAST = re.compile(
-    r"s_(addc|subb|cselect|cmov|addk|mulk|bitset|\w+exec_b64)|mac_|c_[fi]|accum"
+    r"s_(addc|subb|..._co_ci|cselect|cmov|addk|mulk|bitset|\w+exec_b)|mac_|c_[fi]|acc_|accum"
 )
 
 Operand = collections.namedtuple("Operand", "kind number words constant part fill negate absolute")
@@ -59,14 +61,14 @@ def register(text):
     return kind, first + int(match[2]), int(match[3] or match[2]) - int(match[2]) + 1
 
 
-def constant_bits(text, words, name):
+def constant_bits(text, words, name, is_long):
     if "." in text:
         is_double = words == 2 and not name.startswith("v_pk_")
         return int.from_bytes(struct.pack("<d" if is_double else "<f", float(text)), "little")
     value = int(text, 0)
     if re.match("s_(movk|cmovk|addk|mulk|cmpk_.._i)", name):
         value = (value ^ 0x8000) - 0x8000
-    elif words == 2 and text.startswith("0x") and value < 1 << 32:
+    elif words == 2 and text.startswith("0x") and value < 1 << 32 and not is_long:
         if name.endswith("f64"):
             value <<= 32
         elif name.endswith("i64"):
@@ -75,32 +77,39 @@ def constant_bits(text, words, name):
 
 
 def compare_operand(decoded, ours, text):
-    match = re.fullmatch(r"(-(?![\d.])|neg\()?(\|)?(sext\()?(?:lit\()?(.*?)[|)]*", text)
+    match = re.fullmatch(r"(-(?![\d.])|neg\()?(\|)?(sext\()?(?:lit(?:64)?\()?(.*?)[|)]*", text)
     negate, absolute, extend, text = match.groups()
+    if text.endswith((".l", ".h")):
+        if decoded["computed"]:
+            expect(PARTS[ours.part] == "WORD_1", text[-1] == "h", f"the half of {text}")
+        text = text[:-2]
+    text = "0" if text == "null" else text
     if decoded["computed"]:
         expect((ours.negate, ours.absolute), (bool(negate), bool(absolute)), "sign")
         if extend:
             expect(ours.fill, 1, "extension")
     if text in SPECIALS:
         expect(ours[:2], (SPECIAL, SPECIALS[text]), text)
+    elif register(text) and "f8f6f4" in decoded["name"] and "wmma" in decoded["name"]:
+        expect(ours[:2], register(text)[:2], text)  # the decoder takes the widest format
     elif register(text):
         expect(ours[:3], register(text), text)
     else:
         expect(ours.kind, CONSTANT, f"the kind of {text}")
         mask = 0xFFFF if re.search("^v_(?!pk|dot|mad_.32).*[biu]16$", decoded["name"]) else -1
         if decoded["computed"]:
-            theirs = constant_bits(text, ours.words, decoded["name"])
+            theirs = constant_bits(text, ours.words, decoded["name"], "lit64" in match[0])
             expect(ours.constant & mask, theirs & mask, text)
 
 
 def split(text):
     """The mnemonic, the operands and the modifiers."""
-    name, _, rest = text.partition(" ")
+    name, _, rest = re.sub(r" /\*.*?\*/", "", text).partition(" ")
     words = re.findall(r"(?:\([^)]*\)|\[[^\]]*\]|[^\s,])+,?", rest)
     count = sum(word.endswith(",") for word in words) + 1
     operands = [word.rstrip(",") for word in words[:count]]
     modifiers = dict(word.partition(":")[::2] for word in words[count:])
-    return re.sub("_(e32|e64|sdwa|dpp)$", "", name), operands, modifiers
+    return re.sub("dual_|(_e32|_e64|_sdwa|_dpp)+$", "", name), operands, modifiers
 
 
 def bit_list(text, width=1):
@@ -120,13 +129,28 @@ def compare_immediate(decoded, operands):
         fields = operands.pop(1 if "get" in name else 0)[6:-1].split(", ")
         number, shift, size = (fields + ["0", "32"])[:3]
         expect(ours >> 6, int(shift) | int(size) - 1 << 5, "bits")
-        if number in HARDWARE or ours & 63 in HARDWARE.values():
+        number = re.sub("HW_REG_(WAVE_)?", "", number)
+        if number in HARDWARE or ours & 63 == HARDWARE["MODE"]:
             expect(ours & 63, HARDWARE.get(number), "register")
+    elif name == "s_add_pc_i64":
+        expect(
+            ours % 2**32,
+            int(operands[0].replace("lit64", "").strip("lit()"), 0) % 2**32,
+            "distance",
+        )
+    elif name.startswith("s_sendmsg_rtn"):
+        expect(decoded["is_clock"], "GET_REALTIME" in operands.pop(), "clock")
     elif re.match("s_set_gpr_idx_(on|mode)", name):
         expect(ours, index_modes(operands.pop()), "modes")
     elif name.startswith("s_sendmsg"):
         expect(ours & 15 == 1, "MSG_INTERRUPT" in operands.pop(), "message")
-    elif operands and not any(operand[0] for operand in decoded["operands"]):
+    elif name.startswith("s_barrier_") and name != "s_barrier_wait":
+        pass
+    elif (
+        operands
+        and operands[-1] != "null"
+        and not any(operand[0] for operand in decoded["operands"])
+    ):
         expect(ours, int(operands.pop(), 0) & 0xFFFF, "field")
 
 
@@ -160,7 +184,9 @@ def access_size(name):
     if name.startswith("ds_"):
         return int(re.search(r"_(?:b|i|u|f|bf)(\d+)", name)[1]) // (4 if "_pk_" in name else 8)
     if "atomic" in name:
-        return 8 if re.search("_x2|f64", name) else 4
+        return 8 if re.search("_x2|64", name) else 4
+    if re.search(r"_[biu]\d+$", name):
+        return int(re.search(r"\d+$", name)[0]) // 8
     return (
         1 if "byte" in name else 2 if "short" in name else 4 * int(name.partition("dwordx")[2] or 1)
     )
@@ -172,20 +198,21 @@ def memory_operands(decoded, ours, operands, modifiers):
     result, _, address, data, base, offset = ours
     text = modifiers.pop("offset", "0")
     if name.startswith("s_") and "time" not in name and not register(operands[-1]):
-        text = operands.pop()
+        text = operands.pop().replace("null", text)
     if text.startswith("swizzle"):
         compare_swizzle(decoded["immediate"], text)
     else:
         pair = int(modifiers.pop("offset0", 0)) + 256 * int(modifiers.pop("offset1", 0))
         expect(decoded["immediate"], int(text, 0) + pair, "offset")
     bypasses = any([modifiers.pop(bit, None) == "" for bit in ("glc", "scc", "sc0", "sc1")])
-    if not re.search("time|permute|swizzle|_tr_", name):
+    bypasses |= modifiers.pop("scope", "SCOPE_CU") != "SCOPE_CU"
+    if not re.search("time|permute|swizzle|_tr|waveid", name):
         expect(decoded["coherent"], bypasses or bool(re.search("^ds_|atomic", name)), "coherence")
         expect(decoded["access_size"], access_size(name), "access size")
     expect(decoded["lds"], modifiers.pop("lds", None) == "" or "_lds_" in name, "lds")
-    for bit in "idxen", "offen":
+    for bit in "idxen", "offen", "scale_offset":
         expect(decoded[bit], modifiers.pop(bit, None) == "", bit)
-    for hint in "slc", "nt", "nv":
+    for hint in "slc", "dlc", "nt", "nv", "th":
         modifiers.pop(hint, None)
     if not name.startswith(("s_", "buffer_")):
         return [result, address, data, base]
@@ -195,19 +222,25 @@ def memory_operands(decoded, ours, operands, modifiers):
 
 
 def compare_dpp(decoded, modifiers):
-    control = None
+    control = selectors = None
     for key in list(modifiers):
         if key == "quad_perm":
             control = bit_list(modifiers.pop(key), 2)
         elif key == "row_bcast":
             control = 0x142 + (modifiers.pop(key) == "31")
+        elif key == "dpp8":
+            selectors = bit_list(modifiers.pop(key), 3)
         elif key in DPP:
             control = DPP[key] + int(modifiers.pop(key) or 0)
     theirs = None
     if control is not None:
         masks = [int(modifiers.pop(key), 0) for key in ("row_mask", "bank_mask")]
-        theirs = [control, *masks, "bound_ctrl" in modifiers]
-        modifiers.pop("bound_ctrl", None)
+        theirs = [control, *masks, 0]
+        expect(decoded["bound_ctrl"], bool(modifiers.pop("bound_ctrl", None)), "bound_ctrl")
+    elif selectors is not None:
+        theirs = [0x200, 15, 15, selectors]
+    if theirs:
+        expect(decoded["fi"], bool(modifiers.pop("fi", None)), "fi")
     expect(decoded.get("dpp"), theirs, "dpp")
 
 
@@ -222,6 +255,8 @@ def compare_parts(decoded, ours, modifiers):
         for operand, key in (result, "dst_sel"), (sources[0], "src0_sel"), (sources[1], "src1_sel"):
             expect(PARTS[operand.part], modifiers.pop(key, "DWORD"), key)
         expect(FILLS[result.fill], modifiers.pop("dst_unused", FILLS[0]), "dst_unused")
+    elif decoded["names_halves"]:
+        modifiers.pop("op_sel", None)
     else:
         present = [source for source in sources if source.kind] + [result]
         picks = sum((PARTS[operand.part] == "WORD_1") << i for i, operand in enumerate(present))
@@ -231,6 +266,9 @@ def compare_parts(decoded, ours, modifiers):
 
 def compare_vector_modifiers(decoded, ours, modifiers):
     compare_dpp(decoded, modifiers)
+    if re.match("v_permlanex?16(_var)?_b32", decoded["name"]):
+        theirs = bit_list(modifiers.pop("op_sel", "0")) & 3
+        expect(decoded["fi"] | decoded["bound_ctrl"] << 1, theirs, "op_sel")
     if not decoded["computed"] or "permlane" in decoded["name"]:
         modifiers.clear()
         return
@@ -244,21 +282,31 @@ def compare_vector_modifiers(decoded, ours, modifiers):
 def compare_fields(decoded, text):
     name, operands, modifiers = split(text)
     ours = [Operand(*fields) for fields in decoded["operands"]]
-    if name.startswith("v_mfma_scale"):
-        name, operands = name.replace("_scale", ""), operands[:-2]
-    expect(decoded["name"], name, "name")
-    if FIELDS_UNUSED.match(name):
+    decoded["names_halves"] = bool(re.search(r"\d\.[lh]", text))
+    if re.match("v_(mfma|wmma)_scale", name):
+        name, operands = re.sub("_scale(16)?", "", name), operands[:-2]
+    ours_name = re.sub("_gfx12$|^global_(?=cluster_)", "", decoded["name"])
+    expect(*(re.sub("_iu(?=[48]$)", "_i", each) for each in (ours_name, name)), "name")
+    if decoded["no_effect"] or name.startswith("s_endpgm"):
         return
     if name.startswith("v_"):
         compare_vector_modifiers(decoded, ours, modifiers)
     elif re.search("^ds_(?!nop)|load|store|atomic|time", name):
-        decoded["returns"] = "glc" in modifiers or "sc0" in modifiers
+        decoded["returns"] = bool(re.search(r" (glc|sc0)|_RETURN", text))
         ours = memory_operands(decoded, ours, operands, modifiers)
     else:
         compare_immediate(decoded, operands)
     expect({}, modifiers, "other modifiers")
+    if name.startswith("v_cmpx") and len(operands) == 2:
+        expect(ours.pop(0)[:2], (SCALAR, NAMED["exec"]), "result")
+    # As a result, the null register is no operand. As a source it is the constant 0.
+    results = (not name.startswith(("s_cmp", "s_bitcmp", "v_cmpx"))) + bool(CARRIES.search(name))
+    if not ours[0].kind or CARRIES.search(name):
+        operands = [text for i, text in enumerate(operands) if text != "null" or i >= results]
     ours = [operand for operand in ours if operand.kind]
     operands = [operand for operand in operands if operand != "off"]
+    if name == "v_cndmask_b32" and len(operands) == 3:  # a dual one implies vcc_lo
+        operands.append("vcc_lo")
     if IMPLIED_LAST.search(name) and "mfmac" not in name:
         ours = ours[: len(operands)]
     expect(len(ours), len(operands), "operand count")
@@ -269,13 +317,17 @@ def compare_fields(decoded, text):
 def compare(decoded, words, text):
     expect(decoded and decoded["size"], 4 * len(words.split()), "length")
     if decoded["steps"]:
-        compare_fields(decoded, text)
+        first, is_dual, second = text.partition(" :: ")
+        compare_fields(decoded, first)
+        expect("second" in decoded, bool(is_dual), "dual issue")
+        if is_dual:
+            compare_fields({**decoded, **decoded["second"]}, second)
 
 
 def is_wait_loop(texts):
     if any(re.search("^\\w*(store|ds_write|endpgm)", text) for text in texts):
         return False
-    return any(re.search("^s_sleep|load.* (glc|scc|sc0|sc1)|atomic", text) for text in texts)
+    return any(re.search("^s_sleep|load.* (glc|scc|sc0|sc1|scope:)|atomic", text) for text in texts)
 
 
 def read_listing(lines):
@@ -299,14 +351,16 @@ def read_listing(lines):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=["gfx90a", "gfx942", "gfx950"])
+    parser.add_argument("target", help="such as gfx942 or gfx1100")
+    parser.add_argument("--wave64", action="store_true", help="on a GPU that also has wave32")
     parser.add_argument("--decoder", default="build/tests/print_instructions")
     options = parser.parse_args()
     counts, texts, loops = read_listing(sys.stdin)
     if not counts:
         sys.exit("no instructions in the listing")
+    lanes = "64" if options.wave64 or options.target.startswith("gfx9") else "32"
     output = subprocess.check_output(
-        [options.decoder, options.target], input="\n".join(texts), text=True
+        [options.decoder, options.target, lanes], input="\n".join(texts), text=True
     )
     disagreements, unsupported = 0, set()
     for words, line in zip(texts, output.splitlines()):

@@ -84,6 +84,20 @@ FUNCTION quotients(u64 a, u64 b)
 	return h;
 }
 
+/* Without optimisation, LLVM 23 miscompiles the builtin from gfx11 on: it copies only 16 bits. */
+FUNCTION swap_bytes(u64 a)
+{
+#ifdef __OPTIMIZE__
+	return __builtin_bswap64(a);
+#else
+	u64 swapped = 0;
+
+	for (int i = 0; i < 64; i += 8)
+		swapped = swapped << 8 | (a >> i & 0xff);
+	return swapped;
+#endif
+}
+
 FUNCTION bits(u64 a, u64 b)
 {
 	u32 x = (u32)a, n = (u32)b & 31;
@@ -91,7 +105,7 @@ FUNCTION bits(u64 a, u64 b)
 
 	MIX(__builtin_popcountll(a)), MIX(__builtin_popcount(~x)), MIX(__builtin_ffs((i32)x));
 	MIX(a ? __builtin_clzll(a) : 64), MIX(b ? __builtin_ctzll(b) : 64);
-	MIX(x ? __builtin_clz(x) : -1), MIX(__builtin_bswap64(a)), MIX(__builtin_clrsb((i32)x));
+	MIX(x ? __builtin_clz(x) : -1), MIX(swap_bytes(a)), MIX(__builtin_clrsb((i32)x));
 	MIX(x & ((1U << n) - 1)), MIX(x | 1U << n), MIX(a >> (b & 63) & 1 ? b : a);
 	MIX((x & 0xffff) | (u32)b << 16), MIX(a & 0xffffffff80000000), MIX(b ^ 0x80000001);
 	MIX((i64)a < -100000), MIX(a > 0x90000000);

@@ -21,7 +21,8 @@ static uint64_t lane_value(const struct vector *words, unsigned size, size_t lan
 
 static bool access_lane(struct test_machine *wave, struct access *access, size_t lane)
 {
-	unsigned size = MIN(access->size, 4), stride = access->space == SPACE_PRIVATE ? 256 : 4;
+	unsigned size = MIN(access->size, 4),
+		 stride = access->space == SPACE_PRIVATE ? private_row_size(&wave->machine) : 4;
 	uint64_t operand = 0, expected = 0, old = 0;
 	uint8_t *places[16] = { 0 };
 
@@ -79,9 +80,11 @@ static uint64_t read_clock(__attribute__((unused)) struct bus *bus)
 	return 0x123456789;
 }
 
-struct test_machine *test_machine_create(enum gpu_isa isa)
+struct test_machine *test_machine_create(enum gpu_isa isa, unsigned lane_count)
 {
-	const uint64_t swizzled = UINT64_C(1) << 63, all_lanes_unchecked = 0x00ea4facffffffff;
+	const uint64_t swizzled = UINT64_C(1) << 63,
+		       all_lanes_unchecked =
+			       lane_count == 32 ? 0x00ca4facffffffff : 0x00ea4facffffffff;
 	struct test_machine *wave = xcalloc(1, sizeof(*wave));
 	uint64_t scratch = TEST_MEMORY_START + TEST_SCRATCH_OFFSET;
 
@@ -89,13 +92,16 @@ struct test_machine *test_machine_create(enum gpu_isa isa)
 				  .fill_vector = fill_with_zeros,
 				  .clock = read_clock };
 	wave->isa = isa;
-	wave->machine.lane_count = MAX_LANES;
+	wave->machine.lane_count = lane_count;
 	wave->machine.vectors = wave->vectors;
 	wave->machine.lds_aperture = (struct address_range){ TEST_LDS_APERTURE, UINT64_C(1) << 32 };
 	wave->machine.private_aperture =
 		(struct address_range){ TEST_PRIVATE_APERTURE, UINT64_C(1) << 32 };
-	test_set_pair(wave, SREG_EXEC, UINT64_MAX);
-	test_set_pair(wave, SREG_FLAT_SCRATCH, scratch);
+	if (isa == ISA_GFX1250)
+		wave->machine.private_aperture =
+			(struct address_range){ UINT64_C(1) << 60, UINT64_C(1) << 57 };
+	test_set_pair(wave, SREG_EXEC, low_bits(lane_count));
+	test_set_pair(wave, scratch_base_sreg(isa), scratch);
 	test_set_pair(wave, 0, scratch | swizzled);
 	test_set_pair(wave, 2, all_lanes_unchecked);
 	return wave;
@@ -129,10 +135,12 @@ void test_set_vector(struct test_machine *wave, unsigned number, uint32_t first,
 
 enum step_result test_step(struct test_machine *wave, struct test_code code)
 {
+	char text[INSTRUCTION_NAME_SIZE];
 	struct instruction instruction;
 
-	assert_true(instruction_decode(wave->isa, &code.bits, sizeof(code.bits), &instruction));
-	const char *name = instruction_name(&instruction);
+	assert_true(instruction_decode(wave->isa, wave->machine.lane_count, &code.bits,
+				       sizeof(code.bits), &instruction));
+	const char *name = instruction_name(&instruction, text);
 
 	if (name && strncmp(code.text, name, strlen(name)) != 0)
 		fail_msg("%s decodes as %s", code.text, name);

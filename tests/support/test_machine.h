@@ -30,7 +30,7 @@ struct test_machine {
 };
 
 /* Every lane is active, scratch is set up both ways, and all else is zero. free() ends it. */
-struct test_machine *test_machine_create(enum gpu_isa isa);
+struct test_machine *test_machine_create(enum gpu_isa isa, unsigned lane_count);
 
 void test_set_pair(struct test_machine *wave, unsigned number, uint64_t value);
 uint64_t test_get_pair(const struct test_machine *wave, unsigned number);
@@ -42,21 +42,24 @@ void test_set_vector(struct test_machine *wave, unsigned number, uint32_t first,
 /* An instruction as a reader knows it, and as `llvm-mc -show-encoding` gives it. */
 struct test_code {
 	const char *text;
-	uint64_t bits;
+	unsigned __int128 bits __attribute__((packed));
 };
 
 #define ASM(text, bits) ((struct test_code){ text, bits })
+/* For more than two words. */
+#define LONG_ASM(text, bits, more_bits) ASM(text, (unsigned __int128)(more_bits) << 64 | (bits))
 
 enum step_result test_step(struct test_machine *wave, struct test_code code);
 /* The step must give STEP_NEXT. */
 void test_run(struct test_machine *wave, struct test_code code);
 
-/* A test with a gfx950 `wave`. */
-#define WAVE_TEST(name)                                                                \
+/* A test with a `wave`. */
+#define WAVE_TEST(name) WAVE_TEST_ON(name, ISA_GFX950, 64)
+#define WAVE_TEST_ON(name, isa, lanes)                                                 \
 	static void name##_body(struct test_machine *wave);                            \
 	TEST(name)                                                                     \
 	{                                                                              \
-		AUTO_FREE struct test_machine *wave = test_machine_create(ISA_GFX950); \
+		AUTO_FREE struct test_machine *wave = test_machine_create(isa, lanes); \
 		name##_body(wave);                                                     \
 	}                                                                              \
 	static void name##_body(struct test_machine *wave)

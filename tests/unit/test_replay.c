@@ -486,10 +486,10 @@ TEST(a_barrier_is_known_by_its_pc_or_its_bit)
 
 TEST(stopped_waves_and_other_families_are_not_replayed)
 {
-	bench.device = (struct gpu_device){ .vendor = &amdgpu_vendor,
-					    .family = gpu_family_find(110000),
-					    .target = "gfx1100" };
-	assert_non_null(strstr(replay(masked, WAVE_UNKNOWN, 0)->reason, "gfx1100"));
+	static const struct gpu_vendor without_stepper;
+
+	bench.device = (struct gpu_device){ .vendor = &without_stepper, .target = "gpu9000" };
+	assert_non_null(strstr(replay(masked, WAVE_UNKNOWN, 0)->reason, "gpu9000"));
 	bench.wave.stop = WAVE_PAGE_FAULT;
 	replay(masked, WAVE_STOPPED, 0);
 }

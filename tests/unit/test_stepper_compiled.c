@@ -30,6 +30,7 @@ static const struct function {
 struct call {
 	struct test_machine *wave;
 	const struct function *function;
+	bool has_flat_scratch;
 	uint64_t exec, arguments[MAX_LANES][3];
 	enum address_space spaces[MAX_LANES];
 	uint64_t areas[MAX_LANES][AREA_SIZE / 8];
@@ -87,11 +88,22 @@ static uint64_t random_argument(uint64_t *seed)
 static uint8_t *area_word(const struct call *call, size_t lane, unsigned word)
 {
 	if (call->spaces[lane] == SPACE_PRIVATE)
-		return &call->wave->memory[TEST_SCRATCH_OFFSET + (word * MAX_LANES + lane) * 4];
+		return &call->wave->memory[TEST_SCRATCH_OFFSET +
+					   (word * call->wave->machine.lane_count + lane) * 4];
 	uint8_t *areas = call->spaces[lane] == SPACE_LDS ? call->wave->lds + AREA_SIZE :
 							   call->wave->memory + AREAS_OFFSET;
 
 	return areas + lane * AREA_SIZE + word * 4;
+}
+
+/* On gfx1250, the flat address of private memory is its process address with the lane on top. */
+static uint64_t private_area(const struct test_machine *wave, uint64_t lane)
+{
+	uint64_t start = wave->machine.private_aperture.start;
+
+	return wave->isa == ISA_GFX1250 ?
+		       start | lane << 52 | (TEST_MEMORY_START + TEST_SCRATCH_OFFSET) / 32 :
+		       start;
 }
 
 static void place_area(struct call *call, size_t lane, uint64_t *seed)
@@ -100,7 +112,7 @@ static void place_area(struct call *call, size_t lane, uint64_t *seed)
 	const uint64_t addresses[] = {
 		[SPACE_GLOBAL] = TEST_MEMORY_START + AREAS_OFFSET + lane * AREA_SIZE,
 		[SPACE_LDS] = TEST_LDS_APERTURE + (lane + 1) * AREA_SIZE,
-		[SPACE_PRIVATE] = TEST_PRIVATE_APERTURE,
+		[SPACE_PRIVATE] = private_area(call->wave, lane),
 	};
 
 	call->spaces[lane] = strstr(name, "flat") ? (enum address_space)(random_next(seed) % 3) :
@@ -133,7 +145,8 @@ static void prepare(struct call *call, uint64_t *seed)
 	}
 	test_set_pair(wave, SREG_EXEC, call->exec);
 	test_set_pair(wave, SREG_RETURN, 0);
-	wave->machine.sregs[SREG_STACK] = STACK_START * (wave->isa == ISA_GFX90A ? MAX_LANES : 1);
+	wave->machine.sregs[SREG_STACK] =
+		STACK_START * (call->has_flat_scratch ? 1 : wave->machine.lane_count);
 	wave->machine.mode = 0xf0; /* denormals are kept */
 }
 
@@ -143,16 +156,18 @@ static void run_to_return(const struct call *call)
 
 	for (unsigned steps = 0; wave->machine.pc; steps++) {
 		uint64_t offset = wave->machine.pc - TEST_MEMORY_START;
+		char name[INSTRUCTION_NAME_SIZE];
 		struct instruction instruction;
 
 		assert_true(steps < STEP_LIMIT && offset < AREAS_OFFSET);
-		assert_true(instruction_decode(wave->isa, &wave->memory[offset],
-					       MAX_INSTRUCTION_SIZE, &instruction));
+		assert_true(instruction_decode(wave->isa, wave->machine.lane_count,
+					       &wave->memory[offset], MAX_INSTRUCTION_SIZE,
+					       &instruction));
 		enum step_result result = machine_step(&wave->machine, &wave->bus, &instruction);
 
 		if (result >= STEP_END)
 			fail_msg("%s: %s at %#lx gave %d", call->function->name,
-				 instruction_name(&instruction), offset, result);
+				 instruction_name(&instruction, name), offset, result);
 	}
 }
 
@@ -175,10 +190,10 @@ static void check_lane(struct call *call, size_t lane)
 				    (uint8_t *)call->areas[lane] + word * 4, 4);
 }
 
-static void check_object(enum gpu_isa isa, const char *name)
+static void check_object(const struct gpu_family *family, unsigned lanes, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/tests/isa/%s.co", SOURCE_DIR, name);
-	AUTO_FREE struct test_machine *wave = test_machine_create(isa);
+	AUTO_FREE char *path = xasprintf("%s/isa/%s.co", BINARY_DIR, name);
+	AUTO_FREE struct test_machine *wave = test_machine_create(family->isa, lanes);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	uint64_t seed = 1;
@@ -187,8 +202,9 @@ static void check_object(enum gpu_isa isa, const char *name)
 	load_object(elf, wave);
 	for (size_t i = 0; i < COUNT_OF(functions) * ROUNDS; i++) {
 		const uint64_t masks[] = { UINT64_MAX, random_next(&seed) | 1U << 9,
-					   UINT64_C(1) << random_next(&seed) % MAX_LANES };
-		struct call call = { wave, &functions[i / ROUNDS], .exec = masks[i % 3] };
+					   UINT64_C(1) << random_next(&seed) % lanes };
+		struct call call = { wave, &functions[i / ROUNDS], family->flat_scratch,
+				     .exec = masks[i % 3] & low_bits(lanes) };
 
 		prepare(&call, &seed);
 		wave->machine.pc = find_symbol(elf, call.function->name);
@@ -200,26 +216,27 @@ static void check_object(enum gpu_isa isa, const char *name)
 	elf_end(elf);
 }
 
-#define OBJECT_TEST(isa, target, level)                \
-	TEST(target##_##level)                         \
-	{                                              \
-		check_object(isa, #target "-" #level); \
-	}
+/* clang-format off */
+#define EACH_TARGET(X) \
+	X(gfx908, 90008, 64) X(gfx90a, 90010, 64) X(gfx942, 90402, 64) X(gfx950, 90500, 64) \
+	X(gfx1010, 100100, 32) X(gfx1030, 100300, 32) X(gfx1030, 100300, 64) \
+	X(gfx1100, 110000, 32) X(gfx1100, 110000, 64) X(gfx1151, 110501, 32) \
+	X(gfx1201, 120001, 32) X(gfx1201, 120001, 64) X(gfx1250, 120500, 32)
 
-OBJECT_TEST(ISA_GFX90A, gfx90a, O0)
-OBJECT_TEST(ISA_GFX90A, gfx90a, O2)
-OBJECT_TEST(ISA_GFX942, gfx942, O0)
-OBJECT_TEST(ISA_GFX942, gfx942, O2)
-OBJECT_TEST(ISA_GFX950, gfx950, O0)
-OBJECT_TEST(ISA_GFX950, gfx950, O2)
+#define DEFINE_TEST(target, version, lanes) \
+	TEST(target##_wave##lanes) \
+	{ \
+		check_object(gpu_family_find(version), lanes, #target "-wave" #lanes "-O2"); \
+		check_object(gpu_family_find(version), lanes, #target "-wave" #lanes "-O0"); \
+	}
+#define LIST_TEST(target, version, lanes) cmocka_unit_test(target##_wave##lanes),
+/* clang-format on */
+
+EACH_TARGET(DEFINE_TEST)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(gfx90a_O0), cmocka_unit_test(gfx90a_O2),
-		cmocka_unit_test(gfx942_O0), cmocka_unit_test(gfx942_O2),
-		cmocka_unit_test(gfx950_O0), cmocka_unit_test(gfx950_O2),
-	};
+	const struct CMUnitTest tests[] = { EACH_TARGET(LIST_TEST) };
 
 	elf_version(EV_CURRENT);
 	return cmocka_run_group_tests(tests, NULL, NULL);

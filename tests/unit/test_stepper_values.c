@@ -329,26 +329,11 @@ TEST(cut_and_foreign_bytes_do_not_decode)
 	struct instruction instruction;
 
 	for (size_t size = 0; size <= sizeof(move_literal); size++)
-		assert_int_equal(instruction_decode(ISA_GFX942, move_literal, size, &instruction),
-				 size == sizeof(move_literal));
-	assert_false(instruction_decode(ISA_NONE, move_literal, 8, &instruction));
-	assert_false(instruction_decode(ISA_GFX942, &nothing, 4, &instruction));
-}
-
-TEST(tables_are_sorted)
-{
-	const struct opcode_table tables[] = {
-		sop2_opcodes, sopk_opcodes,    sop1_opcodes,   sopc_opcodes,
-		sopp_opcodes, smem_opcodes,    vop2_opcodes,   vop1_opcodes,
-		vopc_opcodes, vop3_opcodes,    vop3p_opcodes,  ds_opcodes,
-		flat_opcodes, scratch_opcodes, global_opcodes, mubuf_opcodes,
-	};
-
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		for (const struct opcode *row = tables[i].rows + 1;
-		     row < tables[i].rows + tables[i].count; row++)
-			assert_true(row[-1].code < row->code ||
-				    (row[-1].code == row->code && !(row[-1].isas & row->isas)));
+		assert_int_equal(
+			instruction_decode(ISA_GFX942, 64, move_literal, size, &instruction),
+			size == sizeof(move_literal));
+	assert_false(instruction_decode(ISA_NONE, 64, move_literal, 8, &instruction));
+	assert_false(instruction_decode(ISA_GFX942, 64, &nothing, 4, &instruction));
 }
 
 int main(void)
@@ -363,7 +348,6 @@ int main(void)
 		cmocka_unit_test(registers_are_indexed),
 		cmocka_unit_test(control_moves_the_pc_or_holds_it),
 		cmocka_unit_test(cut_and_foreign_bytes_do_not_decode),
-		cmocka_unit_test(tables_are_sorted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -215,7 +215,7 @@ static enum step_result step(struct run *run)
 	struct instruction instruction;
 	uint64_t pc = machine->pc;
 
-	assert_true(instruction_decode(run->machine->isa,
+	assert_true(instruction_decode(run->machine->isa, machine->lane_count,
 				       run->machine->memory + (pc - TEST_MEMORY_START),
 				       MAX_INSTRUCTION_SIZE, &instruction));
 
@@ -242,7 +242,7 @@ static struct run run_kernel(struct code_image *image, uint32_t gfx_target_versi
 			   .device.family = gpu_family_find(gfx_target_version) };
 	struct code_map map = { 0 };
 
-	run.machine = test_machine_create(run.device.family->isa);
+	run.machine = test_machine_create(run.device.family->isa, MAX_LANES);
 	code_map_add(&map, image, TEST_MEMORY_START, 0);
 
 	struct unwinder *unwinder = unwinder_create(&map, &run.memory);

@@ -1,4 +1,3 @@
-/* gfx9 instructions, by way of the stepper's decoder. */
 #include "analyze/amdgpu/unwind/effect.h"
 
 #include "schema/amdgpu/isa/instruction.h"
@@ -27,7 +26,8 @@ static enum effect_kind data_kind(const struct instruction *instruction)
 	const struct operand *sources = instruction->sources;
 	bool has_third = sources[2].kind != OPERAND_NONE;
 
-	if (instruction->dpp.enabled || instruction->clamp || instruction->output_scale ||
+	if (instruction->dpp.enabled || instruction->encoding == ENCODING_VOPD ||
+	    instruction->clamp || instruction->output_scale ||
 	    instruction->opcode->flags & (HALF | PACKED | FLOAT) ||
 	    !is_plain(&instruction->destination) || !is_plain(&sources[0]) ||
 	    !is_plain(&sources[1]))
@@ -36,6 +36,7 @@ static enum effect_kind data_kind(const struct instruction *instruction)
 	switch (instruction->operation) {
 	case OP_MOVE: return EFFECT_MOVE;
 	case OP_ADD: return has_third ? EFFECT_WRITE : EFFECT_ADD;
+	case OP_ADD_64: return EFFECT_ADD; /* far branches need only its low word */
 	case OP_SUB: return has_third ? EFFECT_WRITE : EFFECT_SUBTRACT;
 	case OP_AND: return EFFECT_AND;
 	case OP_OR: return EFFECT_OR;
@@ -79,7 +80,7 @@ static void describe_access(const struct instruction *instruction, struct effect
 	effect->kind = instruction->operation == OP_LOAD ? EFFECT_LOAD : EFFECT_STORE;
 	if (is_whole)
 		effect->data = term_from(&sources[SOURCE_DATA]);
-	if (!base.constant && !(base.count && lanes.count))
+	if (!base.constant && !instruction->scales_offset && !(base.count && lanes.count))
 		effect->address = base.count ? base : lanes;
 }
 
@@ -118,29 +119,31 @@ static void describe(const struct instruction *instruction, struct effect *effec
 			effect->kind = EFFECT_MOVE;
 		return;
 	case OP_INDEXING_ON:
+	case OP_SET_VECTOR_BANKS:
 		effect->possible[0] = vectors;
 		return;
 	case OP_MOVE_TO_INDEXED:
-		effect->possible[0] = term_of(effect->result.reg, REG_VCC);
+		effect->possible[0] = instruction->encoding < ENCODING_VOP2 ?
+					      term_of(effect->result.reg, REG_VCC) :
+					      vectors;
 		return;
 	default:
 		effect->kind = data_kind(instruction);
-		if (opcode->flags & WRITES_EXEC && !effect->saves_exec)
-			effect->other_result = term_of(REG_EXEC, 2);
+		if (instruction->encoding == ENCODING_VOPD)
+			effect->other_result = term_from(&instruction->second.destination);
+		else if (opcode->flags & WRITES_EXEC && !effect->saves_exec &&
+			 effect->result.reg != REG_EXEC)
+			effect->other_result = term_of(REG_EXEC, effect->result.count ?: 2);
 	}
 }
 
 bool effect_decode(const struct code_target *target, const uint8_t *bytes, size_t size,
 		   struct effect *effect)
 {
-	/* Older members of gfx9 encode all that matters here as gfx90a does. */
-	enum gpu_isa isa = target->family->isa ?: ISA_GFX90A;
 	struct instruction instruction;
 
 	*effect = (struct effect){ 0 };
-	if (target->family->generation > GFX9)
-		return effect_decode_rdna(target, bytes, size, effect);
-	if (!instruction_decode(isa, bytes, size, &instruction))
+	if (!instruction_decode(target->family->isa, target->lane_count, bytes, size, &instruction))
 		return false;
 	effect->size = instruction.size;
 	describe(&instruction, effect);

@@ -68,7 +68,3 @@ static inline struct term term_constant(int32_t constant)
 /* False if the bytes are no instruction. */
 bool effect_decode(const struct code_target *target, const uint8_t *bytes, size_t size,
 		   struct effect *effect);
-
-/* For gfx10 and later. EFFECT starts as all zeros. */
-bool effect_decode_rdna(const struct code_target *target, const uint8_t *bytes, size_t size,
-			struct effect *effect);

@@ -1,6 +1,36 @@
 /* The addresses of vector memory instructions, in each space. */
 #include "schema/amdgpu/isa/access.h"
 
+struct buffer_resource read_descriptor(const struct step *step)
+{
+	enum { UNCHECKED = 2 };
+	enum gpu_isa isa = step->instruction->isa;
+	unsigned number = step->instruction->sources[SOURCE_BASE].number;
+	struct scalar low = read_pair(step->machine, number),
+		      high = read_pair(step->machine, number + 2);
+	struct buffer_resource buffer = { .has_format = high.value >> 32,
+					  .taint = scalar_taint(low) | scalar_taint(high) };
+
+	if (isa == ISA_GFX1250) {
+		buffer.base = low.value & low_bits(57);
+		buffer.records = low.value >> 57 | (high.value & low_bits(38)) << 7;
+		buffer.stride = bit_field(high.value, 57, 44);
+		/* A scaled stride is not stepped either. */
+		buffer.swizzled = bit_field(high.value, 60, 58);
+		return buffer;
+	}
+	buffer.base = low.value & low_bits(48);
+	buffer.stride = bit_field(low.value, 61, 48);
+	buffer.swizzled = bit_field(low.value, 63, isa >= ISA_GFX11 ? 62 : 63);
+	buffer.records = (uint32_t)high.value;
+	buffer.index_stride = 8U << bit_field(high.value, 54, 53);
+	buffer.adds_lane = bit_field(high.value, 55, 55);
+	if (isa >= ISA_GFX10 && bit_field(high.value, 61, 60) == UNCHECKED && buffer.records &&
+	    step->instruction->encoding == ENCODING_MUBUF)
+		buffer.records = UINT32_MAX;
+	return buffer;
+}
+
 static uint64_t immediate_offset(const struct step *step)
 {
 	return (uint64_t)(int64_t)step->instruction->immediate;
@@ -65,7 +95,7 @@ static enum step_result access_private(const struct step *step, struct access *a
 
 static enum step_result access_scratch(const struct step *step, struct access *access)
 {
-	struct scalar base = read_pair(step->machine, SREG_FLAT_SCRATCH);
+	struct scalar base = read_pair(step->machine, scratch_base_sreg(step->instruction->isa));
 
 	access->address_taint |= scalar_taint(base);
 	return access_private(step, access, base.value);
@@ -82,25 +112,48 @@ static void sum_addresses(const struct step *step, struct access *access)
 	uint64_t shared = base.value + immediate_offset(step);
 	struct lanes lanes = step->lanes;
 
-	each_in_run(lane, lanes)
-		access->addresses[lane] = wide_value(own, lane) + shared;
+	if (step->instruction->isa == ISA_GFX1250 && address->words == 1) {
+		/* Here a lane's offset is signed. */
+		int64_t scale = step->instruction->scales_offset ? access->size : 1;
+
+		each_in_run(lane, lanes)
+			access->addresses[lane] =
+				(uint64_t)((int32_t)own.words[0]->values[lane] * scale) + shared;
+	} else {
+		each_in_run(lane, lanes)
+			access->addresses[lane] = wide_value(own, lane) + shared;
+	}
 	access->address_taint = scalar_taint(base) | lanes_taint(own.words[0], lanes.mask) |
 				lanes_taint(own.words[1], lanes.mask);
 }
 
-/* The lanes whose addresses lie in APERTURE. Those addresses become offsets. */
-static uint64_t claim_lanes(struct access *access, struct lanes lanes,
-			    struct address_range aperture)
+/* The lanes whose addresses lie in APERTURE. */
+static uint64_t lanes_within(const struct access *access, struct lanes lanes,
+			     struct address_range aperture)
 {
 	uint64_t claimed = 0;
 
-	each_in_run(lane, lanes) {
-		if (range_holds(aperture, access->addresses[lane])) {
-			access->addresses[lane] = (uint32_t)access->addresses[lane];
-			claimed |= UINT64_C(1) << lane;
+	each_in_run(lane, lanes)
+		claimed |= (uint64_t)range_holds(aperture, access->addresses[lane]) << lane;
+	return claimed & lanes.mask;
+}
+
+/* The low word of a flat address is the private offset, except on gfx1250. There a lane can also
+ * reach the private memory of others, which is not stepped. */
+static enum step_result access_flat_private(const struct step *step, struct access *access)
+{
+	if (step->instruction->isa == ISA_GFX1250) {
+		struct scalar base = flat_scratch_base(step->machine);
+
+		if (scalar_taint(base) & TAINT_UNKNOWN)
+			return STEP_UNKNOWN_INPUT;
+		each_lane(lane, access->lanes) {
+			access->addresses[lane] -= base.value + (lane << FLAT_SCRATCH_LANE_SHIFT);
+			if (access->addresses[lane] >> 32)
+				return STEP_UNSUPPORTED;
 		}
 	}
-	return claimed & lanes.mask;
+	return access_scratch(step, access);
 }
 
 static enum step_result access_some_lanes(const struct step *step, const struct access *all,
@@ -113,7 +166,10 @@ static enum step_result access_some_lanes(const struct step *step, const struct 
 	access.lanes = lanes;
 	access.space = space;
 	access.coherent |= space == SPACE_LDS;
-	return space == SPACE_PRIVATE ? access_scratch(step, &access) : send_access(step, &access);
+	each_lane(lane, space == SPACE_LDS ? lanes : 0)
+		access.addresses[lane] = (uint32_t)access.addresses[lane];
+	return space == SPACE_PRIVATE ? access_flat_private(step, &access) :
+					send_access(step, &access);
 }
 
 static enum step_result access_flat(const struct step *step, struct access *access)
@@ -121,14 +177,14 @@ static enum step_result access_flat(const struct step *step, struct access *acce
 	const struct machine *machine = step->machine;
 	uint64_t first = access->addresses[step->lanes.begin], all = access->lanes;
 
-	/* An aperture has only one high word. */
+	/* Addresses with the same high word lie in the same space. */
 	if (!(varying_address_bits(access->addresses, all) >> 32) &&
 	    !range_holds(machine->lds_aperture, first))
 		return range_holds(machine->private_aperture, first) ?
-			       access_scratch(step, access) :
+			       access_flat_private(step, access) :
 			       send_access(step, access);
-	uint64_t lds = claim_lanes(access, step->lanes, machine->lds_aperture);
-	uint64_t private = claim_lanes(access, step->lanes, machine->private_aperture) & ~lds;
+	uint64_t lds = lanes_within(access, step->lanes, machine->lds_aperture);
+	uint64_t private = lanes_within(access, step->lanes, machine->private_aperture) & ~lds;
 	enum step_result result = access_some_lanes(step, access, SPACE_PRIVATE, private);
 
 	if (result == STEP_NEXT)
@@ -215,12 +271,13 @@ static enum step_result access_checked(const struct step *step, struct access *a
 	return result;
 }
 
-static bool describes_scratch(const struct machine *machine, const struct buffer_resource *buffer)
+static bool describes_scratch(const struct step *step, const struct buffer_resource *buffer)
 {
-	struct scalar scratch = read_pair(machine, SREG_FLAT_SCRATCH);
+	struct scalar scratch = read_pair(step->machine, scratch_base_sreg(step->instruction->isa));
 
 	if (buffer->has_format)
-		return buffer->swizzled && buffer->adds_lane && buffer->index_stride == MAX_LANES;
+		return buffer->swizzled && buffer->adds_lane &&
+		       buffer->index_stride == step->machine->lane_count;
 	/* The writer of a core may fill in only the base. */
 	return buffer->base && buffer->base == scratch.value &&
 	       !(scalar_taint(scratch) & TAINT_UNKNOWN);
@@ -231,8 +288,7 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 {
 	const struct instruction *instruction = step->instruction;
 	const struct operand *address = &instruction->sources[SOURCE_ADDRESS];
-	struct buffer_resource buffer =
-		read_descriptor(step->machine, instruction->sources[SOURCE_BASE].number);
+	struct buffer_resource buffer = read_descriptor(step);
 	struct scalar shared = read_scalar(step->machine, &instruction->sources[SOURCE_OFFSET]);
 	const struct vector *index =
 		instruction->has_index ? read_word(step, address, 0, NULL) : &zero_vector;
@@ -249,7 +305,7 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 		return STEP_UNKNOWN_INPUT;
 	each_in_run(lane, lanes)
 		access->addresses[lane] = offset->values[lane] + immediate;
-	if (!instruction->has_index && describes_scratch(step->machine, &buffer))
+	if (!instruction->has_index && describes_scratch(step, &buffer))
 		return access_private(step, access, base);
 	if (buffer.swizzled || buffer.adds_lane)
 		return STEP_UNSUPPORTED;
@@ -259,7 +315,9 @@ static enum step_result access_buffer(const struct step *step, struct access *ac
 		if (instruction->has_index && buffer.stride)
 			room[lane] = index->values[lane] < buffer.records ? UINT32_MAX : 0;
 		else
-			room[lane] = at < buffer.records ? buffer.records - (uint32_t)at : 0;
+			room[lane] = at < buffer.records ?
+					     (uint32_t)MIN(buffer.records - at, UINT32_MAX) :
+					     0;
 		access->addresses[lane] += base + (uint64_t)index->values[lane] * buffer.stride;
 	}
 	return access_checked(step, access, room);

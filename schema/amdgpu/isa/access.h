@@ -5,26 +5,14 @@
 
 struct buffer_resource {
 	uint64_t base;
-	uint32_t stride, records, index_stride;
+	uint64_t records;
+	uint32_t stride, index_stride;
 	bool swizzled, adds_lane, has_format;
 	taint_t taint;
 };
 
-static inline struct buffer_resource read_descriptor(const struct machine *machine, unsigned number)
-{
-	struct scalar low = read_pair(machine, number), high = read_pair(machine, number + 2);
-
-	return (struct buffer_resource){
-		.base = low.value & low_bits(48),
-		.stride = bit_field(low.value, 61, 48),
-		.swizzled = bit_field(low.value, 63, 63),
-		.records = (uint32_t)high.value,
-		.index_stride = 8U << bit_field(high.value, 54, 53),
-		.adds_lane = bit_field(high.value, 55, 55),
-		.has_format = high.value >> 32,
-		.taint = scalar_taint(low) | scalar_taint(high),
-	};
-}
+/* The descriptor that a buffer instruction names. */
+struct buffer_resource read_descriptor(const struct step *step);
 
 /* Sets all but the addresses and the data. */
 static inline void begin_access(const struct step *step, struct access *access)

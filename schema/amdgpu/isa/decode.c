@@ -1,54 +1,27 @@
 /* Tells the encodings apart, and decodes operands and the scalar encodings. */
 #include "schema/amdgpu/isa/decode.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#include "schema/base/search.h"
-
-static const struct {
-	const struct opcode_table *table;
-	uint8_t size;
-} encodings[ENCODING_COUNT] = {
-	[ENCODING_SOP2] = { &sop2_opcodes, 4 },
-	[ENCODING_SOPK] = { &sopk_opcodes, 4 },
-	[ENCODING_SOP1] = { &sop1_opcodes, 4 },
-	[ENCODING_SOPC] = { &sopc_opcodes, 4 },
-	[ENCODING_SOPP] = { &sopp_opcodes, 4 },
-	[ENCODING_SMEM] = { &smem_opcodes, 8 },
-	[ENCODING_VOP2] = { &vop2_opcodes, 4 },
-	[ENCODING_VOP1] = { &vop1_opcodes, 4 },
-	[ENCODING_VOPC] = { &vopc_opcodes, 4 },
-	[ENCODING_VOP3] = { &vop3_opcodes, 8 },
-	[ENCODING_VOP3P] = { &vop3p_opcodes, 8 },
-	[ENCODING_DS] = { &ds_opcodes, 8 },
-	[ENCODING_FLAT] = { &flat_opcodes, 8 },
-	[ENCODING_SCRATCH] = { &scratch_opcodes, 8 },
-	[ENCODING_GLOBAL] = { &global_opcodes, 8 },
-	[ENCODING_MUBUF] = { &mubuf_opcodes, 8 },
-	[ENCODING_TYPED] = { NULL, 8 },
-};
-
-static const struct opcode *find_opcode(const struct opcode_table *table, enum gpu_isa isa,
-					unsigned code)
+void decode_opcode(struct decoder *decoder, enum encoding encoding, unsigned code, unsigned size)
 {
-	size_t count = table ? table->count : 0;
-
-	for (size_t row = partition_point(i, count, table->rows[i].code < code);
-	     row < count && table->rows[row].code == code; row++)
-		if (table->rows[row].isas & 1U << isa)
-			return &table->rows[row];
-	return NULL;
-}
-
-void decode_opcode(struct decoder *decoder, enum encoding encoding, unsigned code)
-{
-	static const struct opcode absent = { .operation = OP_UNSUPPORTED };
+	/* The sources of an unlisted instruction are still read, since a literal adds to its size.
+	 */
+	static const struct opcode unlisted[ENCODING_COUNT] = {
+		[ENCODING_SOP2].words = { 0, 1, 1 },	[ENCODING_SOP1].words = { 0, 1 },
+		[ENCODING_SOPC].words = { 0, 1, 1 },	[ENCODING_VOP2].words = { 0, 1 },
+		[ENCODING_VOP1].words = { 0, 1 },	[ENCODING_VOPC].words = { 0, 1 },
+		[ENCODING_VOP3].words = { 0, 1, 1, 1 }, [ENCODING_VOP3P].words = { 0, 1, 1, 1 },
+	};
 	struct instruction *instruction = decoder->instruction;
 
 	instruction->encoding = encoding;
-	instruction->size = encodings[encoding].size;
-	instruction->opcode = find_opcode(encodings[encoding].table, decoder->isa, code);
-	decoder->opcode = instruction->opcode ? instruction->opcode : &absent;
+	instruction->size = (uint8_t)MAX(instruction->size, size);
+	instruction->opcode = opcode_find(decoder->isa, encoding, code, &instruction->name);
+	decoder->base_size = size;
+	decoder->opcode = instruction->opcode ? instruction->opcode : &unlisted[encoding];
+	decoder->operation = decoder->opcode->operation;
 }
 
 static struct operand make_operand(enum operand_kind kind, unsigned number, unsigned words)
@@ -64,6 +37,10 @@ struct operand scalar_operand(struct decoder *decoder, unsigned number, unsigned
 {
 	enum { RESERVED = SREG_M0 + 1 };
 
+	if (is_null_register(decoder, number))
+		return make_operand(OPERAND_NONE, 0, 0);
+	if (decoder->isa >= ISA_GFX11 && number == RESERVED)
+		number = SREG_M0;
 	if (words && (number + words > ENCODED_SREG_COUNT || RESERVED - number < words ||
 		      number % (words > 2 ? 4 : words)))
 		decoder->unsupported = true;
@@ -73,7 +50,7 @@ struct operand scalar_operand(struct decoder *decoder, unsigned number, unsigned
 struct operand vector_operand(struct decoder *decoder, unsigned number, unsigned words,
 			      bool is_agpr)
 {
-	if (words && number + words > FIRST_AGPR)
+	if (words && number + words > FIRST_AGPR && decoder->isa != ISA_GFX1250)
 		decoder->unsupported = true;
 	return make_operand(OPERAND_VECTOR, number + (is_agpr ? FIRST_AGPR : 0), words);
 }
@@ -86,14 +63,20 @@ static struct operand constant_operand(uint64_t value, unsigned words)
 	return operand;
 }
 
-/* A literal follows a 32-bit encoding. */
-static struct operand literal_operand(struct decoder *decoder, unsigned words)
+/* It follows the encoding, and has SIZE bytes. */
+static struct operand literal_operand(struct decoder *decoder, unsigned words, unsigned size)
 {
-	uint64_t value = field(decoder, 63, 32);
+	unsigned start = decoder->base_size;
+	uint64_t value = 0;
 
-	if (encodings[decoder->instruction->encoding].size == 8)
+	if (start > (decoder->isa < ISA_GFX10 ? 4 : 8) || (size == 8 && start > 4)) {
 		decoder->unsupported = true;
-	decoder->instruction->size = MAX(decoder->instruction->size, 8);
+		return constant_operand(0, words);
+	}
+	memcpy(&value, (const char *)decoder->bits + start, size);
+	decoder->instruction->size = (uint8_t)MAX(decoder->instruction->size, start + size);
+	if (size == 8)
+		return constant_operand(value, words);
 	if (words == 2 && decoder->opcode->flags & FLOAT)
 		value <<= 32;
 	else if (decoder->opcode->flags & SIGNED)
@@ -122,7 +105,8 @@ struct operand source_operand(struct decoder *decoder, unsigned code, unsigned w
 		return make_operand(OPERAND_NONE, 0, 0);
 	switch (code) {
 	case 0 ... ENCODED_SREG_COUNT - 1:
-		return scalar_operand(decoder, code, words);
+		return is_null_register(decoder, code) ? constant_operand(0, words) :
+							 scalar_operand(decoder, code, words);
 	case ZERO ... PLUS_64:
 		return constant_operand(code - ZERO, words);
 	case PLUS_64 + 1 ... MINUS_16:
@@ -132,14 +116,32 @@ struct operand source_operand(struct decoder *decoder, unsigned code, unsigned w
 	case SPECIAL_LDS_BASE ... SPECIAL_PRIVATE_LIMIT:
 	case SPECIAL_VCC_IS_ZERO ... SPECIAL_SCC:
 		return make_operand(OPERAND_SPECIAL, code, words);
+	case SPECIAL_SCRATCH_BASE ... SPECIAL_SCRATCH_BASE_HIGH:
+		decoder->unsupported |= decoder->isa != ISA_GFX1250;
+		return make_operand(OPERAND_SPECIAL, code, words);
 	case CODE_LITERAL:
-		return literal_operand(decoder, words);
+		return literal_operand(decoder, words, 4);
 	case CODE_FIRST_VGPR ... CODE_FIRST_VGPR + 255:
 		return vector_operand(decoder, code - CODE_FIRST_VGPR, words, false);
 	default:
+		if (code == CODE_LONG_LITERAL && decoder->isa == ISA_GFX1250)
+			return literal_operand(decoder, words, 8);
 		decoder->unsupported = true;
 		return make_operand(OPERAND_NONE, 0, 0);
 	}
+}
+
+void add_implied_literal(struct decoder *decoder)
+{
+	struct operand *sources = decoder->instruction->sources;
+	uint32_t flags = decoder->opcode->flags;
+	unsigned words = decoder->opcode->words[0];
+
+	if (flags & LITERAL_SECOND)
+		sources[2] = sources[1];
+	if (flags & (LITERAL_SECOND | LITERAL_THIRD))
+		sources[flags & LITERAL_SECOND ? 1 : 2] =
+			literal_operand(decoder, words, 4 * words);
 }
 
 /* Adds the sources that the encoding leaves out. */
@@ -149,18 +151,31 @@ static void add_implied_scalars(struct decoder *decoder)
 	const struct opcode *opcode = decoder->opcode;
 
 	if (opcode->flags & ACCUMULATES)
-		instruction->sources[1] = instruction->destination;
+		instruction->sources[opcode->words[2] ? 2 : 1] = instruction->destination;
+	/* The null register has no old value to keep. */
+	decoder->unsupported |= opcode->flags & ACCUMULATES && !instruction->destination.words;
 	if (opcode->flags & (SAVES_EXEC | WRITES_EXEC))
-		instruction->sources[1] = scalar_operand(decoder, SREG_EXEC, 2);
+		instruction->sources[1] = scalar_operand(decoder, SREG_EXEC, opcode->words[0]);
 	if (opcode->flags & TAKES_MASK || opcode->operation == OP_SELECT)
 		instruction->sources[2] = source_operand(decoder, SPECIAL_SCC, 1);
 }
 
+/* gfx1250's long branch has its distance in a literal. */
+static void decode_long_branch(struct decoder *decoder)
+{
+	struct operand distance = decoder->instruction->sources[0];
+
+	decoder->instruction->immediate = (int32_t)distance.constant;
+	decoder->unsupported |= distance.kind != OPERAND_CONSTANT ||
+				(int64_t)distance.constant != (int32_t)distance.constant;
+}
+
 static void decode_sop(struct decoder *decoder, enum encoding encoding, unsigned code)
 {
+	enum { QUERY_REAL_TIME = 0x83 };
 	struct instruction *instruction = decoder->instruction;
 
-	decode_opcode(decoder, encoding, code);
+	decode_opcode(decoder, encoding, code, 4);
 	const uint8_t *words = decoder->opcode->words;
 
 	instruction->destination = scalar_operand(decoder, field(decoder, 22, 16), words[0]);
@@ -168,7 +183,20 @@ static void decode_sop(struct decoder *decoder, enum encoding encoding, unsigned
 	instruction->sources[1] = source_operand(decoder, field(decoder, 15, 8), words[2]);
 	if (decoder->opcode->operation == OP_INDEXING_ON)
 		instruction->immediate = (int32_t)field(decoder, 11, 8);
+	if (decoder->operation == OP_QUERY)
+		decoder->operation =
+			field(decoder, 7, 0) == QUERY_REAL_TIME ? OP_CLOCK : OP_UNKNOWN;
+	if (decoder->operation == OP_BRANCH)
+		decode_long_branch(decoder);
+	add_implied_literal(decoder);
 	add_implied_scalars(decoder);
+}
+
+static bool can_set_register(const struct decoder *decoder, unsigned id)
+{
+	return id == HARDWARE_MODE ||
+	       (decoder->isa >= ISA_GFX10 && (id & ~1U) == HARDWARE_SCRATCH_BASE) ||
+	       (decoder->isa >= ISA_GFX12 && id == HARDWARE_SCHEDULING);
 }
 
 static int32_t branch_distance(const struct decoder *decoder)
@@ -182,13 +210,13 @@ static void decode_sopk(struct decoder *decoder)
 	uint32_t number = field(decoder, 22, 16), bits = field(decoder, 15, 0);
 	struct operand extended = constant_operand((uint64_t)sign_extend(bits, 16), 1);
 
-	decode_opcode(decoder, ENCODING_SOPK, field(decoder, 27, 23));
+	decode_opcode(decoder, ENCODING_SOPK, field(decoder, 27, 23), 4);
 	const struct opcode *opcode = decoder->opcode;
 
 	instruction->destination = scalar_operand(decoder, number, opcode->words[0]);
 	instruction->sources[0] = opcode->flags & LITERAL_SECOND ?
-					  literal_operand(decoder, 1) :
-					  scalar_operand(decoder, number, opcode->words[1]);
+					  literal_operand(decoder, 1, 4) :
+					  source_operand(decoder, number, opcode->words[1]);
 	switch (opcode->operation) {
 	case OP_COMPARE:
 		instruction->sources[1] =
@@ -198,7 +226,7 @@ static void decode_sopk(struct decoder *decoder)
 		instruction->immediate = branch_distance(decoder);
 		break;
 	case OP_SET_REGISTER:
-		decoder->unsupported |= bit_field(bits, 5, 0) != HARDWARE_MODE;
+		decoder->unsupported |= !can_set_register(decoder, bit_field(bits, 5, 0));
 		/* fall through */
 	case OP_GET_REGISTER:
 		instruction->immediate = (int32_t)bits;
@@ -211,16 +239,70 @@ static void decode_sopk(struct decoder *decoder)
 
 static void decode_sopp(struct decoder *decoder)
 {
-	enum { MESSAGE_INTERRUPT = 1 };
+	enum { MESSAGE_INTERRUPT = 1, MESSAGE_FREE_VGPRS = 3 };
 
-	decode_opcode(decoder, ENCODING_SOPP, field(decoder, 22, 16));
+	decode_opcode(decoder, ENCODING_SOPP, field(decoder, 22, 16), 4);
 	unsigned operation = decoder->opcode->operation;
 
 	if (operation == OP_SEND_MESSAGE)
-		decoder->unsupported |= field(decoder, 15, 0) != MESSAGE_INTERRUPT;
+		decoder->unsupported |=
+			field(decoder, 15, 0) != MESSAGE_INTERRUPT &&
+			(decoder->isa < ISA_GFX11 || field(decoder, 15, 0) != MESSAGE_FREE_VGPRS);
 	decoder->instruction->immediate = operation == OP_BRANCH || operation == OP_BRANCH_IF ?
 						  branch_distance(decoder) :
 						  (int32_t)field(decoder, 15, 0);
+}
+
+/* Of images and typed buffers, only the size is decoded. */
+static void decode_typed(struct decoder *decoder)
+{
+	bool is_image = field(decoder, 31, 26) == 0x3c;
+	unsigned more_addresses = !is_image || decoder->isa < ISA_GFX10 ? 0 :
+				  decoder->isa == ISA_GFX10		? field(decoder, 2, 1) :
+									  flag(decoder, 0);
+
+	decode_opcode(decoder, ENCODING_TYPED, 0,
+		      decoder->isa >= ISA_GFX12 ? 12 : 8 + 4 * more_addresses);
+}
+
+/* The encodings that moved between generations, by the top eight bits. Those that only graphics
+ * shaders use are left out. */
+static const struct {
+	uint8_t first, last;
+	enum gpu_isa oldest, newest;
+	void (*decode)(struct decoder *decoder);
+} long_encodings[] = {
+	{ 0xc0, 0xc3, ISA_GFX908, ISA_GFX950, decode_smem },
+	{ 0xc4, 0xc7, ISA_GFX12, ISA_GFX1250, decode_mubuf },
+	{ 0xc8, 0xcb, ISA_GFX11, ISA_GFX1250, decode_dual },
+	{ 0xcc, 0xcc, ISA_GFX10, ISA_GFX1250, decode_vop3p },
+	{ 0xcf, 0xcf, ISA_GFX1250, ISA_GFX1250, decode_dual },
+	{ 0xd0, 0xd3, ISA_GFX908, ISA_GFX950, decode_vector_long },
+	{ 0xd0, 0xd3, ISA_GFX12, ISA_GFX1250, decode_typed },
+	{ 0xd4, 0xd7, ISA_GFX10, ISA_GFX1250, decode_vector_long },
+	{ 0xd8, 0xdb, ISA_GFX908, ISA_GFX1250, decode_ds },
+	{ 0xdc, 0xdf, ISA_GFX908, ISA_GFX11, decode_flat },
+	{ 0xe0, 0xe3, ISA_GFX908, ISA_GFX11, decode_mubuf },
+	{ 0xe4, 0xe7, ISA_GFX12, ISA_GFX12, decode_typed },
+	{ 0xe8, 0xeb, ISA_GFX908, ISA_GFX11, decode_typed },
+	{ 0xec, 0xef, ISA_GFX12, ISA_GFX1250, decode_flat },
+	{ 0xf0, 0xf3, ISA_GFX908, ISA_GFX11, decode_typed },
+	{ 0xf4, 0xf7, ISA_GFX10, ISA_GFX1250, decode_smem },
+};
+
+static bool decode_long_encoding(struct decoder *decoder)
+{
+	unsigned top = field(decoder, 31, 24);
+
+	for (size_t i = 0; i < COUNT_OF(long_encodings); i++) {
+		if (top >= long_encodings[i].first && top <= long_encodings[i].last &&
+		    decoder->isa >= long_encodings[i].oldest &&
+		    decoder->isa <= long_encodings[i].newest) {
+			long_encodings[i].decode(decoder);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* The top nine bits of the first word tell the encoding. */
@@ -245,34 +327,17 @@ static bool decode_encoding(struct decoder *decoder)
 	case 0x17f:
 		decode_sopp(decoder);
 		return true;
-	case 0x180 ... 0x187:
-		decode_smem(decoder);
-		return true;
-	case 0x1a0 ... 0x1a7:
-		decode_vector_long(decoder);
-		return true;
-	case 0x1b0 ... 0x1b7:
-		decode_ds(decoder);
-		return true;
-	case 0x1b8 ... 0x1bf:
-		decode_flat(decoder);
-		return true;
-	case 0x1c0 ... 0x1c7:
-		decode_mubuf(decoder);
-		return true;
-	case 0x1d0 ... 0x1d7:
-	case 0x1e0 ... 0x1e7:
-		decode_opcode(decoder, ENCODING_TYPED, 0);
-		return true;
 	default:
-		return false;
+		return decode_long_encoding(decoder);
 	}
 }
 
-bool instruction_decode(enum gpu_isa isa, const void *bytes, size_t size,
+bool instruction_decode(enum gpu_isa isa, unsigned lane_count, const void *bytes, size_t size,
 			struct instruction *instruction)
 {
-	struct decoder decoder = { .isa = isa, .instruction = instruction };
+	struct decoder decoder = { .isa = isa,
+				   .mask_words = lane_count / 32,
+				   .instruction = instruction };
 
 	memset(instruction, 0, sizeof(*instruction));
 	if (isa == ISA_NONE || size < 4)
@@ -280,11 +345,24 @@ bool instruction_decode(enum gpu_isa isa, const void *bytes, size_t size,
 	memcpy(decoder.bits, bytes, MIN(size, sizeof(decoder.bits)));
 	if (!decode_encoding(&decoder) || instruction->size > size)
 		return false;
-	instruction->operation = decoder.unsupported ? OP_UNSUPPORTED : decoder.opcode->operation;
+	instruction->operation = decoder.unsupported ? OP_UNSUPPORTED : decoder.operation;
+	instruction->isa = isa;
 	return true;
 }
 
-const char *instruction_name(const struct instruction *instruction)
+const char *instruction_name(const struct instruction *instruction,
+			     char text[INSTRUCTION_NAME_SIZE])
 {
-	return instruction->opcode ? instruction->opcode->name : NULL;
+	static const char *const prefixes[ENCODING_COUNT] = {
+		[ENCODING_FLAT] = "flat_",
+		[ENCODING_SCRATCH] = "scratch_",
+		[ENCODING_GLOBAL] = "global_",
+		[ENCODING_MUBUF] = "buffer_",
+	};
+
+	if (!instruction->opcode)
+		return NULL;
+	snprintf(text, INSTRUCTION_NAME_SIZE, "%s%s", prefixes[instruction->encoding] ?: "",
+		 instruction->name);
+	return text;
 }

@@ -6,15 +6,11 @@ enum {
 	SHORT_VOP1 = 0x3f,
 	/* The long encoding numbers every vector instruction in one range. */
 	LONG_FIRST_VOP2 = 0x100,
-	LONG_FIRST_VOP1 = 0x140,
-	LONG_FIRST_VOP3 = 0x1c0,
-	LONG_FIRST_VOP3P = 0x380,
-	VOP1_AGPR_MOVE = 0x52,
-	VOP3P_LOAD_SCALE = 0x2c,
-	VOP3P_MIXED_FORMATS_16 = 0x2d,
-	VOP3P_MIXED_FORMATS_32 = 0x2e,
-	VOP3P_AGPR_READ = 0x58,
-	VOP3P_AGPR_WRITE = 0x59,
+	LONG_FIRST_VOP3P = 0x380, /* on gfx9 */
+	VOP2_COUNT = 0x40,
+	VOP1_COUNT = 0x80,
+	/* From gfx11 on, a short encoding adds this to name the high half of a register. */
+	HIGH_HALF_NUMBER = 0x80,
 };
 
 static void move_to_agprs(struct operand *operand)
@@ -23,16 +19,58 @@ static void move_to_agprs(struct operand *operand)
 		operand->number += FIRST_AGPR;
 }
 
-static void decode_destination(struct decoder *decoder, unsigned number)
+void decode_vector_result(struct decoder *decoder, unsigned number)
 {
 	struct instruction *instruction = decoder->instruction;
 	const struct opcode *opcode = decoder->opcode;
+	bool writes_only_exec = opcode->flags & WRITES_EXEC && decoder->isa >= ISA_GFX10;
 
-	if (instruction->encoding == ENCODING_VOPC || opcode->operation == OP_READ_LANE ||
-	    opcode->operation == OP_READ_FIRST_LANE)
+	if (instruction->encoding == ENCODING_VOPC)
+		instruction->destination = scalar_operand(
+			decoder, writes_only_exec ? SREG_EXEC : number, decoder->mask_words);
+	else if (opcode->operation == OP_READ_LANE || opcode->operation == OP_READ_FIRST_LANE ||
+		 opcode->flags & SCALAR_UNIT)
 		instruction->destination = scalar_operand(decoder, number, opcode->words[0]);
 	else
 		instruction->destination = vector_operand(decoder, number, opcode->words[0], false);
+}
+
+/* From gfx10 on, a 16-bit result keeps the other half of its register. */
+static void write_half(struct operand *destination, bool is_high)
+{
+	if (destination->kind != OPERAND_VECTOR)
+		return;
+	destination->part = is_high ? PART_HIGH_HALF : PART_LOW_HALF;
+	destination->fill = FILL_PRESERVE;
+}
+
+static void read_numbered_half(struct operand *source)
+{
+	if (source->kind != OPERAND_VECTOR || source->number < HIGH_HALF_NUMBER)
+		return;
+	source->number -= HIGH_HALF_NUMBER;
+	source->part = PART_HIGH_HALF;
+}
+
+static void decode_numbered_halves(struct decoder *decoder)
+{
+	struct instruction *instruction = decoder->instruction;
+	struct operand *destination = &instruction->destination;
+	uint32_t flags = decoder->opcode->flags;
+
+	if (flags & (HALF | FIRST_16))
+		read_numbered_half(&instruction->sources[0]);
+	if (flags & (HALF | SECOND_16))
+		read_numbered_half(&instruction->sources[1]);
+	if (flags & (HALF | RESULT_16)) {
+		read_numbered_half(destination);
+		write_half(destination, destination->part == PART_HIGH_HALF);
+	}
+}
+
+static bool moves_between_lanes(const struct opcode *opcode)
+{
+	return opcode->operation >= OP_READ_LANE && opcode->operation < OP_LOAD;
 }
 
 /* What is the same in the short and long forms, once their fields are read. */
@@ -45,12 +83,16 @@ static void finish_operands(struct decoder *decoder)
 	if (opcode->flags & ACCUMULATES)
 		sources[2] = vector_operand(decoder, instruction->destination.number,
 					    opcode->words[0], false);
-	if (instruction->encoding == ENCODING_VOP1 && opcode->code == VOP1_AGPR_MOVE) {
+	if (opcode->flags & TO_AGPRS)
 		move_to_agprs(&instruction->destination);
+	if (opcode->flags & FROM_AGPRS)
 		move_to_agprs(&sources[0]);
-	}
+	if (opcode->flags & SCALAR_UNIT)
+		decoder->unsupported |= sources[0].kind == OPERAND_VECTOR;
 	if (opcode->flags & TAKES_MASK)
 		decoder->unsupported |= sources[2].kind == OPERAND_VECTOR;
+	if (moves_between_lanes(opcode))
+		decoder->unsupported |= instruction->dpp.enabled;
 	switch (opcode->operation) {
 	case OP_WRITE_LANE:
 		decoder->unsupported |= sources[0].kind == OPERAND_VECTOR;
@@ -60,93 +102,13 @@ static void finish_operands(struct decoder *decoder)
 		break;
 	case OP_SWAP:
 	case OP_SWAP_ROWS:
+	case OP_PERMUTE_ROWS:
+	case OP_MOVE_FROM_INDEXED:
 		decoder->unsupported |= sources[0].kind != OPERAND_VECTOR;
 		break;
 	default:
 		break;
 	}
-}
-
-static uint8_t sdwa_part(struct decoder *decoder, unsigned select)
-{
-	enum { SELECT_WHOLE = 6 };
-
-	decoder->unsupported |= select > SELECT_WHOLE;
-	return (uint8_t)(select >= SELECT_WHOLE ? PART_WHOLE : PART_BYTE_0 + select);
-}
-
-/* MODIFIERS is the byte that describes this source. */
-static void decode_sdwa_source(struct decoder *decoder, unsigned index, unsigned number,
-			       unsigned modifiers)
-{
-	struct operand *source = &decoder->instruction->sources[index];
-	unsigned words = decoder->opcode->words[index + 1];
-
-	if (!words)
-		return;
-	decoder->unsupported |= words > 1 || (modifiers & 0x80 && number == CODE_LITERAL);
-	*source = source_operand(decoder, modifiers & 0x80 ? number : CODE_FIRST_VGPR + number, 1);
-	source->part = sdwa_part(decoder, modifiers & 7);
-	source->fill = modifiers & 0x08 ? FILL_SIGN : FILL_ZEROS;
-	source->negate = modifiers & 0x10;
-	source->absolute = modifiers & 0x20;
-}
-
-/* Sub-dword addressing: a second word picks bytes or halves of the operands. */
-static void decode_sdwa(struct decoder *decoder)
-{
-	struct instruction *instruction = decoder->instruction;
-
-	decode_sdwa_source(decoder, 0, field(decoder, 39, 32), field(decoder, 55, 48));
-	decode_sdwa_source(decoder, 1, field(decoder, 16, 9), field(decoder, 63, 56));
-	if (instruction->encoding == ENCODING_VOPC) {
-		if (flag(decoder, 47))
-			decode_destination(decoder, field(decoder, 46, 40));
-		return;
-	}
-	instruction->destination.part = sdwa_part(decoder, field(decoder, 42, 40));
-	instruction->destination.fill = (uint8_t)field(decoder, 44, 43);
-	instruction->clamp = flag(decoder, 45);
-	instruction->output_scale = (uint8_t)field(decoder, 47, 46);
-	decoder->unsupported |=
-		instruction->destination.fill > FILL_PRESERVE ||
-		(instruction->destination.words > 1 && decoder->opcode->operation != OP_UNKNOWN);
-}
-
-static bool is_dpp_control(unsigned control, bool is_wide)
-{
-	unsigned group = control >> 4, amount = control & 15;
-
-	if (group == DPP_ROW_BROADCAST >> 4)
-		return true;
-	if (is_wide || control > DPP_BROADCAST_31)
-		return false;
-	if (group == DPP_WAVE_SHIFT_LEFT >> 4)
-		return amount % 4 == 0;
-	return control < DPP_ROW_SHIFT_LEFT || control >= DPP_MIRROR || amount;
-}
-
-static void decode_dpp(struct decoder *decoder)
-{
-	struct instruction *instruction = decoder->instruction;
-
-	instruction->sources[0] =
-		vector_operand(decoder, field(decoder, 39, 32), decoder->opcode->words[1], false);
-	instruction->dpp = (struct dpp){
-		.enabled = true,
-		.control = (uint16_t)field(decoder, 48, 40),
-		.zero_if_absent = flag(decoder, 51),
-		.bank_mask = (uint8_t)field(decoder, 59, 56),
-		.row_mask = (uint8_t)field(decoder, 63, 60),
-	};
-	for (unsigned i = 0; i < 2; i++) {
-		instruction->sources[i].negate = flag(decoder, 52 + 2 * i);
-		instruction->sources[i].absolute = flag(decoder, 53 + 2 * i);
-	}
-	bool is_wide = decoder->opcode->words[0] > 1 || decoder->opcode->words[1] > 1;
-
-	decoder->unsupported |= instruction->encoding == ENCODING_VOPC ||
-				!is_dpp_control(instruction->dpp.control, is_wide);
 }
 
 static void decode_short_sources(struct decoder *decoder)
@@ -157,25 +119,19 @@ static void decode_short_sources(struct decoder *decoder)
 	unsigned first = field(decoder, 8, 0);
 	bool has_literal = opcode->flags & (LITERAL_SECOND | LITERAL_THIRD);
 
-	if (opcode->operation == OP_NOTHING)
-		return;
 	sources[1] = vector_operand(decoder, field(decoder, 16, 9), opcode->words[2], false);
-	if (first == CODE_SDWA || first == CODE_DPP) {
-		instruction->size = 8;
-		decoder->unsupported |= has_literal || (opcode->operation >= OP_READ_LANE &&
-							opcode->operation <= OP_SWAP_ROWS);
-		(first == CODE_SDWA ? decode_sdwa : decode_dpp)(decoder);
+	if (first == CODE_SDWA) {
+		decoder->unsupported |= has_literal || moves_between_lanes(opcode);
+		decode_sdwa(decoder);
+	} else if (is_dpp_code(decoder, first)) {
+		decoder->unsupported |= has_literal;
+		decode_dpp(decoder, first);
 	} else {
 		sources[0] = source_operand(decoder, first, opcode->words[1]);
 	}
-	if (has_literal)
-		sources[2] = source_operand(decoder, CODE_LITERAL, 1);
-	if (opcode->flags & LITERAL_SECOND) {
-		struct operand literal = sources[2];
-
-		sources[2] = sources[1];
-		sources[1] = literal;
-	}
+	if (decoder->isa >= ISA_GFX11)
+		decode_numbered_halves(decoder);
+	add_implied_literal(decoder);
 }
 
 void decode_vector_short(struct decoder *decoder)
@@ -184,17 +140,17 @@ void decode_vector_short(struct decoder *decoder)
 	unsigned code = field(decoder, 30, 25);
 
 	if (code == SHORT_VOPC)
-		decode_opcode(decoder, ENCODING_VOPC, field(decoder, 24, 17));
+		decode_opcode(decoder, ENCODING_VOPC, field(decoder, 24, 17), 4);
 	else if (code == SHORT_VOP1)
-		decode_opcode(decoder, ENCODING_VOP1, field(decoder, 16, 9));
+		decode_opcode(decoder, ENCODING_VOP1, field(decoder, 16, 9), 4);
 	else
-		decode_opcode(decoder, ENCODING_VOP2, code);
-	decode_destination(decoder, code == SHORT_VOPC ? SREG_VCC : field(decoder, 24, 17));
+		decode_opcode(decoder, ENCODING_VOP2, code, 4);
+	decode_vector_result(decoder, code == SHORT_VOPC ? SREG_VCC : field(decoder, 24, 17));
 	decode_short_sources(decoder);
 	if (decoder->opcode->flags & CARRIES)
-		instruction->carry_out = scalar_operand(decoder, SREG_VCC, 2);
+		instruction->carry_out = scalar_operand(decoder, SREG_VCC, decoder->mask_words);
 	if (decoder->opcode->flags & TAKES_MASK)
-		instruction->sources[2] = scalar_operand(decoder, SREG_VCC, 2);
+		instruction->sources[2] = scalar_operand(decoder, SREG_VCC, decoder->mask_words);
 	finish_operands(decoder);
 }
 
@@ -207,13 +163,16 @@ static void decode_long_operands(struct decoder *decoder)
 {
 	const struct opcode *opcode = decoder->opcode;
 
-	decode_destination(decoder, field(decoder, 7, 0));
+	decode_vector_result(decoder, field(decoder, 7, 0));
 	for (unsigned i = 0; i < 3; i++) {
-		unsigned words = i == 2 && opcode->flags & TAKES_MASK ? 2 : opcode->words[i + 1];
+		unsigned words = i == 2 && opcode->flags & TAKES_MASK ? decoder->mask_words :
+									opcode->words[i + 1];
+		unsigned code = long_source_code(decoder, i);
 
-		decoder->unsupported |= words && long_source_code(decoder, i) == CODE_LITERAL;
-		decoder->instruction->sources[i] =
-			source_operand(decoder, long_source_code(decoder, i), words);
+		if (i == 0 && is_dpp_code(decoder, code) && decoder->isa >= ISA_GFX11)
+			decode_dpp(decoder, code);
+		else
+			decoder->instruction->sources[i] = source_operand(decoder, code, words);
 	}
 }
 
@@ -222,8 +181,21 @@ static void decode_half_picks(struct decoder *decoder)
 	struct instruction *instruction = decoder->instruction;
 	const struct opcode *opcode = decoder->opcode;
 	unsigned picks = field(decoder, 14, 11);
+	bool always_picks = decoder->isa >= ISA_GFX10 && opcode->flags & (HALF | FIRST_16);
 
-	if (!(opcode->flags & PICKS_HALVES)) {
+	if (opcode->operation == OP_PERMUTE_ROWS) {
+		instruction->dpp.reads_inactive = picks & 1;
+		instruction->dpp.zero_if_absent = picks & 2;
+		return;
+	}
+	/* From gfx11 on, their shift count is half a register. */
+	if (decoder->isa >= ISA_GFX11 &&
+	    (opcode->operation == OP_ALIGN_BITS || opcode->operation == OP_ALIGN_BYTES) &&
+	    picks == 4) {
+		instruction->sources[2].part = PART_HIGH_HALF;
+		return;
+	}
+	if (!(opcode->flags & PICKS_HALVES) && !always_picks) {
 		decoder->unsupported |= picks && opcode->operation != OP_UNKNOWN &&
 					opcode->operation != OP_SWAP_ROWS;
 		return;
@@ -231,10 +203,8 @@ static void decode_half_picks(struct decoder *decoder)
 	for (unsigned i = 0; i < (opcode->flags & HALF ? 3 : 2); i++)
 		if (picks >> i & 1)
 			instruction->sources[i].part = PART_HIGH_HALF;
-	if (opcode->flags & HALF) {
-		instruction->destination.part = picks & 8 ? PART_HIGH_HALF : PART_LOW_HALF;
-		instruction->destination.fill = FILL_PRESERVE;
-	}
+	if (opcode->flags & HALF)
+		write_half(&instruction->destination, picks & 8);
 }
 
 static void decode_long_modifiers(struct decoder *decoder)
@@ -246,7 +216,8 @@ static void decode_long_modifiers(struct decoder *decoder)
 
 	instruction->clamp = flag(decoder, 15);
 	if (carries)
-		instruction->carry_out = scalar_operand(decoder, field(decoder, 14, 8), 2);
+		instruction->carry_out =
+			scalar_operand(decoder, field(decoder, 14, 8), decoder->mask_words);
 	else
 		decode_half_picks(decoder);
 	if (decoder->opcode->operation == OP_TRUTH_TABLE) {
@@ -260,17 +231,23 @@ static void decode_long_modifiers(struct decoder *decoder)
 	}
 }
 
-static bool has_mixed_formats(unsigned code)
+/* Widths are listed for wave32. With twice the lanes, gfx11 halves the accumulator, and gfx12
+ * every matrix. */
+static unsigned matrix_words(const struct decoder *decoder, unsigned operand)
 {
-	return code == VOP3P_MIXED_FORMATS_16 || code == VOP3P_MIXED_FORMATS_32;
+	unsigned words = decoder->opcode->words[operand];
+	bool is_halved =
+		decoder->mask_words == 2 && decoder->isa >= (operand % 3 ? ISA_GFX12 : ISA_GFX11);
+
+	return is_halved ? (words + 1) / 2 : words;
 }
 
 static unsigned matrix_source_words(const struct decoder *decoder, unsigned index)
 {
 	unsigned format = index ? field(decoder, 63, 61) : field(decoder, 10, 8);
 
-	if (index == 2 || !has_mixed_formats(decoder->opcode->code))
-		return decoder->opcode->words[index + 1];
+	if (index == 2 || !(decoder->opcode->flags & MIXED_FORMATS))
+		return matrix_words(decoder, index + 1);
 	/* A word for each bit of an element. */
 	return format < 2 ? 8 : format < 4 ? 6 : 4;
 }
@@ -280,14 +257,15 @@ static void decode_matrix(struct decoder *decoder)
 	struct instruction *instruction = decoder->instruction;
 	struct operand *sources = instruction->sources;
 
-	decode_destination(decoder, field(decoder, 7, 0));
+	instruction->destination =
+		vector_operand(decoder, field(decoder, 7, 0), matrix_words(decoder, 0), false);
 	for (unsigned i = 0; i < 3; i++) {
 		sources[i] = source_operand(decoder, long_source_code(decoder, i),
 					    matrix_source_words(decoder, i));
-		if (i < 2 && flag(decoder, 59 + i))
+		if (i < 2 && flag(decoder, 59 + i) && decoder->isa < ISA_GFX10)
 			move_to_agprs(&sources[i]);
 	}
-	if (!flag(decoder, 15))
+	if (decoder->isa >= ISA_GFX10 || (!flag(decoder, 15) && decoder->isa != ISA_GFX908))
 		return;
 	move_to_agprs(&instruction->destination);
 	/* A sparse product's third source is an index, not the accumulator. */
@@ -301,11 +279,8 @@ static void decode_packed(struct decoder *decoder)
 	const struct opcode *opcode = decoder->opcode;
 
 	decode_long_operands(decoder);
-	if (opcode->code == VOP3P_AGPR_READ) {
-		move_to_agprs(&instruction->sources[0]);
-	} else if (opcode->code == VOP3P_AGPR_WRITE) {
-		move_to_agprs(&instruction->destination);
-	} else if (opcode->operation != OP_UNKNOWN) {
+	finish_operands(decoder);
+	if (opcode->operation != OP_UNKNOWN && !(opcode->flags & (FROM_AGPRS | TO_AGPRS))) {
 		instruction->clamp = flag(decoder, 15);
 		instruction->high_for_low = (uint8_t)field(decoder, 13, 11);
 		instruction->high_for_high =
@@ -320,44 +295,113 @@ static void decode_packed(struct decoder *decoder)
 /* Scales and the matrix product that follows them are one instruction. */
 static bool is_scaled_product(const struct decoder *decoder)
 {
-	return decoder->isa == ISA_GFX950 && field(decoder, 22, 16) == VOP3P_LOAD_SCALE &&
-	       bit_field(decoder->bits[1], 31, 23) == field(decoder, 31, 23) &&
-	       has_mixed_formats(bit_field(decoder->bits[1], 22, 16));
+	unsigned code = field(decoder, 22, 16);
+	bool loads_scales = decoder->isa == ISA_GFX950 ?
+				    code == 0x2c :
+				    decoder->isa == ISA_GFX1250 && !flag(decoder, 23) &&
+					    (code == 0x35 || code == 0x3a);
+
+	return loads_scales && field(decoder, 95, 88) == field(decoder, 31, 24);
 }
 
-static void decode_vop3p(struct decoder *decoder)
+void decode_vop3p(struct decoder *decoder)
 {
-	bool is_scaled = is_scaled_product(decoder);
-
 	/* The scales matter only to a result that is not computed. */
-	if (is_scaled)
+	if (is_scaled_product(decoder)) {
 		decoder->bits[0] = decoder->bits[1];
-	decode_opcode(decoder, ENCODING_VOP3P, field(decoder, 22, 16));
+		decoder->instruction->size = 16;
+	}
+	decode_opcode(decoder, ENCODING_VOP3P,
+		      field(decoder, decoder->isa == ISA_GFX1250 ? 23 : 22, 16), 8);
 	if (decoder->opcode->flags & MATRIX)
 		decode_matrix(decoder);
 	else
 		decode_packed(decoder);
-	if (is_scaled)
-		decoder->instruction->size = 16;
+}
+
+/* The fields of one operation of a dual-issue instruction. */
+struct dual_fields {
+	unsigned code, destination, sources[3], negate;
+};
+
+static void decode_dual_operation(struct decoder *decoder, struct dual_fields fields, bool is_long)
+{
+	struct instruction *instruction = decoder->instruction;
+	struct operand *sources = instruction->sources;
+
+	decode_opcode(decoder, ENCODING_VOPD, fields.code, is_long ? 12 : 8);
+	const struct opcode *opcode = decoder->opcode;
+
+	decode_vector_result(decoder, fields.destination);
+	sources[0] = source_operand(decoder, fields.sources[0], opcode->words[1]);
+	sources[1] = vector_operand(decoder, fields.sources[1], opcode->words[2], false);
+	sources[2] = opcode->flags & TAKES_MASK ?
+			     source_operand(decoder, is_long ? fields.sources[2] : SREG_VCC, 1) :
+			     vector_operand(decoder, fields.sources[2], opcode->words[3], false);
+	for (unsigned i = 0; i < 3; i++)
+		sources[i].negate = fields.negate >> i & 1;
+	instruction->immediate =
+		opcode->operation == OP_TRUTH_TABLE ? (int32_t)fields.sources[2] : 0;
+	add_implied_literal(decoder);
+	finish_operands(decoder);
+	decoder->unsupported |= !instruction->opcode || decoder->mask_words != 1;
+}
+
+static struct dual_fields read_dual_fields(const struct decoder *decoder, bool is_long,
+					   bool is_second)
+{
+	/* clang-format off */
+	if (is_long && is_second)
+		return (struct dual_fields){ field(decoder, 17, 12), field(decoder, 95, 88),
+			{ field(decoder, 40, 32), field(decoder, 79, 72), field(decoder, 87, 80) },
+			field(decoder, 46, 44) };
+	if (is_long)
+		return (struct dual_fields){ field(decoder, 23, 18), field(decoder, 71, 64),
+			{ field(decoder, 8, 0), field(decoder, 55, 48), field(decoder, 63, 56) },
+			field(decoder, 43, 41) };
+	/* Of the two destinations, one is odd and one even. */
+	if (is_second)
+		return (struct dual_fields){ field(decoder, 21, 17),
+			field(decoder, 55, 49) << 1 | !flag(decoder, 56),
+			{ field(decoder, 40, 32), field(decoder, 48, 41) }, 0 };
+	return (struct dual_fields){ field(decoder, 25, 22), field(decoder, 63, 56),
+		{ field(decoder, 8, 0), field(decoder, 16, 9) }, 0 };
+	/* clang-format on */
+}
+
+void decode_dual(struct decoder *decoder)
+{
+	struct instruction *instruction = decoder->instruction;
+	bool is_long = flag(decoder, 26);
+
+	decode_dual_operation(decoder, read_dual_fields(decoder, is_long, true), is_long);
+	instruction->second =
+		(struct second_operation){ .opcode = instruction->opcode,
+					   .name = instruction->name,
+					   .destination = instruction->destination,
+					   .truth_table = (uint8_t)instruction->immediate };
+	memcpy(instruction->second.sources, instruction->sources,
+	       sizeof(instruction->second.sources));
+	decode_dual_operation(decoder, read_dual_fields(decoder, is_long, false), is_long);
 }
 
 void decode_vector_long(struct decoder *decoder)
 {
-	unsigned code = field(decoder, 25, 16);
+	unsigned code = field(decoder, 25, 16),
+		 first_vop1 = decoder->isa < ISA_GFX10 ? 0x140 : 0x180;
 
-	if (code >= LONG_FIRST_VOP3P) {
+	if (code >= LONG_FIRST_VOP3P && decoder->isa < ISA_GFX10) {
 		decode_vop3p(decoder);
 		return;
 	}
-	if (code >= LONG_FIRST_VOP3)
-		decode_opcode(decoder, ENCODING_VOP3, code);
-	else if (code >= LONG_FIRST_VOP1)
-		decode_opcode(decoder, ENCODING_VOP1, code - LONG_FIRST_VOP1);
-	else if (code >= LONG_FIRST_VOP2)
-		decode_opcode(decoder, ENCODING_VOP2, code - LONG_FIRST_VOP2);
+	if (code < LONG_FIRST_VOP2)
+		decode_opcode(decoder, ENCODING_VOPC, code, 8);
+	else if (code - LONG_FIRST_VOP2 < VOP2_COUNT)
+		decode_opcode(decoder, ENCODING_VOP2, code - LONG_FIRST_VOP2, 8);
+	else if (code - first_vop1 < VOP1_COUNT)
+		decode_opcode(decoder, ENCODING_VOP1, code - first_vop1, 8);
 	else
-		decode_opcode(decoder, ENCODING_VOPC, code);
-	decoder->instruction->size = 8;
+		decode_opcode(decoder, ENCODING_VOP3, code, 8);
 	decoder->unsupported |= (decoder->opcode->flags & (LITERAL_SECOND | LITERAL_THIRD)) != 0;
 	decode_long_operands(decoder);
 	decode_long_modifiers(decoder);

@@ -27,7 +27,8 @@ enum {
 #define SCRATCH_BASE (UINT64_C(1) << 40)
 /* The rest of a buffer descriptor that interleaves the lanes' words. */
 #define SCRATCH_SWIZZLED (UINT64_C(1) << 63)
-#define SCRATCH_SIZE_AND_FORMAT UINT64_C(0x00ea4facffffffff)
+#define SCRATCH_FORMAT(lanes) \
+	((lanes) == 32 ? UINT64_C(0x00ca4facffffffff) : UINT64_C(0x00ea4facffffffff))
 
 static void put(struct machine *machine, unsigned *number, uint64_t value, unsigned words)
 {
@@ -45,7 +46,7 @@ static void set_user_sgprs(struct machine *machine, struct memory *memory,
 
 	if (settings->properties & WANTS_SCRATCH_DESCRIPTOR) {
 		put(machine, &number, SCRATCH_BASE | SCRATCH_SWIZZLED, 2);
-		put(machine, &number, SCRATCH_SIZE_AND_FORMAT, 2);
+		put(machine, &number, SCRATCH_FORMAT(machine->lane_count), 2);
 	}
 	if (settings->properties & WANTS_DISPATCH_POINTER)
 		put(machine, &number, dispatch->address, 2);
@@ -79,6 +80,17 @@ static void set_system_sgprs(struct machine *machine, uint32_t rsrc2)
 	put(machine, &number, 0, rsrc2 & 1);
 }
 
+/* From gfx12 on, those coordinates and the wave's number are in trap temporaries. */
+static void set_trap_temporaries(struct machine *machine, unsigned wave_in_group)
+{
+	unsigned number = SREG_FIRST_TTMP + 6;
+
+	put(machine, &number, 0, 2);
+	put(machine, &number, wave_in_group << 25, 2);
+	number = SREG_CLUSTER_STATE;
+	put(machine, &number, 0, 1);
+}
+
 /* Some families pack the three coordinates into v0, and others do not. They agree on x. */
 static void set_work_items(struct machine *machine, const struct gpu_dispatch *dispatch,
 			   uint64_t first, uint64_t lanes)
@@ -95,6 +107,7 @@ static void set_work_items(struct machine *machine, const struct gpu_dispatch *d
 bool amdgpu_launch(struct machine *machine, struct memory *memory, const struct wave *wave)
 {
 	const struct gpu_dispatch *dispatch = wave->dispatch;
+	enum gpu_isa isa = wave->device->family->isa;
 	struct launch_settings settings;
 	uint64_t items = 1;
 
@@ -111,9 +124,12 @@ bool amdgpu_launch(struct machine *machine, struct memory *memory, const struct 
 		return false;
 	machine->pc = dispatch->kernel_entry;
 	machine->mode = bit_field(settings.rsrc1, 19, 12);
-	write_pair(machine, SREG_FLAT_SCRATCH, (struct scalar){ .value = SCRATCH_BASE });
+	write_pair(machine, scratch_base_sreg(isa), (struct scalar){ .value = SCRATCH_BASE });
 	set_user_sgprs(machine, memory, dispatch, &settings);
-	set_system_sgprs(machine, settings.rsrc2);
+	if (isa >= ISA_GFX12)
+		set_trap_temporaries(machine, wave->wave_in_group);
+	else
+		set_system_sgprs(machine, settings.rsrc2);
 	set_work_items(machine, dispatch, first,
 		       low_bits((unsigned)MIN(items - first, machine->lane_count)));
 	return true;

@@ -1,4 +1,4 @@
-/* The opcode tables: each instruction's name, operand widths and meaning. */
+/* Each instruction's operand widths and meaning, found by its encoding and opcode number. */
 #pragma once
 
 #include <stddef.h>
@@ -20,6 +20,7 @@ enum encoding {
 	ENCODING_VOPC,
 	ENCODING_VOP3,
 	ENCODING_VOP3P,
+	ENCODING_VOPD, /* two operations in one instruction */
 	ENCODING_DS,
 	ENCODING_FLAT,
 	ENCODING_SCRATCH,
@@ -55,35 +56,28 @@ enum opcode_flag {
 	STRIDE_64 = 1 << 17,
 	BUFFER = 1 << 18, /* a scalar access through a descriptor */
 	TO_LDS = 1 << 19,
+	/* These operands have 16 bits. HALF implies them all. */
+	RESULT_16 = 1 << 20,
+	FIRST_16 = 1 << 21,
+	SECOND_16 = 1 << 22,
+	NEW_VALUE_FIRST = 1 << 23, /* an LDS compare-and-swap whose expected value comes second */
+	SCALAR_UNIT = 1 << 24,	   /* has a vector encoding, but only scalar operands */
+	FROM_AGPRS = 1 << 25,
+	TO_AGPRS = 1 << 26,
+	MIXED_FORMATS = 1 << 27, /* a matrix product whose fields give its sources' widths */
 };
 
-enum {
-	GFX90A = 1 << ISA_GFX90A,
-	GFX942 = 1 << ISA_GFX942,
-	GFX950 = 1 << ISA_GFX950,
-	GFX942_UP = GFX942 | GFX950,
-	ALL_ISAS = GFX90A | GFX942_UP,
-};
-
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order makes rows easy to read. */
 struct opcode {
-	uint16_t code;
-	uint8_t isas;
-	const char *name;
-	/* Of the destination, then of each source. Memory instructions list only their data. */
+	/* Of the destination, then of each source. Memory instructions list only their data. A lane
+	 * mask is listed as 2, and has 1 in wave32. */
 	uint8_t words[4];
-	unsigned operation;
 	uint32_t flags;
+	uint16_t operation;
 	/* By operation: an scc_rule, a condition, an atomic_op, or the bytes that are accessed. */
 	uint8_t detail;
 };
 
-/* Sorted by code. */
-struct opcode_table {
-	const struct opcode *rows;
-	size_t count;
-};
-
-extern const struct opcode_table sop2_opcodes, sopk_opcodes, sop1_opcodes, sopc_opcodes,
-	sopp_opcodes, smem_opcodes, vop2_opcodes, vop1_opcodes, vopc_opcodes, vop3_opcodes,
-	vop3p_opcodes, ds_opcodes, flat_opcodes, scratch_opcodes, global_opcodes, mubuf_opcodes;
+/* NULL if ISA has no such instruction, or it is not listed. Otherwise sets NAME, which for vector
+ * memory instructions lacks the prefix of their encoding. */
+const struct opcode *opcode_find(enum gpu_isa isa, enum encoding encoding, unsigned code,
+				 const char **name);

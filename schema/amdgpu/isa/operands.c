@@ -19,11 +19,25 @@ static struct scalar aperture_edge(struct address_range aperture, bool is_limit)
 				{ taint, taint } };
 }
 
+struct scalar flat_scratch_base(const struct machine *machine)
+{
+	struct scalar base = read_pair(machine, SREG_SCRATCH_BASE);
+	taint_t taint = scalar_taint(base) | (machine->private_aperture.size ? 0 : TAINT_UNKNOWN);
+
+	return (struct scalar){ machine->private_aperture.start | base.value >> 7 << 2,
+				{ taint, taint } };
+}
+
 static struct scalar special_value(const struct machine *machine, enum special_operand special)
 {
 	struct scalar mask;
 
 	switch (special) {
+	case SPECIAL_SCRATCH_BASE:
+		return flat_scratch_base(machine);
+	case SPECIAL_SCRATCH_BASE_HIGH:
+		mask = flat_scratch_base(machine);
+		return (struct scalar){ mask.value >> 32, { mask.taints[1] } };
 	case SPECIAL_LDS_BASE:
 	case SPECIAL_LDS_LIMIT:
 		return aperture_edge(machine->lds_aperture, special == SPECIAL_LDS_LIMIT);
@@ -32,7 +46,8 @@ static struct scalar special_value(const struct machine *machine, enum special_o
 		return aperture_edge(machine->private_aperture, special == SPECIAL_PRIVATE_LIMIT);
 	case SPECIAL_VCC_IS_ZERO:
 	case SPECIAL_EXEC_IS_ZERO:
-		mask = read_pair(machine, special == SPECIAL_VCC_IS_ZERO ? SREG_VCC : SREG_EXEC);
+		mask = read_lane_mask(machine,
+				      special == SPECIAL_VCC_IS_ZERO ? SREG_VCC : SREG_EXEC);
 		return (struct scalar){ !mask.value, { zero_test_taint(mask) } };
 	default:
 		return (struct scalar){ machine->sregs[SREG_SCC],

@@ -47,7 +47,7 @@ enum step_result step_unknown(const struct step *step)
 			write_word(step, word, &result);
 	write_scalar(step->machine, &instruction->carry_out, mask);
 	if (step->opcode->flags & WRITES_EXEC)
-		write_pair(step->machine, SREG_EXEC, mask);
+		write_exec(step->machine, mask);
 	if (instruction->operation == OP_SWAP || instruction->operation == OP_SWAP_ROWS)
 		copy_lanes(operand_vectors(step, &instruction->sources[0]), &result,
 			   step->lanes.mask);
@@ -64,22 +64,92 @@ static enum step_result step_in_lanes(struct step *step)
 {
 	const struct instruction *instruction = step->instruction;
 	unsigned operation = instruction->operation;
-	struct scalar exec = read_pair(step->machine, SREG_EXEC);
+	struct scalar exec = read_lane_mask(step->machine, SREG_EXEC);
 	bool ignores_exec = operation == OP_READ_LANE || operation == OP_WRITE_LANE ||
 			    step->opcode->flags & MATRIX;
 
 	step->lanes = lanes_of(exec.value);
 	if (ignores_exec) {
-		step->lanes = lanes_of(UINT64_MAX);
+		step->lanes = all_lanes(step->machine);
 	} else if (scalar_taint(exec) & TAINT_UNKNOWN) {
-		step->lanes = lanes_of(UINT64_MAX);
-		return writes_memory(instruction) ? STEP_UNKNOWN_INPUT : step_unknown(step);
+		step->lanes = all_lanes(step->machine);
+		return writes_memory(instruction) || operation == OP_MOVE_TO_INDEXED ?
+			       STEP_UNKNOWN_INPUT :
+			       step_unknown(step);
 	}
 	if (operation >= OP_LOAD)
 		return step->lanes.mask ? step_vector_memory(step) : STEP_NEXT;
 	if (operation >= OP_READ_LANE)
 		return step_lanes(step);
 	return step_vector(step);
+}
+
+/* Both operations read their sources before either writes. */
+static enum step_result step_dual(const struct step *first)
+{
+	const struct instruction *instruction = first->instruction;
+	struct instruction other = *instruction;
+	struct vector *written = operand_vectors(first, &instruction->destination), before[2],
+		      after[2];
+	size_t size = instruction->destination.words * sizeof(*written);
+	struct step step = *first;
+
+	memcpy(before, written, size);
+	step_in_lanes(&step);
+	memcpy(after, written, size);
+	memcpy(written, before, size);
+
+	other.opcode = step.opcode = instruction->second.opcode;
+	other.operation = other.opcode->operation;
+	other.destination = instruction->second.destination;
+	other.immediate = instruction->second.truth_table;
+	memcpy(other.sources, instruction->second.sources, sizeof(instruction->second.sources));
+	step.instruction = &other;
+	step_in_lanes(&step);
+	memcpy(written, after, size);
+	return STEP_NEXT;
+}
+
+static enum step_result step_vector_unit(struct step *step)
+{
+	return step->instruction->encoding == ENCODING_VOPD ? step_dual(step) : step_in_lanes(step);
+}
+
+/* Each of these two is false if an operand would pass the last register. */
+static bool move_to_bank(struct operand *operand, unsigned banks, unsigned index)
+{
+	if (operand->kind != OPERAND_VECTOR)
+		return true;
+	operand->number = (uint16_t)(operand->number + 256 * (banks >> 2 * index & 3));
+	return operand->number + operand->words <= VECTOR_COUNT;
+}
+
+/* AS_RESULT has a bit for each source that shares the destination's field. */
+static bool move_to_banks(struct operand *destination, struct operand *sources, unsigned banks,
+			  unsigned as_result)
+{
+	bool fits = move_to_bank(destination, banks, 0);
+
+	for (unsigned i = 0; i < 3; i++)
+		fits &= move_to_bank(&sources[i], banks, as_result >> i & 1 ? 0 : 1 + i);
+	return fits;
+}
+
+static enum step_result step_banked(const struct step *plain, unsigned banks)
+{
+	struct instruction moved = *plain->instruction;
+	struct second_operation *second = &moved.second;
+	unsigned as_result = moved.encoding == ENCODING_MUBUF  ? 1 << SOURCE_DATA :
+			     moved.opcode->flags & ACCUMULATES ? 1 << 2 :
+								 0;
+	struct step step = *plain;
+
+	if (!move_to_banks(&moved.destination, moved.sources, banks, as_result) ||
+	    (second->opcode && !move_to_banks(&second->destination, second->sources, banks,
+					      second->opcode->flags & ACCUMULATES ? 1 << 2 : 0)))
+		return STEP_UNSUPPORTED;
+	step.instruction = &moved;
+	return step_vector_unit(&step);
 }
 
 /* While indexing is on, M0 holds a number to add to registers, and which operands take it. */
@@ -120,10 +190,15 @@ static enum step_result dispatch(struct step *step)
 		step->bus->selecting(step->bus, step->machine, SREG_SCC);
 	if (instruction->operation >= OP_NOTHING)
 		return step_control(step);
-	if (instruction->encoding < ENCODING_SMEM)
+	if (instruction->encoding < ENCODING_SMEM || step->opcode->flags & SCALAR_UNIT ||
+	    (instruction->encoding == ENCODING_SMEM && instruction->operation == OP_UNKNOWN))
 		return step_scalar(step);
 	if (instruction->encoding == ENCODING_SMEM)
 		return step_scalar_memory(step);
+	if (instruction->isa == ISA_GFX1250 && (uint8_t)(mode >> MODE_BANKS_SHIFT))
+		return step_banked(step, (uint8_t)(mode >> MODE_BANKS_SHIFT));
+	if (instruction->isa >= ISA_GFX10)
+		return step_vector_unit(step);
 	if (mode & MODE_SKIP_VECTORS)
 		return STEP_UNSUPPORTED;
 	if (mode & MODE_INDEXING && instruction->encoding < ENCODING_DS)

@@ -4,7 +4,11 @@
 #include "schema/amdgpu/isa/instruction.h"
 #include "schema/stepper/arithmetic.h"
 
-enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 };
+enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 }; /* on gfx9 */
+
+/* gfx1250 has four banks of 256 VGPRs. From this bit, MODE has two bits each for the bank of the
+ * destination and of the three sources. */
+enum { MODE_BANKS_SHIFT = 12 };
 
 struct step {
 	struct machine *machine;
@@ -21,6 +25,22 @@ static inline taint_t scalar_taint(struct scalar scalar)
 {
 	return scalar.taints[0] | scalar.taints[1];
 }
+
+static inline struct lanes all_lanes(const struct machine *machine)
+{
+	return lanes_of(low_bits(machine->lane_count));
+}
+
+static inline void set_scc(struct machine *machine, bool value, taint_t taint)
+{
+	machine->sregs[SREG_SCC] = value;
+	machine->sreg_taints[SREG_SCC] = computed(taint);
+}
+
+/* On gfx1250 a flat address of private memory is this, plus the offset, plus the lane shifted left
+ * by FLAT_SCRATCH_LANE_SHIFT. That is the word's process address with the lane's bits moved up. */
+struct scalar flat_scratch_base(const struct machine *machine);
+enum { FLAT_SCRATCH_LANE_SHIFT = 52 };
 
 struct scalar read_special(const struct machine *machine, const struct operand *operand);
 
@@ -50,6 +70,14 @@ static inline void write_scalar(struct machine *machine, const struct operand *o
 	}
 }
 
+static inline void write_exec(struct machine *machine, struct scalar mask)
+{
+	write_scalar(machine,
+		     &(struct operand){ .number = SREG_EXEC,
+					.words = (uint8_t)(machine->lane_count / 32) },
+		     mask);
+}
+
 /* The first of the operand's registers, which lie in a row, all filled. */
 struct vector *operand_vectors(const struct step *step, const struct operand *operand);
 /* One word of any operand, without its modifiers. SPACE is used unless it is a vector register. */
@@ -70,7 +98,7 @@ void compute_floats(const struct opcode *opcode, const struct vector *const sour
 /* An ORDER_ bit. */
 unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode);
 
-uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec);
+uint64_t dpp_written_lanes(const struct step *step);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);
 
 /* Shows the bus a comparison whose RESULT is tainted, and returns what is to be written. */

@@ -97,6 +97,6 @@ enum step_result step_compare(const struct step *step)
 		mask = review_comparison(step, left, right, mask);
 	write_scalar(step->machine, &step->instruction->destination, mask);
 	if (step->opcode->flags & WRITES_EXEC)
-		write_pair(step->machine, SREG_EXEC, mask);
+		write_exec(step->machine, mask);
 	return STEP_NEXT;
 }

@@ -64,23 +64,50 @@ static struct hardware_field hardware_field(const struct step *step)
 						   << shift) };
 }
 
+static struct scalar read_hardware_register(const struct step *step, unsigned id)
+{
+	const struct machine *machine = step->machine;
+	enum gpu_isa isa = step->instruction->isa;
+	struct operand sreg = { .kind = OPERAND_SCALAR, .words = 1 };
+
+	if (id == HARDWARE_MODE)
+		return (struct scalar){ .value = machine->mode };
+	if (id == HARDWARE_APERTURES && isa < ISA_GFX12 && machine->lds_aperture.size &&
+	    machine->private_aperture.size)
+		return (struct scalar){ .value = machine->lds_aperture.start >> 48 << 16 |
+						 machine->private_aperture.start >> 48 };
+	if ((id == HARDWARE_CYCLES && isa >= ISA_GFX10) ||
+	    (id == HARDWARE_CYCLES + 1 && isa >= ISA_GFX12))
+		return (struct scalar){ step->bus->clock(step->bus) >> 32 * (id - HARDWARE_CYCLES),
+					{ TAINT_CLOCK } };
+	if ((id & ~1U) == HARDWARE_SCRATCH_BASE && isa >= ISA_GFX10)
+		sreg.number = (uint16_t)(SREG_SCRATCH_BASE + id % 2);
+	else if (id == HARDWARE_CLUSTER_STATE && isa == ISA_GFX1250)
+		sreg.number = SREG_CLUSTER_STATE;
+	else
+		return (struct scalar){ .taints = { TAINT_UNKNOWN } };
+	return read_scalar(machine, &sreg);
+}
+
 static enum step_result get_register(const struct step *step)
 {
 	struct machine *machine = step->machine;
 	struct hardware_field field = hardware_field(step);
-	struct scalar result = { 0 };
+	struct scalar result = read_hardware_register(step, field.id);
 
-	if (field.id == HARDWARE_MODE)
-		result.value = machine->mode;
-	else if (field.id == HARDWARE_APERTURES && machine->lds_aperture.size &&
-		 machine->private_aperture.size)
-		result.value = machine->lds_aperture.start >> 48 << 16 |
-			       machine->private_aperture.start >> 48;
-	else
-		result.taints[0] = TAINT_UNKNOWN;
 	result.value = (result.value & field.mask) >> field.shift;
 	write_scalar(machine, &step->instruction->destination, result);
 	return STEP_NEXT;
+}
+
+static void set_bits(uint32_t *word, uint32_t mask, unsigned shift, uint64_t value)
+{
+	*word = (*word & ~mask) | ((uint32_t)value << shift & mask);
+}
+
+static void set_vector_banks(struct machine *machine, uint64_t banks)
+{
+	set_bits(&machine->mode, 0xffU << MODE_BANKS_SHIFT, MODE_BANKS_SHIFT, banks);
 }
 
 static enum step_result set_register(const struct step *step)
@@ -91,8 +118,18 @@ static enum step_result set_register(const struct step *step)
 
 	if (source.taints[0] & TAINT_UNKNOWN)
 		return STEP_UNKNOWN_INPUT;
-	machine->mode = (machine->mode & ~field.mask) |
-			((uint32_t)source.value << field.shift & field.mask);
+	if (field.id == HARDWARE_MODE) {
+		set_bits(&machine->mode, field.mask, field.shift, source.value);
+		/* Whatever field it names, it also sets the banks, as LLVM's code relies on. */
+		if (step->instruction->isa == ISA_GFX1250)
+			set_vector_banks(machine, source.value >> MODE_BANKS_SHIFT);
+	} else if (field.id != HARDWARE_SCHEDULING) {
+		unsigned number = SREG_SCRATCH_BASE + field.id % 2;
+
+		set_bits(&machine->sregs[number], field.mask, field.shift, source.value);
+		if (field.mask == UINT32_MAX)
+			machine->sreg_taints[number] = 0;
+	}
 	return STEP_NEXT;
 }
 
@@ -124,8 +161,12 @@ static enum step_result read_clock(const struct step *step)
 
 enum step_result step_control(struct step *step)
 {
+	uint32_t immediate = (uint32_t)step->instruction->immediate;
+
 	switch (step->instruction->operation) {
 	case OP_NOTHING:
+	case OP_BARRIER_INIT:
+	case OP_BARRIER_JOIN:
 	case OP_SEND_MESSAGE:
 		return STEP_NEXT;
 	case OP_BRANCH:
@@ -143,13 +184,28 @@ enum step_result step_control(struct step *step)
 	case OP_SLEEP:
 		return STEP_SLEEP;
 	case OP_BARRIER:
+	case OP_BARRIER_WAIT:
 		return STEP_BARRIER;
+	case OP_BARRIER_SIGNAL:
+	case OP_BARRIER_LEAVE:
+		/* Whether the wave came first, or left last, depends on the others. */
+		if (step->opcode->detail)
+			set_scc(step->machine, false, TAINT_UNKNOWN);
+		return STEP_NEXT;
+	case OP_SET_FLOAT_MODE:
+		set_bits(&step->machine->mode, 15U << step->opcode->detail, step->opcode->detail,
+			 immediate);
+		return STEP_NEXT;
+	case OP_SET_VECTOR_BANKS:
+		/* The instruction lists the destination's bank last, and MODE first. */
+		set_vector_banks(step->machine, immediate << 2 | (immediate >> 6 & 3));
+		return STEP_NEXT;
 	case OP_END:
 		return STEP_END;
 	case OP_TRAP:
 		return STEP_TRAP;
 	case OP_SET_HALT:
-		return step->instruction->immediate & 1 ? STEP_TRAP : STEP_NEXT;
+		return immediate & 1 ? STEP_TRAP : STEP_NEXT;
 	case OP_CLOCK:
 		return read_clock(step);
 	case OP_GET_REGISTER:

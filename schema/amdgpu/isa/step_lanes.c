@@ -13,8 +13,9 @@ static int quad_source(unsigned selectors, int lane)
 	return (lane & ~3) | (int)(selectors >> 2 * (lane & 3) & 3);
 }
 
-static int dpp_source(unsigned control, int lane)
+static int dpp_source(const struct dpp *dpp, int lane)
 {
+	unsigned control = dpp->control;
 	int row = lane & -ROW, column = lane % ROW, amount = (int)control % ROW;
 
 	if (control < DPP_ROW_SHIFT_LEFT)
@@ -42,18 +43,31 @@ static int dpp_source(unsigned control, int lane)
 		return row ? row - 1 : lane;
 	case DPP_BROADCAST_31:
 		return MIN(lane, 31);
+	case DPP_ROW_XOR ... DPP_ROW_XOR + 15:
+		return lane ^ amount;
+	case DPP_EIGHT:
+		return (lane & ~7) | (int)(dpp->selectors >> 3 * (lane & 7) & 7);
 	default:
 		return row + amount;
 	}
 }
 
-uint64_t dpp_written_lanes(struct dpp dpp, uint64_t exec)
+/* The lanes that an instruction may take a value from. */
+static uint64_t readable_lanes(const struct step *step)
 {
-	uint64_t lanes = 0;
+	return step->instruction->dpp.reads_inactive ?
+		       all_lanes(step->machine).mask :
+		       read_lane_mask(step->machine, SREG_EXEC).value;
+}
 
-	each_lane(lane, exec)
-		if (dpp.row_mask >> lane / ROW & dpp.bank_mask >> lane / 4 % 4 & 1 &&
-		    (dpp.zero_if_absent || is_active(exec, dpp_source(dpp.control, (int)lane))))
+uint64_t dpp_written_lanes(const struct step *step)
+{
+	const struct dpp *dpp = &step->instruction->dpp;
+	uint64_t readable = readable_lanes(step), lanes = 0;
+
+	each_lane(lane, step->lanes.mask)
+		if (dpp->row_mask >> lane / ROW & dpp->bank_mask >> lane / 4 % 4 & 1 &&
+		    (dpp->zero_if_absent || is_active(readable, dpp_source(dpp, (int)lane))))
 			lanes |= UINT64_C(1) << lane;
 	return lanes;
 }
@@ -70,16 +84,15 @@ static void take_lane(const struct vector *from, int source, uint64_t exec, stru
 
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to)
 {
-	uint64_t exec = read_pair(step->machine, SREG_EXEC).value;
+	uint64_t readable = readable_lanes(step);
 
 	each_in_run(lane, step->lanes)
-		take_lane(from, dpp_source(step->instruction->dpp.control, (int)lane), exec, to,
-			  lane);
+		take_lane(from, dpp_source(&step->instruction->dpp, (int)lane), readable, to, lane);
 }
 
 static enum step_result read_lane(const struct step *step, struct scalar selector)
 {
-	unsigned lane = selector.value % MAX_LANES;
+	unsigned lane = (unsigned)selector.value % step->machine->lane_count;
 	struct step one_lane = *step;
 	struct vector space;
 
@@ -100,8 +113,66 @@ static enum step_result write_lane(const struct step *step)
 
 	if (selector.taints[0] & TAINT_UNKNOWN)
 		return step_unknown(step);
-	to->values[selector.value % MAX_LANES] = (uint32_t)value.value;
-	to->taints[selector.value % MAX_LANES] = value.taints[0] | computed(selector.taints[0]);
+	to->values[selector.value % step->machine->lane_count] = (uint32_t)value.value;
+	to->taints[selector.value % step->machine->lane_count] =
+		value.taints[0] | computed(selector.taints[0]);
+	return STEP_NEXT;
+}
+
+static enum step_result swap_halves(const struct step *step)
+{
+	struct instruction back = *step->instruction;
+	struct step back_step = *step;
+	struct vector spaces[2][2], first, second;
+
+	back.destination = back.sources[0];
+	back.destination.part = back.destination.part ?: PART_LOW_HALF;
+	back.destination.fill = FILL_PRESERVE;
+	back.sources[0] = step->instruction->destination;
+	back_step.instruction = &back;
+	first = *read_source(step, 0, spaces[0]).words[0];
+	second = *read_source(&back_step, 0, spaces[1]).words[0];
+	write_word(step, 0, &first);
+	write_word(&back_step, 0, &second);
+	return STEP_NEXT;
+}
+
+/* Each lane takes the lane that its selector names, in its own row of 16 or in the next. */
+static enum step_result permute_rows(const struct step *step)
+{
+	const struct instruction *instruction = step->instruction;
+	struct vector spaces[2], result = zero_vector;
+	const struct vector *data = operand_vectors(step, &instruction->sources[0]);
+	unsigned distance = step->opcode->detail;
+	bool swaps_halves = distance == 32, has_table = instruction->sources[2].words;
+	const struct vector *selectors[] = {
+		read_word(step, &instruction->sources[1], 0, &spaces[0]),
+		read_word(step, &instruction->sources[2], 0, &spaces[1])
+	};
+	uint64_t readable = swaps_halves ? UINT64_MAX : readable_lanes(step), written = 0;
+	struct step writing = *step;
+
+	if (distance >= step->machine->lane_count)
+		return STEP_NEXT;
+	if ((lanes_taint(selectors[0], step->lanes.mask) |
+	     lanes_taint(selectors[1], step->lanes.mask)) &
+	    TAINT_UNKNOWN)
+		return step_unknown(step);
+	each_lane(lane, step->lanes.mask) {
+		const struct vector *selector = selectors[has_table && lane & 8];
+		unsigned column =
+			swaps_halves ?
+				lane % ROW :
+				selector->values[lane] >> (has_table ? lane % 8 * 4 : 0) & 15;
+		int source = (int)(((lane ^ distance) & ~15U) | column);
+
+		take_lane(data, source, readable, &result, lane);
+		result.taints[lane] |= computed(selector->taints[lane]);
+		if (instruction->dpp.zero_if_absent || is_active(readable, source))
+			written |= UINT64_C(1) << lane;
+	}
+	writing.lanes = lanes_of(written);
+	write_word(&writing, 0, &result);
 	return STEP_NEXT;
 }
 
@@ -117,10 +188,10 @@ static enum step_result swap(const struct step *step)
 		copy_lanes(second, &old_first, step->lanes.mask);
 		return STEP_NEXT;
 	}
-	if (step->lanes.mask != UINT64_MAX)
+	if (step->lanes.mask != all_lanes(step->machine).mask)
 		return step_unknown(step);
 	/* The odd rows of the first change places with the even rows of the second. */
-	for (unsigned lane = 0; lane < MAX_LANES; lane++)
+	for (unsigned lane = 0; lane < step->machine->lane_count; lane++)
 		take_lane(lane & distance ? &old_second : &old_first, (int)(lane ^ distance),
 			  UINT64_MAX, lane & distance ? first : second, lane);
 	return STEP_NEXT;
@@ -132,6 +203,10 @@ static enum step_result permute(const struct step *step)
 	const struct vector *address = operand_vectors(step, &instruction->sources[SOURCE_ADDRESS]);
 	const struct vector *data = operand_vectors(step, &instruction->sources[SOURCE_DATA]);
 	bool gathers = instruction->operation == OP_GATHER_LANES;
+	/* gfx10 and gfx11 permute each half of a wave64 alone. */
+	unsigned reach = instruction->isa == ISA_GFX10 || instruction->isa == ISA_GFX11 ?
+				 32 :
+				 step->machine->lane_count;
 	uint64_t exec = step->lanes.mask;
 	/* Any lane's address can change what a scatter leaves in any other. */
 	taint_t shared = gathers ? 0 : lanes_taint(address, step->lanes.mask);
@@ -139,7 +214,8 @@ static enum step_result permute(const struct step *step)
 
 	each_lane(lane, exec) {
 		unsigned other =
-			(address->values[lane] + (uint32_t)instruction->immediate) / 4 % MAX_LANES;
+			(unsigned)(lane & ~(reach - 1)) +
+			(address->values[lane] + (uint32_t)instruction->immediate) / 4 % reach;
 
 		if (gathers)
 			take_lane(data, (int)other, exec, &result, lane);
@@ -184,7 +260,9 @@ enum step_result step_lanes(const struct step *step)
 		return write_lane(step);
 	case OP_SWAP:
 	case OP_SWAP_ROWS:
-		return swap(step);
+		return step->opcode->flags & HALF ? swap_halves(step) : swap(step);
+	case OP_PERMUTE_ROWS:
+		return permute_rows(step);
 	case OP_SWIZZLE_LANES:
 		return swizzle(step);
 	default:

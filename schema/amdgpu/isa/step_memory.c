@@ -6,8 +6,7 @@ enum { MAX_SCALAR_WORDS = 16, MAX_VECTOR_WORDS = 4 };
 /* Narrows the access to the words that lie in the buffer. */
 static void address_scalar_buffer(const struct step *step, uint64_t offset, struct access *access)
 {
-	struct buffer_resource buffer =
-		read_descriptor(step->machine, step->instruction->sources[SOURCE_BASE].number);
+	struct buffer_resource buffer = read_descriptor(step);
 	uint64_t size = buffer.stride ? (uint64_t)buffer.stride * buffer.records : buffer.records;
 	uint64_t room = align_up(size - MIN(offset, size), 4);
 
@@ -23,12 +22,15 @@ static void address_scalar(const struct step *step, struct access *access)
 	struct scalar base = read_scalar(step->machine, &sources[SOURCE_BASE]);
 	struct scalar offset = read_scalar(step->machine, &sources[SOURCE_OFFSET]);
 
+	if (step->instruction->scales_offset)
+		offset.value *= access->size;
 	offset.value += (uint64_t)(int64_t)step->instruction->immediate;
 	access->addresses[0] = base.value + offset.value;
 	access->address_taint = scalar_taint(base) | offset.taints[0];
 	if (step->opcode->flags & BUFFER)
 		address_scalar_buffer(step, offset.value, access);
-	access->addresses[0] = align_down(access->addresses[0], 4);
+	access->addresses[0] =
+		align_down(access->addresses[0], MIN(step->instruction->access_size, 4));
 }
 
 /* Words past the end of a buffer are zeros. */
@@ -39,8 +41,10 @@ static void write_loaded_scalars(const struct step *step, const struct access *a
 	taint_t *taints = &step->machine->sreg_taints[to->number];
 	size_t word = 0;
 
-	for (; word < MIN(to->words, access->size / 4); word++) {
+	for (; word < MIN(to->words, (access->size + 3) / 4); word++) {
 		values[word] = access->data[word].values[0];
+		if (step->opcode->flags & SIGNED)
+			values[word] = (uint32_t)sign_extend(values[word], 8 * access->size);
 		taints[word] = access->data[word].taints[0];
 	}
 	for (; word < to->words; word++) {
@@ -106,7 +110,9 @@ static void read_atomic_operands(const struct step *step, struct access *access)
 	const struct vector *operand = operand_vectors(step, &sources[SOURCE_DATA]);
 	unsigned words = access->size / 4;
 
-	if (is_compare_swap(access) && step->instruction->encoding == ENCODING_DS) {
+	if (step->opcode->flags & NEW_VALUE_FIRST) {
+		access->expected = operand_vectors(step, &sources[SOURCE_SECOND_DATA]);
+	} else if (is_compare_swap(access) && step->instruction->encoding == ENCODING_DS) {
 		access->expected = operand;
 		operand = operand_vectors(step, &sources[SOURCE_SECOND_DATA]);
 	} else if (is_compare_swap(access)) {
@@ -116,7 +122,8 @@ static void read_atomic_operands(const struct step *step, struct access *access)
 		extract_part(&operand[word], PART_WHOLE, false, step->lanes, &access->data[word]);
 }
 
-/* A load of half a register clears the other half if the GPU has ECC on, which is not recorded. */
+/* A load of half a register clears the other half if an Instinct GPU has ECC on, which is not
+ * recorded. */
 static void doubt_other_half(const struct step *step, struct vector *loaded)
 {
 	const struct operand *destination = &step->instruction->destination;
@@ -146,7 +153,8 @@ static enum step_result load_or_update(const struct step *step, struct access *a
 	if (step->opcode->flags & SIGNED)
 		extract_part(data, instruction->access_size == 1 ? PART_BYTE_0 : PART_LOW_HALF,
 			     true, step->lanes, data);
-	if (instruction->destination.part != PART_WHOLE)
+	if (instruction->destination.part != PART_WHOLE &&
+	    (instruction->isa < ISA_GFX10 || instruction->isa == ISA_GFX1250))
 		doubt_other_half(step, data);
 	for (unsigned word = 0; word < instruction->destination.words; word++)
 		write_word(step, word, &data[word]);

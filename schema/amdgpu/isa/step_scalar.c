@@ -1,12 +1,6 @@
 /* Scalar arithmetic. */
 #include "schema/amdgpu/isa/step.h"
 
-static void set_scc(struct machine *machine, bool value, taint_t taint)
-{
-	machine->sregs[SREG_SCC] = value;
-	machine->sreg_taints[SREG_SCC] = computed(taint);
-}
-
 static bool carries(unsigned operation, const struct scalar sources[3])
 {
 	uint64_t a = sources[0].value, b = sources[1].value, c = sources[2].value;
@@ -61,7 +55,11 @@ static enum step_result compare(const struct step *step, struct scalar left, str
 	taint_t taint = scalar_taint(left) | scalar_taint(right);
 	uint64_t bias = step->opcode->flags & SIGNED ? 1U << 31 : 0;
 	uint64_t a = left.value ^ bias, b = right.value ^ bias;
-	unsigned order = a < b ? ORDER_LESS : a > b ? ORDER_GREATER : ORDER_EQUAL;
+	unsigned order = step->opcode->flags & FLOAT ?
+				 float_order(a, b, false, step->machine->mode) :
+			 a < b ? ORDER_LESS :
+			 a > b ? ORDER_GREATER :
+				 ORDER_EQUAL;
 	struct scalar result = { (order & step->opcode->detail) != 0, { computed(taint) } };
 	struct vector space[2][2];
 
@@ -93,7 +91,8 @@ static enum step_result move_indexed(const struct step *step)
 
 	if (index_taint & TAINT_UNKNOWN)
 		return STEP_UNKNOWN_INPUT;
-	if (indexed->kind != OPERAND_SCALAR || number + indexed->words > SREG_FLAT_SCRATCH)
+	if (indexed->kind != OPERAND_SCALAR ||
+	    number + indexed->words > ordinary_sreg_count(step->instruction->isa))
 		return STEP_UNSUPPORTED;
 	indexed->number = (uint16_t)number;
 	struct scalar value = read_scalar(machine, &from);
@@ -109,16 +108,49 @@ static enum step_result calculate(const struct step *step, const struct scalar s
 	struct machine *machine = step->machine;
 	const struct operand *destination = &step->instruction->destination;
 	uint32_t flags = step->opcode->flags;
-	struct scalar result =
-		compute_scalar(step->instruction->operation, destination->words, sources);
+	unsigned words = step->opcode->words[0];
+	struct operand exec = { .kind = OPERAND_SCALAR,
+				.number = SREG_EXEC,
+				.words = (uint8_t)words };
+	struct scalar result = compute_scalar(step->instruction->operation, words, sources);
 
-	if (destination->words < 2)
+	if (words < 2)
 		result = (struct scalar){ (uint32_t)result.value, { result.taints[0] } };
 	update_scc(step, sources, result);
 	write_scalar(machine, destination,
-		     flags & SAVES_EXEC ? read_pair(machine, SREG_EXEC) : result);
+		     flags & SAVES_EXEC ? read_scalar(machine, &exec) : result);
 	if (flags & (SAVES_EXEC | WRITES_EXEC))
-		write_pair(machine, SREG_EXEC, result);
+		write_scalar(machine, &exec, result);
+	return STEP_NEXT;
+}
+
+/* Runs a float operation as a vector one in lane 0. */
+static enum step_result calculate_float(const struct step *step, const struct scalar sources[3])
+{
+	const struct instruction *instruction = step->instruction;
+	struct vector space[3][2], result;
+	const struct vector *inputs[3];
+
+	for (unsigned i = 0; i < 3; i++)
+		inputs[i] = as_first_lane(sources[i], space[i]).words[0];
+	compute_floats(step->opcode, inputs, step->machine->mode, step->lanes, &result);
+	if (instruction->sources[0].negate || instruction->sources[0].absolute ||
+	    instruction->clamp || instruction->output_scale)
+		result.taints[0] |= TAINT_UNKNOWN;
+	write_scalar(step->machine, &instruction->destination,
+		     (struct scalar){ result.values[0], { result.taints[0] } });
+	return STEP_NEXT;
+}
+
+static enum step_result leave_unknown(const struct step *step, const struct scalar sources[3])
+{
+	taint_t taint = computed(TAINT_UNKNOWN | sources[0].taints[0] | sources[1].taints[0] |
+				 sources[2].taints[0]);
+
+	if (step->instruction->encoding == ENCODING_SOPC)
+		set_scc(step->machine, false, taint);
+	write_scalar(step->machine, &step->instruction->destination,
+		     (struct scalar){ 0, { taint, taint } });
 	return STEP_NEXT;
 }
 
@@ -147,7 +179,10 @@ enum step_result step_scalar(const struct step *step)
 	case OP_MOVE_FROM_INDEXED:
 	case OP_MOVE_TO_INDEXED:
 		return move_indexed(step);
+	case OP_UNKNOWN:
+		return leave_unknown(step, sources);
 	default:
-		return calculate(step, sources);
+		return is_float_operation(instruction->operation) ? calculate_float(step, sources) :
+								    calculate(step, sources);
 	}
 }

@@ -210,10 +210,32 @@ static bool has_unmodelled_modifier(const struct step *step)
 
 	if (instruction->output_scale || (instruction->clamp && !can_saturate(step)))
 		return true;
-	if (step->opcode->flags & FLOAT || instruction->operation == OP_SELECT)
+	if (step->opcode->flags & FLOAT ||
+	    (instruction->operation == OP_SELECT && !(step->opcode->flags & HALF)))
 		return false;
 	return sources[0].negate | sources[0].absolute | sources[1].negate | sources[1].absolute |
 	       sources[2].negate | sources[2].absolute;
+}
+
+/* M0 is added to the number of the source or of the destination. */
+static enum step_result move_indexed(const struct step *plain)
+{
+	struct instruction moved = *plain->instruction;
+	struct operand *indexed =
+		moved.operation == OP_MOVE_TO_INDEXED ? &moved.destination : &moved.sources[0];
+	uint64_t number = (uint64_t)indexed->number + plain->machine->sregs[SREG_M0];
+	taint_t index_taint = computed(plain->machine->sreg_taints[SREG_M0]);
+	struct step step = *plain;
+
+	if (index_taint & TAINT_UNKNOWN)
+		return STEP_UNKNOWN_INPUT;
+	if (number >= VECTOR_COUNT)
+		return STEP_UNSUPPORTED;
+	indexed->number = (uint16_t)number;
+	step.instruction = &moved;
+	move(&step);
+	add_lanes_taint(operand_vectors(&step, &moved.destination), index_taint, step.lanes.mask);
+	return STEP_NEXT;
 }
 
 enum step_result step_vector(struct step *step)
@@ -222,7 +244,9 @@ enum step_result step_vector(struct step *step)
 	unsigned operation = instruction->operation;
 
 	if (instruction->dpp.enabled)
-		step->lanes = lanes_of(dpp_written_lanes(instruction->dpp, step->lanes.mask));
+		step->lanes = lanes_of(dpp_written_lanes(step));
+	if (operation == OP_MOVE_FROM_INDEXED || operation == OP_MOVE_TO_INDEXED)
+		return has_unmodelled_modifier(step) ? STEP_UNSUPPORTED : move_indexed(step);
 	if (operation == OP_UNKNOWN || has_unmodelled_modifier(step))
 		return step_unknown(step);
 	if (operation == OP_COMPARE)

@@ -2,6 +2,7 @@
 #include "schema/stepper/stepper.h"
 #include "schema/amdgpu/isa/instruction.h"
 #include "schema/amdgpu/isa/launch.h"
+#include "schema/amdgpu/layout.h"
 #include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 
@@ -12,9 +13,11 @@ struct amdgpu_machine {
 	struct memory *memory;
 	const struct wave *wave;
 	enum gpu_isa isa;
+	char mnemonic[INSTRUCTION_NAME_SIZE];
 	struct decoded {
 		uint64_t pc;
 		enum gpu_isa isa; /* ISA_NONE if there is no instruction at PC */
+		unsigned lane_count;
 		struct instruction instruction;
 	} decoded[DECODED_COUNT];
 };
@@ -32,12 +35,23 @@ static struct machine *create(struct memory *memory)
 	return &amdgpu->machine;
 }
 
+/* From gfx12 on, kernels read their coordinates from trap temporaries 7 to 9. A bit of the second
+ * says whether the first was written. */
+static void restore_coordinates(struct machine *machine, const uint32_t *ttmps)
+{
+	for (unsigned i = bit_of(ttmps[8], 30) ? 7 : 8; i <= 9; i++) {
+		machine->sregs[SREG_FIRST_TTMP + i] = ttmps[i];
+		machine->sreg_taints[SREG_FIRST_TTMP + i] = 0;
+	}
+}
+
 static bool start(struct machine *machine, const struct wave *wave)
 {
-	size_t saved = MIN(wave->slot->sgpr_count, SREG_FLAT_SCRATCH);
+	enum gpu_isa isa = wave->device->family->isa;
+	size_t saved = MIN(wave->slot->sgpr_count, ordinary_sreg_count(isa));
 
 	own(machine)->wave = wave;
-	own(machine)->isa = wave->device->family->isa;
+	own(machine)->isa = isa;
 	machine->pc = wave->pc;
 	machine->lane_count = wave->slot->lane_count;
 	machine->mode = amdgpu_wave(wave)->mode;
@@ -46,14 +60,19 @@ static bool start(struct machine *machine, const struct wave *wave)
 	memcpy(machine->sregs, wave->sgprs, saved * sizeof(uint32_t));
 	for (size_t i = saved; i < SREG_COUNT; i++)
 		machine->sreg_taints[i] = TAINT_UNKNOWN;
-	write_pair(machine, SREG_FLAT_SCRATCH,
+	write_pair(machine, scratch_base_sreg(isa),
 		   (struct scalar){ .value = amdgpu_wave(wave)->flat_scratch });
 	write_pair(machine, SREG_VCC, (struct scalar){ .value = amdgpu_wave(wave)->vcc });
 	write_pair(machine, SREG_EXEC, (struct scalar){ .value = wave->exec });
+	/* In wave32, vcc's high word is one more ordinary register. */
+	if (machine->lane_count == 32)
+		machine->sregs[SREG_VCC + 1] = wave->sgprs[SREG_VCC + 1];
+	if (isa >= ISA_GFX12)
+		restore_coordinates(machine, amdgpu_wave(wave)->ttmps);
 	machine->sregs[SREG_M0] = amdgpu_wave(wave)->m0;
 	machine->sregs[SREG_SCC] = amdgpu_wave(wave)->scc;
 	machine->sreg_taints[SREG_M0] = machine->sreg_taints[SREG_SCC] = 0;
-	return own(machine)->isa != ISA_NONE;
+	return true;
 }
 
 static bool launch(struct machine *machine)
@@ -66,14 +85,17 @@ static const struct instruction *fetch(struct amdgpu_machine *amdgpu, uint64_t p
 {
 	struct decoded *entry = &amdgpu->decoded[pc / 4 % DECODED_COUNT];
 	enum gpu_isa isa = amdgpu->isa;
+	unsigned lane_count = amdgpu->machine.lane_count;
 
-	if (entry->pc != pc || entry->isa != isa) {
+	if (entry->pc != pc || entry->isa != isa || entry->lane_count != lane_count) {
 		uint8_t bytes[MAX_INSTRUCTION_SIZE];
 		size_t size = amdgpu->memory->read(amdgpu->memory, pc, bytes, sizeof(bytes));
 
 		entry->pc = pc;
-		entry->isa =
-			instruction_decode(isa, bytes, size, &entry->instruction) ? isa : ISA_NONE;
+		entry->lane_count = lane_count;
+		entry->isa = instruction_decode(isa, lane_count, bytes, size, &entry->instruction) ?
+				     isa :
+				     ISA_NONE;
 	}
 	return entry->isa != ISA_NONE ? &entry->instruction : NULL;
 }
@@ -89,7 +111,7 @@ static bool read_vector(struct machine *machine, unsigned number, uint32_t lanes
 {
 	const struct amdgpu_machine *amdgpu = own(machine);
 
-	return number < FIRST_AGPR ?
+	return number < FIRST_AGPR || amdgpu->isa == ISA_GFX1250 ?
 		       wave_read_vgpr(amdgpu->wave, amdgpu->memory, number, lanes) :
 		       wave_read_agpr(amdgpu->wave, amdgpu->memory, number - FIRST_AGPR, lanes);
 }
@@ -106,25 +128,30 @@ static bool read_space(struct machine *machine, enum address_space space, uint64
 	       memory_read(amdgpu->memory, address, out, size);
 }
 
-static bool is_barrier(const struct amdgpu_machine *amdgpu, uint64_t pc)
-{
-	uint32_t word;
-
-	return memory_read(amdgpu->memory, pc, &word, sizeof(word)) &&
-	       word >> 16 == amdgpu->wave->device->family->barrier_opcode;
-}
-
 /* Whether hardware saves the barrier's PC or the next one is unconfirmed, so both are accepted. */
-static bool is_at_barrier(struct machine *machine, uint64_t *pc,
-			  __attribute__((unused)) const char **reason)
+static bool is_at_barrier(struct machine *machine, uint64_t *pc, const char **reason)
 {
-	const struct amdgpu_machine *amdgpu = own(machine);
+	enum { STATE_BARRIER_COMPLETE = 2, STATE_NAMED_BARRIER_COMPLETE };
+	const struct amdgpu_wave *saved = amdgpu_wave(own(machine)->wave);
+	const struct instruction *instruction = fetch(own(machine), *pc = machine->pc);
 
-	*pc = machine->pc;
-	if (is_barrier(amdgpu, *pc))
+	if (instruction && instruction->operation == OP_BARRIER_WAIT) {
+		int barrier = (int16_t)instruction->immediate;
+		uint32_t state = saved->hwregs[HWREG_GFX12_STATE];
+
+		/* If every member has signalled, the wave is about to go on. */
+		if (barrier == BARRIER_OF_WORKGROUP)
+			return !bit_of(state, STATE_BARRIER_COMPLETE);
+		if (barrier >= 0 && bit_of(state, STATE_NAMED_BARRIER_COMPLETE))
+			return false;
+		*reason = barrier >= 0 ?
+				  "it waits at a named barrier, which only some waves may use" :
+				  "it waits at a barrier of several workgroups";
 		return true;
-	*pc -= 4;
-	return amdgpu_wave(amdgpu->wave)->in_barrier_bit && is_barrier(amdgpu, *pc);
+	}
+	if (saved->in_barrier_bit && !(instruction && instruction->operation == OP_BARRIER))
+		instruction = fetch(own(machine), *pc -= 4);
+	return instruction && instruction->operation == OP_BARRIER;
 }
 
 static bool follows_call(struct machine *machine, uint64_t address)
@@ -138,7 +165,7 @@ static const char *mnemonic(struct machine *machine)
 {
 	const struct instruction *instruction = fetch(own(machine), machine->pc);
 
-	return instruction ? instruction_name(instruction) : NULL;
+	return instruction ? instruction_name(instruction, own(machine)->mnemonic) : NULL;
 }
 
 const struct stepper amdgpu_stepper = {
