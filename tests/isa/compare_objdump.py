@@ -29,6 +29,9 @@ DPP.update(row_mirror=0x140, row_half_mirror=0x141, row_share=0x150, row_xmask=0
 HARDWARE = {"MODE": 1, "SH_MEM_BASES": 15, "MEM_BASES": 15, "FLAT_SCR_LO": 20, "FLAT_SCR_HI": 21}
 HARDWARE.update(SCRATCH_BASE_LO=20, SCRATCH_BASE_HI=21, SCHED_MODE=26, IB_STS2=28)
 HARDWARE.update(SHADER_CYCLES=29, SHADER_CYCLES_LO=29, SHADER_CYCLES_HI=30)
+# One table serves gfx10.1 and gfx10.3, and LLVM names some products by their operands' signs.
+OTHER_NAMES = {"v_mac_legacy_f32": "v_fmac_legacy_f32", "v_mad_legacy_f32": "v_fma_legacy_f32"}
+OTHER_NAMES.update(v_dot4_i32_i8="v_dot4_i32_iu8", v_dot8_i32_i4="v_dot8_i32_iu4")
 CARRIES = re.compile(r"v_(\w+_co_|mad_.64_.32|div_scale)")
 # These name an operand that the listing leaves out.
 IMPLIED_LAST = re.compile(
@@ -286,7 +289,7 @@ def compare_fields(decoded, text):
     if re.match("v_(mfma|wmma)_scale", name):
         name, operands = re.sub("_scale(16)?", "", name), operands[:-2]
     ours_name = re.sub("_gfx12$|^global_(?=cluster_)", "", decoded["name"])
-    expect(*(re.sub("_iu(?=[48]$)", "_i", each) for each in (ours_name, name)), "name")
+    expect(ours_name, name if name == ours_name else OTHER_NAMES.get(name, name), "name")
     if decoded["no_effect"] or name.startswith("s_endpgm"):
         return
     if name.startswith("v_"):

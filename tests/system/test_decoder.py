@@ -1,25 +1,38 @@
-"""The instruction decoder against LLVM's disassembler, on the stored objects it can read."""
+"""The instruction decoder against LLVM's disassembler, whose answers are stored."""
 
+import lzma
+import re
 import sys
 
-from support import PROGRAMS, SOURCE, TestCase, needs, run
+from support import PROGRAMS, SOURCE, TestCase, run
 
 FOLDER = SOURCE / "tests" / "isa"
 
 
-def compare(listing, status):
-    command = [sys.executable, FOLDER / "compare_objdump.py", "gfx90a"]
-    return run(*command, "--decoder", PROGRAMS / "print_instructions", input=listing, status=status)
+def compare(listing, status, target="gfx90a", lanes="64"):
+    command = [sys.executable, FOLDER / "compare_objdump.py", target]
+    command += ["--decoder", PROGRAMS / "print_instructions", *["--wave64"] * (lanes == "64")]
+    return run(*command, input=listing, status=status)
 
 
 class Decoder(TestCase):
-    @needs("llvm-objdump")
-    def test_agrees_with_llvm(self):
-        for level in "O0", "O2":
-            listing = run(
-                "llvm-objdump", "-d", "--mcpu=gfx90a", FOLDER / f"gfx90a-{level}.co"
-            ).stdout
-            self.assertRegex(compare(listing, 0).stdout, r"^\d{4,} instr.* 0 disagree\n0 cannot")
+    def reports(self, source):
+        text = lzma.decompress((FOLDER / "listings.txt.xz").read_bytes()).decode()
+        parts = re.findall(rf"# {source} (\w+) (\d+)\n([^#]*)", text)
+        self.assertEqual(len(parts), 13)
+        for target, lanes, listing in parts:
+            report = compare(listing, None, target, lanes).stdout
+            with self.subTest(target=target, lanes=lanes):
+                self.assertRegex(report, r"^\d{3,} instr.* 0 disagree\n")
+            yield re.search(r"(\d+) instr.*\n(\d+) cannot be stepped(.*)", report).groups()
+
+    def test_compiled_code_agrees_with_llvm_and_can_be_stepped(self):
+        for _, _, not_stepped in self.reports("compiled"):
+            self.assertLessEqual(set(not_stepped.split()), {"s_code_end", "v_illegal"})  # padding
+
+    def test_every_opcode_agrees_with_llvm(self):
+        for count, not_stepped, _ in self.reports("opcodes"):
+            self.assertLess(int(not_stepped), int(count) / 8)
 
     def test_comparison_notices_differences(self):
         listing = (
