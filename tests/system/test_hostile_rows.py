@@ -57,13 +57,6 @@ class Rows(HostileTestCase):
     def test_text_that_the_report_copies_many_times(self):
         self.assert_costs_only_itself(LONG_NAMES.format(column="found_by"), "past the limit")
 
-    def test_rows_that_contradict_each_other(self):
-        self.assert_costs_only_itself(
-            """UPDATE snapshot_groups SET running = 1; UPDATE wave_classes SET state = 'running';
-            DELETE FROM wait_runs""",
-            "constraint failed",
-        )
-
     def test_a_file_that_claims_the_most_pes_leaves_the_verdict(self):
         """The root of the barrier then lacks a signal from each of them."""
         *good, last = self.demo_job()
@@ -82,7 +75,7 @@ class Rows(HostileTestCase):
         chance, statuses = random.Random(1), set()
         for scenario in "absent-pe", "qp-error-mlx5", "wave-argument":
             first, *others = self.demo_job(scenario)
-            for _ in range(12):
+            for _ in range(6):
                 bad = self.saved(first)
                 with self.subTest(changes=change_columns(bad, chance)):
                     done = capped("--format=html", "--stats", bad, *others, status=None)

@@ -138,6 +138,7 @@ void bundle_contents_describe(struct job *job, const struct bundle_contents *con
 		"ALL of a process's MEMORY, with its environment, command line and any passwords",
 	};
 	int64_t level = 0;
+	bool has_gpu_core = false;
 
 	describe_dumps(job, contents, out);
 	fputs("Nothing is anonymised. It reveals:\n"
@@ -148,11 +149,13 @@ void bundle_contents_describe(struct job *job, const struct bundle_contents *con
 		int64_t own = db_int(job->db, level_of, SQL_INT(contents->snapshot_ids.items[i]));
 
 		level = MAX(level, own);
+		has_gpu_core |= contents->dumps.items[i]->gpu_half != NULL;
 	}
 	if (contents->kept_count)
-		fprintf(out,
-			"  - registers, any GPU code in use, whole, and GPU memory around its pointers\n"
-			"  - %s\n",
+		fprintf(out, "  - registers, any GPU code in use, whole, and %s\n  - %s\n",
+			has_gpu_core || level == COUNT_OF(host_memory) - 1 ?
+				"perhaps ALL of the GPU's memory" :
+				"GPU memory around pointers",
 			host_memory[level]);
 }
 

@@ -43,7 +43,7 @@ static struct error *open_in_place(struct loader *loader, const struct job_optio
 	CLEANUP(db_close_at) struct db *saved = NULL;
 
 	if (inputs->databases.count != 1 || inputs->dumps.count || inputs->failures.count ||
-	    job_options_site_sql(options))
+	    options->reruns_checks || job_options_site_sql(options))
 		return NULL;
 
 	const struct input *input = inputs->databases.items;

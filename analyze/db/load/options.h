@@ -8,6 +8,7 @@
 /* All zeros is the default. The text is the option parser's. */
 struct job_options {
 	bool is_for_queries; /* the user's own, which start at once and have no limits */
+	bool reruns_checks;  /* even for a lone database that has their results */
 	VEC(struct rule_file) rule_files;
 	struct file_search search;
 	/* 0 scales them to the inputs. */

@@ -169,6 +169,7 @@ static bool try_each_alone(struct inputs *inputs, struct job_options *options)
 		if (fork_attempt(inputs_at(inputs, i)->stored_size, options, &failure)) {
 			inputs_keep_only(inputs, i);
 			job_options_drop_site_sql(options);
+			options->reruns_checks = true;
 			return is_trial = true;
 		}
 		killed += failure && failure->code == E2BIG;
