@@ -53,7 +53,7 @@ struct code_memory snapshot_memory(const struct snapshot *snapshot, struct dump_
 
 uint64_t snapshot_notes_hash(const struct snapshot *snapshot)
 {
-	uint64_t hash = 0;
+	uint64_t hash = snapshot->identity;
 
 	vec_each(note, &snapshot->dump->notes)
 		hash = hash_bytes(hash, note->data, note->size);

@@ -17,6 +17,7 @@ struct snapshot {
 	struct gpu_state gpu;	    /* empty without one. Wave ids follow the order of its waves */
 	struct found_image *images; /* one for each of gpu.code_objects */
 	struct code_map code;
+	uint64_t identity;	      /* tells apart cores that have no notes; otherwise 0 */
 	struct facts facts;	      /* that the GPU's reader found */
 	VEC(struct problem) problems; /* met while loading, not at capture */
 };

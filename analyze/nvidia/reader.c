@@ -11,9 +11,6 @@
 #include "schema/nvidia/cubin.h"
 #include "schema/nvidia/sass/instruction.h"
 
-/* This bank holds the addresses of a module's variables. */
-enum { ADDRESS_BANK = 4 };
-
 struct code_address {
 	uint64_t address;
 };
@@ -161,14 +158,33 @@ static void mark_buffers(struct memory *memory, struct cuda_grid *grid)
 			argument->kind = "global_buffer";
 }
 
+/* Bank 2 holds the compiler's constants, and bank 4 the addresses of variables. A core may lack
+ * them, but they never change, so the cubin's serve. */
+static void add_fixed_banks(struct cuda_loader *loader, const struct cubin *cubin,
+			    const struct cuda_grid *grid)
+{
+	static const struct {
+		unsigned number;
+		const char *name;
+	} fixed[] = { { 2, ".nv.constant2" }, { 4, ".nv.constant4" } };
+
+	for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+		const Elf64_Shdr *section =
+			cubin_find_kernel_section(cubin, grid->entry.entry, fixed[i].name) ?:
+				cubin_find_section(cubin, fixed[i].name);
+		struct address_range bank = grid->banks[fixed[i].number];
+		uint8_t byte;
+
+		if (section && bank.size >= section->sh_size &&
+		    !memory_read(loader->memory, bank.start, &byte, 1))
+			map_bytes(loader, bank.start, cubin_section_bytes(cubin, section));
+	}
+}
+
 static void describe_grids(struct cuda_loader *loader, const struct cubin *cubin, uint64_t module)
 {
-	const Elf64_Shdr *addresses = cubin_find_section(cubin, ".nv.constant4");
-	uint8_t byte;
-
 	for (size_t i = 0; i < loader->core->grids.count; i++) {
 		struct cuda_grid *grid = &loader->core->grids.items[i];
-		struct address_range bank = grid->banks[ADDRESS_BANK];
 
 		if (grid->entry.module != module || grid->kernel.arguments.count)
 			continue;
@@ -176,10 +192,7 @@ static void describe_grids(struct cuda_loader *loader, const struct cubin *cubin
 		if (grid->parameters.size)
 			mark_buffers(loader->memory, grid);
 		loader->snapshot->gpu.dispatches.items[i].kernel = &grid->kernel;
-		/* Cores lack this bank, but it never changes. */
-		if (addresses && bank.size >= addresses->sh_size &&
-		    !memory_read(loader->memory, bank.start, &byte, 1))
-			map_bytes(loader, bank.start, cubin_section_bytes(cubin, addresses));
+		add_fixed_banks(loader, cubin, grid);
 	}
 }
 
@@ -245,6 +258,17 @@ static void find_barriers(struct cuda_loader *loader)
 	free(barriers.list.items);
 }
 
+/* A module's handle is an address on the host, so it differs between processes. */
+static void identify(struct snapshot *snapshot, const struct cuda_core *core)
+{
+	snapshot->identity = core->time;
+	vec_each(module, &core->modules)
+		snapshot->identity = hash_mix(snapshot->identity, module->handle);
+	if (core->time && snapshot->dump->machine == EM_CUDA)
+		FACT(&snapshot->facts, "snapshots",
+		     FACT_INT("time_ms", core->time * INT64_C(1000)));
+}
+
 static void load(struct snapshot *snapshot, struct image_finder *finder, struct dump_memory *reader)
 {
 	struct cuda_loader loader = { snapshot, finder, dump_memory_use(reader, snapshot->dump),
@@ -262,6 +286,7 @@ static void load(struct snapshot *snapshot, struct image_finder *finder, struct 
 	loader.core = cuda_core_of(&snapshot->gpu);
 	if (!loader.core)
 		return;
+	identify(snapshot, loader.core);
 	each_subsection(section, &loader.core->sections,
 			loader.core->sections.items) if (section->type == CUDA_GLOBAL_MEMORY ||
 							 section->type == CUDA_MANAGED_MEMORY)

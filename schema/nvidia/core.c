@@ -419,11 +419,18 @@ struct error *cuda_core_decode(struct memory *memory, struct address_range file,
 			       struct gpu_state *state)
 {
 	struct cuda_sections sections;
+	struct cuda_metadata_entry metadata = { 0 };
 	uint32_t devices = 0;
 
 	TRY(cuda_sections_read(memory, file, &sections));
-	each_subsection(section, &sections, sections.items) if (section->type == CUDA_DEVICES)
-		devices = (uint32_t)(section - sections.items);
+	each_subsection(section, &sections, sections.items)
+	{
+		if (section->type == CUDA_DEVICES)
+			devices = (uint32_t)(section - sections.items);
+		if (section->type == CUDA_METADATA)
+			memory_read(memory, section->bytes.start, &metadata,
+				    MIN(sizeof(metadata), section->bytes.size));
+	}
 	if (!devices) {
 		free(sections.items);
 		return error_new("the CUDA core has no table of devices");
@@ -433,6 +440,7 @@ struct error *cuda_core_decode(struct memory *memory, struct address_range file,
 					.memory = memory };
 
 	decoder.core->sections = sections;
+	decoder.core->time = metadata.time;
 	*state = (struct gpu_state){ .vendor_state = decoder.core,
 				     .destroy_vendor_state = core_destroy };
 	decode_devices(&decoder, devices);

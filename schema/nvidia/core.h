@@ -57,6 +57,7 @@ struct cuda_module {
 
 struct cuda_core {
 	struct cuda_sections sections;
+	uint32_t time;			 /* when it was written; 0 if unknown */
 	VEC(struct cuda_module) modules; /* one for each of the state's code objects */
 	VEC(struct cuda_grid) grids;	 /* one for each dispatch */
 	VEC(struct cuda_warp) warps;
@@ -90,8 +91,6 @@ extern const struct gpu_vendor nvidia_vendor;
 /* The return addresses of LANE, innermost first. Returns how many are known. */
 size_t cuda_read_calls(const struct cuda_core *core, const struct cuda_lane *lane,
 		       struct memory *memory, uint64_t returns[CUDA_CALL_LIMIT]);
-/* Each is false if the bytes are unknown. */
+/* False if the bytes are unknown. */
 bool cuda_read_uniform_predicates(const struct wave *wave, struct memory *memory,
 				  uint32_t values[CUDA_PREDICATE_COUNT]);
-bool cuda_read_constant(const struct wave *wave, struct memory *memory, unsigned bank,
-			uint64_t offset, void *out, size_t size);

@@ -166,13 +166,14 @@ static int compare_offsets(const void *left, const void *right)
 		       ((const struct kernel_argument *)right)->offset);
 }
 
-static const Elf64_Shdr *find_kernel_info(const struct cubin *cubin, uint64_t entry)
+const Elf64_Shdr *cubin_find_kernel_section(const struct cubin *cubin, uint64_t entry,
+					    const char *prefix)
 {
 	vec_each(section, &cubin->sections) {
 		const Elf64_Shdr *code = section_at(cubin, section->sh_info);
 
 		if (code && code->sh_addr == entry && cubin_is_loaded_code(code) &&
-		    text_starts_with(cubin_section_name(cubin, section), ".nv.info."))
+		    text_starts_with(cubin_section_name(cubin, section), prefix))
 			return section;
 	}
 	return NULL;
@@ -181,7 +182,8 @@ static const Elf64_Shdr *find_kernel_info(const struct cubin *cubin, uint64_t en
 void cubin_read_parameters(const struct cubin *cubin, uint64_t entry, struct kernel_info *kernel)
 {
 	size_t size;
-	AUTO_FREE void *bytes = read_section(cubin, find_kernel_info(cubin, entry), &size);
+	AUTO_FREE void *bytes =
+		read_section(cubin, cubin_find_kernel_section(cubin, entry, ".nv.info."), &size);
 
 	for (struct cursor c = cursor_over(bytes, size); cursor_left(&c) && !c.failed;) {
 		uint8_t format = cursor_u8(&c), attribute = cursor_u8(&c);

@@ -38,6 +38,9 @@ static inline bool cubin_is_loaded_code(const Elf64_Shdr *section)
 const char *cubin_section_name(const struct cubin *cubin, const Elf64_Shdr *section);
 /* NULL if there is none. */
 const Elf64_Shdr *cubin_find_section(const struct cubin *cubin, const char *name);
+/* Likewise, for a section such as .nv.info.KERNEL of the kernel that starts at ENTRY. */
+const Elf64_Shdr *cubin_find_kernel_section(const struct cubin *cubin, uint64_t entry,
+					    const char *prefix);
 /* Where the memory holds the section's bytes. */
 struct address_range cubin_section_bytes(const struct cubin *cubin, const Elf64_Shdr *section);
 

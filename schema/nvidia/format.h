@@ -97,3 +97,10 @@ struct cuda_call_entry {
 	uint64_t function_offset, return_address;
 	uint32_t level, padding;
 };
+
+/* Since driver 565. */
+struct cuda_metadata_entry {
+	uint64_t generator; /* in .strtab */
+	uint32_t driver_version[2], cuda_version[2], flags;
+	uint32_t time; /* in seconds since 1970 */
+};

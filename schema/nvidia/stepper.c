@@ -111,6 +111,9 @@ static bool start(struct machine *machine, const struct wave *wave)
 	self->wave = wave;
 	self->sm = cuda_wave(wave)->warp->sm;
 	self->sass.identity = warp->grid ? identity_of(warp) : (struct sass_identity){ 0 };
+	for (size_t i = 0; i < SASS_BANK_COUNT; i++)
+		self->sass.banks[i] =
+			warp->grid ? warp->grid->banks[i] : (struct address_range){ 0 };
 	self->sass.parked = self->sass.synced = self->sass.has_low_half = 0;
 	machine->pc = wave->pc;
 	machine->lane_count = WARP_SIZE;
@@ -148,6 +151,22 @@ static bool read_vector(struct machine *machine, unsigned number, uint32_t lanes
 	return wave_read_vgpr(self->wave, self->memory, number, lanes);
 }
 
+/* Kernel parameters are part of bank 0, and have a section even where the bank's is missing. */
+static bool read_constant(const struct cuda_machine *self, uint64_t address, void *out, size_t size)
+{
+	const struct cuda_grid *grid = cuda_wave(self->wave)->warp->grid;
+
+	if (!grid)
+		return false;
+
+	uint64_t offset = address - sass_constant_address(&self->sass, 0,
+							  (uint32_t)grid->entry.parameters_offset);
+
+	if (range_fits(offset, size, grid->parameters.size))
+		address = grid->parameters.start + offset;
+	return memory_read(self->memory, address, out, size);
+}
+
 static bool read_space(struct machine *machine, enum address_space space, uint64_t address,
 		       void *out, size_t size)
 {
@@ -157,8 +176,7 @@ static bool read_space(struct machine *machine, enum address_space space, uint64
 	if (space == SPACE_LDS)
 		return wave_read_lds(self->wave, self->memory, address, out, size);
 	if (space == SPACE_CONSTANT)
-		return cuda_read_constant(self->wave, self->memory, (unsigned)(address >> 32),
-					  (uint32_t)address, out, size);
+		return read_constant(self, address, out, size);
 	memset(out, 0, size);
 	each_lane(lane, self->wave->exec)
 		if (!wave_read_private(self->wave, self->memory, (unsigned)lane,

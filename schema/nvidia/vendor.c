@@ -91,23 +91,6 @@ static bool read_private(const struct wave *wave, struct memory *memory, unsigne
 			    address - own->core->sections.items[number].address, out, size);
 }
 
-/* Kernel parameters are part of bank 0, and have a section even where the bank's is missing. */
-bool cuda_read_constant(const struct wave *wave, struct memory *memory, unsigned bank,
-			uint64_t offset, void *out, size_t size)
-{
-	const struct cuda_grid *grid = cuda_wave(wave)->warp->grid;
-
-	if (!grid || bank >= CUDA_BANK_COUNT)
-		return false;
-
-	uint64_t in_parameters = offset - grid->entry.parameters_offset;
-
-	if (!bank && range_fits(in_parameters, size, grid->parameters.size))
-		return memory_read(memory, grid->parameters.start + in_parameters, out, size);
-	return range_fits(offset, size, grid->banks[bank].size) &&
-	       memory_read(memory, grid->banks[bank].start + offset, out, size);
-}
-
 static size_t system_registers(const struct wave *wave,
 			       struct system_register registers[SYSTEM_REGISTER_LIMIT])
 {

@@ -129,6 +129,7 @@ static void poll_memory(struct trace *trace, const struct machine *machine, stru
 						     RANK_PLAIN,
 		.size = access->size,
 		.is_atomic = access->kind == ACCESS_ATOMIC,
+		.is_mbarrier = access->is_mbarrier,
 		.is_lock = takes_a_lock(access),
 		.uniform = access_is_uniform(access),
 		.scalar = access->scalar,

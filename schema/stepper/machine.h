@@ -95,6 +95,7 @@ struct access {
 	 * writes what memory held, zero-extended, for LANES only. */
 	struct vector *data;
 	const struct vector *expected; /* of a compare-and-swap */
+	bool is_mbarrier; /* a load by the instruction that tests one of NVIDIA's mbarriers */
 };
 
 /* A comparison with a tainted operand. */

@@ -143,18 +143,21 @@ def disagreements(program, sm, code, answers):
     return wrong, collections.Counter(parse(b)[1] for _, (a, b) in pairs if a == "?")
 
 
-def text_sections(path):
-    """The name and the code of each function."""
+def sections(path, prefix=".text."):
+    """The rest of the name, and the bytes, of each section whose name starts so."""
     image = path.read_bytes()
     (table,), (count, names) = (
         struct.unpack_from("<Q", image, 40),
         struct.unpack_from("<HH", image, 60),
     )
     headers = [struct.unpack_from("<IIQQQQ", image, table + 64 * i) for i in range(count)]
-    for name, kind, flags, _, offset, size in headers:
-        if kind == 1 and flags & 4:
-            start = headers[names][4] + name + len(".text.")
-            yield image[start : image.index(0, start)].decode(), image[offset : offset + size]
+    for name, _, _, _, offset, size in headers:
+        start = headers[names][4] + name
+        if image.startswith(prefix.encode(), start):
+            yield (
+                image[start + len(prefix) : image.index(0, start)].decode(),
+                image[offset : offset + size],
+            )
 
 
 def sample(code):
@@ -187,7 +190,7 @@ def main():
     parser.add_argument("sm", type=int)
     parser.add_argument("cubins", type=Path, nargs="+")
     options = parser.parse_args()
-    code = b"".join(text for path in options.cubins for _, text in text_sections(path))
+    code = b"".join(text for path in options.cubins for _, text in sections(path))
     chosen = sample(code)
     answers = nvdisasm(options.sm, chosen)
     wrong, unknown = disagreements(options.program, options.sm, chosen, answers)

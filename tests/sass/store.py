@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from compare_nvdisasm import nvdisasm, text_sections
+from compare_nvdisasm import nvdisasm, sections
 
 HERE = Path(__file__).parent
 
@@ -21,9 +21,14 @@ def kernels(sm):
         subprocess.run(
             ["nvcc", f"-arch=sm_{sm}", "-cubin", "-o", cubin, HERE / "waits.cu"], check=True
         )
+        constants = dict(sections(cubin, ".nv.constant2."))
         return {
-            name: {"code": code.hex(), "text": nvdisasm(sm, code)}
-            for name, code in text_sections(cubin)
+            name: {
+                "code": code.hex(),
+                "constants": constants.get(name, b"").hex(),
+                "text": nvdisasm(sm, code),
+            }
+            for name, code in sections(cubin)
         }
 
 

@@ -30,15 +30,14 @@ static void read_constant(const struct sass_run *run, struct sass_operand operan
 			  struct sass_value *value)
 {
 	struct vector data[2];
-	struct access access = {
-		ACCESS_LOAD,
-		SPACE_CONSTANT,
-		.scalar = true,
-		.size = operand.words * 4U,
-		.lanes = 1,
-		.addresses[0] = sass_constant_address(operand.bank, (uint32_t)operand.value),
-		.data = data
-	};
+	struct access access = { ACCESS_LOAD,
+				 SPACE_CONSTANT,
+				 .scalar = true,
+				 .size = operand.words * 4U,
+				 .lanes = 1,
+				 .addresses[0] = sass_constant_address(run->sass, operand.bank,
+								       (uint32_t)operand.value),
+				 .data = data };
 
 	run->bus->access(run->bus, run->machine, &access);
 	for (unsigned word = 0; word < operand.words; word++)

@@ -13,6 +13,9 @@ enum { SASS_LANES = 32, SASS_FIRST_PREDICATE = 256 };
 /* Uniform registers come first among the scalars. */
 enum { SASS_FIRST_UNIFORM_PREDICATE = 96 };
 
+enum { SASS_BANK_COUNT = 32 };
+#define SASS_UNPLACED (UINT64_C(0xc) << 60)
+
 /* An operand in every lane, with a taint for each of its words. */
 struct sass_value {
 	uint64_t bits[SASS_LANES];
@@ -28,6 +31,7 @@ struct sass_identity {
 struct sass_machine {
 	struct machine machine;
 	struct sass_identity identity;
+	struct address_range banks[SASS_BANK_COUNT];
 	/* Of the parked lanes, those in `synced` are at an instruction that waits for others. */
 	uint32_t parked, synced;
 	uint64_t parked_at[SASS_LANES];
@@ -39,10 +43,12 @@ struct sass_machine {
 	bool (*is_low_half)(struct sass_machine *machine);
 };
 
-/* A constant's address on the bus. */
-static inline uint64_t sass_constant_address(unsigned bank, uint32_t offset)
+/* A constant's address on the bus: its true one, if it lies in a bank whose place is known. */
+static inline uint64_t sass_constant_address(const struct sass_machine *machine, unsigned bank,
+					     uint32_t offset)
 {
-	return (uint64_t)bank << 32 | offset;
+	return offset < machine->banks[bank].size ? machine->banks[bank].start + offset :
+						    SASS_UNPLACED | (uint64_t)bank << 32 | offset;
 }
 
 /* Runs INSTRUCTION, which was decoded from the bytes at the machine's PC. */

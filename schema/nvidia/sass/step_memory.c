@@ -30,7 +30,8 @@ static enum address_space resolve(const struct sass_run *run, uint64_t lane, uin
 		*address = private_address(machine, 0, (uint32_t)(*address & low_bits(BLOCK_SHIFT)),
 					   lane);
 	else if (space == SPACE_CONSTANT)
-		*address = sass_constant_address(run->in->address.bank, (uint32_t)*address);
+		*address =
+			sass_constant_address(run->sass, run->in->address.bank, (uint32_t)*address);
 	return space;
 }
 
@@ -176,6 +177,7 @@ static void prepare_access(const struct sass_run *run, struct access *access,
 	bool swaps = in->operation == SASS_ATOMIC && in->mode == ATOMIC_COMPARE_SWAP;
 
 	access->size = in->size ?: sizeof(uint64_t);
+	access->is_mbarrier = in->operation == SASS_TEST_MBARRIER;
 	access->coherent = in->flags & SASS_STRONG || in->operation == SASS_ATOMIC;
 	if (in->operation == SASS_CHANGE_MBARRIER) {
 		access->kind = ACCESS_STORE;
