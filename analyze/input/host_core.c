@@ -5,6 +5,9 @@
 #include "schema/gpu/machines.h"
 #include "schema/host/describe.h"
 #include "schema/host/notes.h"
+#include "schema/host/system_call.h"
+#include "schema/host/waits.h"
+#include "schema/libraries/table/readers.h"
 
 struct host_core {
 	struct memory *memory;
@@ -35,6 +38,7 @@ struct host_core *host_core_open(const struct dump *dump, struct memory *memory,
 		core->damage = host_notes_read(dump->machine, dump->notes.items, dump->notes.count,
 					       &core->state);
 	add_vdso(&core->state);
+	host_threads_copy_futexes(&core->state.threads, memory);
 	host_modules_from_core(&core->modules, &core->state.files, memory, search);
 	core->modules.entry_point = host_state_auxv(&core->state, AT_ENTRY);
 	return core;
@@ -64,7 +68,14 @@ void host_core_describe(struct host_core *core, struct facts *facts)
 	     FACT_INT_IF(state->parent_pid, "parent_pid", state->parent_pid),
 	     FACT_INT_IF(first->signal, "signal", first->signal),
 	     FACT_INT_IF(first->signal, "signalled_tid", first->tid));
-	host_describe(&state->threads, &core->modules, core->memory, facts);
+
+	CLEANUP(host_backtraces_deinit)
+	struct host_backtraces backtraces =
+		host_backtraces_unwind(&state->threads, &core->modules, core->memory);
+
+	host_describe(&backtraces, facts);
+	host_waits_add_facts(&backtraces, core->memory, false, facts);
+	library_readers_read_threads(&backtraces, core->memory, facts);
 }
 
 void host_core_close(struct host_core *core)

@@ -1,13 +1,25 @@
 #include "schema/host/describe.h"
 
+#include "schema/base/text.h"
 #include "schema/host/search.h"
+#include "schema/host/system_call.h"
+
+/* MPI and OpenSHMEM define each call under its profiling name, with the standard one as an alias.
+ */
+static const char *standard_name(const char *name)
+{
+	return name && (text_starts_with(name, "PMPI_") || text_starts_with(name, "pmpi_") ||
+			text_starts_with(name, "pshmem_")) ?
+		       name + 1 :
+		       name;
+}
 
 /* Without a name, only the offset tells two functions apart. */
 static uint64_t hash_call(uint64_t hash, const struct host_place *place,
 			  const struct host_call *call)
 {
 	if (call->name.full)
-		return hash_string(hash, call->name.full);
+		return hash_string(hash, standard_name(call->name.full));
 	if (!place->module)
 		return hash_mix(hash, 0);
 	return hash_mix(hash_string(hash, place->module->name),
@@ -22,8 +34,9 @@ void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct 
 	vec_each(call, &place->calls) {
 		FACT(facts, "thread_frames", FACT_INT("tid", rows->tid),
 		     FACT_INT("depth", rows->depth++), FACT_INT("pc", frame->pc),
-		     FACT_TEXT("function", call->name.full), FACT_TEXT("scope", call->name.scope),
-		     FACT_TEXT("base_name", call->name.base),
+		     FACT_TEXT("function", standard_name(call->name.full)),
+		     FACT_TEXT("scope", call->name.scope),
+		     FACT_TEXT("base_name", standard_name(call->name.base)),
 		     FACT_TEXT("module", module ? module->name : NULL),
 		     FACT_INT_IF(module, "offset", module ? frame->pc - module->bias : 0),
 		     FACT_TEXT("file", call->file), FACT_INT_IF(call->line > 0, "line", call->line),
@@ -38,30 +51,41 @@ static const char *unless_empty(const char *text)
 	return *text ? text : NULL;
 }
 
-static void add_thread(struct facts *facts, const struct host_thread *thread, bool is_main,
-		       const struct host_stack *stack, const struct host_places *places)
+static void add_thread(struct facts *facts, const struct host_threads *threads,
+		       const struct host_thread *thread, const struct host_stack *stack,
+		       const struct host_places *places)
 {
 	struct thread_rows rows = { .tid = thread->tid };
 	const char *end_reason = stack->end_reason;
+	struct system_call call;
 
 	vec_each(frame, &stack->frames) {
 		if (rows.depth && facts->bytes.count > FRAME_FACTS_SIZE_LIMIT) {
 			end_reason = "the process's frames reached their limit in size";
 			break;
 		}
-		host_add_frame(facts, &rows, frame,
-			       host_places_find(places, host_frame_address(frame)));
+
+		const struct host_place *place =
+			host_places_find(places, host_frame_address(frame));
+		const char *name =
+			standard_name(place->calls.items[place->calls.count - 1].name.base);
+
+		host_add_frame(facts, &rows, frame, place);
+		frame->depth = rows.depth - 1;
+		frame->function = name ? xstrdup(name) : NULL;
 	}
 	FACT(facts, "threads", FACT_INT("tid", thread->tid),
-	     FACT_TEXT("name", unless_empty(thread->name)), FACT_INT("is_main", is_main),
-	     FACT_INT("stopped", thread->stopped),
+	     FACT_TEXT("name", unless_empty(thread->name)),
+	     FACT_INT("is_main", thread->tid == threads->pid), FACT_INT("stopped", thread->stopped),
 	     FACT_TEXT("kernel_wait", unless_empty(thread->kernel_wait)),
 	     FACT_INT_IF(thread->signal, "signal", thread->signal),
 	     FACT_INT_IF(thread->signal_info.si_signo, "signal_code", thread->signal_info.si_code),
 	     FACT_INT_IF(host_thread_faulted(thread), "fault_address",
 			 (uintptr_t)thread->signal_info.si_addr),
 	     FACT_INT("frame_count", rows.depth), FACT_TEXT("end_reason", end_reason),
-	     FACT_INT("stack_hash", rows.hash));
+	     FACT_INT("stack_hash", rows.hash),
+	     FACT_INT_IF(threads->arch->machine == EM_X86_64 && thread->known_slots,
+			 "in_system_call", host_thread_system_call(threads->arch, thread, &call)));
 }
 
 static void add_module(struct facts *facts, const struct host_module *module)
@@ -74,28 +98,17 @@ static void add_module(struct facts *facts, const struct host_module *module)
 	     FACT_TEXT("build_id", build_id));
 }
 
-void host_describe(const struct host_threads *threads, const struct host_modules *modules,
-		   struct memory *memory, struct facts *facts)
+void host_describe(const struct host_backtraces *backtraces, struct facts *facts)
 {
-	CLEANUP(host_unwinder_deinit)
-	struct host_unwinder unwinder = { .arch = threads->arch,
-					  .modules = modules,
-					  .memory = memory };
+	const struct host_threads *threads = backtraces->threads;
 	CLEANUP(host_places_deinit) struct host_places places = { 0 };
-	AUTO_FREE struct host_stack *stacks = xcalloc(threads->list.count + 1, sizeof(*stacks));
 
-	for (size_t i = 0; i < threads->list.count; i++) {
-		stacks[i] = host_unwind(&unwinder, &threads->list.items[i]);
-		vec_each(frame, &stacks[i].frames)
+	vec_each(thread, &threads->list)
+		vec_each(frame, &host_backtrace_of(backtraces, thread)->frames)
 			host_places_add(&places, host_frame_address(frame));
-	}
-	host_places_resolve(&places, modules);
-	vec_each(module, &modules->list)
+	host_places_resolve(&places, backtraces->modules);
+	vec_each(module, &backtraces->modules->list)
 		add_module(facts, module);
-	for (size_t i = 0; i < threads->list.count; i++) {
-		const struct host_thread *thread = &threads->list.items[i];
-
-		add_thread(facts, thread, thread->tid == threads->pid, &stacks[i], &places);
-		host_stack_deinit(&stacks[i]);
-	}
+	vec_each(thread, &threads->list)
+		add_thread(facts, threads, thread, host_backtrace_of(backtraces, thread), &places);
 }

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "schema/dump/facts.h"
+#include "schema/host/backtraces.h"
 #include "schema/host/places.h"
-#include "schema/host/unwind.h"
 
 /* Long names, deep inlining and many threads multiply. Past this, stacks have only one frame. */
 enum { FRAME_FACTS_SIZE_LIMIT = 128 << 20 };
 
-/* MEMORY holds the stacks. */
-void host_describe(const struct host_threads *threads, const struct host_modules *modules,
-		   struct memory *memory, struct facts *facts);
+/* Also gives the frames their `depth` and `function`. */
+void host_describe(const struct host_backtraces *backtraces, struct facts *facts);
 
 /* What a thread's frames add up to so far. */
 struct thread_rows {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "schema/base/search.h"
+#include "schema/dwarf/names.h"
 #include "schema/host/files.h"
 #include "schema/host/proc.h"
 
@@ -160,4 +161,22 @@ bool host_find_symbol(const struct host_modules *modules, const char *name,
 		if (module != program && host_module_find_symbol(module, name, symbol))
 			return true;
 	return false;
+}
+
+char *host_variable_name(const struct host_modules *modules, uint64_t address)
+{
+	struct host_module *module = host_module_at(modules, address);
+	struct host_symbol symbol;
+
+	for (size_t position = 0; module && host_module_next_symbol(module, &position, &symbol);) {
+		if (symbol.type != STT_OBJECT || address - symbol.address >= symbol.size)
+			continue;
+
+		AUTO_FREE char *name = name_demangle(symbol.name);
+
+		return address == symbol.address ?
+			       TAKE(name) :
+			       xasprintf("%s+0x%lx", name, address - symbol.address);
+	}
+	return NULL;
 }

@@ -73,3 +73,5 @@ bool host_module_find_symbol(struct host_module *module, const char *name,
 			     struct host_symbol *symbol);
 bool host_find_symbol(const struct host_modules *modules, const char *name,
 		      struct host_symbol *symbol);
+/* Such as "queue_lock" or "table+0x40"; NULL if ADDRESS is in no variable that has a symbol. */
+char *host_variable_name(const struct host_modules *modules, uint64_t address);

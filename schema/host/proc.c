@@ -92,6 +92,15 @@ static pid_t status_pid(const char *text, const char *name)
 	return (pid_t)strtol(status_field(text, name), NULL, 10);
 }
 
+/* The last of a list with an id for each nested namespace, or 0. */
+static pid_t innermost_pid(const char *text, const char *name)
+{
+	const char *list = status_field(text, name);
+	const char *tab = memrchr(list, '\t', strcspn(list, "\n"));
+
+	return (pid_t)strtol(tab ? tab : list, NULL, 10);
+}
+
 bool proc_read_status(pid_t tid, struct proc_status *status)
 {
 	AUTO_FREE char *text = proc_read(tid, "status", NULL);
@@ -102,7 +111,8 @@ bool proc_read_status(pid_t tid, struct proc_status *status)
 	*status = (struct proc_status){
 		.state = *status_field(text, "State"),
 		.pid = status_pid(text, "Tgid"),
-		.inner_pid = status_pid(text, "Tgid"),
+		.inner_pid = innermost_pid(text, "NStgid") ?: status_pid(text, "Tgid"),
+		.inner_tid = innermost_pid(text, "NSpid") ?: status_pid(text, "Pid"),
 		.parent_pid = status_pid(text, "PPid"),
 		.tracer_tid = status_pid(text, "TracerPid"),
 		.capabilities = strtoull(status_field(text, "CapEff"), NULL, 16),
@@ -110,11 +120,6 @@ bool proc_read_status(pid_t tid, struct proc_status *status)
 	};
 	status->real_uid = (uid_t)strtoul(status_field(text, "Uid"), &next, 10);
 	status->effective_uid = (uid_t)strtoul(next, NULL, 10);
-	for (const char *at = status_field(text, "NStgid"); *at && *at != '\n'; at = next) {
-		status->inner_pid = (pid_t)strtol(at, &next, 10);
-		if (next == at)
-			break;
-	}
 	return true;
 }
 
@@ -151,21 +156,61 @@ bool proc_descends_from(pid_t pid, pid_t ancestor)
 	return false;
 }
 
-bool proc_read_stat(pid_t pid, struct proc_stat *stat)
+/* The fields of a `stat` file, numbered as in proc(5). */
+enum {
+	STATE = 3,
+	PARENT,
+	USER_TIME = 14,
+	SYSTEM_TIME,
+	START_TIME = 22,
+	ARG_START = 48,
+	ENV_END = 51
+};
+
+static bool read_stat_fields(pid_t pid, const char *name, uint64_t fields[ENV_END + 1])
 {
-	/* Fields are numbered as in proc(5). The second is the name, which may hold anything. */
-	enum { AFTER_NAME = 3, START_TIME = 22, ARG_START = 48, ENV_END = 51 };
-	AUTO_FREE char *text = proc_read(pid, "stat", NULL);
+	AUTO_FREE char *text = proc_read(pid, name, NULL);
+	/* The second field is the program's name, which may hold anything. */
 	char *rest = text ? strrchr(text, ')') : NULL;
-	uint64_t fields[ENV_END + 1] = { 0 };
 
 	if (!rest)
 		return false;
 	strsep(&rest, " ");
-	for (size_t i = AFTER_NAME; rest && i < COUNT_OF(fields); i++)
-		fields[i] = strtoull(strsep(&rest, " "), NULL, 10);
-	*stat = (struct proc_stat){ fields[START_TIME], fields[ARG_START], fields[ENV_END] };
+	for (size_t i = STATE; i <= ENV_END; i++)
+		fields[i] = rest ? strtoull(strsep(&rest, " "), NULL, 10) : 0;
 	return true;
+}
+
+bool proc_read_stat(pid_t pid, struct proc_stat *stat)
+{
+	uint64_t fields[ENV_END + 1];
+
+	if (!read_stat_fields(pid, "stat", fields))
+		return false;
+	*stat = (struct proc_stat){ (pid_t)fields[PARENT], fields[START_TIME], fields[ARG_START],
+				    fields[ENV_END] };
+	return true;
+}
+
+bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters)
+{
+	AUTO_FREE char *stat = xasprintf("task/%d/stat", tid);
+	AUTO_FREE char *text = proc_read(tid, "status", NULL);
+	const char *switches = text ? status_field(text, "voluntary_ctxt_switches") : "";
+	uint64_t fields[ENV_END + 1];
+
+	if (!*switches || !read_stat_fields(pid, stat, fields))
+		return false;
+	*counters = (struct proc_counters){
+		.is_runnable = *status_field(text, "State") == 'R',
+		.cpu_ms = (fields[USER_TIME] + fields[SYSTEM_TIME]) * 1000 /
+			  (uint64_t)sysconf(_SC_CLK_TCK),
+		.voluntary_switches = strtoull(switches, NULL, 10),
+		.involuntary_switches =
+			strtoull(status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10),
+	};
+	/* Sandboxes such as gVisor report zeros. A thread that was ever stopped has switched. */
+	return counters->voluntary_switches;
 }
 
 uint64_t proc_age_ns(pid_t pid)

@@ -28,7 +28,7 @@ pid_t proc_live_thread(pid_t pid);
 struct proc_status {
 	char state; /* as ps shows it */
 	pid_t pid;  /* of the process, if a thread was asked about */
-	pid_t inner_pid, parent_pid, tracer_tid;
+	pid_t inner_pid, inner_tid, parent_pid, tracer_tid;
 	uid_t real_uid, effective_uid;
 	uint64_t capabilities;
 	bool has_seccomp_filter;
@@ -40,11 +40,20 @@ bool proc_has_exited(pid_t tid);
 bool proc_descends_from(pid_t pid, pid_t ancestor);
 
 struct proc_stat {
+	pid_t parent_pid;
 	uint64_t start_ticks; /* since boot */
 	uint64_t arguments_start, environment_end;
 };
 
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);
+
+/* What the scheduler has counted for one thread since it began. */
+struct proc_counters {
+	bool is_runnable;
+	uint64_t cpu_ms, voluntary_switches, involuntary_switches;
+};
+
+bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters);
 /* How long ago it started; 0 if it has gone. */
 uint64_t proc_age_ns(pid_t pid);
 

@@ -12,6 +12,9 @@
 #include "schema/host/proc.h"
 #include "schema/host/python.h"
 #include "schema/host/stacks.h"
+#include "schema/host/system_call.h"
+#include "schema/host/waits.h"
+#include "schema/host/watch.h"
 
 struct host_process {
 	struct host_state state;
@@ -21,6 +24,10 @@ struct host_process {
 	char *python_stacks, *advice;
 	bool keep_stacks;
 	struct stack_copies stacks;
+	struct memory *memory;
+	struct host_backtraces backtraces;
+	struct host_watch *watch;	    /* of the time after this look, or NULL */
+	const struct host_process *earlier; /* or NULL */
 	struct loader_copies loader;
 	struct host_notes notes;
 };
@@ -101,7 +108,8 @@ static void read_stopped_thread(const struct host_arch *arch, struct host_thread
 		ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &thread->signal_info);
 }
 
-/* For a blocked thread, the `syscall` file ends with the stack pointer and the PC. */
+/* For a blocked thread, the `syscall` file has the call's number and its arguments, if it is in a
+ * call, and then the stack pointer and the PC. */
 static void read_blocked_thread(const struct host_threads *threads, struct host_thread *thread)
 {
 	const struct host_arch *arch = threads->arch;
@@ -122,6 +130,13 @@ static void read_blocked_thread(const struct host_threads *threads, struct host_
 		thread->known_slots |= UINT64_C(1) << slots[i];
 		*last = '\0';
 	}
+
+	char *rest;
+	struct system_call blocked = { .number = strtoull(call, &rest, 10) };
+
+	for (size_t i = 0; i < SYSTEM_CALL_ARGUMENT_COUNT; i++)
+		blocked.arguments[i] = strtoull(rest, &rest, 16);
+	host_thread_set_system_call(thread, &blocked);
 }
 
 void host_process_add_thread(struct host_process *process, pid_t tid, bool stopped, int signal)
@@ -166,9 +181,34 @@ void host_process_copy(struct host_process *process, const struct host_maps *map
 	list_module_files(process, maps);
 	stack_copies_take(&process->stacks, &process->state.threads, process->first_stack_end, maps,
 			  memory);
+	host_threads_copy_futexes(&process->state.threads, memory);
+	process->memory = memory;
 	process->keep_stacks = keep_stacks;
 	if (keep_stacks)
 		loader_copies_take(&process->loader, process->modules, memory);
+}
+
+const struct host_backtraces *host_process_backtraces(struct host_process *process)
+{
+	if (!process->backtraces.stacks)
+		process->backtraces = host_backtraces_unwind(
+			&process->state.threads, process->modules, &process->stacks.memory);
+	return &process->backtraces;
+}
+
+void host_process_start_watch(struct host_process *process)
+{
+	process->watch = host_watch_start(host_process_backtraces(process));
+}
+
+void host_process_watch_until(struct host_process *process, uint64_t deadline_ns)
+{
+	host_watch_until(process->watch, process->memory, deadline_ns);
+}
+
+void host_process_follow(struct host_process *process, const struct host_process *earlier)
+{
+	process->earlier = earlier;
 }
 
 /* Debuggers show the first thread first, and take the process's id from the main thread's. */
@@ -191,6 +231,30 @@ static void prepare_for_debuggers(struct host_threads *threads, pid_t inner_pid)
 	threads->pid = inner_pid;
 }
 
+static struct host_notes write_notes(const struct host_process *process, pid_t inner_pid)
+{
+	struct host_state state = process->state;
+	AUTO_FREE struct host_thread *reordered = xmemdup(
+		state.threads.list.items, state.threads.list.count * sizeof(struct host_thread));
+
+	state.threads.list.items = reordered;
+	prepare_for_debuggers(&state.threads, inner_pid);
+	return host_notes_write(&state);
+}
+
+static void name_threads(struct host_threads *threads, pid_t inner_pid)
+{
+	struct proc_status status;
+
+	vec_each(thread, &threads->list) {
+		read_line(threads->pid, thread->tid, "comm", thread->name, sizeof(thread->name));
+		if (inner_pid == threads->pid)
+			thread->inner_tid = thread->tid;
+		else if (proc_read_status(thread->tid, &status))
+			thread->inner_tid = status.inner_tid;
+	}
+}
+
 static void add_ranges(const struct host_process *process, struct dump_contents *contents)
 {
 	vec_each(copy, &process->stacks.list)
@@ -206,14 +270,16 @@ void host_process_finish(struct host_process *process, pid_t inner_pid, struct f
 			 struct dump_contents *contents)
 {
 	struct host_threads *threads = &process->state.threads;
+	const struct host_backtraces *backtraces = host_process_backtraces(process);
 
-	vec_each(thread, &threads->list)
-		read_line(threads->pid, thread->tid, "comm", thread->name, sizeof(thread->name));
-	host_describe(threads, process->modules, &process->stacks.memory, facts);
+	name_threads(threads, inner_pid);
+	host_describe(backtraces, facts);
+	host_waits_add_facts(backtraces, process->memory, true, facts);
+	if (process->earlier)
+		host_watch_add_facts(process->earlier->watch, backtraces, facts);
 	if (process->python_stacks)
 		advise_on_python(process, python_add_facts(process->python_stacks, threads, facts));
-	prepare_for_debuggers(threads, inner_pid);
-	process->notes = host_notes_write(&process->state);
+	process->notes = write_notes(process, inner_pid);
 	contents->machine = threads->arch->machine;
 	vec_each(note, &process->notes.list)
 		vec_push(&contents->notes, *note);
@@ -231,6 +297,8 @@ void host_process_destroy(struct host_process *process)
 	if (!process)
 		return;
 	host_notes_deinit(&process->notes);
+	host_watch_destroy(process->watch);
+	host_backtraces_deinit(&process->backtraces);
 	loader_copies_deinit(&process->loader);
 	stack_copies_deinit(&process->stacks);
 	vec_free_all(&process->paths);

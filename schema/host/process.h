@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "schema/dump/writer.h"
-#include "schema/host/modules.h"
+#include "schema/host/backtraces.h"
 
 struct host_process;
 
@@ -25,9 +25,15 @@ void host_process_add_thread(struct host_process *process, pid_t tid, bool stopp
 void host_process_set_registers(struct host_process *process, const void *slots, uint64_t known,
 				const siginfo_t *signal_info);
 /* In the pause, with MAPS read in it. Copies the stacks, and what a debugger needs if
- * KEEP_STACKS. Pointers to modules do not survive it. */
+ * KEEP_STACKS. Pointers to modules do not survive it. MEMORY must outlive PROCESS. */
 void host_process_copy(struct host_process *process, const struct host_maps *maps,
 		       struct memory *memory, bool keep_stacks);
+
+/* Between two looks, on the first: see watch.h. The second blocks until the monotonic deadline. */
+void host_process_start_watch(struct host_process *process);
+void host_process_watch_until(struct host_process *process, uint64_t deadline_ns);
+/* On the second look. EARLIER must have been watched, and must last until PROCESS is finished. */
+void host_process_follow(struct host_process *process, const struct host_process *earlier);
 
 /* After the pause, on any thread; the process may have gone. Unwinds, and adds the rows of
  * tables/host.sql to FACTS. Sets the machine of CONTENTS and adds the core's notes, with INNER_PID
@@ -35,6 +41,8 @@ void host_process_copy(struct host_process *process, const struct host_maps *map
  * environment, and the loader's list of libraries. CONTENTS borrows from PROCESS. */
 void host_process_finish(struct host_process *process, pid_t inner_pid, struct facts *facts,
 			 struct dump_contents *contents);
+/* Their frames have names once the process is finished. */
+const struct host_backtraces *host_process_backtraces(struct host_process *process);
 /* Something to say once, such as that py-spy would help; or NULL. */
 const char *host_process_advice(const struct host_process *process);
 

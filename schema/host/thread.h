@@ -11,6 +11,7 @@ enum { HOST_THREAD_LIMIT = 1 << 16, THREAD_NAME_SIZE = 16 };
 
 struct host_thread {
 	pid_t tid;
+	pid_t inner_tid;	     /* as the process sees it, in its container; 0 if unknown */
 	char name[THREAD_NAME_SIZE]; /* empty if unknown */
 	bool stopped;
 	char kernel_wait[64]; /* empty if unknown */
@@ -18,6 +19,8 @@ struct host_thread {
 	uint64_t known_slots;  /* a mask */
 	int signal;	       /* or 0 */
 	siginfo_t signal_info; /* all zeros if unknown */
+	/* From the word on which it sleeps, if that is a futex; or else zeros. */
+	uint32_t futex_words[5];
 };
 
 struct host_threads {

@@ -233,6 +233,21 @@ static bool is_wild_call(const struct host_thread *thread, const struct host_fra
 		 (uintptr_t)thread->signal_info.si_addr == frame->pc));
 }
 
+static void add_frame(const struct host_arch *arch, const struct registers *registers,
+		      struct host_frame frame, struct host_stack *stack)
+{
+	static const uint8_t kept[KEPT_REGISTER_COUNT] = { 7, 3, 6, 12, 13, 14, 15 };
+
+	frame.pc = registers->pc;
+	for (unsigned i = 0; i < COUNT_OF(kept) && arch->machine == EM_X86_64; i++) {
+		if (!registers->general[kept[i]].known)
+			continue;
+		frame.kept_registers[i] = registers->general[kept[i]].bits;
+		frame.known_registers |= (uint8_t)(1 << i);
+	}
+	vec_push(&stack->frames, frame);
+}
+
 /* Moves REGISTERS to the caller of the last frame and adds its frame. False at the end. */
 static bool add_caller(struct host_unwinder *unwinder, const struct host_thread *thread,
 		       struct registers *registers, struct host_stack *stack)
@@ -278,7 +293,10 @@ static bool add_caller(struct host_unwinder *unwinder, const struct host_thread 
 		stack->end_reason = xstrdup("the stack is corrupt");
 		return false;
 	}
-	vec_push(&stack->frames, { registers->pc, !is_signal_return, found_by });
+	add_frame(
+		unwinder->arch, registers,
+		(struct host_frame){ .is_return_address = !is_signal_return, .found_by = found_by },
+		stack);
 	return true;
 }
 
@@ -338,7 +356,7 @@ struct host_stack host_unwind(struct host_unwinder *unwinder, const struct host_
 	}
 	for (unsigned number = 0; number < arch->register_count; number++)
 		registers.general[number] = slot_value(thread, host_arch_slot(arch, number));
-	vec_push(&stack.frames, { registers.pc, false, "registers" });
+	add_frame(arch, &registers, (struct host_frame){ .found_by = "registers" }, &stack);
 	while (!stack.end_reason) {
 		recover_frame_pointer(unwinder, thread, &registers, &stack);
 		if (!add_caller(unwinder, thread, &registers, &stack))
@@ -360,6 +378,8 @@ void host_unwinder_deinit(struct host_unwinder *unwinder)
 
 void host_stack_deinit(struct host_stack *stack)
 {
+	vec_each(frame, &stack->frames)
+		free(frame->function);
 	free(stack->frames.items);
 	free(stack->end_reason);
 }

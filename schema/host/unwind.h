@@ -7,10 +7,19 @@
 
 enum { HOST_FRAME_LIMIT = 1024, HOST_TOTAL_FRAME_LIMIT = 1 << 20 };
 
+/* x86-64's rsp, rbx, rbp and r12 to r15, which a call preserves for its caller. */
+enum { KEPT_STACK_POINTER, KEPT_REGISTER_COUNT = 7 };
+
 struct host_frame {
 	uint64_t pc;
 	bool is_return_address; /* so the call that it belongs to lies just before it */
 	const char *found_by;
+	uint64_t kept_registers[KEPT_REGISTER_COUNT];
+	uint8_t known_registers; /* a mask; 0 on other processors */
+	/* Set by host_describe. Inlined calls make a frame several rows, and these are the last's.
+	 */
+	unsigned depth;
+	char *function; /* its base name, or NULL */
 };
 
 struct host_stack {

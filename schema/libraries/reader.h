@@ -8,6 +8,7 @@
 
 struct code_image;
 struct gpu_state;
+struct host_backtraces;
 struct host_maps;
 struct host_modules;
 
@@ -45,6 +46,10 @@ struct library_reader {
 	/* Reads what needs only GPU state and kept memory. A capture runs it for `keep` alone, and
 	 * every analysis for the facts, so older dumps gain from a better reader. */
 	void (*read_gpu)(const struct library_process *process, struct library_state *state);
+	/* Reads what the host's threads wait for, once their frames have names. The pause is over,
+	 * so MEMORY may have changed or gone. None of it is kept. */
+	void (*read_threads)(const struct host_backtraces *backtraces, struct memory *memory,
+			     struct facts *facts);
 };
 
 #define LIBRARY_STATE_EMPTY ((struct library_state){ .pe = -1, .pe_count = -1 })

@@ -30,7 +30,10 @@ def on_the_host(function, module, *pes):
     return f"""
         DELETE FROM threads WHERE {of(*pes)} AND NOT is_main;
         DELETE FROM thread_frames WHERE {of(*pes)} AND depth > 0;
-        UPDATE threads SET stack_hash = {sum(function.encode())} WHERE {of(*pes)};
+        DELETE FROM thread_waits WHERE {of(*pes)};
+        DELETE FROM thread_progress WHERE {of(*pes)};
+        UPDATE threads SET stack_hash = {sum(function.encode())}, in_system_call = NULL
+            WHERE {of(*pes)};
         UPDATE thread_frames SET function = '{function}', base_name = '{function}', scope = '',
             module = '{module}' WHERE {of(*pes)};
     """

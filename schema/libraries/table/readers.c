@@ -1,11 +1,13 @@
 #include "schema/libraries/table/readers.h"
 
+#include "schema/libraries/mpi/reader.h"
 #include "schema/libraries/nvshmem/reader.h"
+#include "schema/libraries/openshmem/reader.h"
 #include "schema/libraries/rocshmem/reader.h"
+#include "schema/libraries/torch/reader.h"
 
 static const struct library_reader *const table[] = {
-	&rocshmem_reader,
-	&nvshmem_reader,
+	&rocshmem_reader, &nvshmem_reader, &mpi_reader, &openshmem_reader, &torch_reader,
 };
 
 struct library_readers {
@@ -90,4 +92,12 @@ void library_readers_read_gpu(const struct library_process *process, struct libr
 			table[i]->read_gpu(process, &found);
 		merge(state, &found, table[i]->name);
 	}
+}
+
+void library_readers_read_threads(const struct host_backtraces *backtraces, struct memory *memory,
+				  struct facts *facts)
+{
+	for (size_t i = 0; i < COUNT_OF(table); i++)
+		if (table[i]->read_threads)
+			table[i]->read_threads(backtraces, memory, facts);
 }

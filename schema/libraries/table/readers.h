@@ -17,3 +17,5 @@ void library_readers_add_code(struct library_readers *readers, struct code_image
 void library_readers_read(const struct library_readers *readers,
 			  const struct library_process *process, struct library_state *state);
 void library_readers_read_gpu(const struct library_process *process, struct library_state *state);
+void library_readers_read_threads(const struct host_backtraces *backtraces, struct memory *memory,
+				  struct facts *facts);

@@ -1,31 +1,167 @@
--- Host frames outside the C library.
-CREATE TEMP VIEW own_frames AS
-SELECT * FROM thread_frames WHERE module NOT GLOB 'libc[.-]*' AND module NOT GLOB 'libpthread*';
+-- What each thread of the latest rounds is doing, apart from the libraries' own.
+CREATE TABLE thread_states (
+  snapshot_id INTEGER NOT NULL, -- the process
+  tid         INTEGER NOT NULL, -- the thread
+  is_lead     INTEGER NOT NULL, -- as in `actors`
+  state       TEXT NOT NULL,    -- as in `actors`. A thread that keeps finishing its waits is `running`
+  activity    TEXT,             -- as in `thread_places`; NULL if it has none
+  wait_kind   TEXT,             -- as in `thread_waits`; NULL if it is running, or the wait is a library's own
+  is_own      INTEGER NOT NULL, -- 1 if any of its frames is the user's
+  PRIMARY KEY (snapshot_id, tid)
+) WITHOUT ROWID;
 
 -- The thread that stands for a process is one in a call that others must join, or else the main thread.
-WITH leads AS (
-  SELECT t.snapshot_id, t.tid, h.activity, coalesce(h.call, own.function, top.function) AS call,
-    CASE WHEN h.activity IN ('sleep', 'background') THEN 'idle' WHEN h.activity IS NOT NULL THEN 'waiting'
-      WHEN t.stopped AND top.module NOT GLOB 'libc[.-]*' AND top.module NOT GLOB 'libpthread*' THEN 'running'
-      ELSE 'idle' END AS state,
-    coalesce(h.call, top.function, top.module, 'unnamed code') || coalesce(
-      (SELECT printf(', under %s (%s:%s)', y.function, file_name(y.file), y.line)
-       FROM python_frames y WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid AND y.depth = 0),
-      CASE WHEN own.depth > coalesce(h.depth, 0) THEN ', called from ' || own.function END
-        || coalesce(' (' || file_name(own.file) || ':' || own.line || ')', ''),
-      '') AS place
-  FROM rounds JOIN round_members m USING (round_id)
-  CROSS JOIN threads t ON t.snapshot_id = m.snapshot_id AND t.tid = (
-    SELECT k.tid FROM threads k LEFT JOIN host_calls kh USING (stack_hash) WHERE k.snapshot_id = m.snapshot_id
-    ORDER BY coalesce(kh.is_collective, 0) DESC, k.is_main DESC, k.tid LIMIT 1)
-  LEFT JOIN host_calls h USING (stack_hash)
-  LEFT JOIN thread_frames top ON top.snapshot_id = t.snapshot_id AND top.tid = t.tid AND top.depth = 0
-  LEFT JOIN thread_frames own ON own.snapshot_id = t.snapshot_id AND own.tid = t.tid AND own.depth = (
-    SELECT min(k.depth) FROM own_frames k
-    WHERE k.snapshot_id = t.snapshot_id AND k.tid = t.tid AND k.depth > coalesce(h.depth, -1)
-      AND k.function IS NOT NULL)
-  WHERE rounds.is_latest)
+CREATE TEMP TABLE leads (snapshot_id INTEGER PRIMARY KEY, tid);
+INSERT OR IGNORE INTO leads
+SELECT snapshot_id, tid FROM rounds JOIN round_members USING (round_id) CROSS JOIN threads USING (snapshot_id)
+LEFT JOIN host_calls USING (stack_hash) WHERE is_latest ORDER BY is_collective IS 1 DESC, is_main DESC, tid;
+
+-- A timed wait also ends when it expires, so it shows work only with CPU time. Dumps of older releases, and of
+-- other processors, do not say whether a thread in the C library is blocked.
+WITH seen AS (
+  SELECT p.*, t.tid = l.tid AS is_lead, w.kind, t.in_system_call, t.stopped,
+    c.has_left AND w.kind <> 'sleep' AND (NOT w.is_timed OR w.kind = 'gil' OR g.cpu_ms * 10 > g.watched_ms) AS works
+  FROM leads l CROSS JOIN threads t USING (snapshot_id)
+  CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
+  LEFT JOIN thread_waits w ON w.snapshot_id = t.snapshot_id AND w.tid = t.tid
+  LEFT JOIN thread_changes c ON c.snapshot_id = t.snapshot_id AND c.tid = t.tid
+  LEFT JOIN thread_progress g ON g.snapshot_id = t.snapshot_id AND g.tid = t.tid
+  WHERE p.activity IS NOT 'background' OR t.tid = l.tid)
+INSERT INTO thread_states
+SELECT snapshot_id, tid, is_lead,
+  CASE WHEN kind = 'gil' THEN CASE WHEN works THEN 'running' ELSE 'waiting' END
+    WHEN activity = 'background' THEN 'idle'
+    WHEN activity NOT IN ('sleep', 'mpi_poll') THEN 'waiting'
+    WHEN works OR activity = 'mpi_poll' THEN 'running'
+    WHEN kind IN ('mutex', 'rwlock', 'join', 'file_lock', 'child', 'gpu') THEN 'waiting'
+    WHEN kind IN ('sleep', 'signal', 'poll', 'event') OR activity = 'sleep' THEN 'idle'
+    WHEN kind IS NOT NULL OR in_system_call OR NOT stopped THEN 'blocked'
+    WHEN in_system_call IS NULL AND EXISTS (SELECT 1 FROM owned_frames f
+      WHERE f.snapshot_id = seen.snapshot_id AND f.tid = seen.tid AND f.depth = 0 AND f.owner = 'libc') THEN 'idle'
+    ELSE 'running' END,
+  CASE WHEN kind = 'gil' THEN NULL WHEN kind = 'gpu' THEN coalesce(activity, 'gpu_wait') ELSE activity END,
+  CASE WHEN works IS NOT 1 AND (coalesce(activity, 'sleep') = 'sleep' OR kind IN ('gil', 'mutex')) THEN kind END,
+  own_depth IS NOT NULL OR python_depth IS NOT NULL
+FROM seen;
+
+-- If nothing proves that the waiters stayed in their calls, a rank that sleeps and wakes may be keeping step with them.
+UPDATE thread_states SET state = 'running'
+WHERE wait_kind = 'sleep' AND is_lead AND NOT EXISTS (
+    SELECT 1 FROM thread_changes c
+    WHERE c.snapshot_id = thread_states.snapshot_id AND c.tid = thread_states.tid AND c.has_left = 0)
+  AND snapshot_id IN (SELECT snapshot_id FROM round_members WHERE round_id IN (
+    SELECT round_id FROM thread_states s JOIN round_members USING (snapshot_id)
+    LEFT JOIN thread_changes c USING (snapshot_id, tid)
+    WHERE s.is_lead AND s.state = 'waiting' AND s.activity IS NOT NULL GROUP BY round_id
+    HAVING count(c.has_left) = 0 AND NOT max(snapshot_id IN (SELECT snapshot_id FROM snapshot_groups))));
+
+-- The thread that each waiting thread waits for, in its own process or another. Where any of several could end
+-- the wait, the likeliest is chosen: one at work, or else one that is stuck in the user's code.
+CREATE TABLE thread_edges (
+  snapshot_id INTEGER NOT NULL, -- the process that waits
+  tid         INTEGER NOT NULL, -- its thread
+  awaited_snapshot_id INTEGER NOT NULL, -- the process that it waits for
+  awaited_tid INTEGER NOT NULL, -- the thread there
+  certainty   TEXT NOT NULL,    -- `shown`, or `suspected` if something else could end the wait too
+  PRIMARY KEY (snapshot_id, tid)
+) WITHOUT ROWID;
+
+CREATE TEMP VIEW waiters AS
+SELECT * FROM thread_states CROSS JOIN thread_waits USING (snapshot_id, tid) WHERE wait_kind IS NOT NULL;
+
+-- A lock with a timeout is no deadlock. The GIL's is only a tick.
+INSERT OR IGNORE INTO thread_edges
+SELECT snapshot_id, tid, snapshot_id, holder, CASE WHEN is_timed AND kind <> 'gil' THEN 'suspected' ELSE 'shown' END
+FROM (SELECT *, coalesce(holder_tid, (
+    SELECT y.tid FROM python_frames y WHERE kind = 'gil' AND y.snapshot_id = w.snapshot_id AND y.holds_gil AND y.tid <> w.tid))
+    AS holder
+  FROM waiters w)
+WHERE holder IS NOT NULL;
+
+CREATE TEMP TABLE pids (round_id, host, pid, snapshot_id, PRIMARY KEY (round_id, host, pid)) WITHOUT ROWID;
+INSERT OR IGNORE INTO pids
+SELECT round_id, host, pid, snapshot_id FROM leads JOIN round_members USING (snapshot_id) JOIN snapshots USING (snapshot_id);
+
+CREATE TEMP VIEW candidates AS
+SELECT s.*, w.is_timed, CASE WHEN s.state = 'running' THEN 0 WHEN s.activity <> 'sleep' THEN 1
+    WHEN p.python_depth = 0 OR p.own_depth = p.entry_depth + 1 THEN 2 WHEN NOT w.is_timed THEN 3 ELSE 4 END AS choice
+FROM thread_states s CROSS JOIN thread_places p USING (snapshot_id, tid) LEFT JOIN thread_waits w USING (snapshot_id, tid);
+
+-- Two processes that poll each other's pipes with timeouts are idle, as a pool and its workers may be.
+INSERT OR IGNORE INTO thread_edges
+SELECT w.snapshot_id, w.tid, c.snapshot_id, c.tid,
+  CASE WHEN w.kind <> 'socket' AND NOT w.is_timed
+    AND (SELECT count(*) FROM wait_holders k WHERE k.snapshot_id = w.snapshot_id AND k.tid = w.tid) = 1
+  THEN 'shown' ELSE 'suspected' END
+FROM waiters w CROSS JOIN wait_holders h USING (snapshot_id, tid) CROSS JOIN pids own ON own.snapshot_id = w.snapshot_id
+CROSS JOIN pids holder ON holder.round_id = own.round_id AND holder.host = own.host AND holder.pid = h.holder_pid
+CROSS JOIN candidates c ON c.snapshot_id = holder.snapshot_id AND c.is_lead
+WHERE c.snapshot_id <> w.snapshot_id AND NOT (w.is_timed AND c.choice = 4 AND c.wait_kind IS w.kind)
+  -- A launcher holds its ranks' pipes only to pass their output on.
+  AND (w.kind NOT IN ('pipe', 'socket') OR c.wait_kind IS NOT 'poll')
+ORDER BY c.choice, c.snapshot_id;
+
+-- A condition variable or a semaphore has no owner, so any thread that has something to do could signal it.
+INSERT OR IGNORE INTO thread_edges
+SELECT w.snapshot_id, w.tid, c.snapshot_id, c.tid, 'suspected'
+FROM waiters w CROSS JOIN candidates c ON c.snapshot_id = w.snapshot_id AND c.tid <> w.tid
+WHERE w.kind IN ('condition', 'semaphore', 'barrier', 'futex') AND (w.is_lead OR (w.snapshot_id, w.tid) IN (
+    SELECT awaited_snapshot_id, awaited_tid FROM thread_edges))
+  AND (c.choice <= 1 AND (c.is_own OR c.activity IS NOT NULL) OR c.is_own AND c.state IN ('waiting', 'blocked')
+    AND c.wait_kind NOT IN ('condition', 'semaphore', 'barrier', 'futex', 'join')
+    OR c.wait_kind = 'pipe' AND (c.snapshot_id, c.tid) IN (SELECT snapshot_id, tid FROM thread_edges))
+ORDER BY c.choice, c.tid;
+
+-- Only the waits that hold up a rank matter, and those for locks, which may be a deadlock. Beside ranks, a
+-- launcher's waits do not.
+CREATE TEMP TABLE involved (snapshot_id INTEGER, tid INTEGER, PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
+WITH RECURSIVE reached(snapshot_id, tid) AS (
+  SELECT snapshot_id, tid FROM thread_states s JOIN round_members m USING (snapshot_id)
+  WHERE wait_kind IN ('mutex', 'rwlock') OR (is_lead OR state = 'waiting' AND activity IS NOT NULL)
+    AND snapshot_id NOT IN (SELECT snapshot_id FROM helpers)
+    AND (m.pe IS NOT NULL OR m.round_id NOT IN (SELECT round_id FROM round_members WHERE pe IS NOT NULL))
+  UNION
+  SELECT awaited_snapshot_id, awaited_tid FROM reached JOIN thread_edges USING (snapshot_id, tid))
+INSERT INTO involved SELECT * FROM reached;
+DELETE FROM thread_edges WHERE (snapshot_id, tid) NOT IN involved;
+
+CREATE TEMP TABLE wordings (kind TEXT PRIMARY KEY, wording) WITHOUT ROWID;
+INSERT INTO wordings VALUES
+  ('mutex', 'waiting for the mutex'), ('rwlock', 'waiting for the read-write lock'), ('gil', 'waiting for the GIL'),
+  ('join', 'waiting for the end of'), ('child', 'waiting for the end of'), ('file_lock', 'waiting for a lock on'),
+  ('condition', 'waiting on a condition variable'), ('semaphore', 'waiting on a lock or semaphore'),
+  ('barrier', 'waiting at a barrier of threads'), ('futex', 'waiting on a futex'), ('pipe', 'blocked on a pipe'),
+  ('socket', 'blocked on a socket'), ('terminal', 'blocked on the terminal'), ('file', 'blocked on the file');
+
+WITH described AS (
+  SELECT s.*, p.call, p.place, p.own_function, w.object, w.address, w.is_writing, w.holder_has_exited, k.wording,
+    (s.snapshot_id, s.tid) IN (SELECT snapshot_id, tid FROM thread_edges) AS has_edge,
+    EXISTS (SELECT 1 FROM thread_edges e CROSS JOIN thread_waits g USING (snapshot_id, tid) WHERE e.snapshot_id = s.snapshot_id
+            AND e.awaited_tid = s.tid AND g.kind = 'gil') AS holds_gil,
+    coalesce(CASE w.holder_tid WHEN s.tid THEN 'this very thread' END,
+      (SELECT CASE WHEN t.is_main THEN 'the main thread' ELSE 'thread ' || t.tid END FROM threads t
+       WHERE t.snapshot_id = s.snapshot_id AND t.tid = w.holder_tid),
+      (SELECT list_of(printf('process %d (%s)', holder_pid, h.program), ', ', 2) FROM wait_holders h
+       JOIN snapshots own USING (snapshot_id) WHERE h.snapshot_id = s.snapshot_id AND h.tid = s.tid AND holder_pid <> own.pid))
+      AS holder,
+    EXISTS (SELECT 1 FROM wait_holders h WHERE h.snapshot_id = s.snapshot_id AND h.tid = s.tid) AS has_holders
+  FROM thread_states s CROSS JOIN thread_places p USING (snapshot_id, tid)
+  LEFT JOIN thread_waits w USING (snapshot_id, tid) LEFT JOIN wordings k ON k.kind = s.wait_kind
+  WHERE s.is_lead OR (s.snapshot_id, s.tid) IN involved)
 INSERT INTO actors (snapshot_id, kind, tid, is_lead, state, activity, call, place, fault_key, description)
-SELECT snapshot_id, 'thread', tid, 1, state, activity, call, place, 'host ' || coalesce(call, ''),
-  printf('is %sin %s.', CASE state WHEN 'running' THEN 'running ' END, place)
-FROM leads;
+SELECT snapshot_id, 'thread', tid, is_lead,
+  CASE WHEN has_edge THEN 'waiting' WHEN state = 'waiting' AND activity IS NULL THEN 'blocked' ELSE state END,
+  activity, call, place, printf('host %s%s', call, ' in ' || nullif(own_function, call)),
+  printf('%s in %s%s.',
+    CASE WHEN holds_gil THEN 'holds the GIL' WHEN state = 'running' AND wait_kind IS NULL THEN 'is running' ELSE 'is' END,
+    place, ', ' || wording || coalesce(CASE
+      WHEN wait_kind IN ('join', 'child') THEN ' ' || coalesce(holder, 'a child')
+      WHEN wait_kind IN ('mutex', 'rwlock', 'gil', 'file_lock') THEN
+        coalesce(' ' || object, CASE WHEN wait_kind <> 'gil' THEN ' at ' || hex64(address) END, '')
+        || CASE WHEN holder_has_exited THEN ', whose owner has exited' ELSE coalesce(', which ' || holder || ' holds', '') END
+      WHEN wait_kind = 'pipe' THEN coalesce(' (' || object || ')', '') || coalesce(
+        ' that ' || coalesce(holder, CASE WHEN has_holders THEN 'only its own process' END)
+          || CASE WHEN is_writing THEN ' could read' ELSE ' could write' END, '')
+      WHEN wait_kind = 'socket' THEN coalesce(' (' || object || ')', '') || coalesce(' to ' || holder, '')
+      ELSE ' ' || object END, ''))
+FROM described;

@@ -4,7 +4,8 @@ CREATE TABLE host_calls (
   stack_hash    INTEGER PRIMARY KEY, -- the stack
   activity      TEXT NOT NULL, -- `init`, `finalize`, `malloc`, `team`, `barrier` or `collective`
                                -- (rocSHMEM's host calls); `rocshmem` (its others); `mpi_collective`;
-                               -- `mpi`; `gpu_wait`; `hidden_sync`; `sleep`; or `background`
+                               -- `mpi_poll` (MPI_Test and the like); `mpi`; `shmem_collective`; `shmem`; `torch`;
+                               -- `communicator` (NCCL sets one up); `gpu_wait`; `hidden_sync`; `sleep`; or `background`
   depth         INTEGER NOT NULL, -- the frame that shows it
   call          TEXT NOT NULL,    -- that frame's name, such as `rocshmem_malloc` or `MPI_Barrier`
   operation     TEXT,             -- for a rocSHMEM call, as in `group_calls`; otherwise NULL

@@ -1,4 +1,15 @@
--- Collectives that a thread's stack names. Only some are known to be for all PEs.
+-- Python does not pass its threads' names on to the kernel.
+UPDATE actors SET label = coalesce((
+  SELECT printf('thread %d (%s)%s', y.tid, y.thread_name, substr(actors.label, instr(actors.label, ') of ') + 1))
+  FROM python_frames y WHERE y.snapshot_id = actors.snapshot_id AND y.tid = actors.tid AND y.thread_name IS NOT NULL), label)
+WHERE label GLOB 'thread *) of *';
+
+INSERT INTO awaits (actor_id, awaited_id, certainty, reason)
+SELECT a.actor_id, awaited.actor_id, e.certainty, replace(w.kind, '_', ' ')
+FROM thread_edges e CROSS JOIN actors a USING (snapshot_id, tid) CROSS JOIN thread_waits w USING (snapshot_id, tid)
+CROSS JOIN actors awaited ON awaited.snapshot_id = e.awaited_snapshot_id AND awaited.tid = e.awaited_tid;
+
+-- Collectives that a thread's stack names. Only some are known to be for all PEs; a library may know more.
 INSERT INTO collective_calls (actor_id, operation, team, name, holds_all)
 SELECT a.actor_id, replace(coalesce(h.operation, h.call), 'sync', 'barrier'),
   CASE WHEN h.activity IN ('init', 'finalize', 'malloc') OR h.operation IN ('barrier_all', 'sync_all')

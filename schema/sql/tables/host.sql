@@ -12,6 +12,7 @@ CREATE TABLE threads (
   frame_count   INTEGER NOT NULL, -- inlined frames included
   end_reason    TEXT,    -- why unwinding stopped early; NULL if it reached the outermost frame
   stack_hash    INTEGER NOT NULL, -- equal for stacks of the same functions, in any process
+  in_system_call INTEGER, -- 1 if it was blocked in the kernel, 0 if it was running; NULL if unknown
   PRIMARY KEY (snapshot_id, tid)
 ) WITHOUT ROWID;
 
@@ -59,3 +60,45 @@ CREATE TABLE python_frames (
   line          INTEGER  -- NULL if unknown
 );
 CREATE INDEX python_frames_by_thread ON python_frames (snapshot_id, tid);
+
+-- What each thread did between the two looks of a capture. The rows belong to the second look.
+CREATE TABLE thread_progress (
+  snapshot_id  INTEGER NOT NULL, -- the process
+  tid          INTEGER NOT NULL, -- the thread
+  watched_ms   INTEGER NOT NULL, -- for how long it was watched
+  cpu_ms       INTEGER, -- the CPU time that it used; NULL if unknown
+  wakeups      INTEGER, -- its voluntary context switches, less the capture's own; NULL if unknown
+  preemptions  INTEGER, -- its involuntary context switches; NULL if unknown
+  new_depth    INTEGER, -- the calls at this depth and below began after the first look; NULL if none is known to
+  evidence     TEXT,    -- what showed that: `watchpoint`, `sampling`, `stack` or `registers`; NULL likewise
+  stayed_depth INTEGER, -- the calls at this depth and above never returned; NULL if that is known of none
+  PRIMARY KEY (snapshot_id, tid)
+) WITHOUT ROWID;
+
+-- Threads that are blocked in the kernel.
+CREATE TABLE thread_waits (
+  snapshot_id INTEGER NOT NULL, -- the process
+  tid         INTEGER NOT NULL, -- the thread
+  kind        TEXT NOT NULL,    -- `mutex`, `rwlock`, `gil`, `join`, `condition`, `semaphore`, `barrier`, `futex`,
+                                -- `file_lock`, `pipe`, `socket`, `terminal`, `file`, `gpu`, `event`, `child`,
+                                -- `poll` (several kinds, or unknown ones), `sleep` or `signal`
+  system_call TEXT NOT NULL,    -- such as `futex` or `read`
+  is_timed    INTEGER NOT NULL, -- 1 if the call has a timeout
+  is_writing  INTEGER NOT NULL, -- 1 if it waits to write to a descriptor
+  object      TEXT,    -- the lock's variable, the file's path or the socket's address; NULL if it has none
+  address     INTEGER, -- of the lock or futex; otherwise NULL
+  descriptor  INTEGER, -- the one descriptor that it waits on; otherwise NULL
+  holder_tid  INTEGER, -- the thread that holds the lock or the GIL, or is being joined; NULL if unknown
+  holder_has_exited INTEGER NOT NULL, -- 1 if the lock's owner no longer exists
+  PRIMARY KEY (snapshot_id, tid)
+) WITHOUT ROWID;
+
+-- The processes that could end such a wait: a lock's holder, an awaited child, or those of the process's
+-- relatives that have the other end of a pipe or local socket open.
+CREATE TABLE wait_holders (
+  snapshot_id INTEGER NOT NULL, -- the process that waits
+  tid         INTEGER NOT NULL, -- its thread
+  holder_pid  INTEGER NOT NULL, -- on the same host; it may be the process itself
+  program     TEXT NOT NULL,    -- the holder's executable
+  PRIMARY KEY (snapshot_id, tid, holder_pid)
+) WITHOUT ROWID;

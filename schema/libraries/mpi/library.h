@@ -1,0 +1,75 @@
+/* What the reader needs from one implementation of MPI. */
+#pragma once
+
+#include "schema/base/memory.h"
+#include "schema/host/backtraces.h"
+
+enum { MPI_SIZE_LIMIT = 1 << 20, MPI_MESSAGE_LIMIT = 256, MPI_NAME_SIZE = 64 };
+/* In place of a peer or a tag. */
+enum { MPI_VALUE_UNKNOWN = INT32_MIN, MPI_VALUE_ANY };
+
+struct mpi_communicator {
+	uint64_t handle;
+	int64_t id; /* the same on all of its members */
+	bool is_world;
+	int32_t rank, size;
+	char name[MPI_NAME_SIZE];
+	int32_t *members; /* their ranks in the world, or NULL */
+};
+
+enum mpi_direction { MPI_SENDS, MPI_RECEIVES, MPI_UNEXPECTED };
+
+struct mpi_message {
+	enum mpi_direction direction;
+	uint64_t communicator; /* its handle, or 0 */
+	int32_t peer, tag;
+	bool is_pending; /* known to be unfinished */
+};
+
+struct mpi_messages {
+	VEC(struct mpi_message) list;
+};
+
+/* Embedded in each implementation's own state. Addresses come from the process, and may be wrong.
+ */
+struct mpi_library {
+	const char *name;
+	uint8_t handle_size; /* of a communicator */
+	int32_t any_source;
+	uint64_t world; /* its handle */
+	/* POINTERS are the words in the frames of the call that uses it, if there is one. */
+	bool (*read_communicator)(struct mpi_library *library, const uint64_t *pointers,
+				  size_t pointer_count, struct mpi_communicator *communicator);
+	/* The rest may be NULL. False unless ADDRESS is an unfinished send or receive. */
+	bool (*read_request)(struct mpi_library *library, uint64_t address,
+			     struct mpi_message *message);
+	/* Lists the posted receives and unexpected messages. Returns a number that changes with
+	 * every message sent or matched, or -1. */
+	int64_t (*read_queues)(struct mpi_library *library, struct mpi_messages *messages);
+	void (*destroy)(struct mpi_library *library);
+};
+
+/* NULL unless MODULE is that library, and it has been initialized. */
+struct mpi_library *open_mpi_open(const struct host_modules *modules, struct host_module *module,
+				  struct memory *memory);
+struct mpi_library *mpich_open(struct host_module *module, struct memory *memory);
+
+/* 0 if it cannot be read. */
+static inline uint64_t mpi_word(struct memory *memory, uint64_t address)
+{
+	uint64_t word;
+
+	return memory_read(memory, address, &word, sizeof(word)) ? word : 0;
+}
+
+static inline int32_t mpi_int(struct memory *memory, uint64_t address)
+{
+	int32_t number;
+
+	return memory_read(memory, address, &number, sizeof(number)) ? number : MPI_VALUE_UNKNOWN;
+}
+
+static inline void mpi_read_name(struct memory *memory, uint64_t address, char name[MPI_NAME_SIZE])
+{
+	name[memory->read(memory, address, name, MPI_NAME_SIZE - 1)] = '\0';
+}

@@ -1,0 +1,68 @@
+#include "schema/libraries/torch/reader.h"
+
+#include <string.h>
+
+#include "schema/base/text.h"
+#include "schema/host/arguments.h"
+
+enum { GROUP_NAME_LIMIT = 64, GROUP_SIZE_LIMIT = 1 << 20 };
+
+/* The start of c10d::Backend. The name, a std::string of libstdc++'s, came with PyTorch 2.3. */
+struct c10d_backend {
+	uint64_t vtable, reference_counts;
+	int32_t rank, size, debug_level;
+	uint64_t name, name_length;
+};
+
+/* A vtable is preceded by a pointer to its type_info, whose second word points at the name. */
+static bool is_gloo_group(struct memory *memory, uint64_t vtable)
+{
+	static const char wanted[] = "N4c10d16ProcessGroupGlooE";
+	char found[sizeof(wanted)];
+	uint64_t type, name;
+
+	return memory_read(memory, vtable - sizeof(type), &type, sizeof(type)) &&
+	       memory_read(memory, type + sizeof(type), &name, sizeof(name)) &&
+	       memory_read(memory, name, found, sizeof(found)) &&
+	       memcmp(found, wanted, sizeof(wanted)) == 0;
+}
+
+static void add_group(struct memory *memory, uint64_t address, pid_t tid, struct facts *facts)
+{
+	struct c10d_backend backend;
+	char name[GROUP_NAME_LIMIT + 1] = "";
+
+	if (!memory_read(memory, address, &backend, sizeof(backend)) ||
+	    !is_gloo_group(memory, backend.vtable) || backend.rank < 0 ||
+	    backend.rank >= backend.size || backend.size > GROUP_SIZE_LIMIT)
+		return;
+
+	/* c10d names a group by a counter or a hash. */
+	bool is_named = backend.name_length && backend.name_length <= GROUP_NAME_LIMIT &&
+			memory_read(memory, backend.name, name, backend.name_length) &&
+			strspn(name, "0123456789abcdef") == backend.name_length;
+
+	FACT(facts, "torch_groups", FACT_INT("tid", tid), FACT_TEXT("name", is_named ? name : NULL),
+	     FACT_INT("rank", backend.rank), FACT_INT("size", backend.size));
+}
+
+static void read_threads(const struct host_backtraces *backtraces, struct memory *memory,
+			 struct facts *facts)
+{
+	vec_each(thread, &backtraces->threads->list) {
+		const struct host_stack *stack = host_backtrace_of(backtraces, thread);
+		const struct host_frame *loop = host_stack_find(stack, "runLoop", SIZE_MAX);
+		const struct host_module *module =
+			loop ? host_module_at(backtraces->modules, loop->pc) : NULL;
+
+		if (!module || !text_starts_with(module->name, "libtorch"))
+			continue;
+
+		struct host_arguments arguments =
+			host_frame_arguments(backtraces, memory, stack, loop);
+
+		add_group(memory, host_argument_pointer(&arguments, 0), thread->tid, facts);
+	}
+}
+
+const struct library_reader torch_reader = { .name = "torch", .read_threads = read_threads };

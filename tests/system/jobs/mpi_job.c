@@ -1,0 +1,172 @@
+/* An MPI job with a choice of faults. usage: mpi_job FAULT. Each rank prints "ready" just before
+ * the call in which it will stay. Tests find a line by the comment that ends it. */
+#include <fcntl.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define KEPT __attribute__((noinline))
+
+enum { LARGE = 1 << 20, ODD_RANK = 1 };
+
+static int rank, size;
+static double cells[LARGE], sums[LARGE];
+
+KEPT static void ready(void)
+{
+	puts("ready");
+	fflush(stdout);
+}
+
+KEPT static void load_mesh(void)
+{
+	int ends[2];
+
+	ready();
+	if (pipe(ends) || read(ends[0], cells, 1)) /* mesh */
+		exit(1);
+}
+
+KEPT static void add_up(MPI_Comm comm)
+{
+	if (MPI_Allreduce(cells, sums, 1, MPI_DOUBLE, MPI_SUM, comm)) /* add up */
+		exit(1);
+}
+
+KEPT static void receive(int source, int tag, MPI_Comm comm)
+{
+	ready();
+	if (MPI_Recv(cells, 1, MPI_DOUBLE, source, tag, comm, MPI_STATUS_IGNORE)) /* receive */
+		exit(1);
+}
+
+/* The ranks in falling order, so that a rank in it is not the world's. */
+static MPI_Comm split(int color)
+{
+	MPI_Comm part;
+
+	MPI_Comm_split(MPI_COMM_WORLD, color, -rank, &part);
+	return part;
+}
+
+static void late(void)
+{
+	if (rank == ODD_RANK)
+		load_mesh();
+}
+
+static void other_collective(void)
+{
+	if (rank != ODD_RANK)
+		return;
+	ready();
+	MPI_Barrier(MPI_COMM_WORLD);
+	exit(1);
+}
+
+static void wrong_tag(void)
+{
+	MPI_Comm reversed = split(0);
+
+	if (rank == 0)
+		MPI_Send(cells, 1, MPI_DOUBLE, size - 1 - ODD_RANK, 41, reversed);
+	if (rank == ODD_RANK)
+		receive(size - 1, 42, reversed);
+}
+
+/* Messages that are too large to be buffered. */
+static void all_send(void)
+{
+	ready();
+	MPI_Send(cells, LARGE, MPI_DOUBLE, (rank + 1) % size, 5, MPI_COMM_WORLD);
+	exit(1);
+}
+
+static void late_in_half(void)
+{
+	MPI_Comm half = split(rank % 2);
+
+	late();
+	if (rank % 2 == ODD_RANK % 2)
+		ready();
+	add_up(half);
+}
+
+static void other_communicator(void)
+{
+	MPI_Comm copy;
+
+	MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+	if (rank != ODD_RANK)
+		return;
+	ready();
+	add_up(copy);
+}
+
+static void halo(void)
+{
+	MPI_Request requests[2];
+
+	late();
+	MPI_Irecv(sums, 1, MPI_DOUBLE, (rank + size - 1) % size, 9, MPI_COMM_WORLD, &requests[0]);
+	MPI_Isend(cells, 1, MPI_DOUBLE, (rank + 1) % size, 9, MPI_COMM_WORLD, &requests[1]);
+	if (rank == ODD_RANK + 1)
+		ready();
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+/* Its calls return all the time, yet it waits. */
+static void polling(void)
+{
+	MPI_Request request;
+	int is_done = 0;
+
+	late();
+	MPI_Irecv(sums, 1, MPI_DOUBLE, ODD_RANK, 3, MPI_COMM_WORLD, &request);
+	ready();
+	while (!is_done) {
+		MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+		usleep(1000);
+	}
+}
+
+/* No fault. There is no loop counter, so every look finds the same stacks and registers. */
+static void uneven(void)
+{
+	ready();
+	for (;;) {
+		if (rank == ODD_RANK)
+			usleep(100000);
+		add_up(MPI_COMM_WORLD);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} faults[] = {
+		{ "late", late },
+		{ "other-collective", other_collective },
+		{ "wrong-tag", wrong_tag },
+		{ "all-send", all_send },
+		{ "late-in-half", late_in_half },
+		{ "other-communicator", other_communicator },
+		{ "halo", halo },
+		{ "polling", polling },
+		{ "uneven", uneven },
+	};
+
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
+		if (strcmp(argv[1], faults[i].name) == 0)
+			faults[i].run();
+	ready();
+	add_up(MPI_COMM_WORLD);
+	return MPI_Finalize();
+}
