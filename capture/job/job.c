@@ -14,12 +14,15 @@
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 static volatile sig_atomic_t ending_signal;
 
+enum { FALSE_EXIT_LIMIT = 20 };
+
 enum task_state { TASK_WAITING, TASK_RUNNING, TASK_DEFERRED, TASK_DONE, TASK_GONE };
 
 struct task {
 	enum task_state state;
 	pid_t pid;
 	uint64_t start_ticks; /* tells the process from a later one with its pid */
+	unsigned false_exits;
 	struct worker worker;
 	struct outfile output;
 	struct report report;
@@ -122,6 +125,15 @@ static void finish(struct round *round, struct task *task)
 	task->state = task->report.outcome == OUTCOME_SKIP ? TASK_GONE : TASK_DONE;
 }
 
+/* An exec ends all threads but one, and for a moment /proc shows none that lives. */
+static bool has_only_seemed_to_exit(struct task *task)
+{
+	struct proc_stat stat;
+
+	return task->report.outcome == OUTCOME_SKIP && task->false_exits++ < FALSE_EXIT_LIMIT &&
+	       proc_read_stat(task->pid, &stat) && stat.start_ticks == task->start_ticks;
+}
+
 static struct error *identify(struct task *task)
 {
 	struct snapshot_summary *summary = &task->report.summary;
@@ -162,10 +174,15 @@ static void start_waiting_tasks(struct round *round, const struct gate *gate)
 		if (task->state != TASK_WAITING || round->running == round->at_once)
 			continue;
 
-		struct error *error = launch(round, task, gate);
+		struct error *error;
 
+		do {
+			outfile_close(&task->output);
+			error = launch(round, task, gate);
+			if (error)
+				report_failure(&task->report, error);
+		} while (error && has_only_seemed_to_exit(task));
 		if (error) {
-			report_failure(&task->report, error);
 			finish(round, task);
 		} else {
 			task->state = TASK_RUNNING;
@@ -194,6 +211,8 @@ static void retire(struct round *round, struct task *task)
 	if (task->report.summary.gpu_was_busy && round->at_once > 1) {
 		outfile_close(&task->output);
 		task->state = TASK_DEFERRED;
+	} else if (has_only_seemed_to_exit(task)) {
+		task->state = TASK_WAITING;
 	} else {
 		finish(round, task);
 	}

@@ -43,7 +43,7 @@ struct error *selection_check_pattern(const char *pattern)
 	return NULL;
 }
 
-static bool is_helper(const char *program)
+bool selection_passes_over(const char *program)
 {
 	for (size_t i = 0; i < COUNT_OF(helpers); i++)
 		if (strcmp(program, helpers[i]) == 0)
@@ -101,7 +101,7 @@ static bool matches(const struct selection *selection, const regex_t *pattern, p
 	if (!program || pid == getpid())
 		return false;
 	if (selection->name ? !has_name(selection->name, program, arguments, size) :
-			      is_helper(program))
+			      selection_passes_over(program))
 		return false;
 	if (selection->pattern && !has_pattern(pattern, arguments, size))
 		return false;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -42,69 +41,39 @@ static void pass_gate(const struct assignment *assignment)
 	     (int)(timeout_ms ? MIN(timeout_ms / 4, GATE_WAIT_MS) : GATE_WAIT_MS));
 }
 
-static void *copy_and_leave(void *snapshot)
-{
-	sigset_t none;
-
-	sigemptyset(&none);
-	pthread_sigmask(SIG_SETMASK, &none, NULL);
-	return snapshot_copy(snapshot);
-}
-
-/* Only its tracer's exit frees a thread that never stopped, so the tracer is a thread of its own.
- * It alone takes our ending signals meanwhile, and so chooses when. */
-static struct error *copy_on_new_thread(struct live_snapshot *snapshot)
-{
-	sigset_t deferred = attachment_deferred_signals();
-	pthread_t thread;
-	void *error = NULL;
-
-	pthread_sigmask(SIG_BLOCK, &deferred, NULL);
-	errno = pthread_create(&thread, NULL, copy_and_leave, snapshot);
-	if (errno)
-		error = error_errno("starting a thread");
-	else
-		pthread_join(thread, &error);
-	pthread_sigmask(SIG_UNBLOCK, &deferred, NULL);
-	return error;
-}
-
 static struct error *capture_here(const struct assignment *assignment,
 				  struct snapshot_summary *summary)
 {
 	struct attachment attachment = attachment_to(assignment->target.pid);
 	const struct snapshot_request request = { assignment->target, assignment->settings,
 						  assignment->occasion, &attachment.tracer,
-						  assignment->output };
+						  .output = assignment->output };
 	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = NULL;
+	struct error *error = snapshot_prepare(&request, &snapshot);
 
-	TRY(snapshot_prepare(&request, &snapshot));
 	pass_gate(assignment);
-	TRY(copy_on_new_thread(snapshot));
-	if (snapshot_wait_for_second_look(snapshot))
-		TRY(copy_on_new_thread(snapshot));
+	TRY(error);
+	TRY(snapshot_take_looks(snapshot));
 	return destination_explain(snapshot_write(snapshot, summary));
 }
 
+/* A watcher may be allowed what we are not. */
 static struct error *carry_out(const struct assignment *assignment,
 			       struct snapshot_summary *summary)
 {
 	pid_t pid = assignment->target.pid;
-	struct proc_status status;
+	struct error *error = assignment->output ? capture_here(assignment, summary) :
+						   capture_check(pid, summary);
+	pid_t watcher = error && error->code == EPERM ? run_find_watcher(pid) : 0;
 
-	if (!proc_read_status(proc_live_thread(pid), &status))
-		return proc_gone();
-
-	bool is_watched = status.tracer_tid && run_is_watcher(status.tracer_tid);
-
+	if (!watcher)
+		return error;
+	error_destroy(error);
 	if (!assignment->output)
-		return capture_check(pid, is_watched, summary);
-	if (!is_watched)
-		return capture_here(assignment, summary);
-	pass_gate(assignment);
-	return destination_explain(run_ask_capture(status.tracer_tid, pid,
-						   assignment->settings_text, &assignment->occasion,
-						   assignment->output->fd, summary));
+		return NULL;
+	return destination_explain(run_ask_capture(watcher, pid, assignment->settings_text,
+						   &assignment->occasion, assignment->output->fd,
+						   summary));
 }
 
 /* If the host runs out of memory, we go before the job does. */

@@ -22,7 +22,7 @@ struct gate {
 struct assignment {
 	struct identity target;
 	const struct capture_settings *settings;
-	const char *settings_text; /* the same, for a `shmemcap run` that holds the target */
+	const char *settings_text; /* the same, for a `shmemcap run` that may have to do the work */
 	struct occasion occasion;
 	struct outfile *output;	 /* NULL only to check that a capture would work */
 	const struct gate *gate; /* or NULL */

@@ -1,20 +1,39 @@
-/* Tells the watchers of a job's other ranks about a stall. The rank that causes a hang often sits
- * on the host with idle queues, so its own watcher sees nothing. They share only a file system, so
- * the alarm is a file among the dumps that grows by a byte each time. */
+/* How the watchers of a job's ranks act together on a stall. The rank that causes a hang often
+ * waits for nothing, so its own watcher sees no stall, and no one rank's dump shows a hang.
+ *
+ * They share only a file system, so the alarm is a file among the dumps. The watcher that creates
+ * it is the judge. Each watcher that sees it takes its dumps and adds their paths. The judge has
+ * them analysed, may add an order to kill, and removes the file. */
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <stdint.h>
+
+#include "schema/base/alloc.h"
 
 struct job_alarm {
-	char *folder, *name; /* NULL unless this watcher is a rank of a job */
-	off_t heard;
+	char *folder, *name;   /* NULL unless this watcher is a rank of a job */
+	int64_t watcher_count; /* or UNKNOWN_RANK */
+	uint64_t heard;	       /* the id of the last alarm */
+};
+
+struct alarm_contents {
+	uint64_t id; /* 0 if there is no alarm */
+	int64_t answer_count;
+	VEC(char *) dumps;
+	bool orders_kill;
 };
 
 struct job_alarm job_alarm_open(const char *output_pattern);
-void job_alarm_raise(const struct job_alarm *alarm);
-/* Whether any watcher has raised it since the last call. */
-bool job_alarm_has_rung(struct job_alarm *alarm);
-/* Removes its file, once every rank has had time to hear. */
-void job_alarm_clear(const struct job_alarm *alarm);
 void job_alarm_close(struct job_alarm *alarm);
+
+/* True if this watcher is the judge, as it is when it is the only one. */
+bool job_alarm_raise(struct job_alarm *alarm);
+/* Whether another watcher has raised it since the last call. */
+bool job_alarm_has_rung(struct job_alarm *alarm);
+void job_alarm_answer(const struct job_alarm *alarm, char *const *dumps, size_t count);
+void job_alarm_order_kill(const struct job_alarm *alarm);
+void job_alarm_clear(const struct job_alarm *alarm);
+
+struct alarm_contents job_alarm_read(const struct job_alarm *alarm);
+void alarm_contents_deinit(struct alarm_contents *contents);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "schema/base/text.h"
 #include "schema/host/proc.h"
 
 void command_line_deinit(struct command_line *line)
@@ -40,7 +41,7 @@ char *command_line_text(char *const *words)
 	return must_exist(text);
 }
 
-char *own_path(void)
+static char *own_path(void)
 {
 	char *path = proc_link(getpid(), "exe");
 
@@ -110,21 +111,48 @@ static bool is_option_value(char *const *word)
 	return **word == '-';
 }
 
+/* These take a script. A watcher in front of a Python launcher covers all the ranks that it starts.
+ */
+static bool runs_scripts(const char *word)
+{
+	const char *name = basename(word);
+
+	return text_starts_with(name, "python") || strcmp(name, "torchrun") == 0 ||
+	       strcmp(name, "deepspeed") == 0 || strcmp(name, "accelerate") == 0;
+}
+
+/* The word of one program's part of the line before which its watcher goes, or NULL. */
+static char *const *find_program(char *const *line, char *const *part, const char *name)
+{
+	char *const *interpreter = NULL;
+
+	for (char *const *word = part; *word && strcmp(*word, ":") != 0; word++) {
+		if (word != line && is_option_value(word))
+			continue;
+		if (strcmp(basename(*word), name) == 0)
+			return interpreter && !runs_scripts(*word) ? interpreter : word;
+		if (runs_scripts(*word))
+			interpreter = word;
+	}
+	return NULL;
+}
+
 struct error *command_line_wrap_ranks(const struct run_settings *settings, const char *dump_list,
 				      struct command_line *line)
 {
 	const char *name = basename(settings->launcher);
 	AUTO_FREE char *list_option = dump_list ? xasprintf("--dump-list=%s", dump_list) : NULL;
-	bool wrapped_any = false, wrapped_part = false;
+	char *const *program = NULL;
+	bool wrapped_any = false;
 
 	for (char *const *word = settings->operands; *word; word++) {
-		if (!wrapped_part && strcmp(basename(*word), name) == 0 &&
-		    (word == settings->operands || !is_option_value(word))) {
-			add_watcher(settings, list_option, line);
-			wrapped_any = wrapped_part = true;
-		}
 		/* A colon parts the programs of one mpirun line. */
-		wrapped_part &= strcmp(*word, ":") != 0;
+		if (word == settings->operands || strcmp(word[-1], ":") == 0)
+			program = find_program(settings->operands, word, name);
+		if (word == program) {
+			add_watcher(settings, list_option, line);
+			wrapped_any = true;
+		}
 		vec_push(&line->words, xstrdup(*word));
 	}
 	vec_push(&line->words, NULL);

@@ -11,8 +11,6 @@ struct command_line {
 void command_line_deinit(struct command_line *line);
 /* As a shell would read it. */
 char *command_line_text(char *const *words);
-/* The path of the running shmemcap. */
-char *own_path(void);
 
 /* The launcher's line, with `shmemcap run ... --` before each rank's program. DUMP_LIST may be
  * NULL. */

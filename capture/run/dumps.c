@@ -1,29 +1,65 @@
 #include "capture/run/dumps.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "capture/run/backtrace.h"
+#include "capture/run/members.h"
 #include "capture/run/output.h"
 #include "capture/snapshot/destination.h"
-#include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/base/map.h"
 
-/* So many snapshots are held in memory at once, which keeps them close in time. */
-enum { BATCH_SIZE = 16 };
+/* How long symbols and Python stacks may take to load while a termination signal waits. */
+enum { URGENT_LOADING_NS = 400000000 };
 
 #define say(...) error_print(error_new(__VA_ARGS__))
 
 struct pending_dump {
-	const struct subject *subject;
+	struct dumper *dumper;
+	struct incident *incident;
+	struct subject *subject;
+	struct occasion occasion;
+	bool may_retry, must_retry; /* alone, if another subject had the GPU's only session */
+	pthread_t thread;
+
 	struct identity identity;
-	unsigned sample;
+	struct attachment attachment;
 	struct output output;
 	bool is_moved;
 	struct live_snapshot *snapshot;
-	struct error *error;
+	/* The loading that took too long, if one did. */
+	struct loading *late;
 };
+
+void incident_add_subjects(struct incident *incident, const struct pids *pids)
+{
+	vec_each(pid, &pids->list)
+		if (incident->subjects.count < PROCESSES_PER_TRIGGER_LIMIT)
+			vec_push(&incident->subjects, { .pid = *pid, .trial_dump = -1 });
+}
+
+void incident_deinit(struct incident *incident)
+{
+	vec_each(subject, &incident->subjects)
+		close_at(&subject->trial_dump);
+	free(incident->subjects.items);
+	vec_free_all(&incident->paths);
+}
+
+bool dumper_may_fire(struct dumper *dumper, enum trigger trigger)
+{
+	if (dumper->is_doomed)
+		return false;
+
+	unsigned fired = dumper->fired[trigger]++, limit = dumper->settings->max_dumps;
+
+	if (fired == limit)
+		say("no more dumps of this kind: --max-dumps is %u", limit);
+	return fired < limit;
+}
 
 static char *signal_name(int signal)
 {
@@ -39,17 +75,19 @@ static char *signal_name(int signal)
 	return xasprintf("signal %d", signal);
 }
 
-static char *describe_cause(const struct run_settings *settings, const struct cause *cause)
+static char *describe_cause(const struct run_settings *settings, const struct incident *incident)
 {
-	switch (cause->trigger) {
+	switch (incident->trigger) {
 	case TRIGGER_REQUEST:
 		return signal_name(SIGUSR1);
 	case TRIGGER_AFTER:
 		return xasprintf("still running after %g s", (double)settings->after_ns / 1e9);
 	case TRIGGER_STALL:
-		return xasprintf("GPU queues stalled for %g s", (double)settings->stall_ns / 1e9);
+		return xasprintf("stalled for %g s", (double)settings->stall_ns / 1e9);
+	case TRIGGER_EXIT:
+		return xstrdup("exits with a failure while its GPU has work");
 	default:
-		return signal_name(cause->signal);
+		return signal_name(incident->signal);
 	}
 }
 
@@ -70,44 +108,148 @@ static struct error *open_output(const char *pattern, struct pending_dump *dump)
 	return error ? move_output(dump, error) : NULL;
 }
 
-static struct error *prepare(const struct dumper *dumper, struct pending_dump *dump)
+static struct error *open_in_memory(struct pending_dump *dump)
 {
-	static const char *const trigger_names[TRIGGER_COUNT] = {
-		[TRIGGER_REQUEST] = "request", [TRIGGER_AFTER] = "after",
-		[TRIGGER_STALL] = "stall",     [TRIGGER_TERMINATION] = "signal",
-		[TRIGGER_CRASH] = "signal",
-	};
-	struct watched_process *process = dump->subject->process;
-	const struct cause *cause = &dump->subject->cause;
+	int fd = memfd_create("trial", MFD_CLOEXEC);
 
-	TRY(identity_read(process->pid, &dump->identity));
+	if (fd < 0)
+		return error_errno("making a file in memory");
+	dump->output.file = (struct outfile){ .fd = fd, .path = xstrdup("memory") };
+	return NULL;
+}
 
-	struct snapshot_request request = { dump->identity, &dumper->settings->capture,
-					    occasion_new(trigger_names[cause->trigger]),
-					    &process->tracer, &dump->output.file };
+struct loading {
+	struct snapshot_request request;
+	pthread_t thread;
+	struct live_snapshot *snapshot;
+};
 
-	request.occasion.capture_id = dumper->capture_id;
-	request.occasion.sample = dump->sample = ++process->dump_count;
-	request.occasion.signal = cause->signal;
-	request.occasion.signalled_tid = cause->tid;
-	TRY(open_output(dumper->settings->output, dump));
+static void *load(void *context)
+{
+	struct loading *loading = context;
+
+	return snapshot_prepare(&loading->request, &loading->snapshot);
+}
+
+/* A job may need its termination signal in time to save its work. So if loading is slow, the dump
+ * does without what it would have given. Frames get their names afterwards in any case. */
+static struct error *prepare_urgently(struct pending_dump *dump, struct snapshot_request request)
+{
+	AUTO_FREE struct loading *loading = xcalloc(1, sizeof(*loading));
+	struct timespec end = timespec_of_ns(clock_ns(CLOCK_REALTIME) + URGENT_LOADING_NS);
+	void *error;
+
+	loading->request = request;
+	if (pthread_create(&loading->thread, NULL, load, loading) == 0) {
+		if (pthread_timedjoin_np(loading->thread, &error, &end) == 0) {
+			dump->snapshot = loading->snapshot;
+			return error;
+		}
+		dump->late = TAKE(loading);
+	}
+	request.is_hurried = true;
 	return snapshot_prepare(&request, &dump->snapshot);
 }
 
-static void give_advice(struct dumper *dumper, const char *advice)
+static void discard_late_loading(struct pending_dump *dump)
 {
-	uint64_t hash = hash_string(0, advice);
+	AUTO_FREE struct loading *late = TAKE(dump->late);
+	void *error = NULL;
 
-	if (*advice && hash != dumper->last_advice) {
-		say("%s", advice);
-		dumper->last_advice = hash;
+	if (late) {
+		pthread_join(late->thread, &error);
+		error_destroy(error);
+		snapshot_destroy(late->snapshot);
 	}
+}
+
+static struct error *prepare(struct pending_dump *dump)
+{
+	static const struct capture_settings minimal;
+	const struct run_settings *settings = dump->dumper->settings;
+	struct incident *incident = dump->incident;
+
+	TRY(identity_read(dump->subject->pid, &dump->identity));
+
+	struct snapshot_request request = {
+		.target = dump->identity,
+		.settings = incident->is_trial ? &minimal : &settings->capture,
+		.occasion = dump->occasion,
+		.tracer = &dump->attachment.tracer,
+		.output = &dump->output.file,
+		.is_cut_short = &incident->is_cut_short,
+	};
+
+	TRY(incident->is_trial ? open_in_memory(dump) : open_output(settings->output, dump));
+	if (incident->trigger == TRIGGER_TERMINATION)
+		return prepare_urgently(dump, request);
+	return snapshot_prepare(&request, &dump->snapshot);
+}
+
+static bool is_ending(const struct incident *incident)
+{
+	return incident->trigger == TRIGGER_CRASH || incident->trigger == TRIGGER_EXIT;
+}
+
+static struct error *stop_and_prepare(struct pending_dump *dump)
+{
+	struct tracer *tracer = &dump->attachment.tracer;
+	struct traced_threads threads = { 0 };
+	/* Another thread could end a process that is crashing, or tidy away the evidence. */
+	struct error *error = is_ending(dump->incident) ? tracer->stop(tracer, &threads) : NULL;
+
+	free(threads.list.items);
+	error = error ?: prepare(dump);
+	if (error)
+		tracer->resume(tracer);
+	return error;
+}
+
+static struct error *take_look(void *context)
+{
+	struct pending_dump *dump = context;
+
+	dump->attachment = attachment_to(dump->subject->pid);
+	dump->attachment.signalled = &dump->subject->signalled;
+	if (!dump->snapshot)
+		TRY(stop_and_prepare(dump));
+	return snapshot_copy(dump->snapshot);
+}
+
+static bool is_to_pause(const struct pending_dump *dump)
+{
+	return dump->dumper->settings->then == THEN_PAUSE &&
+	       dump->incident->trigger != TRIGGER_REQUEST && !dump->incident->is_trial;
+}
+
+static struct error *take_looks(struct pending_dump *dump)
+{
+	struct error *error = tracer_run(take_look, dump);
+
+	dump->incident->first_looks++;
+	tasks_wake(dump->dumper->tasks);
+	if (!error && snapshot_wait_for_second_look(dump->snapshot))
+		error = tracer_run(take_look, dump);
+	if (is_to_pause(dump)) {
+		dump->dumper->has_paused = true;
+		kill(dump->subject->pid, SIGSTOP);
+	}
+	dump->incident->last_looks++;
+	tasks_wake(dump->dumper->tasks);
+	return error;
+}
+
+static struct error *write_unless_busy(struct pending_dump *dump, struct snapshot_summary *summary)
+{
+	TRY(destination_explain(snapshot_write(dump->snapshot, summary)));
+	dump->must_retry = dump->may_retry && summary->gpu_was_busy;
+	return NULL;
 }
 
 static struct error *write_and_publish(struct pending_dump *dump, struct snapshot_summary *summary)
 {
-	TRY(destination_explain(snapshot_write(dump->snapshot, summary)));
-	return output_publish(&dump->output, summary, dump->sample);
+	TRY(write_unless_busy(dump, summary));
+	return dump->must_retry ? NULL : output_publish(&dump->output, summary, 1);
 }
 
 static struct error *write_somewhere(struct pending_dump *dump, struct snapshot_summary *summary)
@@ -120,113 +262,147 @@ static struct error *write_somewhere(struct pending_dump *dump, struct snapshot_
 	return write_and_publish(dump, summary);
 }
 
-static struct error *write_dump(struct dumper *dumper, struct pending_dump *dump)
+static void say_what_happened(const struct pending_dump *dump)
 {
-	struct snapshot_summary summary;
-	struct error *error = write_somewhere(dump, &summary);
+	AUTO_FREE char *cause = describe_cause(dump->dumper->settings, dump->incident);
+	const struct identity *identity = &dump->identity;
 
-	if (dump->subject->cause.trigger == TRIGGER_CRASH)
-		backtrace_print(snapshot_facts(dump->snapshot), dump->subject->cause.tid);
-	TRY(error);
-
-	AUTO_FREE char *figures = snapshot_summary_text(&summary);
-
-	say("wrote %s (%s)", dump->output.file.path, figures);
-	if (*summary.failure)
-		say("%s is incomplete: %s", dump->output.file.path, summary.failure);
-	give_advice(dumper, summary.advice);
-	if (dumper->settings->report)
-		reporter_add(dumper->reporter, dumper->settings->dump_list, dump->output.file.path);
-	return NULL;
-}
-
-static void finish(struct dumper *dumper, struct pending_dump *dump)
-{
-	AUTO_FREE char *cause = describe_cause(dumper->settings, &dump->subject->cause);
-	pid_t pid = dump->subject->process->pid;
-
-	if (dump->identity.rank == UNKNOWN_RANK)
-		say("%s (pid %d): %s", dump->identity.program, pid, cause);
+	if (identity->rank == UNKNOWN_RANK)
+		say("%s (pid %d): %s", identity->program, dump->subject->pid, cause);
 	else
-		say("%s (pid %d, rank %" PRId64 "): %s", dump->identity.program, pid,
-		    dump->identity.rank, cause);
-	if (!dump->error)
-		dump->error = write_dump(dumper, dump);
-	if (dump->error)
-		error_print(error_wrap(dump->error, "no dump of pid %d", pid));
-	snapshot_destroy(dump->snapshot);
-	output_close(&dump->output);
+		say("%s (pid %d, rank %" PRId64 "): %s", identity->program, dump->subject->pid,
+		    identity->rank, cause);
+	if (dump->snapshot && dump->incident->trigger == TRIGGER_CRASH)
+		backtrace_print(snapshot_facts(dump->snapshot), dump->subject->signalled.tid);
 }
 
-static void dump_batch(struct dumper *dumper, const struct subject *subjects, size_t count)
+static void say_what_was_written(struct dumper *dumper, const char *path,
+				 const struct snapshot_summary *summary)
 {
-	AUTO_FREE struct pending_dump *dumps = xcalloc(count, sizeof(*dumps));
+	AUTO_FREE char *figures = snapshot_summary_text(summary);
+	uint64_t advice = hash_string(0, summary->advice);
 
-	deadline_set(dumper->deadline, dumper->settings->capture.timeout_ns * count);
-	for (size_t i = 0; i < count; i++) {
-		dumps[i].subject = &subjects[i];
-		dumps[i].identity.rank = UNKNOWN_RANK;
-		dumps[i].error = prepare(dumper, &dumps[i]);
+	say("wrote %s (%s)", path, figures);
+	if (*summary->failure)
+		say("%s is incomplete: %s", path, summary->failure);
+	if (*summary->advice && atomic_exchange(&dumper->last_advice, advice) != advice)
+		say("%s", summary->advice);
+}
+
+/* Returns the dump's path, or NULL. */
+static char *dump_and_tell(struct pending_dump *dump)
+{
+	CLEANUP(error_destroy_at) struct error *error = take_looks(dump);
+	struct snapshot_summary summary;
+	pid_t pid = dump->subject->pid;
+
+	if (dump->incident->is_trial) {
+		if (error || dump->incident->is_cut_short)
+			return NULL;
+		error = write_unless_busy(dump, &summary);
+		if (error || dump->must_retry)
+			return NULL;
+		dump->subject->trial_dump = fcntl(dump->output.file.fd, F_DUPFD_CLOEXEC, 0);
+		return xasprintf("/proc/%d/fd/%d", getpid(), dump->subject->trial_dump);
 	}
-	for (size_t i = 0; i < count; i++)
-		if (!dumps[i].error)
-			dumps[i].error = snapshot_copy(dumps[i].snapshot);
-	for (size_t i = 0; i < count; i++) {
-		finish(dumper, &dumps[i]);
-		tracees_poll(dumper->tracees);
-	}
-	deadline_cancel(dumper->deadline);
-}
-
-/* A launcher ends the other ranks as soon as one dies, so they get time for their dumps. */
-static void kill_job(const struct tracees *tracees, uint64_t not_before_ns)
-{
-	usleep((useconds_t)((not_before_ns - MIN(not_before_ns, monotonic_ns())) / 1000));
-	vec_each(process, &tracees->processes)
-		if ((*process)->threads.count)
-			kill((*process)->pid, SIGKILL);
-	if (!tracees->root_has_exited)
-		kill(tracees->root, SIGKILL);
-	say("killed the job, as --then=kill asks");
-}
-
-static void pause_process(struct watched_process *process)
-{
-	struct identity identity;
-	CLEANUP(error_destroy_at) struct error *gone = identity_read(process->pid, &identity);
-
-	process_release(process, true);
-	if (!gone)
+	error = error ?: write_somewhere(dump, &summary);
+	if (dump->must_retry)
+		return NULL;
+	flockfile(stderr);
+	say_what_happened(dump);
+	if (error)
+		say("no dump of pid %d: %s", pid, error->message);
+	else
+		say_what_was_written(dump->dumper, dump->output.file.path, &summary);
+	if (is_to_pause(dump) && proc_live_thread(pid))
 		say("pid %d on %s is stopped. Attach with `rocgdb -p %d` or `gdb -p %d`, or resume it "
 		    "with `kill -CONT %d`",
-		    process->pid, identity.host, process->pid, process->pid, process->pid);
+		    pid, dump->identity.host, pid, pid, pid);
+	funlockfile(stderr);
+	return error ? NULL : xstrdup(dump->output.file.path);
 }
 
-/* A process that must not run on is held from the start: another thread could end it. */
-static bool must_hold(const struct dumper *dumper, const struct subject *subject)
+static void *dump_subject(void *context)
 {
-	return subject->cause.trigger == TRIGGER_CRASH ||
-	       (subject->cause.trigger != TRIGGER_REQUEST &&
-		dumper->settings->then != THEN_CONTINUE);
+	struct pending_dump *dump = context;
+	struct tasks *tasks = dump->dumper->tasks;
+	uint64_t timeout_ns = dump->dumper->settings->capture.timeout_ns;
+	uint64_t deadline_ns = tasks_begin_deadline(
+		tasks, timeout_ns ? timeout_ns + dump->incident->interval_ns : 0);
+	char *path = dump_and_tell(dump);
+
+	dump->subject->has_dump = path;
+	discard_late_loading(dump);
+	snapshot_destroy(TAKE(dump->snapshot));
+	output_close(&dump->output);
+	tasks_end_deadline(tasks, deadline_ns);
+	return path;
 }
 
-void dumper_handle(struct dumper *dumper, const struct incident *incident)
+static void note_dump(struct dumper *dumper, struct incident *incident, char *path)
 {
-	enum afterwards then = dumper->settings->then;
-	size_t count = incident->subjects.count;
+	if (!path)
+		return;
+	vec_push(&incident->paths, path);
+	if (dumper->settings->report && !incident->is_trial)
+		reporter_add(dumper->reporter, dumper->settings->dump_list, path);
+}
 
-	vec_each(subject, &incident->subjects)
-		if (must_hold(dumper, subject))
-			process_freeze(subject->process);
-	for (size_t done = 0; done < count; done += BATCH_SIZE)
-		dump_batch(dumper, incident->subjects.items + done, MIN(count - done, BATCH_SIZE));
-	if (then == THEN_KILL && incident->gravest > TRIGGER_REQUEST)
-		kill_job(dumper->tracees, incident->others_done_ns);
+void dumper_dump(struct dumper *dumper, struct incident *incident)
+{
+	static const char *const trigger_names[TRIGGER_COUNT] = {
+		[TRIGGER_REQUEST] = "request", [TRIGGER_AFTER] = "after",
+		[TRIGGER_STALL] = "stall",     [TRIGGER_TERMINATION] = "signal",
+		[TRIGGER_CRASH] = "signal",    [TRIGGER_EXIT] = "exit",
+	};
+	struct occasion occasion = occasion_new(trigger_names[incident->trigger]);
+	VEC(struct pending_dump) dumps = { 0 };
+	VEC(void *) paths = { 0 };
+
+	occasion.signal = incident->signal;
+	occasion.looks_twice = incident->interval_ns;
+	occasion.interval_ns = incident->interval_ns;
 	vec_each(subject, &incident->subjects) {
-		if (!must_hold(dumper, subject))
-			continue;
-		if (then == THEN_PAUSE)
-			pause_process(subject->process);
-		process_thaw(subject->process);
+		occasion.signalled_tid = incident->signal ? subject->signalled.tid : 0;
+		vec_push(&dumps, { dumper, incident, subject, occasion,
+				   .may_retry = incident->subjects.count > 1 && !incident->signal,
+				   .identity.rank = UNKNOWN_RANK });
 	}
+	vec_each(dump, &dumps) {
+		if (pthread_create(&dump->thread, NULL, dump_subject, dump)) {
+			dump->thread = 0;
+			dump->must_retry = true;
+		}
+	}
+	vec_each(dump, &dumps)
+		if (dump->thread)
+			pthread_join(dump->thread, vec_push(&paths, NULL));
+	vec_each(dump, &dumps) {
+		if (dump->must_retry) {
+			dump->may_retry = dump->must_retry = false;
+			vec_push(&paths, dump_subject(dump));
+		}
+	}
+	/* All at once, so that one report covers them. */
+	pthread_mutex_lock(&dumper->reporter->lock);
+	vec_each(path, &paths)
+		note_dump(dumper, incident, *path);
+	pthread_mutex_unlock(&dumper->reporter->lock);
+	tasks_wake(dumper->tasks);
+	free(dumps.items);
+	free(paths.items);
+}
+
+void dumper_kill_job(struct dumper *dumper, const char *reason)
+{
+	enum { ROUNDS = 3 }; /* a process may start another before it is killed */
+
+	dumper->is_doomed = true;
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		CLEANUP(pids_deinit) struct pids pids = job_processes(dumper->root);
+
+		vec_each(pid, &pids.list)
+			kill(*pid, SIGKILL);
+	}
+	say("killed the job, %s", reason);
 }

@@ -1,9 +1,9 @@
 #include "capture/run/launch.h"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/target/tracer.h"
 #include "schema/host/proc.h"
 
 void launch_in_place(char *const *words)
@@ -20,7 +20,14 @@ static void __attribute__((noreturn)) become(const struct job_launch *launch)
 	launch_in_place(launch->words);
 }
 
-struct job_launch launch_child(char *const *words)
+static void __attribute__((noreturn))
+launch_unwatched(const struct job_launch *launch, struct error *why)
+{
+	error_print(error_wrap(why, "%s runs unwatched, and will leave no dump", launch->words[0]));
+	become(launch);
+}
+
+struct job_launch launch_child(char *const *words, const struct preload *preload)
 {
 	struct job_launch launch = { .words = words };
 	sigset_t all;
@@ -40,6 +47,8 @@ struct job_launch launch_child(char *const *words)
 		close(gate[1]);
 		while (read(gate[0], &byte, 1) > 0)
 			continue;
+		vec_each(variable, &preload->variables)
+			putenv(*variable);
 		become(&launch);
 	}
 	close(gate[0]);
@@ -63,18 +72,19 @@ static void drop_inherited_descriptors(void)
 		close(null);
 }
 
-void launch_proceed(struct job_launch *launch)
+static struct error *inject_catcher(void *context)
 {
-	close_at(&launch->gate);
-	drop_inherited_descriptors();
+	struct job_launch *launch = context;
+
+	preload_inject(launch->child, launch->gate);
+	launch->gate = -1;
+	return NULL;
 }
 
-void launch_unwatched(const struct job_launch *launch, struct error *why)
+void launch_proceed(struct job_launch *launch, const struct preload *preload)
 {
-	if (launch->child > 0) {
-		kill(launch->child, SIGKILL);
-		waitpid(launch->child, NULL, 0);
-	}
-	error_print(error_wrap(why, "%s runs unwatched, and will leave no dump", launch->words[0]));
-	become(launch);
+	if (preload->path && preload_must_inject(launch->words[0]))
+		error_destroy(tracer_run(inject_catcher, launch));
+	close_at(&launch->gate);
+	drop_inherited_descriptors();
 }

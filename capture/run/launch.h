@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "schema/base/error.h"
+#include "capture/run/preload.h"
 
 enum { EXIT_CANNOT_START = 127 };
 
@@ -18,10 +18,8 @@ struct job_launch {
 /* Becomes the command. */
 void launch_in_place(char *const *words) __attribute__((noreturn));
 
-/* Blocks all our signals, and starts a child that waits for one of the next two calls. If it
- * cannot, it says why and becomes the command. */
-struct job_launch launch_child(char *const *words);
+/* Blocks all our signals, and starts a child that waits for the next call. If it cannot, it says
+ * why and becomes the command. */
+struct job_launch launch_child(char *const *words, const struct preload *preload);
 /* Has the child start the command. */
-void launch_proceed(struct job_launch *launch);
-/* Ends the child, says why the command cannot be watched, and becomes the command. */
-void launch_unwatched(const struct job_launch *launch, struct error *why) __attribute__((noreturn));
+void launch_proceed(struct job_launch *launch, const struct preload *preload);

@@ -1,15 +1,15 @@
-/* Which of the watched processes are the job, and which only help it. */
+/* The watcher's descendants: which of them are the job, and which only help it. */
 #pragma once
 
-#include "capture/run/tracees.h"
+#include "schema/host/proc.h"
 
-/* The command, a rank or a user of the GPU; not a helper that the job starts and ends routinely. */
-bool is_principal(const struct tracees *tracees, pid_t pid);
-
-struct process_list {
-	VEC(struct watched_process *) list;
-};
+/* All of them, parents first, less the programs that the watcher runs for itself. */
+struct pids job_processes(pid_t root);
 
 /* The users of a GPU, and the ranks that have none. A launcher or a rank's wrapper script would
  * pass for another PE. If there are neither, the job is all its processes. */
-struct process_list job_members(const struct tracees *tracees);
+struct pids job_members(pid_t root);
+
+/* The command, a rank or a user of the GPU; not a helper that the job starts and ends routinely. */
+bool is_principal(pid_t root, pid_t pid);
+bool runs_gpu_work(pid_t pid);

@@ -100,6 +100,35 @@ static char *expand(const char *pattern, const struct identity *identity)
 	return TAKE(path);
 }
 
+struct error *path_expand(const char *path, bool with_variables, char **expanded)
+{
+	static const char letters[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+	AUTO_FREE char *result = xstrdup("");
+
+	for (const char *at = path; *at;) {
+		AUTO_FREE char *start = TAKE(result);
+		bool is_home = at == path && *at == '~' && (!at[1] || at[1] == '/');
+		size_t braces = at[1] == '{';
+		size_t length = with_variables && *at == '$' ? strspn(at + 1 + braces, letters) : 0;
+
+		if (!is_home && (!length || (braces && at[2 + length] != '}'))) {
+			result = xasprintf("%s%c", start, *at++);
+			continue;
+		}
+
+		AUTO_FREE char *name =
+			is_home ? xstrdup("HOME") : xasprintf("%.*s", (int)length, at + 1 + braces);
+
+		if (!getenv(name))
+			return error_new("'%s' needs $%s, which is not set", path, name);
+		result = xasprintf("%s%s", start, getenv(name));
+		at += is_home ? 1 : 1 + length + 2 * braces;
+	}
+	*expanded = TAKE(result);
+	return NULL;
+}
+
 struct error *output_check(const char *pattern)
 {
 	AUTO_FREE char *path = expand(pattern, &(struct identity){ 0 });

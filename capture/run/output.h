@@ -3,6 +3,9 @@
 
 #include "capture/snapshot/snapshot.h"
 
+/* Replaces a leading ~ by $HOME and, WITH_VARIABLES, each $NAME and ${NAME} by its value. */
+MUST_CHECK struct error *path_expand(const char *path, bool with_variables, char **expanded);
+
 /* Fails if PATTERN has an unknown token. */
 MUST_CHECK struct error *output_check(const char *pattern);
 /* The folder above everything that PATTERN can name. */

@@ -11,12 +11,9 @@
 
 #define SOCKET_NAME "shmemcap-run.socket"
 
-enum request_kind { REQUEST_CAPTURE, REQUEST_RELEASE };
-
-/* A capture's output comes with it, as a descriptor. */
+/* The output comes with it, as a descriptor. */
 struct request {
 	char version[32];
-	uint32_t kind;
 	pid_t pid; /* as the watcher numbers it */
 	struct occasion occasion;
 	char options[16384];

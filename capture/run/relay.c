@@ -155,8 +155,6 @@ void relay_note_at_root(struct relay *relay, const siginfo_t *info)
 	if ((info->si_code != SI_USER && info->si_code != SI_KERNEL) || info->si_pid == getpid())
 		return;
 	tally_of(relay, info->si_signo, info->si_pid)->at_root++;
-	if (info->si_pid == relay->root && is_job_control_stop(info->si_signo))
-		relay->stop_signal = info->si_signo;
 }
 
 uint64_t relay_next_due(const struct relay *relay)
@@ -226,10 +224,19 @@ static bool is_in_foreground(void)
 	return tcgetpgrp(terminal) == getpgrp();
 }
 
-void relay_stop_self(struct relay *relay)
+void relay_follow_stop(struct relay *relay)
 {
+	siginfo_t event = { 0 };
 	sigset_t stop, pending;
 
+	waitid(P_PID, (id_t)relay->root, &event, WSTOPPED | WNOHANG | WNOWAIT);
+	if (relay->tallies.count || event.si_code != CLD_STOPPED)
+		return;
+	/* An editor takes Ctrl-Z as a key, and stops itself. */
+	if (!relay->stop_signal && event.si_status == SIGTSTP && is_in_foreground())
+		relay->stop_signal = SIGTSTP;
+	if (!relay->stop_signal)
+		return;
 	sigemptyset(&stop);
 	sigaddset(&stop, relay->stop_signal);
 	sigpending(&pending);

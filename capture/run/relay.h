@@ -2,7 +2,7 @@
  *
  * Nothing in a signal says whether it was sent to us alone or to our whole process group, cgroup
  * or terminal. So an idle child, the witness, stands beside us under ptrace. What it sees too, or
- * the command is seen to take, is not passed on. */
+ * the command's catcher tells of, is not passed on. */
 #pragma once
 
 #include <signal.h>
@@ -46,5 +46,6 @@ bool relay_take_due(struct relay *relay, struct signal_tally *due);
 /* The signals that have come and are still to be passed on. */
 sigset_t relay_owed(const struct relay *relay);
 void relay_forward(const struct relay *relay, const struct signal_tally *due);
-/* Stops this process, so that the shell sees its job stop. */
-void relay_stop_self(struct relay *relay);
+/* If job control has stopped the command, stops this process, so that the shell sees its job stop.
+ */
+void relay_follow_stop(struct relay *relay);

@@ -10,14 +10,14 @@
 #include "schema/host/proc.h"
 
 /* The watcher's descriptor for its socket, or -1. */
-static int find_socket(pid_t tracer)
+static int find_socket(pid_t watcher)
 {
-	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", tracer);
+	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", watcher);
 	CLEANUP(pids_deinit) struct pids descriptors = proc_numbers_in(folder);
 
 	vec_each(fd, &descriptors.list) {
 		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
-		AUTO_FREE char *target = proc_link(tracer, name);
+		AUTO_FREE char *target = proc_link(watcher, name);
 
 		if (target && text_ends_with(target, "/" SOCKET_NAME " (deleted)"))
 			return *fd;
@@ -25,9 +25,14 @@ static int find_socket(pid_t tracer)
 	return -1;
 }
 
-bool run_is_watcher(pid_t tracer)
+pid_t run_find_watcher(pid_t pid)
 {
-	return find_socket(tracer) >= 0;
+	for (struct proc_status status; proc_read_status(pid, &status);) {
+		pid = status.parent_pid;
+		if (find_socket(pid) >= 0)
+			return pid;
+	}
+	return 0;
 }
 
 static struct error *connect_to(pid_t watcher, int connection)
@@ -36,9 +41,6 @@ static struct error *connect_to(pid_t watcher, int connection)
 	int fd = find_socket(watcher);
 	struct ucred peer;
 
-	if (fd < 0)
-		return error_new("its tracer, pid %d, is not a `shmemcap run` of this user",
-				 watcher);
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/%d/fd/%d", watcher, fd);
 	if (connect(connection, (struct sockaddr *)&address, sizeof(address)) ||
 	    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }))
@@ -46,29 +48,27 @@ static struct error *connect_to(pid_t watcher, int connection)
 	return peer.pid == watcher ? NULL : error_new("pid %d does not own its socket", watcher);
 }
 
-/* OUTPUT is -1 if there is none. */
 static bool send_request(int connection, struct request *request, int output)
 {
 	union descriptor_message control = { .bytes = { 0 } };
 	struct iovec body = { request, sizeof(*request) };
-	struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
+	struct msghdr message = { .msg_iov = &body,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
 
-	if (output >= 0) {
-		control.header = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
-		memcpy(CMSG_DATA(&control.header), &output, sizeof(output));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
+	control.header = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(&control.header), &output, sizeof(output));
 	return sendmsg(connection, &message, MSG_NOSIGNAL) >= 0;
 }
 
-static struct error *ask(pid_t tracer, pid_t pid, struct request *request, int output,
+static struct error *ask(pid_t watcher_pid, pid_t pid, struct request *request, int output,
 			 struct reply *reply)
 {
 	AUTO_CLOSE int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct proc_status watcher, target;
 
-	if (!proc_read_status(tracer, &watcher) || !proc_read_status(pid, &target))
+	if (!proc_read_status(watcher_pid, &watcher) || !proc_read_status(pid, &target))
 		return proc_gone();
 	request->pid = watcher.inner_pid == watcher.pid ? target.pid : target.inner_pid;
 	snprintf(request->version, sizeof(request->version), "%s", SHMEM_VERSION);
@@ -84,11 +84,11 @@ static struct error *ask(pid_t tracer, pid_t pid, struct request *request, int o
 	return reply->failed ? error_coded(reply->code, "%s", reply->summary.failure) : NULL;
 }
 
-struct error *run_ask_capture(pid_t tracer, pid_t pid, const char *options,
+struct error *run_ask_capture(pid_t watcher, pid_t pid, const char *options,
 			      const struct occasion *occasion, int output,
 			      struct snapshot_summary *summary)
 {
-	struct request request = { .kind = REQUEST_CAPTURE, .occasion = *occasion };
+	struct request request = { .occasion = *occasion };
 	struct reply reply = { 0 };
 	struct identity identity;
 
@@ -97,15 +97,9 @@ struct error *run_ask_capture(pid_t tracer, pid_t pid, const char *options,
 				 sizeof(request.options));
 	memcpy(request.options, options, strlen(options));
 	TRY(identity_read(pid, &identity));
-	TRY(ask(tracer, pid, &request, output, &reply));
+	TRY(ask(watcher, pid, &request, output, &reply));
 	*summary = reply.summary;
 	/* File names come from this, and a watcher in a container knows other pids. */
 	summary->identity = identity;
 	return NULL;
-}
-
-struct error *run_ask_release(pid_t tracer, pid_t pid)
-{
-	return ask(tracer, pid, &(struct request){ .kind = REQUEST_RELEASE }, -1,
-		   &(struct reply){ 0 });
 }

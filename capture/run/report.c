@@ -1,16 +1,13 @@
 #include "capture/run/report.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/run/output.h"
+#include "capture/snapshot/analyzer.h"
 #include "schema/base/clock.h"
-
-#define ANALYZER "shmemanalyze"
 
 /* Ranks dump at nearly one moment. The list is complete once it has not grown for this long. */
 enum { LIST_QUIET_NS = 2000000000 };
@@ -62,41 +59,17 @@ static void read_list(struct reporter *reporter, bool is_last)
 	reporter->list_size = status.st_size;
 }
 
-static char *analyzer_path(void)
-{
-	AUTO_FREE char *self = own_path();
-	AUTO_FREE char *beside = xasprintf("%.*s" ANALYZER, (int)(basename(self) - self), self);
-
-	return access(beside, X_OK) == 0 ? TAKE(beside) : xstrdup(ANALYZER);
-}
-
 /* The command's stdout may be data, so the report goes to stderr. */
 static void start_analyzer(struct reporter *reporter)
 {
-	CLEANUP(command_line_deinit) struct command_line line = { 0 };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
+	struct error *error =
+		analyzer_start_report(reporter->waiting.words.items, reporter->waiting.words.count,
+				      STDERR_FILENO, &reporter->analyzer);
 
-	vec_push(&line.words, analyzer_path());
-	vec_push(&line.words, xstrdup("report"));
-	vec_push(&line.words, xstrdup("--"));
-	vec_each(dump, &reporter->waiting.words)
-		vec_push(&line.words, *dump);
-	vec_push(&line.words, NULL);
-	reporter->waiting.words.count = 0;
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-	errno = posix_spawnp(&reporter->analyzer, line.words.items[0], &actions, &attributes,
-			     line.words.items, environ);
-	if (errno)
-		error_print(error_errno("--report: cannot start " ANALYZER));
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
+	if (error)
+		error_print(error_wrap(error, "--report"));
+	command_line_deinit(&reporter->waiting);
+	reporter->waiting = (struct command_line){ 0 };
 }
 
 /* The watcher's wait for any child may have collected it already. */
@@ -108,6 +81,9 @@ static void collect_analyzer(struct reporter *reporter, int options)
 
 uint64_t reporter_poll(struct reporter *reporter)
 {
+	/* Whoever holds it wakes the caller afterwards. */
+	if (pthread_mutex_trylock(&reporter->lock))
+		return UINT64_MAX;
 	if (reporter->list_path && monotonic_ns() >= reporter->next_look_ns) {
 		read_list(reporter, false);
 		reporter->next_look_ns = monotonic_ns() + LIST_QUIET_NS;
@@ -115,6 +91,7 @@ uint64_t reporter_poll(struct reporter *reporter)
 	collect_analyzer(reporter, WNOHANG);
 	if (!reporter->analyzer && reporter->waiting.words.count)
 		start_analyzer(reporter);
+	pthread_mutex_unlock(&reporter->lock);
 	return reporter->list_path ? reporter->next_look_ns : UINT64_MAX;
 }
 

@@ -1,6 +1,7 @@
 /* --report: runs shmemanalyze on new dumps, while the watcher goes on with its work. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -8,6 +9,7 @@
 #include "capture/run/command_line.h"
 
 struct reporter {
+	pthread_mutex_t lock;	     /* of `waiting` */
 	struct command_line waiting; /* the dumps that no report has covered */
 	pid_t analyzer;		     /* or 0 */
 	/* With --launcher, each rank's watcher adds its dumps to a file, so that one report covers
@@ -17,9 +19,12 @@ struct reporter {
 	uint64_t next_look_ns;
 };
 
+#define REPORTER_EMPTY ((struct reporter){ .lock = PTHREAD_MUTEX_INITIALIZER })
+
 /* Leaves list_path NULL if the file cannot be made. The ranks then report one by one. */
 void reporter_make_list(struct reporter *reporter, const char *output_pattern);
-/* LIST_PATH is another watcher's list, or NULL. */
+/* Any thread may call this while it holds the lock. LIST_PATH is another watcher's list, or NULL.
+ */
 void reporter_add(struct reporter *reporter, const char *list_path, const char *dump);
 /* Starts a report if one is due. Returns when to call again, or UINT64_MAX. */
 uint64_t reporter_poll(struct reporter *reporter);

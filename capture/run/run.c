@@ -7,7 +7,6 @@
 #include "capture/run/launch.h"
 #include "capture/run/remote.h"
 #include "capture/run/watcher.h"
-#include "schema/host/proc.h"
 
 /* Without it, gfx90a and gfx11 do not record which workgroup and dispatch a wave belongs to. */
 #define DEBUG_VARIABLE "HSA_ENABLE_DEBUG"
@@ -19,17 +18,7 @@ static int usage_error(struct error *error)
 	return EXIT_USAGE;
 }
 
-static struct error *release(pid_t pid)
-{
-	struct proc_status status;
-
-	if (!proc_read_status(proc_live_thread(pid), &status))
-		return proc_gone();
-	if (!status.tracer_tid)
-		return error_new("nothing is watching it");
-	return run_ask_release(status.tracer_tid, pid);
-}
-
+/* Nothing traces the job, so a debugger can attach at any time. Scripts still ask for this. */
 static int release_all(char *const *pids)
 {
 	int status = EXIT_SUCCESS;
@@ -42,9 +31,8 @@ static int release_all(char *const *pids)
 
 		if (error)
 			return usage_error(error);
-		error = release((pid_t)pid);
-		if (error) {
-			error_print(error_wrap(error, "pid %u", pid));
+		if (!run_find_watcher((pid_t)pid)) {
+			error_print(error_new("pid %u: nothing is watching it", pid));
 			status = EXIT_FAILURE;
 		}
 	}
@@ -70,7 +58,7 @@ static void prepare_environment(const struct run_settings *settings, char *const
 /* With --launcher, only a report over all ranks gives a reason to stay. */
 static int run_command(const struct run_settings *settings, char **argv)
 {
-	CLEANUP(reporter_finish) struct reporter reporter = { 0 };
+	struct reporter reporter = REPORTER_EMPTY;
 	CLEANUP(command_line_deinit) struct command_line wrapped = { 0 };
 	char *const *command = settings->operands;
 

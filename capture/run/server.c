@@ -14,12 +14,11 @@ enum { BACKLOG = 256, REQUEST_WAIT_SECONDS = 5 };
 /* One client's request, from its arrival to its reply. */
 struct errand {
 	int connection;
-	struct deadline *deadline;
+	struct tasks *tasks;
 	struct request request;
 	struct outfile output;
 	struct option_parser parser;
 	struct capture_settings settings;
-	struct live_snapshot *snapshot;
 };
 
 /* Only we can enter the folder that the socket is born in. */
@@ -54,8 +53,7 @@ struct error *server_open(struct server *server)
 		return NULL;
 	}
 
-	struct error *error =
-		error_errno("`shmemcap PID` will not work: making a socket in " P_tmpdir);
+	struct error *error = error_errno("making a socket in " P_tmpdir);
 
 	close_at(&listener);
 	return error;
@@ -65,9 +63,7 @@ void server_close(struct server *server)
 {
 	close_at(&server->handle);
 	close_at(&server->listener);
-	vec_each(writer, &server->writers)
-		pthread_join(*writer, NULL);
-	free(server->writers.items);
+	*server = (struct server){ .listener = -1, .handle = -1 };
 }
 
 static struct error *check_peer(int connection)
@@ -104,101 +100,66 @@ static struct error *receive(struct errand *errand)
 	TERMINATE(request->options);
 	TERMINATE(request->occasion.trigger);
 	if (size != sizeof(*request) || strcmp(request->version, SHMEM_VERSION) != 0 ||
-	    (request->kind == REQUEST_CAPTURE) != (errand->output.path != NULL))
+	    !errand->output.path)
 		return error_new("its watcher is shmemcap " SHMEM_VERSION "; use the same version");
 	return NULL;
 }
 
-/* Takes ERROR and the errand. */
-static void reply_and_end(struct errand *errand, struct reply *reply, struct error *error)
+static struct error *capture(struct errand *errand, struct snapshot_summary *summary)
 {
-	if (error) {
-		*reply = (struct reply){ .failed = true, .code = error->code };
-		snprintf(reply->summary.failure, sizeof(reply->summary.failure), "%s",
-			 error->message);
-	}
-	error_destroy(error);
-	snapshot_destroy(errand->snapshot);
-	outfile_close(&errand->output);
-	send(errand->connection, reply, sizeof(*reply), MSG_NOSIGNAL | MSG_DONTWAIT);
-	close(errand->connection);
-	capture_settings_deinit(&errand->settings);
-	options_deinit(&errand->parser);
-	free(errand);
-}
-
-static void *write_and_reply(void *context)
-{
-	struct errand *errand = context;
-	struct reply reply = { 0 };
-
-	reply_and_end(errand, &reply, snapshot_write(errand->snapshot, &reply.summary));
-	return NULL;
-}
-
-static struct error *take_snapshot(struct errand *errand, struct watched_process *process)
-{
+	struct attachment attachment = attachment_to(errand->request.pid);
 	struct snapshot_request request = { .settings = &errand->settings,
 					    .occasion = errand->request.occasion,
-					    .tracer = &process->tracer,
+					    .tracer = &attachment.tracer,
 					    .output = &errand->output };
+	uint64_t timeout_ns = errand->settings.timeout_ns;
+	uint64_t deadline_ns = tasks_begin_deadline(
+		errand->tasks, timeout_ns ? timeout_ns + request.occasion.interval_ns : 0);
+	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = NULL;
+	struct error *error = identity_read(errand->request.pid, &request.target);
 
-	options_add_table(&errand->parser, capture_options, &errand->settings);
-	TRY(capture_settings_init(&errand->settings));
-	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
-	deadline_set(errand->deadline, errand->settings.timeout_ns);
-	TRY(identity_read(process->pid, &request.target));
-	TRY(snapshot_prepare(&request, &errand->snapshot));
-	return snapshot_copy(errand->snapshot);
+	error = error ?: snapshot_prepare(&request, &snapshot);
+	error = error ?: snapshot_take_looks(snapshot);
+	/* The client's output may block, which holds up nobody else. */
+	tasks_end_deadline(errand->tasks, deadline_ns);
+	return error ?: snapshot_write(snapshot, summary);
 }
 
-static struct error *begin(struct errand *errand, struct tracees *tracees)
+static struct error *carry_out(struct errand *errand, struct snapshot_summary *summary)
 {
 	TRY(check_peer(errand->connection));
 	TRY(receive(errand));
-	tracees_poll(tracees);
-
-	struct watched_process *process = tracees_find(tracees, errand->request.pid);
-
-	if (!process)
+	if (!proc_descends_from(errand->request.pid, getpid()))
 		return proc_gone();
-	if (errand->request.kind == REQUEST_CAPTURE)
-		return take_snapshot(errand, process);
-	process_release(process, false);
-	return NULL;
+	options_add_table(&errand->parser, capture_options, &errand->settings);
+	TRY(capture_settings_init(&errand->settings));
+	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
+	return capture(errand, summary);
 }
 
-static void collect_writers(struct server *server)
+static void serve(void *context)
 {
-	size_t kept = 0;
+	AUTO_FREE struct errand *errand = context;
+	struct reply reply = { 0 };
+	CLEANUP(error_destroy_at) struct error *error = carry_out(errand, &reply.summary);
 
-	vec_each(writer, &server->writers)
-		if (pthread_tryjoin_np(*writer, NULL))
-			server->writers.items[kept++] = *writer;
-	server->writers.count = kept;
+	if (error) {
+		reply = (struct reply){ .failed = true, .code = error->code };
+		snprintf(reply.summary.failure, sizeof(reply.summary.failure), "%s",
+			 error->message);
+	}
+	outfile_close(&errand->output);
+	send(errand->connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
+	close(errand->connection);
+	capture_settings_deinit(&errand->settings);
+	options_deinit(&errand->parser);
 }
 
-void server_answer(struct server *server, struct tracees *tracees, struct deadline *deadline)
+void server_answer(const struct server *server, struct tasks *tasks)
 {
-	int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
-	pthread_t writer;
+	const struct errand errand = { accept4(server->listener, NULL, NULL, SOCK_CLOEXEC),
+				       .tasks = tasks };
 
-	if (connection < 0)
-		return;
-
-	struct errand *errand = xcalloc(1, sizeof(*errand));
-
-	errand->connection = connection;
-	errand->deadline = deadline;
-	collect_writers(server);
-
-	struct error *error = begin(errand, tracees);
-
-	deadline_cancel(deadline);
-	if (error || !errand->snapshot)
-		reply_and_end(errand, &(struct reply){ 0 }, error);
-	else if (pthread_create(&writer, NULL, write_and_reply, errand) == 0)
-		vec_push(&server->writers, writer);
-	else
-		write_and_reply(errand);
+	if (errand.connection >= 0)
+		tasks_start(tasks, serve, xmemdup(&errand, sizeof(errand)));
 }

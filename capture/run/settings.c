@@ -14,22 +14,33 @@ static const struct preset {
 } presets[] = {
 	{ "batch", "a batch job: dumps and a verdict, and the job's fate is unchanged",
 	  "output=shmemcap-%j/\nstall=10m\nreport\n" },
-	{ "watchdog", "free the nodes of a job whose GPUs have stalled",
-	  "output=shmemcap-%j/\nstall=10m\nreport\nthen=kill\n" },
+	{ "watchdog", "free the nodes of a job that is hung",
+	  "output=shmemcap-%j/\nstall=10m\nreport\nthen=kill-hung\n" },
 	{ "crash", "crashes only, with the host stacks for gdb", "signals=crash\nmemory=stacks\n" },
 	{ "debug", "stop at a crash or a stall, and wait for a debugger",
 	  "signals=crash,usr1\nstall=1m\nmemory=stacks\nthen=pause\n" },
 };
 
-static const char *const then_names[] = { "continue", "kill", "pause", NULL };
+static const char *const then_names[] = { "continue", "kill", "kill-hung", "pause", NULL };
 
 static struct run_settings *of(void *context)
 {
 	return context;
 }
 
+/* No shell has read a config file's paths, nor expanded the tilde in --output=~/dumps. */
+static struct error *expand_path(struct run_settings *settings, const char **path)
+{
+	char *expanded;
+
+	TRY(path_expand(*path, settings->preset_depth, &expanded));
+	*path = *vec_push(&settings->expanded_paths, expanded);
+	return NULL;
+}
+
 static struct error *set_output(void *context, const char *value)
 {
+	TRY(expand_path(context, &value));
 	of(context)->output = value;
 	return output_check(value);
 }
@@ -137,6 +148,7 @@ static struct error *apply_preset(void *context, const char *name)
 
 	if (settings->preset_depth == PRESET_DEPTH_LIMIT)
 		return error_new("presets name each other more than %d deep", PRESET_DEPTH_LIMIT);
+	TRY(expand_path(settings, &name));
 	TRY(read_preset(name, &text));
 	settings->preset_depth++;
 
@@ -154,8 +166,9 @@ static const struct option_spec watch_options[] = {
 	{ "after", 0, "DURATION", set_after, "dump the job once it has run this long" },
 	{ "wait", 'w', "DURATION", set_after, NULL },
 	{ "stall", 0, "DURATION", set_stall,
-	  "dump it when GPU queues have work and stand still this long" },
-	{ "then", 0, "ACTION", set_then, "after a dump: continue (the default), kill or pause" },
+	  "dump it when it waits and makes no progress for this long" },
+	{ "then", 0, "ACTION", set_then,
+	  "after a dump: continue (the default), kill, kill-hung or pause" },
 	{ "max-dumps", 0, "N", set_max_dumps, "act on each trigger at most N times (16)" },
 	{ "report", 0, NULL, set_report, "run shmemanalyze on the dumps, to stderr" },
 	{ "no-report", 0, NULL, clear_report, NULL },
@@ -173,7 +186,7 @@ static const struct option_spec command_options[] = {
 	{ "explain", 0, NULL, ask_explanation,
 	  "say what these options, or a preset named next, would do" },
 	{ "export-config", 0, NULL, ask_export, "print these options as a file for --preset" },
-	{ "release", 0, NULL, ask_release, "have their watchers let go of the given PIDs" },
+	{ "release", 0, NULL, ask_release, NULL },
 	{ "help", 'h', NULL, ask_help, "print this help" },
 	{ "version", 0, NULL, ask_version, "print the version" },
 	{ "dump-list", 0, "FILE", set_dump_list, NULL },
@@ -200,6 +213,7 @@ void run_settings_deinit(struct run_settings *settings)
 {
 	capture_settings_deinit(&settings->capture);
 	options_deinit(&settings->parser);
+	vec_free_all(&settings->expanded_paths);
 }
 
 /* Stands in for a table while the command line is first read, so that nothing is applied yet. */
@@ -265,7 +279,6 @@ char *run_settings_export(const struct run_settings *settings)
 void run_print_help(void)
 {
 	puts("Usage: shmemcap run [OPTIONS] -- COMMAND...\n"
-	     "       shmemcap run --release PID...\n"
 	     "Run a command, and dump it on a crash, SIGINT, SIGTERM, SIGUSR1 or a stall.\n\n"
 	     "  shmemcap run -o hang/ -- ./app\n"
 	     "  shmemcap run -l app --stall=5m --report -- mpirun -n 8 ./app\n"
@@ -290,13 +303,14 @@ void run_settings_explain(const struct run_settings *settings)
 {
 	static const char *const outcomes[] = {
 		[THEN_CONTINUE] = "the job goes on, and takes the signal if there was one",
-		[THEN_KILL] = "the job is killed",
+		[THEN_KILL] = "the job is killed; after a stall, only if the dumps show it hung",
+		[THEN_KILL_HUNG] = "the job is killed if it has stalled and the dumps show it hung",
 		[THEN_PAUSE] = "the dumped processes stay stopped, for a debugger",
 	};
 
 	puts("A dump is written:");
 	if (settings->signals & ON_CRASH)
-		puts("  when a process is about to die of a signal");
+		puts("  when a process is about to die of a signal, or fails with work on its GPU");
 	if (settings->signals & ON_TERMINATION)
 		puts("  on SIGINT or SIGTERM");
 	if (settings->signals & ON_USR1)
@@ -304,7 +318,7 @@ void run_settings_explain(const struct run_settings *settings)
 	if (settings->after_ns)
 		printf("  after %g s\n", (double)settings->after_ns / 1e9);
 	if (settings->stall_ns)
-		printf("  when GPU queues have work and stand still for %g s\n",
+		printf("  when the job waits and makes no progress for %g s\n",
 		       (double)settings->stall_ns / 1e9);
 	printf("  when `shmemcap PID` asks\n"
 	       "Each trigger acts at most %u times.\n"

@@ -1,10 +1,10 @@
 /* The options of `shmemcap run`, from the command line, presets and config files. */
 #pragma once
 
+#include "capture/catcher/notice.h"
 #include "capture/snapshot/settings.h"
 
-enum afterwards { THEN_CONTINUE, THEN_KILL, THEN_PAUSE };
-enum signal_group { ON_CRASH = 1, ON_TERMINATION = 2, ON_USR1 = 4 };
+enum afterwards { THEN_CONTINUE, THEN_KILL, THEN_KILL_HUNG, THEN_PAUSE };
 enum run_action {
 	RUN_COMMAND,
 	RUN_HELP,
@@ -29,10 +29,11 @@ struct run_settings {
 	char **operands; /* ends with NULL */
 	const char
 		*dump_list; /* where the watcher of a rank notes its dumps for --report; or NULL */
-	pid_t adopted;	    /* a command that is running already, and not to be traced; or 0 */
+	pid_t adopted;	    /* a command that is running already; or 0 */
 
 	struct option_parser parser;
 	unsigned preset_depth;
+	VEC(char *) expanded_paths;
 };
 
 /* Call run_settings_deinit even if this fails. */

@@ -5,6 +5,7 @@
 
 #include "capture/amdgpu/session.h"
 #include "capture/memory/live.h"
+#include "capture/target/tracer.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/host/proc.h"
@@ -34,7 +35,7 @@ static uint64_t queue_layout(const struct live_memory *live)
 }
 
 /* Leaves the note without queues if the runtime is not up, or a debugger has the GPU. */
-static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driver)
+static struct error *ask_as_tracer(pid_t pid, bool owes_answer, struct driver *driver)
 {
 	bool has_context = false;
 
@@ -54,6 +55,32 @@ static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driv
 		return error;
 	error_destroy(error);
 	return NULL;
+}
+
+struct question {
+	pid_t pid;
+	bool owes_answer;
+	struct driver *driver;
+};
+
+/* A process that a debugger has, or that has gone, has no queues to watch. */
+static struct error *seize_and_ask(void *context)
+{
+	const struct question *question = context;
+	struct attachment attachment = attachment_to(question->pid);
+	struct error *error = attachment_seize_main_thread(&attachment);
+
+	if (error && (error->code == EBUSY || error->code == ESRCH))
+		error_destroy(TAKE(error));
+	else if (!error)
+		error = ask_as_tracer(question->pid, question->owes_answer, question->driver);
+	attachment.tracer.resume(&attachment.tracer);
+	return error;
+}
+
+static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driver)
+{
+	return tracer_run(seize_and_ask, &(struct question){ pid, owes_answer, driver });
 }
 
 static uint64_t last_read_index(const struct stall_watch *watch, uint64_t address)
@@ -81,8 +108,8 @@ static struct error *list_queues(struct stall_watch *watch, pid_t pid, uint64_t 
 	return NULL;
 }
 
-/* The process runs on while the driver is asked, since a stop would cut short a healthy job's
- * blocked writes. So the end of a session can miss the runtime's event. */
+/* The process runs on while the driver is asked, so the end of a session can miss the runtime's
+ * event. */
 static struct error *answer_missed_event(const struct stall_watch *watch, pid_t pid)
 {
 	CLEANUP(driver_close) struct driver driver = { 0 };
@@ -108,6 +135,8 @@ static bool read_indices(struct stall_watch *watch, struct memory *memory)
 		has_work |= queue->runs_kernels && write_index > read_index;
 		queue->read_index = read_index;
 	}
+	if (has_advanced)
+		watch->advanced_ns = monotonic_ns();
 	if (has_advanced || !has_work) {
 		watch->stuck_since_ns = 0;
 		watch->is_reported = false;
@@ -124,14 +153,12 @@ static bool is_overdue(const struct stall_watch *watch, uint64_t limit_ns)
 }
 
 /* While any known queue advances there is no stall, so the others need not be known. */
-struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t limit_ns,
-				bool *has_stalled)
+struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t limit_ns)
 {
 	CLEANUP(live_memory_close) struct live_memory live = { 0 };
 	CLEANUP(error_destroy_at) struct error *gone = live_memory_open(pid, &live);
 	bool uses_gpu = !gone && host_maps_use_gpu(&live.maps);
 
-	*has_stalled = false;
 	if (uses_gpu && read_indices(watch, &live.memory))
 		return NULL;
 	TRY(answer_missed_event(watch, pid));
@@ -146,6 +173,13 @@ struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t l
 		TRY(list_queues(watch, pid, limit_ns));
 		read_indices(watch, &live.memory);
 	}
-	*has_stalled = is_overdue(watch, limit_ns);
 	return NULL;
+}
+
+bool gpu_queues_hold_work(pid_t pid)
+{
+	CLEANUP(stall_watch_reset) struct stall_watch watch = { 0 };
+
+	error_destroy(stall_watch_check(&watch, pid, 0));
+	return watch.stuck_since_ns;
 }

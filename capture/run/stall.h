@@ -19,11 +19,14 @@ struct stall_watch {
 	VEC(struct watched_queue) queues;
 	uint64_t listed_layout; /* a hash that changes when queues come or go */
 	uint64_t next_listing_ns, listing_gap_ns;
+	uint64_t advanced_ns;	 /* when a queue last did, or 0 */
 	uint64_t stuck_since_ns; /* 0 while the queues advance or have no work */
 	bool is_reported;	 /* until they advance again */
 };
 
-/* Call this a few times in each LIMIT_NS, on the thread that traces PID. */
-MUST_CHECK struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t limit_ns,
-					   bool *has_stalled);
+/* Call this a few times in each LIMIT_NS. */
+MUST_CHECK struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t limit_ns);
 void stall_watch_reset(struct stall_watch *watch);
+
+/* Asks the driver, once. */
+bool gpu_queues_hold_work(pid_t pid);

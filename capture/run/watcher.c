@@ -2,192 +2,210 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "capture/run/dumps.h"
 #include "capture/run/launch.h"
-#include "capture/run/relay.h"
 #include "capture/run/server.h"
-#include "capture/snapshot/snapshot.h"
+#include "capture/run/triggers.h"
+#include "capture/run/watchdog.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 
-enum { NS_PER_MS = 1000000, BLIND_WAIT_MS = 100 };
+enum { NS_PER_MS = 1000000, BLIND_WAIT_MS = 100, SIGNAL_EXIT_BASE = 128 };
 
 struct watcher {
 	const struct run_settings *settings;
-	char **argv;
-	bool is_watching;
-	struct job_launch launch; /* all zeros if the command is adopted */
-	struct error *obstacle;	  /* to watching the command */
-	struct tracees tracees;
+	pid_t root;
+	siginfo_t ending; /* of the command; all zeros until then */
+	struct tasks tasks;
 	struct relay relay;
-	struct triggers triggers;
 	struct dumper dumper;
+	struct triggers triggers;
+	struct watchdog watchdog;
 	struct server server;
-	struct deadline deadline;
 };
 
-static enum signal_fate on_signal(struct tracees *tracees, struct watched_thread *thread,
-				  const siginfo_t *info)
+/* The command stays a zombie, so that its pid is not reused, and a successor can wait for it. */
+static void collect_children(struct watcher *watcher)
 {
-	struct watcher *watcher = CONTAINER_OF(tracees, struct watcher, tracees);
+	const int peek = WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD;
+	siginfo_t event = { 0 };
 
-	if (thread->process->pid == tracees->root)
-		relay_note_at_root(&watcher->relay, info);
-	return triggers_on_signal(&watcher->triggers, thread, info);
+	waitid(P_PID, (id_t)watcher->root, &event, peek);
+	if (event.si_pid && event.si_code != CLD_TRAPPED)
+		watcher->ending = event;
+	/* The others are orphans of the job. A stop is for its tracer, and hides what is behind it.
+	 */
+	while (!waitid(P_ALL, 0, &event, peek) && event.si_pid && event.si_code != CLD_TRAPPED &&
+	       event.si_pid != watcher->root && event.si_pid != watcher->relay.witness)
+		waitpid(event.si_pid, NULL, WNOHANG);
 }
 
-static bool dumps_are_pending(const struct watcher *watcher)
+static void forward_signals(struct watcher *watcher)
 {
-	return watcher->triggers.due_ns != UINT64_MAX;
-}
-
-static void write_dumps(struct watcher *watcher)
-{
-	struct incident incident = triggers_take(&watcher->triggers);
-
-	watcher->deadline.owed = relay_owed(&watcher->relay);
-	dumper_handle(&watcher->dumper, &incident);
-	triggers_end(&watcher->triggers, &incident);
-}
-
-/* True if it did anything. */
-static bool forward_signals(struct watcher *watcher)
-{
-	struct relay *relay = &watcher->relay;
-	bool has_acted = false;
 	struct signal_tally due;
 
-	while (!dumps_are_pending(watcher) && relay_take_due(relay, &due)) {
-		bool is_wanted = due.signal != SIGUSR1 || triggers_on_request(&watcher->triggers);
+	while (relay_take_due(&watcher->relay, &due))
+		if (due.signal != SIGUSR1 || triggers_on_request(&watcher->triggers))
+			relay_forward(&watcher->relay, &due);
+}
 
-		if (dumps_are_pending(watcher))
-			write_dumps(watcher);
-		if (is_wanted && !watcher->tracees.root_has_exited)
-			relay_forward(relay, &due);
-		has_acted = true;
-	}
-	if (relay->stop_signal && !relay->tallies.count && !dumps_are_pending(watcher) &&
-	    tracees_root_is_stopped(&watcher->tracees))
-		relay_stop_self(relay);
-	return has_acted;
+/* Nothing is printed first, since it may be stderr that holds the capture up. */
+static void __attribute__((noreturn)) hand_over(struct watcher *watcher)
+{
+	struct command_line successor = command_line_of_successor(watcher->settings, watcher->root);
+	sigset_t owed = relay_owed(&watcher->relay);
+
+	/* SIGUSR1 was a request to us, and could end a command that is no longer watched. */
+	for (int signal = 1; signal < NSIG; signal++)
+		if (signal != SIGUSR1 && sigismember(&owed, signal) == 1)
+			kill(watcher->root, signal);
+	relay_close(&watcher->relay);
+	execv("/proc/self/exe", successor.words.items);
+	_exit(EXIT_FAILURE);
 }
 
 static void sleep_until(struct watcher *watcher, uint64_t wake_ns)
 {
-	struct pollfd sources[] = { { watcher->relay.fd, POLLIN, 0 },
-				    { watcher->server.listener, POLLIN, 0 } };
+	struct pollfd sources[] = { { watcher->triggers.listener, POLLIN, 0 },
+				    { watcher->server.listener, POLLIN, 0 },
+				    { watcher->relay.fd, POLLIN, 0 },
+				    { watcher->tasks.wake_fd, POLLIN, 0 } };
 	uint64_t left_ms = (wake_ns - MIN(wake_ns, monotonic_ns())) / NS_PER_MS + (wake_ns != 0);
+	bool is_blind = watcher->relay.fd < 0 || watcher->tasks.wake_fd < 0;
 
-	poll(sources, COUNT_OF(sources),
-	     (int)MIN(left_ms, watcher->relay.fd < 0 ? BLIND_WAIT_MS : INT_MAX));
-	if (sources[1].revents) {
-		watcher->deadline.owed = relay_owed(&watcher->relay);
-		server_answer(&watcher->server, &watcher->tracees, &watcher->deadline);
-	}
+	poll(sources, COUNT_OF(sources), (int)MIN(left_ms, is_blind ? BLIND_WAIT_MS : INT_MAX));
+	if (sources[0].revents)
+		triggers_hear_notice(&watcher->triggers);
+	if (sources[1].revents)
+		server_answer(&watcher->server, &watcher->tasks);
 }
 
-/* Does all that is due, and returns when more will be. */
-static uint64_t take_turn(struct watcher *watcher)
+/* Does all that is due, and sleeps until more is. It never waits for a file or for stderr, so
+ * signals pass whatever becomes of a capture. False once all is over. */
+static bool take_turn(struct watcher *watcher)
 {
+	bool is_busy = tasks_collect(&watcher->tasks);
 	sigset_t received;
 
 	relay_collect(&watcher->relay, &received);
-	watcher->tracees.bystander = watcher->relay.witness;
-	triggers_on_own_signals(&watcher->triggers, &received);
-
-	bool has_more = tracees_poll(&watcher->tracees);
-
-	if (watcher->tracees.root_has_exited)
-		return 0;
+	collect_children(watcher);
+	if (!watcher->ending.si_pid)
+		triggers_on_own_signals(&watcher->triggers, &received);
+	if (!triggers_hold_signals(&watcher->triggers))
+		forward_signals(watcher);
 
 	uint64_t wake_ns = triggers_poll(&watcher->triggers);
-
-	if (monotonic_ns() >= watcher->triggers.due_ns) {
-		write_dumps(watcher);
-		return 0;
-	}
-	has_more |= forward_signals(watcher);
-	tracees_sweep(&watcher->tracees);
-	if (!dumps_are_pending(watcher))
-		wake_ns = MIN(wake_ns, relay_next_due(&watcher->relay));
-
+	uint64_t deadline_ns = tasks_next_deadline(&watcher->tasks);
 	uint64_t report_ns = reporter_poll(watcher->dumper.reporter);
 
-	return has_more ? 0 : MIN(wake_ns, report_ns);
+	if (monotonic_ns() >= deadline_ns)
+		hand_over(watcher);
+	if (!triggers_hold_signals(&watcher->triggers))
+		wake_ns = MIN(wake_ns, relay_next_due(&watcher->relay));
+	if (watcher->ending.si_pid) {
+		watchdog_end(&watcher->watchdog);
+		if (!is_busy && !watcher->triggers.episodes.count)
+			return false;
+	} else if (!watcher->triggers.episodes.count) {
+		relay_follow_stop(&watcher->relay);
+	}
+	sleep_until(watcher, MIN(wake_ns, MIN(deadline_ns, report_ns)));
+	return true;
 }
 
-/* What outlives the command is let go before we wait for anything. */
-static void wind_up(struct watcher *watcher)
+static void warn(struct error *error, const char *consequence)
 {
-	while (dumps_are_pending(watcher))
-		write_dumps(watcher);
-	for (size_t i = 0; i < watcher->tracees.processes.count; i++)
-		process_release(watcher->tracees.processes.items[i], false);
+	if (error)
+		error_print(error_wrap(error, "%s", consequence));
+}
+
+/* Returns the socket on which they call, or -1. */
+static int expect_catchers(const struct run_settings *settings, bool is_new,
+			   struct preload *preload)
+{
+	static const char consequence[] = "crashes will leave no dump";
+	int listener = settings->signals ? preload_listen() : -1;
+
+	if (settings->signals && listener < 0)
+		warn(error_errno("making a socket"), consequence);
+	if (listener >= 0 && is_new)
+		warn(preload_prepare(settings->signals, preload), consequence);
+	if (settings->verbose)
+		vec_each(variable, &preload->variables)
+			error_print(error_new("environment: %s", *variable));
+	return listener;
+}
+
+static void watch_until_end(struct watcher *watcher, char **argv)
+{
+	warn(relay_open(&watcher->relay, watcher->root, argv),
+	     "dumps may fail, and a signal may reach the command twice");
+	watchdog_start(&watcher->watchdog, &watcher->dumper);
+	while (take_turn(watcher))
+		continue;
 	relay_close(&watcher->relay);
 	server_close(&watcher->server);
+	watchdog_deinit(&watcher->watchdog);
 	triggers_deinit(&watcher->triggers);
-	tracees_deinit(&watcher->tracees);
-	command_line_deinit(&watcher->deadline.successor);
+	tasks_deinit(&watcher->tasks);
 }
 
-static struct error *take_charge(struct watcher *watcher)
+static bool has_children(void)
 {
-	if (watcher->launch.child) {
-		if (watcher->is_watching)
-			TRY(tracees_seize(&watcher->tracees, watcher->launch.child));
-		launch_proceed(&watcher->launch);
-	} else if (watcher->is_watching) {
-		tracees_adopt(&watcher->tracees);
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
+	return waitpid(-1, NULL, WNOHANG) == 0;
+}
+
+/* A shell leaves a loop or a script only if its command died of the Ctrl-C. */
+static int exit_status_for(const siginfo_t *ending)
+{
+	sigset_t interrupt;
+
+	if (ending->si_code == CLD_EXITED)
+		return ending->si_status;
+	if (ending->si_status == SIGINT) {
+		sigemptyset(&interrupt);
+		sigaddset(&interrupt, SIGINT);
+		signal(SIGINT, SIG_DFL);
+		raise(SIGINT);
+		sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 	}
-	return NULL;
-}
-
-/* All that uses ptrace, which belongs to one thread. */
-static void watch_job(struct deadline *deadline)
-{
-	static const struct run_settings no_triggers;
-	struct watcher *watcher = CONTAINER_OF(deadline, struct watcher, deadline);
-	pid_t root = watcher->tracees.root;
-
-	watcher->obstacle = take_charge(watcher);
-	if (watcher->obstacle)
-		return;
-
-	struct error *error = relay_open(&watcher->relay, root, watcher->argv);
-
-	if (error)
-		error_print(error_wrap(error, "a signal may reach the command twice"));
-	watcher->triggers = triggers_create(watcher->is_watching ? watcher->settings : &no_triggers,
-					    &watcher->tracees);
-	deadline->root = root;
-	deadline->successor = command_line_of_successor(watcher->settings, root);
-	while (!watcher->tracees.root_has_exited)
-		sleep_until(watcher, take_turn(watcher));
-	wind_up(watcher);
+	return SIGNAL_EXIT_BASE + ending->si_status;
 }
 
 int watcher_run(const struct run_settings *settings, char *const *command, bool watch,
 		struct reporter *reporter, char **argv)
 {
-	struct watcher watcher = {
-		.settings = settings,
-		.argv = argv,
-		.is_watching = watch,
-		.tracees.on_signal = on_signal,
-		.dumper = { settings, &watcher.tracees, reporter, &watcher.deadline,
-			    occasion_new("").capture_id, 0 },
-		.server = { .listener = -1, .handle = -1 },
-	};
-	struct error *error = watch ? server_open(&watcher.server) : NULL;
+	static const struct run_settings no_triggers;
+	const struct run_settings *triggering = watch ? settings : &no_triggers;
+	struct watcher watcher = { .settings = settings,
+				   .root = settings->adopted,
+				   .server = { .listener = -1, .handle = -1 } };
+	struct preload preload = { 0 };
+	int listener = expect_catchers(triggering, command, &preload);
 
-	if (error)
-		error_print(error);
-	if (command)
-		watcher.launch = launch_child(command);
-	watcher.tracees.root = command ? watcher.launch.child : settings->adopted;
-	deadline_supervise(&watcher.deadline, watch_job);
-	if (watcher.obstacle)
-		launch_unwatched(&watcher.launch, watcher.obstacle);
-	return watcher.tracees.exit_status;
+	if (watch) {
+		warn(server_open(&watcher.server), "`shmemcap PID` may be denied");
+		/* Orphans then stay our descendants, which is what Yama asks of a tracer. */
+		prctl(PR_SET_CHILD_SUBREAPER, 1L);
+	}
+	if (command) {
+		struct job_launch launch = launch_child(command, &preload);
+
+		launch_proceed(&launch, &preload);
+		watcher.root = launch.child;
+	}
+	tasks_init(&watcher.tasks);
+	watcher.dumper =
+		(struct dumper){ triggering, watcher.root, &watcher.tasks, .reporter = reporter };
+	watcher.triggers = triggers_create(&watcher.dumper, &watcher.relay, listener);
+	watch_until_end(&watcher, argv);
+	close_at(&listener);
+	reporter_finish(reporter);
+	preload_finish(&preload, has_children());
+	return exit_status_for(&watcher.ending);
 }

@@ -7,6 +7,7 @@
 
 static struct error *load_before_pause(struct look *look)
 {
+	static struct host_modules no_modules;
 	struct look_context *context = look->context;
 	const struct capture_settings *settings = context->request.settings;
 	struct live_memory *live = &look->live;
@@ -22,6 +23,15 @@ static struct error *load_before_pause(struct look *look)
 	if (look->gpu.looks_used || settings->memory == MEMORY_ALL || settings->inclusions.count)
 		live_memory_find_devices(live);
 	TRY(host_process_open(pid, &live->maps, &live->memory, &context->modules, &look->host));
+	if (context->request.is_hurried) {
+		problem_advise(
+			&look->problems, "process",
+			error_new("a signal could not wait for symbols to load, so the dump has "
+				  "no Python stacks and no objects of libraries"));
+		if (!context->symbols.settings)
+			symbols_load(&context->symbols, settings, &no_modules);
+		return NULL;
+	}
 	host_process_read_python(look->host);
 	if (!context->symbols.settings)
 		symbols_load(&context->symbols, settings, &context->modules);
@@ -50,7 +60,10 @@ static void copy_host(struct look *look, const struct traced_threads *threads)
 
 	vec_each(thread, &threads->list) {
 		host_process_add_thread(look->host, thread->tid, thread->stopped, thread->signal);
-		running += !thread->stopped;
+		if (thread->known_registers)
+			host_process_set_registers(look->host, &thread->registers,
+						   thread->known_registers, &thread->signal_info);
+		running += !thread->stopped && !thread->is_left_blocked;
 	}
 	host_process_copy(look->host, &look->live.maps, &look->live.memory,
 			  look->level >= MEMORY_STACKS);

@@ -1,6 +1,5 @@
 #include "capture/snapshot/snapshot.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "capture/snapshot/look.h"
@@ -12,6 +11,9 @@
 #define RESUMED_EARLY                                                                           \
 	"the output did not keep up, so the process was resumed early, and part of its memory " \
 	"was read while it ran"
+
+/* How soon the wait between two looks notices that it is cut short. */
+#define SLICE_NS UINT64_C(100000000)
 
 struct live_snapshot {
 	struct look_context context;
@@ -143,6 +145,25 @@ struct error *snapshot_copy(struct live_snapshot *snapshot)
 	return NULL;
 }
 
+static bool is_cut_short(const struct live_snapshot *snapshot)
+{
+	const atomic_bool *flag = snapshot->context.request.is_cut_short;
+
+	return flag && *flag;
+}
+
+static struct error *prepare_second_look(struct live_snapshot *snapshot, struct look **prepared)
+{
+	CLEANUP(look_destroy_at) struct look *look = NULL;
+
+	if (!is_cut_short(snapshot))
+		TRY(look_prepare(&snapshot->context, &look));
+	if (is_cut_short(snapshot))
+		return error_new("the job's signal could not wait for it");
+	*prepared = TAKE(look);
+	return NULL;
+}
+
 bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 {
 	struct look *first = snapshot->look, *second;
@@ -150,13 +171,12 @@ bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 	if (!first->is_earlier)
 		return false;
 
-	struct timespec due = timespec_of_ns(first->pause_start_ns + first->summary.pause_ns +
-					     snapshot->context.request.occasion.interval_ns);
+	uint64_t due_ns = monotonic_ns() + snapshot->context.request.occasion.interval_ns;
 
-	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
-		continue;
+	while (monotonic_ns() < due_ns && !is_cut_short(snapshot))
+		usleep((useconds_t)(MIN(due_ns - MIN(due_ns, monotonic_ns()), SLICE_NS) / 1000));
 
-	struct error *error = look_prepare(&snapshot->context, &second);
+	struct error *error = prepare_second_look(snapshot, &second);
 
 	if (error) {
 		settle_for_first_look(snapshot, error);
@@ -165,6 +185,17 @@ bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 	snapshot->earlier = first;
 	snapshot->look = second;
 	return true;
+}
+
+static struct error *copy_look(void *snapshot)
+{
+	return snapshot_copy(snapshot);
+}
+
+struct error *snapshot_take_looks(struct live_snapshot *snapshot)
+{
+	TRY(tracer_run(copy_look, snapshot));
+	return snapshot_wait_for_second_look(snapshot) ? tracer_run(copy_look, snapshot) : NULL;
 }
 
 bool snapshot_is_streamed(const struct live_snapshot *snapshot)

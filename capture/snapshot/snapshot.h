@@ -1,6 +1,8 @@
 /* Capturing one process: take a snapshot while it is stopped, then write it as a dump. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/snapshot/settings.h"
 #include "capture/target/identity.h"
 #include "capture/target/tracer.h"
@@ -30,6 +32,8 @@ struct snapshot_request {
 	struct occasion occasion;
 	struct tracer *tracer;
 	struct outfile *output; /* written to, but neither published nor closed */
+	bool is_hurried; /* do without what is slow to load: libraries' objects and Python stacks */
+	const atomic_bool *is_cut_short; /* once it is set, there is no second look; or NULL */
 };
 
 /* Plain data, so that it can cross a pipe. */
@@ -56,6 +60,8 @@ MUST_CHECK struct error *snapshot_copy(struct live_snapshot *snapshot);
  * interval pass and returns true, and snapshot_copy is then called again. Should the process end
  * first, or the second look fail, the dump holds the first look. */
 bool snapshot_wait_for_second_look(struct live_snapshot *snapshot);
+/* Both of the above, with each look inside tracer_run(). */
+MUST_CHECK struct error *snapshot_take_looks(struct live_snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct live_snapshot *snapshot,
 					struct snapshot_summary *summary);

@@ -1,5 +1,6 @@
 #include "capture/target/obstacle.h"
 
+#include <errno.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -82,5 +83,9 @@ struct error *obstacle_find(pid_t tid)
 
 	conditions.tracer_program = tracer_program;
 	conditions.is_dumpable = memory.st_uid == conditions.target.effective_uid;
-	return obstacle_explain(&conditions);
+
+	struct error *error = obstacle_explain(&conditions);
+
+	error->code = conditions.target.tracer_tid ? EBUSY : EPERM;
+	return error;
 }

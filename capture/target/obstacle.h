@@ -12,5 +12,5 @@ struct trace_conditions {
 };
 
 struct error *obstacle_explain(const struct trace_conditions *conditions);
-/* For a thread that ptrace or /proc has just refused. */
+/* For a thread that ptrace or /proc has just refused. The code is EPERM if we lack the right. */
 struct error *obstacle_find(pid_t tid);

@@ -3,14 +3,22 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
+#include <sys/user.h>
 
 #include "schema/base/error.h"
 
 struct traced_thread {
 	pid_t tid;
-	bool stopped; /* false for one that would not stop, such as one in uninterruptible sleep */
-	int signal;   /* the signal that it is about to take, or 0 */
+	bool stopped;
+	bool is_left_blocked; /* on purpose: see calls.h. With neither, it would not stop */
+	int signal;	      /* the signal that it is about to take, or 0 */
+	/* Bit N is set if word N of REGISTERS is known. These are the program's own values, which
+	 * ptrace does not show for a thread that is in our code. */
+	uint64_t known_registers;
+	struct user_regs_struct registers;
+	siginfo_t signal_info;
 };
 
 struct traced_threads {
@@ -19,25 +27,27 @@ struct traced_threads {
 
 /* Embedded in its implementation. Both are called on the thread that called snapshot_copy. */
 struct tracer {
-	/* Brings every thread to a ptrace stop and lists them. */
+	/* Holds every thread still and lists them. It may be called again before `resume`. */
 	struct error *(*stop)(struct tracer *tracer, struct traced_threads *threads);
-	/* Called once after each call of `stop`, even one that failed. */
+	/* Called after `stop`, even one that failed. */
 	void (*resume)(struct tracer *tracer);
 };
 
-/* A tracer for a process that nobody traces yet. It attaches to stop and detaches to resume. A
- * thread that never stopped stays attached, though running, until the calling thread exits. */
+/* It attaches to stop and detaches to resume. ptrace cannot detach from a thread that is not
+ * stopped, so use it only inside tracer_run(). */
 struct attachment {
 	struct tracer tracer;
 	pid_t pid;
-	VEC(struct traced_thread) threads;
+	/* A thread that waits in the handler of `shmemcap run`, as its signal found it; or NULL. */
+	const struct traced_thread *signalled;
+	VEC(struct seized_thread) threads;
+	struct reaper *reaper;
 };
 
 struct attachment attachment_to(pid_t pid);
-/* To die between interrupting a call and restarting it would show the thread EINTR. So these
- * signals wait while an attachment stops threads, if the caller's other threads block them. */
-sigset_t attachment_deferred_signals(void);
+/* Stops nothing, but is enough for the GPU driver to answer. Call `resume` afterwards. */
+MUST_CHECK struct error *attachment_seize_main_thread(struct attachment *attachment);
 
-/* Any ptrace stop makes calls such as epoll_wait fail with EINTR. This has the kernel restart
- * such a call, unless a signal handler runs first. Not for a group stop, where EINTR is due. */
-void thread_restart_interrupted_call(pid_t tid);
+/* Runs WORK on a new thread, whose end lets go of all that it has seized. If SIGTERM or SIGALRM
+ * would end us meanwhile, they wait while the target's calls need mending. */
+struct error *tracer_run(struct error *(*work)(void *context), void *context);

@@ -7,8 +7,9 @@
 
 enum {
 	FUNCTION_SIZE_LIMIT = 1 << 20,
-	PROLOGUE_SIZE = 48, /* on either side of `mov %rsp, %rbp` */
-	RECORD_LIMIT = 64,
+	FRAME_SIZE_LIMIT = 8 << 20,
+	PROLOGUE_SIZE = 48,
+	RECORD_LIMIT = 256,
 	RBP = 6,
 };
 
@@ -38,6 +39,22 @@ static uint64_t find_prologue(struct host_module *module, uint64_t pc)
 	return 0;
 }
 
+/* Before `push %rbp`, the rules change only at the function's start. 0 if they are not known. */
+static uint64_t find_entry(struct host_module *module, uint64_t prologue)
+{
+	uint64_t at = prologue + 1;
+
+	for (int row = 0; row < 2; row++) {
+		AUTO_FREE Dwarf_Frame *rules = host_module_rules_at(module, at - 1);
+		Dwarf_Addr start;
+
+		if (!rules || dwarf_frame_info(rules, &start, NULL, NULL) < 0)
+			return 0;
+		at = start + module->bias;
+	}
+	return at;
+}
+
 static int32_t immediate_at(const uint8_t *code)
 {
 	int32_t value;
@@ -65,7 +82,7 @@ static uint64_t size_of_locals(struct host_module *module, uint64_t prologue, ui
 enum call_before { NO_CALL, SOME_CALL, CALL_OF_FUNCTION };
 
 static enum call_before call_before(const struct host_modules *modules, uint64_t return_address,
-				    uint64_t prologue)
+				    uint64_t entry)
 {
 	enum { LONGEST_CALL = 7, DIRECT_CALL = 5 };
 	struct host_module *module = host_module_at(modules, return_address - 1);
@@ -81,7 +98,7 @@ static enum call_before call_before(const struct host_modules *modules, uint64_t
 	if (end[-DIRECT_CALL] == 0xe8) {
 		uint64_t target = return_address + (uint64_t)immediate_at(end - sizeof(int32_t));
 
-		return prologue - target < PROLOGUE_SIZE ? CALL_OF_FUNCTION : SOME_CALL;
+		return target == entry ? CALL_OF_FUNCTION : SOME_CALL;
 	}
 	/* An indirect call is 0xff, with 2 in the middle field of the next byte. */
 	for (; code + 1 < end; code++)
@@ -96,28 +113,22 @@ struct frame_records frame_records_find(const struct host_unwinder *unwinder,
 	uint64_t pc = host_frame_address(frame), return_address;
 	struct host_module *module = host_module_at(unwinder->modules, pc);
 	struct frame_records records = { 0 };
-	size_t best_count = 0;
 
 	if (unwinder->arch->machine != EM_X86_64 || !module || !needs_frame_pointer(module, pc))
 		return records;
 
-	uint64_t prologue = find_prologue(module, pc);
+	uint64_t prologue = find_prologue(module, pc), entry = find_entry(module, prologue);
 
 	for (uint64_t at = stack_pointer + (prologue ? size_of_locals(module, prologue, pc) : 0);
-	     records.addresses.count < RECORD_LIMIT &&
+	     !records.named && at - stack_pointer < FRAME_SIZE_LIMIT &&
 	     memory_read(unwinder->memory, at + sizeof(at), &return_address, sizeof(at));
 	     at += sizeof(at)) {
-		enum call_before call = call_before(unwinder->modules, return_address, prologue);
+		enum call_before call = call_before(unwinder->modules, return_address, entry);
 
-		if (call != NO_CALL)
-			vec_push(&records.addresses, at);
-		if (call == CALL_OF_FUNCTION) {
-			uint64_t *place = records.addresses.items + best_count++;
-
-			memmove(place + 1, place,
-				(records.addresses.count - best_count) * sizeof(at));
-			*place = at;
-		}
+		if (call == CALL_OF_FUNCTION)
+			records.named = at;
+		else if (call == SOME_CALL && records.others.count < RECORD_LIMIT)
+			vec_push(&records.others, at);
 	}
 	return records;
 }

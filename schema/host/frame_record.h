@@ -4,14 +4,16 @@
  * The frame pointer points at a record of the caller's frame pointer and the return address. The
  * function's locals may hold stale records from earlier calls, so the search starts above them, by
  * the size that its prologue reserves. A record counts only if a call instruction lies before its
- * return address. Stale ones can still lie in what `alloca` reserved, so those whose call names
- * this very function come first. */
+ * return address. Stale ones can still lie in what `alloca` reserved, so the unwinder prefers one
+ * whose call names this very function, and otherwise checks that it leads to the outermost frame.
+ */
 #pragma once
 
 #include "schema/host/unwind.h"
 
 struct frame_records {
-	VEC(uint64_t) addresses; /* the likeliest first */
+	uint64_t named;	      /* the first whose call names the function, or 0 */
+	VEC(uint64_t) others; /* the nearest first */
 };
 
 /* Empty unless the frame's call frame rules need the frame pointer. */

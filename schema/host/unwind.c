@@ -309,10 +309,14 @@ static bool reaches_outermost(struct host_unwinder *unwinder, const struct host_
 	while (trial.frames.count < HOST_FRAME_LIMIT &&
 	       add_caller(unwinder, thread, &registers, &trial))
 		continue;
-	return !trial.end_reason;
+	vec_each(each, &trial.frames)
+		if (!host_module_at(unwinder->modules, host_frame_address(each)))
+			return false;
+	/* The outermost frame's rules say that it has no caller. Stale frames often end in a zero.
+	 */
+	return !trial.end_reason && registers.pc;
 }
 
-/* Takes the likeliest value from which the rest of the stack unwinds. */
 static void recover_frame_pointer(struct host_unwinder *unwinder, const struct host_thread *thread,
 				  struct registers *registers, const struct host_stack *stack)
 {
@@ -325,15 +329,16 @@ static void recover_frame_pointer(struct host_unwinder *unwinder, const struct h
 	struct frame_records records =
 		frame_records_find(unwinder, frame, registers->general[arch->stack_pointer].bits);
 	struct registers trial = *registers;
+	uint64_t record = records.named;
 
-	vec_each(address, &records.addresses) {
-		trial.general[arch->frame_pointer] = known(*address);
-		if (reaches_outermost(unwinder, thread, trial, frame)) {
-			*registers = trial;
-			break;
-		}
+	for (size_t i = 0; !record && i < records.others.count; i++) {
+		trial.general[arch->frame_pointer] = known(records.others.items[i]);
+		if (reaches_outermost(unwinder, thread, trial, frame))
+			record = records.others.items[i];
 	}
-	free(records.addresses.items);
+	if (record)
+		registers->general[arch->frame_pointer] = known(record);
+	free(records.others.items);
 }
 
 static struct unwound_value slot_value(const struct host_thread *thread, unsigned slot)

@@ -15,6 +15,7 @@
 #include "fixtures/kernels/heap.h"
 #include "fixtures/runtime/glibc_malloc.h"
 #include "tests/support/busy_threads.h"
+#include "tests/support/transfers.h"
 
 enum { WORDS_SIZE = 4 << 20, TEXT_SIZE = 32, IMAGE_LIMIT = 120 << 10 };
 
@@ -82,8 +83,11 @@ static struct error *run(char **argv)
 					     .arguments_size = sizeof(arguments) }));
 	while (sim_job_state(runtime) != SIM_JOB_HUNG)
 		usleep(1000);
-	if (is_busy)
+	if (is_busy) {
 		start_busy_threads();
+		start_blocked_calls();
+		start_blocked_transfers();
+	}
 	printf("ready %p\n", (void *)(words + HEAP_FLAG));
 	while (fflush(stdout) == 0 && fgets(line, sizeof(line), stdin))
 		puts("alive");

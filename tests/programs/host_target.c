@@ -9,6 +9,7 @@
 #include "schema/base/alloc.h"
 #include "tests/support/busy_threads.h"
 #include "tests/support/test.h"
+#include "tests/support/transfers.h"
 
 enum { NOISE_WORDS = 2 << 20, TEXT_SIZE = 64 };
 
@@ -65,6 +66,10 @@ int main(int argc, char **argv)
 			start_blocked_calls();
 		if (strcmp(argv[i], "busy") == 0)
 			start_busy_threads();
+		if (strcmp(argv[i], "blocked") == 0)
+			start_blocked_transfers();
+		if (strcmp(argv[i], "flowing") == 0)
+			start_flowing_transfers();
 		if (strcmp(argv[i], "noise") == 0)
 			make_noise();
 		if (strcmp(argv[i], "protected") == 0)

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline))
@@ -62,6 +63,65 @@ static void *fault_as_routine(void *unused)
 		if (!sigsetjmp(recovery, 1))
 			fault(NULL);
 	printf("recovered %d times\n", turns);
+	return unused;
+}
+
+static void take_note(int signal)
+{
+	turns += signal;
+}
+
+/* The handler is for one use, and returns, so the fault comes again. */
+static void *fault_twice(void *unused)
+{
+	sigaction(SIGSEGV,
+		  &(struct sigaction){ .sa_handler = take_note, .sa_flags = (int)SA_RESETHAND },
+		  NULL);
+	return fault(unused);
+}
+
+static void *give_up_despite_handler(void *unused)
+{
+	signal(SIGABRT, take_note);
+	raise(SIGABRT);
+	return give_up(unused);
+}
+
+static void *fault_with_signals_blocked(void *unused)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	return fault(unused);
+}
+
+static void *fault_with_no_descriptor(void *unused)
+{
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, 3 });
+	return fault(unused);
+}
+
+/* Prints what a program can learn of its signals' actions, before and after it sets them. */
+static void *show_actions(void *unused)
+{
+	for (int number = 1; number < SIGSTKFLT; number++) {
+		struct sigaction first, second;
+
+		sigaction(number, NULL, &first);
+		sigaction(number, &(struct sigaction){ .sa_handler = take_note }, NULL);
+		sigaction(number, NULL, &second);
+		printf("%d: %d %d %x %d\n", number, first.sa_handler == SIG_DFL,
+		       second.sa_handler == take_note, second.sa_flags,
+		       signal(number, SIG_DFL) == take_note);
+	}
+	return unused;
+}
+
+static void *show_privileges(void *unused)
+{
+	printf("egid=%d", getegid());
+	printf(" may_set_uid=%d\n", setuid(1) == 0);
 	return unused;
 }
 
@@ -151,6 +211,12 @@ static const struct {
 	{ "overflow", overflow },
 	{ "null-call", call_nothing },
 	{ "abort", give_up },
+	{ "fault-twice", fault_twice },
+	{ "handled-abort", give_up_despite_handler },
+	{ "blocked", fault_with_signals_blocked },
+	{ "no-descriptor", fault_with_no_descriptor },
+	{ "actions", show_actions },
+	{ "privileges", show_privileges },
 	{ "recover", fault_as_routine },
 	{ "wait", answer },
 	{ "handle", handle_signals },

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "schema/base/alloc.h"
+#include "tests/support/transfers.h"
 
 enum { BURST = 200, REST_US = 200, FOREVER_S = 1000000 };
 
@@ -112,6 +113,7 @@ void start_busy_threads(void)
 void print_disturbances(void)
 {
 	finishing = true;
+	interruptions += end_transfers();
 	for (size_t i = 0; is_busy && i < COUNT_OF(busy); i++)
 		pthread_join(busy[i], NULL);
 	if (is_busy && (!signals_sent || !threads_started))

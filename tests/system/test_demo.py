@@ -36,8 +36,9 @@ class Demo(DemoTestCase):
         self.assertEqual(job.process.communicate(timeout=60), ("", ""))
         self.assertEqual(list(self.folder.iterdir()), [])
 
-    def test_a_gpu_fault_ends_in_abort(self):
-        done = run(SHMEMDEMO, "gpu-fault", status=-signal.SIGABRT, cwd=self.folder)
+    def test_a_gpu_fault_ends_in_abort_if_hip_is_asked_to(self):
+        env = {"HIP_SKIP_ABORT_ON_GPU_ERROR": "0"}
+        done = run(SHMEMDEMO, "gpu-fault", status=-signal.SIGABRT, cwd=self.folder, env=env)
         self.assertIn("address 0xdead0000", done.stderr)
 
     def test_the_busy_job_has_the_right_sum_after_captures(self):

@@ -1,5 +1,6 @@
 """`shmemcap run` on the simulated GPU: a fault, a stall, and a healthy job."""
 
+import resource
 import signal
 import time
 
@@ -8,17 +9,27 @@ from support import PROGRAMS, needs, query, wait_for
 from watching import MPIRUN, WatchTestCase
 
 # The stand-in driver is for the watcher. The command has a runtime of its own.
-NO_PRELOAD = ("env", "-u", "LD_PRELOAD")
+NO_PRELOAD = ("sh", "-c", 'LD_PRELOAD=${LD_PRELOAD##*:} exec "$@"', "sh")
 
 
 class SimulatedGpu(WatchTestCase):
-    def start_demo(self, scenario, *options):
+    def start_demo(self, scenario, *options, **variables):
         command = (*NO_PRELOAD, SHMEMDEMO, scenario)
-        watcher = self.start_watched(*command, options=options, env=driver())
+        watcher = self.start_watched(*command, options=options, env={**driver(), **variables})
         return watcher, [int(pid) for pid in watcher.stdout.readline().split()[1:]]
 
+    def test_a_gpu_fault_that_hip_survives_is_caught_at_the_programs_exit(self):
+        def forbid_cores():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+        command = (*NO_PRELOAD, SHMEMDEMO, "gpu-fault")
+        watcher = self.start_watched(*command, env=driver(), preexec_fn=forbid_cores)
+        self.assertEqual(watcher.wait(timeout=60), 1)
+        self.assertEqual(self.causes(), [("shmemdemo", "exit", None)])
+        self.assertTrue(query("SELECT * FROM waves WHERE state = 'stopped'", self.out))
+
     def test_a_gpu_fault_is_caught_at_the_runtimes_abort(self):
-        watcher, _ = self.start_demo("gpu-fault")
+        watcher, _ = self.start_demo("gpu-fault", HIP_SKIP_ABORT_ON_GPU_ERROR="0")
         self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGABRT)
         self.assertEqual(self.causes(), [("shmemdemo", "signal", signal.SIGABRT)])
         self.assertTrue(query("SELECT * FROM waves WHERE state = 'stopped'", self.out))
@@ -33,13 +44,28 @@ class SimulatedGpu(WatchTestCase):
         self.assertTrue(query("SELECT * FROM waves WHERE state = 'waiting'", self.out))
         self.assertIsNone(watcher.poll())
 
+    def test_the_watchdog_kills_a_hung_job(self):
+        watcher, _ = self.start_demo("absent-pe", "--preset=watchdog", "--stall=1")
+        self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGKILL)
+        self.assertIn("since it is hung", self.log.read_text())
+        self.assertIn("PE 2 has not joined", self.log.read_text())
+
+    def test_the_watchdog_leaves_a_long_kernel_alone(self):
+        """The driver sees a listing of the queues, and two sessions for each trial."""
+        watcher, pids = self.start_demo("busy", "--preset=watchdog", "--stall=1")
+        wait_for(lambda: watcher.poll() or driver_state(pids[0])["sessions"] > 7, "three trials")
+        self.assertEqual((watcher.poll(), self.log.read_text()), (None, ""))
+        self.assertFalse(self.out.exists())
+
     @needs("mpirun")
     def test_a_rank_with_no_gpu_work_is_dumped_before_the_job_is_killed(self):
         launcher = (*MPIRUN, "-n", "3", "-x", f"LD_PRELOAD={STAND_IN}")
-        options = ["-l", "env", "--stall=1", "--then=kill"]
+        options = ["-l", "sh", "--stall=1", "--then=kill"]
         command = (*launcher, *NO_PRELOAD, SHMEMDEMO, "never-launched")
         self.assertNotEqual(self.start_watched(*command, options=options).wait(timeout=120), 0)
-        rows = query("SELECT pe, trigger, wave_count FROM snapshots ORDER BY pe", self.out)
+        rows = query(
+            "SELECT pe, trigger, wave_count FROM snapshots WHERE sample ORDER BY pe", self.out
+        )
         self.assertEqual(
             [(r["pe"], r["trigger"]) for r in rows], [(pe, "stall") for pe in range(3)]
         )
@@ -52,10 +78,10 @@ class SimulatedGpu(WatchTestCase):
         watcher = self.start_watched(*NO_PRELOAD, *command, options=["--stall=2"], env=driver())
         pid = self.read_pid(watcher)
         wait_for(lambda: driver_state(pid)["sessions"], "the listing of its queues")
-        for _ in ("launching", "idle"):
+        for most_sessions in (1, 5):
             time.sleep(3)
             self.assertFalse(self.out.exists())
-            self.assertEqual(driver_state(pid)["sessions"], 1)
+            self.assertLessEqual(driver_state(pid)["sessions"], most_sessions)
             print(file=watcher.stdin, flush=True)
         self.wait_for_dumps(1)
 

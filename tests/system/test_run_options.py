@@ -20,7 +20,7 @@ class Options(WatchTestCase):
         loop = self.folder / "loop.conf"
         loop.write_text(f"preset {loop}\n")
         cases = {
-            "--then=never": "not one of continue, kill, pause",
+            "--then=never": "not one of continue, kill, kill-hung, pause",
             "--after=soon": "not a duration",
             "--output=%z": "unknown token",
             "--output=dump%": "unknown token",
@@ -47,9 +47,21 @@ class Options(WatchTestCase):
         done = run(SHMEMCAP, "run", f"--preset={config}", "--", "true", status=2)
         self.assertIn(f"{config}:2: --then", done.stderr)
 
+    def test_a_config_files_paths_are_expanded(self):
+        config, env = self.folder / "run.conf", {"HOME": str(self.folder), "PART": "b"}
+        (self.folder / "site.conf").write_text("stall=7\n")
+        for path in ("~/a/b", "$HOME/a/$PART", "${HOME}/a/${PART}"):
+            config.write_text(f"preset ~/site.conf\noutput={path}\n")
+            text = run(SHMEMCAP, "run", f"--preset={config}", "--explain", env=env).stdout
+            self.assertIn(f"go to {self.folder}/a/b,", text)
+            self.assertIn("for 7 s", text)
+        config.write_text("output=$NO_SUCH_VARIABLE/dumps\n")
+        done = run(SHMEMCAP, "run", f"--preset={config}", "true", status=2)
+        self.assertIn("needs $NO_SUCH_VARIABLE", done.stderr)
+
     def test_options_override_a_preset_wherever_it_stands(self):
         text = run(SHMEMCAP, "run", "--stall=7", "--preset=WATCHDOG", "--explain").stdout
-        self.assertIn("stand still for 7 s", text)
+        self.assertIn("no progress for 7 s", text)
         self.assertIn("the job is killed", text)
         self.assertIn("for 600 s", run(SHMEMCAP, "run", "--explain", "watchdog").stdout)
 
@@ -103,6 +115,16 @@ class Options(WatchTestCase):
         watcher = f"{SHMEMCAP} run --output={self.out} --after=5 --"
         self.assertEqual(printed, f"-J app -n 2 {watcher} ./app app : -n 1 {watcher} /bin/app\n")
 
+    def test_launcher_takes_a_python_script(self):
+        watcher = f"{SHMEMCAP} run --output={self.out} --"
+        for program in (
+            "python3 -u -X dev train.py",
+            "torchrun --nproc 2 src/train.py",
+            "train.py",
+        ):
+            printed = self.watch("echo", "-n2", *program.split(), options=["-l", "train.py"]).stdout
+            self.assertEqual(printed, f"-n2 {watcher} {program}\n")
+
     @needs("mpirun")
     def test_mpirun_with_a_watcher_for_each_rank(self):
         script = self.folder / "app"
@@ -116,7 +138,7 @@ class Options(WatchTestCase):
         pids = {self.read_pid(watcher) for _ in range(2)}
         watcher.terminate()
         watcher.wait(timeout=60)
-        rows = query("SELECT pid, pe, signal FROM snapshots ORDER BY pe", self.out)
+        rows = query("SELECT pid, pe, signal FROM snapshots WHERE sample ORDER BY pe", self.out)
         self.assertEqual([(row["pe"], row["signal"]) for row in rows], [(0, 15), (1, 15)])
         self.assertEqual({row["pid"] for row in rows}, pids)
         self.assertIn("count_awaited", self.log.read_text())

@@ -8,9 +8,21 @@ import signal
 import sys
 from signal import SIGABRT, SIGINT, SIGSEGV, SIGTERM, SIGUSR1
 
-from host_frames import functions, gdb_stacks, our_stacks
-from support import needs, query, wait_for
-from watching import WatchTestCase, status_field
+from host_frames import compile_program, functions, gdb_stacks, our_stacks
+from support import needs, query, run, wait_for
+from watching import MPIRUN, WatchTestCase, status_field
+
+MPI_CRASH = """#include <mpi.h>
+int main(int argc, char **argv) { MPI_Init(&argc, &argv); return *(volatile int *)8; }
+"""
+
+CHECKPOINTING = """
+import os, signal, subprocess, sys
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(print("saved")))
+subprocess.run([sys.executable, "-c", "import os; os.abort()"])
+print("ready", os.getpid(), flush=True)
+sys.stdin.read()
+"""
 
 
 def usual_stack_size():
@@ -49,6 +61,32 @@ class Crashes(WatchTestCase):
 
     def test_abort(self):
         self.assertIn("abort", self.crash(self.target, "abort", by=SIGABRT))
+
+    def test_handlers_that_return(self):
+        self.assertEqual(self.crash(self.target, "fault-twice")[0], "fault")
+        self.assertIn("abort", self.crash(self.target, "handled-abort", by=SIGABRT))
+
+    def test_in_a_thread_that_blocks_all_signals(self):
+        self.assertEqual(self.crash(self.target, "blocked", "thread")[0], "fault")
+
+    def test_with_no_descriptor_to_spare(self):
+        self.assertEqual(self.crash(self.target, "no-descriptor")[0], "fault")
+
+    def test_a_static_program(self):
+        static = compile_program("signal_target", self.folder / "static", "-static")
+        for prefix in ((), ("env",), ("sh", "-c", '"$@"; exit $?', "sh")):
+            self.assertEqual(self.crash(*prefix, static, "fault")[:2], ["fault", "main"])
+        self.assertIn("abort", self.crash(static, "abort", "thread", by=SIGABRT))
+
+    @needs("mpirun", "mpicc")
+    def test_a_rank_of_open_mpi_keeps_its_own_handler(self):
+        source, rank = self.folder / "rank.c", self.folder / "rank"
+        source.write_text(MPI_CRASH)
+        run("mpicc", "-g", source, "-o", rank)
+        for options in ((), ("-l", "rank")):
+            stack = self.crash(*MPIRUN, "-n", "1", rank, options=options)
+            self.assertEqual(stack[0], "main")
+            self.assertIn("*** Process received signal ***", self.messages)
 
     def test_after_an_exec_from_a_second_thread(self):
         self.assertEqual(self.crash(self.target, "exec", "thread")[:2], ["fault", "main"])
@@ -112,15 +150,22 @@ class Signals(WatchTestCase):
             "group": lambda watcher, _, number: os.killpg(watcher.pid, number),
         }
         for name, send in senders.items():
-            for number in (SIGINT, SIGTERM):
+            for number, ending in ((SIGINT, -SIGINT), (SIGTERM, 128 + SIGTERM)):
                 with self.subTest(to=name, signal=number):
                     shutil.rmtree(self.out, ignore_errors=True)
                     watcher, pid = self.start_target(
                         "wait", preexec_fn=lambda: signal.signal(SIGINT, signal.SIG_DFL)
                     )
                     send(watcher, pid, number)
-                    self.assertEqual(watcher.wait(timeout=60), 128 + number)
+                    self.assertEqual(watcher.wait(timeout=60), ending)
                     self.assertEqual(self.causes(), [("target", "signal", number)])
+
+    def test_a_handler_runs_once_and_only_after_the_looks(self):
+        watcher, pid = self.start_target("handle")
+        os.killpg(watcher.pid, SIGTERM)
+        self.wait_for_count(watcher, "term", 1)
+        self.finish(watcher)
+        self.assertEqual(functions(our_stacks(self.out)[pid])[:2], ["epoll_wait", "answer"])
 
     def test_a_time_limit_dumps_the_ranks_and_not_their_script(self):
         script = 'exec 3<&0; for r in 0 1; do PMI_RANK=$r PMI_SIZE=2 "$0" wait <&3 & done; wait'
@@ -128,7 +173,7 @@ class Signals(WatchTestCase):
         pids = {self.read_pid(watcher) for _ in range(2)}
         os.killpg(watcher.pid, SIGTERM)
         self.assertEqual(watcher.wait(timeout=60), 128 + SIGTERM)
-        rows = query("SELECT pid, pe FROM snapshots ORDER BY pe", self.out)
+        rows = query("SELECT pid, pe FROM snapshots WHERE sample ORDER BY pe", self.out)
         self.assertEqual(({row["pid"] for row in rows}, len(rows)), (pids, 2))
 
     def test_sigusr1_dumps_and_the_job_goes_on(self):
@@ -142,6 +187,7 @@ class Signals(WatchTestCase):
         self.assertEqual(self.counts(watcher)["eintr"], 0)
         self.finish(watcher)
         self.assertEqual(self.causes(), [("target", "request", None)] * 3)
+        self.assertEqual(self.look_counts(), [2] * 3)
 
     def test_a_handled_sigusr1_writes_nothing(self):
         watcher, pid = self.start_target("handle")
@@ -162,6 +208,16 @@ class Afterwards(WatchTestCase):
         self.assertEqual(self.counts(watcher)["eintr"], 0)
         self.finish(watcher)
         self.assertEqual(self.causes(), [("target", "after", None)])
+        self.assertEqual(self.look_counts(), [2])
+
+    def test_the_watchdog_leaves_a_job_its_helpers_crash_and_its_termination(self):
+        for send in (os.kill, os.killpg):
+            command = (sys.executable, "-c", CHECKPOINTING)
+            watcher = self.start_watched(*command, options=["--preset=watchdog", "--no-report"])
+            self.read_pid(watcher)
+            send(watcher.pid, SIGTERM)
+            self.assertEqual((watcher.stdout.read(), watcher.wait(timeout=60)), ("saved\n", 0))
+        self.assertEqual([row[2] for row in self.causes()], [SIGABRT] * 2 + [SIGTERM] * 2)
 
     def test_kill_ends_the_whole_job(self):
         script = 'sleep 600 & echo ready $!; "$0" fault; sleep 600'

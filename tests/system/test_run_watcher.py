@@ -1,17 +1,19 @@
 """The command under `shmemcap run` behaves as it would alone, and other tools can reach it."""
 
+import ctypes
 import os
 import pty
 import select
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import unittest
 
-from host_frames import functions, our_stacks
-from support import PROGRAMS, SHMEMCAP, needs, query, run, wait_for
-from targets import children, is_traced, statuses
+from host_frames import compile_program, functions, our_stacks
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, needs, query, run, wait_for
+from targets import children, is_traced
 from watching import WatchTestCase, end_group, status_field
 
 QUIET = "--signals=none"
@@ -28,8 +30,15 @@ sys.stdin.read()
 """
 
 
-def tracing_process(pid):
-    return int(status_field(status_field(pid, "TracerPid"), "Tgid"))
+def deny_ptrace():
+    """For the calling process, as Yama does for all but a process's ancestors."""
+    load, jump_if_equal, give, ptrace, deny, allow = 0x20, 0x15, 6, 101, 0x50001, 0x7FFF0000
+    rules = (load, 0, 0, 0), (jump_if_equal, 0, 1, ptrace), (give, 0, 0, deny), (give, 0, 0, allow)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+    set_no_new_privs, set_seccomp, use_filter = 38, 22, 2
+    prctl = ctypes.CDLL(None).prctl
+    assert prctl(set_no_new_privs, *map(ctypes.c_long, (1, 0, 0, 0))) == 0
+    assert prctl(set_seccomp, use_filter, struct.pack("HP", 4, ctypes.addressof(code))) == 0
 
 
 class Transparency(WatchTestCase):
@@ -50,6 +59,42 @@ class Transparency(WatchTestCase):
         for command in (("grep", "^Sig[BI]", "/proc/self/status"), ("ls", "/proc/self/fd")):
             alone = run(*command, preexec_fn=prepare).stdout
             self.assertEqual(self.watch(*command, preexec_fn=prepare).stdout, alone)
+
+    def test_the_command_is_not_traced_and_sees_only_its_own_handlers(self):
+        self.assertRegex(self.watch("cat", "/proc/self/status").stdout, r"TracerPid:\s+0\n")
+        alone = run(self.target, "actions").stdout
+        self.assertEqual(self.watch(self.target, "actions").stdout, alone)
+
+    def test_children_that_end_cut_no_transfer_short(self):
+        for flags in ((), ("-static",)):
+            program = compile_program("awkward_calls", self.folder / "awkward", *flags)
+            for way in ("write", "recv"):
+                self.assertEqual(self.watch(program, way).stdout, f"{1 << 20}\n")
+
+    def test_a_program_under_asan_passes(self):
+        """LeakSanitizer traces its own threads, and ASan minds which library is loaded first."""
+        program = compile_program("signal_target", self.folder / "asan", "-fsanitize=address")
+        for prefix in ((), ("env", "ASAN_OPTIONS=detect_leaks=1")):
+            done = self.watch(
+                *prefix, program, "wait", "thread", input="", env={"ASAN_OPTIONS": ""}
+            )
+            self.assertEqual(done.stderr, "")
+
+    @unittest.skipUnless(os.getuid() == 0, "needs two users")
+    def test_privileges_are_gained(self):
+        self.folder.chmod(0o777)
+        tool, capability = shutil.copy(SHMEMCAP, self.folder), 1 << 7  # CAP_SETUID
+        as_nobody = {"preexec_fn": lambda: (os.setgid(65534), os.setuid(65534))}
+        for flags in ((), ("-static",)):
+            program = compile_program("signal_target", self.folder / "privileged", *flags)
+            os.chown(program, 0, 4711)
+            program.chmod(0o2755)
+            effective = struct.pack("5I", 0x2000001, capability, 0, 0, 0)
+            os.setxattr(program, "security.capability", effective)
+            if run(program, "privileges", **as_nobody).stdout != "egid=4711 may_set_uid=1\n":
+                self.skipTest("the file system grants no privileges")
+            done = run(tool, "run", "--", program, "privileges", **as_nobody)
+            self.assertEqual((done.stdout, done.stderr), ("egid=4711 may_set_uid=1\n", ""))
 
     def test_a_closed_output_is_seen_to_close(self):
         watcher = self.start_watched("sh", "-c", "exec >&-; read line; exit 0")
@@ -95,7 +140,8 @@ class Transparency(WatchTestCase):
         watcher.stdout.readline()
         pid, witness = children(watcher.pid)
         for number in range(10):
-            run(SHMEMCAP, "-o", self.folder / f"{number}.zst", pid)
+            words = (SHMEMCAP, ONE_LOOK, "-o", self.folder / f"{number}.zst", pid)
+            run(*words, preexec_fn=deny_ptrace)
         watcher.kill()
         watcher.wait()
         wait_for(lambda: status_field(witness, "State") in (None, "Z"), "the witness's end")
@@ -107,9 +153,36 @@ class Transparency(WatchTestCase):
         watcher.send_signal(signal.SIGSTOP)
         wait_for(lambda: status_field(watcher.pid, "State") == "T", "the watcher's stop")
         os.kill(pid, signal.SIGTERM)
-        wait_for(lambda: status_field(pid, "State") == "t", "the signal's arrival")
         watcher.kill()
-        self.assertEqual(self.counts(watcher)["term"], 1)
+        self.wait_for_count(watcher, "term", 1)
+
+    def test_a_signal_that_is_put_off_outlives_the_watcher(self):
+        watcher, pid = self.start_slow_to_capture()
+        os.kill(pid, signal.SIGTERM)
+        wait_for(lambda: children(watcher.pid)[2:], "the capture's py-spy")
+        watcher.kill()
+        wait_for(lambda: status_field(pid, "State") in (None, "Z"), "the command's end")
+
+    def test_without_the_watcher_programs_start_and_crash_as_usual(self):
+        script = 'echo ready; read line; "$0" fault; echo $?'
+        watcher = self.start_watched("sh", "-c", script, self.target)
+        watcher.stdout.readline()
+        watcher.kill()
+        watcher.wait()
+        watcher.stdin.close()
+        self.assertEqual(watcher.stdout.read(), f"{128 + signal.SIGSEGV}\n")
+        self.assertNotIn("preload", self.log.read_text())
+
+    def test_a_temporary_library_is_removed_unless_a_process_still_needs_it(self):
+        env = {"XDG_CACHE_HOME": "/dev/null", "HOME": "/dev/null", "TMPDIR": str(self.folder)}
+        user = {"preexec_fn": lambda: os.setuid(os.getuid() or 65534), "env": env}
+        self.folder.chmod(0o777)
+        words = (shutil.copy(SHMEMCAP, self.folder), "run", "-o", self.out, "--")
+        run(*words, self.target, "fault", status=128 + signal.SIGSEGV, **user)
+        self.assertEqual((len(self.dumps()), list(self.folder.glob("*.so"))), (1, []))
+        orphan = run(*words, "sh", "-c", "sleep 60 >&- 2>&- & echo $!", **user).stdout
+        os.kill(int(orphan), signal.SIGKILL)
+        self.assertEqual(len(list(self.folder.glob("*.so"))), 1)
 
     def start_slow_to_capture(self, *options):
         """This py-spy never answers, and does not outlive the test."""
@@ -131,9 +204,19 @@ class Transparency(WatchTestCase):
             self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
         self.assertIn("ran out of time", self.log.read_text())
 
+    def test_slow_symbols_do_not_keep_a_termination_signal_from_the_job(self):
+        """The job ends, and has its dump, while py-spy is still at work."""
+        watcher, pid = self.start_slow_to_capture()
+        watcher.terminate()
+        wait_for(lambda: status_field(pid, "State") == "Z", "the command's end")
+        self.wait_for_dumps(2)
+        programs = [status_field(child, "Name") for child in children(watcher.pid)]
+        self.assertIn("sleep", programs)
+        self.assertIn("Py_BytesMain", functions(our_stacks(self.out)[pid]))
+
     def test_a_request_is_bounded_from_its_start(self):
         _, pid = self.start_slow_to_capture()
-        run(SHMEMCAP, "--timeout=2", pid, cwd=self.folder, status=1)
+        run(SHMEMCAP, "--timeout=2", pid, cwd=self.folder, status=1, preexec_fn=deny_ptrace)
         self.wait_for_log("ran out of time")
 
     def test_the_watch_outlives_one_timeout_but_not_two(self):
@@ -144,9 +227,10 @@ class Transparency(WatchTestCase):
         preset.unlink()
         watcher.send_signal(signal.SIGUSR1)
         self.wait_for_log("was given up")
-        [child] = children(pid)
-        for each in (pid, child):
-            wait_for(lambda each=each: "0" not in statuses(each, "TracerPid"), "the watch to go on")
+        sleepers = [each for each in children(pid) if status_field(each, "Name") == "sleep"]
+        wait_for(lambda: len(children(watcher.pid)) > 2, "the watch to go on")
+        os.kill(sleepers[0], signal.SIGSEGV)
+        self.wait_for_log("SIGSEGV")
         watcher.send_signal(signal.SIGUSR1)
         self.wait_for_log("runs on unwatched")
         self.assertFalse(is_traced(pid))
@@ -186,16 +270,27 @@ class Terminal(WatchTestCase):
         os.write(self.terminal, keys.encode())
         return self.expect(reply)
 
-    @needs("bash")
-    def test_job_control(self):
+    def start_bash(self, *words):
         shell, self.terminal = pty.fork()
         if shell == 0:
-            os.execvpe(
-                "bash", ["bash", "--norc", "-ib"], {**os.environ, "PS1": "% ", "HISTFILE": ""}
-            )
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            os.execvpe("bash", ["bash", *words], {**os.environ, "PS1": "% ", "HISTFILE": ""})
         self.addCleanup(os.waitpid, shell, 0)
         self.addCleanup(os.close, self.terminal)
         self.screen = ""
+
+    @needs("bash")
+    def test_ctrl_c_ends_a_loop(self):
+        watched = f"{SHMEMCAP} run -o {self.out} -- {self.target} wait"
+        self.start_bash("-c", f"trap 'echo ended' EXIT; for i in 1 2; do {watched}; echo on; done")
+        self.expect("ready ")
+        self.type("\x03", "wrote ")
+        self.expect("\n")
+        self.assertEqual(self.expect("\n").strip(), "ended")
+
+    @needs("bash")
+    def test_job_control(self):
+        self.start_bash("--norc", "-ib")
         self.type(f"{SHMEMCAP} run -o {self.out} -- {self.target} handle\n", "ready ")
         pid = int(self.expect("\n"))
         self.addCleanup(end_group, os.getpgid(pid))
@@ -219,29 +314,34 @@ class Serving(WatchTestCase):
     def test_shmemcap_works_on_a_watched_process(self):
         watcher, pid = self.start_target("wait")
         dump = self.folder / "asked.zst"
-        run(SHMEMCAP, "--check", pid)
-        run(SHMEMCAP, "--memory=stacks", "-o", dump, pid)
+        run(SHMEMCAP, "--check", pid, preexec_fn=deny_ptrace)
+        run(SHMEMCAP, "--memory=stacks", "-o", dump, pid, preexec_fn=deny_ptrace)
         self.assertIn("answer", functions(our_stacks(dump)[pid]))
         self.assertEqual(
-            query("SELECT trigger, memory_level FROM snapshots", dump),
+            query("SELECT trigger, memory_level FROM snapshots WHERE sample", dump),
             [{"trigger": "request", "memory_level": "stacks"}],
         )
         self.assertEqual(self.counts(watcher)["eintr"], 0)
-        self.assertEqual(tracing_process(pid), watcher.pid)
+
+    def test_an_orphan_stays_within_reach(self):
+        watcher = self.start_watched("sh", "-c", "(sleep 600 & echo ready $!); read line")
+        pid = self.read_pid(watcher)
+        wait_for(lambda: pid in children(watcher.pid), "its adoption")
+        run(SHMEMCAP, ONE_LOOK, "-o", self.folder / "asked.zst", pid, preexec_fn=deny_ptrace)
 
     def test_a_stopped_process_stays_stopped(self):
         watcher, pid = self.start_target("wait")
         os.kill(pid, signal.SIGSTOP)
-        wait_for(lambda: status_field(pid, "State") == "t", "the stop")
-        run(SHMEMCAP, "-o", self.folder / "asked.zst", pid)
-        run(SHMEMCAP, "run", "--release", pid)
+        wait_for(lambda: status_field(pid, "State") == "T", "the stop")
+        run(SHMEMCAP, "-o", self.folder / "asked.zst", pid, preexec_fn=deny_ptrace)
         wait_for(lambda: status_field(pid, "State") == "T", "the stop to last")
         os.kill(pid, signal.SIGCONT)
         self.finish(watcher)
 
     def test_a_client_that_blocks_holds_nothing_up(self):
         watcher, pid = self.start_target("handle")
-        client = self.start(SHMEMCAP, "--memory=all", "-o", "-", pid, stdout=subprocess.PIPE)
+        words = (SHMEMCAP, "--memory=all", "-o", "-", pid)
+        client = self.start(*words, stdout=subprocess.PIPE, preexec_fn=deny_ptrace)
         client.stdout.read(1)
         os.kill(pid, signal.SIGHUP)
         self.wait_for_count(watcher, "hup", 1)
@@ -250,23 +350,20 @@ class Serving(WatchTestCase):
         watcher, pid = self.start_target("wait")
         run(SHMEMCAP, "run", "--release", pid)
         self.assertEqual(status_field(pid, "TracerPid"), "0")
-        self.assertIn(
-            "nothing is watching", run(SHMEMCAP, "run", "--release", pid, status=1).stderr
-        )
-        watcher.send_signal(signal.SIGUSR1)
-        watcher.send_signal(signal.SIGTERM)
-        self.assertEqual(watcher.wait(timeout=60), 128 + signal.SIGTERM)
+        self.finish(watcher)
+        refusal = run(SHMEMCAP, "run", "--release", pid, status=1)
+        self.assertIn("nothing is watching", refusal.stderr)
 
     @unittest.skipUnless(os.getuid() == 0, "needs two users")
     def test_only_its_own_user_is_served(self):
-        def as_user(uid):
-            return {"preexec_fn": lambda: os.setuid(uid), "cwd": self.folder}
+        def as_user(uid, denial=deny_ptrace):
+            return {"preexec_fn": lambda: (os.setuid(uid), denial and denial()), "cwd": self.folder}
 
         self.folder.chmod(0o777)
         tool = shutil.copy(SHMEMCAP, self.folder)
-        watcher, pid = self.start_target("wait", tool=tool, **as_user(65534))
+        watcher, pid = self.start_target("wait", tool=tool, **as_user(65534, None))
         run(tool, "-o", "other.zst", pid, status=1, **as_user(65533))
         run(tool, "run", "--release", pid, status=1, **as_user(65533))
         run(tool, "-o", "own.zst", pid, **as_user(65534))
         self.assertEqual([path.name for path in self.folder.glob("*.zst")], ["own.zst"])
-        self.assertEqual(tracing_process(pid), watcher.pid)
+        self.finish(watcher)

@@ -8,9 +8,12 @@ import tempfile
 from pathlib import Path
 
 from host_frames import compile_program
-from support import SHMEMCAP, TestCase, query, run, tuples, wait_for
+from support import BUILD, SHMEMCAP, TestCase, query, run, tuples, wait_for
 
 MPIRUN = ("mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.getuid() == 0 else []))
+
+# Where the watcher unpacks its library.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 
 def status_field(pid, name):
@@ -95,5 +98,9 @@ class WatchTestCase(TestCase):
         wait_for(lambda: text in self.log.read_text(), text)
 
     def causes(self):
-        rows = query("SELECT program, trigger, signal FROM snapshots ORDER BY 1, 2, 3", self.out)
-        return tuples(rows)
+        sql = "SELECT program, trigger, signal FROM snapshots WHERE sample ORDER BY 1, 2, 3"
+        return tuples(query(sql, self.out))
+
+    def look_counts(self):
+        sql = "SELECT count(*) FROM main.snapshots"
+        return [tuples(query(sql, dump))[0][0] for dump in self.dumps()]

@@ -27,7 +27,7 @@ long ptrace(enum __ptrace_request request, ...)
 		kill(tid, SIGUSR1);
 		waitid(P_PID, (id_t)tid, &(siginfo_t){ 0 }, WSTOPPED | WNOWAIT);
 	}
-	if (request == PTRACE_GETREGS && times_out) {
+	if (request == PTRACE_INTERRUPT && times_out) {
 		raise(SIGALRM);
 		alarm_was_put_off = !alarm_has_rung;
 	}

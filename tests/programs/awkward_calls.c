@@ -1,0 +1,134 @@
+/* Makes the call that its argument names, which tracing could disturb. Tests compile it themselves,
+ * with and without frame pointers. */
+#include <alloca.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+
+enum { NAP_US = 20000 };
+
+static char bytes[1 << 20];
+static volatile size_t depth, extra = 3000;
+
+static void say_ready(void)
+{
+	printf("ready %d\n", getpid());
+	fflush(stdout);
+}
+
+/* Each child's end is a SIGCHLD, which the program ignores. */
+static void start_ending_children(void)
+{
+	for (int i = 1; i <= 20; i++) {
+		if (fork() == 0) {
+			usleep((useconds_t)i * NAP_US);
+			_exit(0);
+		}
+	}
+}
+
+static long time_out(void)
+{
+	say_ready();
+	return epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, 1500);
+}
+
+/* The other end works only once the children have ended. */
+static long transfer_beside_children(int is_writing)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		abort();
+	if (fork() == 0) {
+		close(ends[0]);
+		send(ends[1], bytes, 1, 0);
+		usleep(25 * NAP_US);
+		if (is_writing)
+			recv(ends[1], bytes, sizeof(bytes), MSG_WAITALL);
+		else
+			send(ends[1], bytes, sizeof(bytes) - 1, 0);
+		_exit(0);
+	}
+	start_ending_children();
+	return is_writing ? write(ends[0], bytes, sizeof(bytes)) :
+			    recv(ends[0], bytes, sizeof(bytes), MSG_WAITALL);
+}
+
+FRAME static void leave_stale_frames(unsigned count)
+{
+	if (count)
+		leave_stale_frames(count - 1);
+	depth++;
+}
+
+FRAME static long with_alloca(int fd)
+{
+	char *volatile space = alloca(extra);
+
+	return write(fd, bytes, sizeof(bytes)) + (space == bytes);
+}
+
+FRAME static long with_locals(int fd)
+{
+	char unused[2000], *volatile space = unused;
+
+	return with_alloca(fd) + (space == bytes);
+}
+
+static long (*volatile indirect)(int fd) = with_locals;
+
+FRAME static void *block_in_write(void *unused)
+{
+	int ends[2];
+
+	leave_stale_frames(400);
+	if (pipe(ends) == 0)
+		depth += (size_t)indirect(ends[1]);
+	return unused;
+}
+
+static void *idle(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void *exec_soon(void *arguments)
+{
+	usleep((useconds_t)(random() % 3000));
+	execv("/proc/self/exe", arguments);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const char *way = argc > 1 ? argv[1] : "";
+	pthread_t thread;
+
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (strcmp(way, "timeout") == 0)
+		printf("%ld\n", time_out());
+	if (strcmp(way, "write") == 0 || strcmp(way, "recv") == 0)
+		printf("%ld\n", transfer_beside_children(*way == 'w'));
+	if (strcmp(way, "frames") == 0) {
+		pthread_create(&thread, NULL, block_in_write, NULL);
+		say_ready();
+		block_in_write(NULL);
+	}
+	if (strcmp(way, "exec") == 0) {
+		srandom((unsigned)(size_t)&thread >> 4);
+		for (int i = 0; i < 8; i++)
+			pthread_create(&thread, NULL, idle, NULL);
+		pthread_create(&thread, NULL, exec_soon, argv);
+		pause();
+	}
+	return 0;
+}
