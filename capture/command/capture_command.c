@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/job/job.h"
 #include "capture/job/select.h"
+#include "capture/snapshot/analyzer.h"
 #include "schema/base/text.h"
 
 #define DEFAULT_FILE "dump.zst"
@@ -21,32 +23,21 @@ struct capture_command {
 	struct destination destination;
 	struct capture_job job;
 	const char *output;
-	bool output_is_folder, has_interval, only_check, wants_help, wants_version, failed;
+	bool output_is_folder, has_interval, only_check, wants_report, wants_help, wants_version,
+		failed;
 	VEC(char *) advice_given;
+	VEC(char *) dumps;
 };
 
-#define FLAG_SETTER(function, member)                                   \
-	static struct error *function(void *command, const char *value) \
-	{                                                               \
-		(void)value;                                            \
-		((struct capture_command *)command)->member = true;     \
-		return NULL;                                            \
-	}
-#define TEXT_SETTER(function, member)                                   \
-	static struct error *function(void *command, const char *value) \
-	{                                                               \
-		((struct capture_command *)command)->member = value;    \
-		return NULL;                                            \
-	}
-
-FLAG_SETTER(set_force, destination.replace)
-FLAG_SETTER(set_stdout, destination.to_log)
-FLAG_SETTER(set_check, only_check)
-FLAG_SETTER(set_help, wants_help)
-FLAG_SETTER(set_version, wants_version)
-TEXT_SETTER(set_output, output)
-TEXT_SETTER(set_name, selection.name)
-TEXT_SETTER(set_job, selection.job)
+FLAG_OPTION(set_force, struct capture_command, destination.replace)
+FLAG_OPTION(set_stdout, struct capture_command, destination.to_log)
+FLAG_OPTION(set_report, struct capture_command, wants_report)
+FLAG_OPTION(set_check, struct capture_command, only_check)
+FLAG_OPTION(set_help, struct capture_command, wants_help)
+FLAG_OPTION(set_version, struct capture_command, wants_version)
+TEXT_OPTION(set_output, struct capture_command, output)
+TEXT_OPTION(set_name, struct capture_command, selection.name)
+TEXT_OPTION(set_job, struct capture_command, selection.job)
 
 static struct error *set_directory(void *context, const char *value)
 {
@@ -106,6 +97,7 @@ static const struct option_spec output_options[] = {
 	  "one pid's file (" DEFAULT_FILE "; - is stdout), or the folder (" DEFAULT_FOLDER ")" },
 	{ "directory", 'd', "DIR", set_directory, "write into this folder, even for one pid" },
 	{ "stdout", 0, NULL, set_stdout, "print the dumps as text that shmemanalyze reads" },
+	{ "report", 0, NULL, set_report, "then print shmemanalyze's report on the dumps" },
 	{ "force", 'f', NULL, set_force, "replace files that exist" },
 	{ 0 },
 };
@@ -130,6 +122,7 @@ static void print_help(void)
 	     "shmemanalyze reads the dumps.\n\n"
 	     "  shmemcap 4711                                    writes " DEFAULT_FILE "\n"
 	     "  shmemcap --name my_app -o hang/                  every rank on this host\n"
+	     "  shmemcap --name my_app --report                  the same, and the verdict\n"
 	     "  srun --overlap --jobid=ID --ntasks-per-node=1 shmemcap --name my_app -o hang/\n\n"
 	     "Choosing among your own processes (they must meet every condition):");
 	options_print_help(selection_options, stdout);
@@ -171,6 +164,10 @@ static struct error *choose_destination(struct capture_command *command, int pid
 	bool is_one_file = pid_count == 1 && command->job.samples <= 1 && !destination->to_log &&
 			   !command->output_is_folder;
 
+	if (command->wants_report &&
+	    (command->only_check || destination->to_log || (output && strcmp(output, "-") == 0)))
+		return error_new("--report needs dumps in files, so it cannot go with --check, "
+				 "--stdout or -o -");
 	if (output && strcmp(output, "-") == 0) {
 		if (!is_one_file)
 			return error_new("-o - takes one dump of one pid; for more, use --stdout");
@@ -255,6 +252,8 @@ static void print_report(struct capture_job *job, const struct report *report, c
 	AUTO_FREE char *line = xasprintf("%-7s %s%s", outcomes[report->outcome], target, result);
 	AUTO_FREE char *safe = text_printable(line);
 
+	if (path)
+		vec_push(&command->dumps, xstrdup(path));
 	fprintf(out, "%s\n", safe);
 	fflush(out);
 	if (report->outcome != OUTCOME_OK) {
@@ -263,6 +262,21 @@ static void print_report(struct capture_job *job, const struct report *report, c
 	}
 	if (*report->summary.advice)
 		advise_once(command, report->summary.advice);
+}
+
+static struct error *report_on_dumps(struct capture_command *command)
+{
+	pid_t analyzer;
+	int status = -1;
+
+	putchar('\n');
+	fflush(stdout);
+	TRY(error_wrap(analyzer_start_report(command->dumps.items, command->dumps.count,
+					     STDOUT_FILENO, &analyzer),
+		       "the dumps are written, but there is no report"));
+	waitpid(analyzer, &status, 0);
+	command->failed |= status != 0;
+	return NULL;
 }
 
 static struct error *capture(struct capture_command *command)
@@ -286,12 +300,13 @@ static struct error *capture(struct capture_command *command)
 	job->settings_text = settings_text;
 	job->reported = print_report;
 	job_capture(job);
-	return NULL;
+	return command->wants_report && command->dumps.count ? report_on_dumps(command) : NULL;
 }
 
 static void command_deinit(struct capture_command *command)
 {
 	vec_free_all(&command->advice_given);
+	vec_free_all(&command->dumps);
 	pids_deinit(&command->job.targets);
 	capture_settings_deinit(&command->settings);
 	options_deinit(&command->parser);
