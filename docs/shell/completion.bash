@@ -36,7 +36,7 @@ _shmem_values() {
 	*)
 		# A list such as "table (the default), csv or json".
 		_shmem_offer "$current" < <(sed -E 's/ *\([^)]*\)//g; s/;.*//; s/.*: //' <<<"$purpose" |
-			grep -Ex ' ?([a-z]+, )*[a-z]+,? or [a-z]+ ?' | grep -Eo '[a-z]+' | grep -vx or)
+			grep -Ex ' ?([a-z-]+, )*[a-z-]+,? or [a-z-]+ ?' | grep -Eo '[a-z-]+' | grep -vx or)
 		;;
 	esac
 }

@@ -77,7 +77,7 @@ class Completion(TestCase):
             ([SHMEMCAP, "--memory", "="], "minimal stacks heap all"),
             ([SHMEMCAP, "--memory", "=", "s"], "stacks"),
             ([SHMEMCAP, "-m", "h"], "heap"),
-            ([SHMEMCAP, "run", "--then", ""], "continue kill pause"),
+            ([SHMEMCAP, "run", "--then", ""], "continue kill kill-hung pause"),
             ([SHMEMCAP, "run", "--preset", "=", "w"], "watchdog"),
             ([SHMEMANALYZE, "--format", "="], "text markdown json dot html"),
             ([SHMEMANALYZE, "--color", "="], "always never auto"),
