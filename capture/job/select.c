@@ -7,17 +7,6 @@
 #include "schema/amdgpu/kfd.h"
 #include "schema/base/text.h"
 
-/* These carry a job's command line or variables, but are no rank of it. */
-static const char *const helpers[] = {
-	"shmemcap",   "shmemanalyze", "srun",	 "salloc",	  "sbatch",
-	"slurmstepd", "mpirun",	      "mpiexec", "mpiexec.hydra", "hydra_pmi_proxy",
-	"mpirun_rsh", "mpispawn",     "orterun", "orted",	  "prterun",
-	"prte",	      "prted",	      "palsd",	 "flux-shell",	  "ssh",
-	"pdsh",	      "sudo",	      "timeout", "time",	  "tee",
-	"sh",	      "bash",	      "dash",	 "zsh",		  "ksh",
-	"csh",	      "tcsh",	      "fish",
-};
-
 bool selection_is_set(const struct selection *selection)
 {
 	return selection->name || selection->pattern || selection->job || selection->ancestor;
@@ -41,14 +30,6 @@ struct error *selection_check_pattern(const char *pattern)
 	TRY(compile(pattern, &compiled));
 	regfree(&compiled);
 	return NULL;
-}
-
-bool selection_passes_over(const char *program)
-{
-	for (size_t i = 0; i < COUNT_OF(helpers); i++)
-		if (strcmp(program, helpers[i]) == 0)
-			return true;
-	return false;
 }
 
 /* The script that Python runs, which is its first argument that is not an option; or NULL. */
@@ -101,7 +82,7 @@ static bool matches(const struct selection *selection, const regex_t *pattern, p
 	if (!program || pid == getpid())
 		return false;
 	if (selection->name ? !has_name(selection->name, program, arguments, size) :
-			      selection_passes_over(program))
+			      program_is_shell_or_launcher(program))
 		return false;
 	if (selection->pattern && !has_pattern(pattern, arguments, size))
 		return false;

@@ -12,8 +12,6 @@ struct selection {
 };
 
 bool selection_is_set(const struct selection *selection);
-/* Whether PROGRAM is a shell, a launcher or the like, and so no rank. */
-bool selection_passes_over(const char *program);
 MUST_CHECK struct error *selection_check_pattern(const char *pattern);
 /* Finds the user's own processes, less launchers and shells. Fails if there are none. */
 MUST_CHECK struct error *selection_find(const struct selection *selection, struct pids *found);

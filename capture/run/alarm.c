@@ -11,7 +11,7 @@
 #include "schema/base/map.h"
 
 /* The file is a list of strings, each of which starts with one of these. */
-enum record { RECORD_ID = 'I', RECORD_DUMP = 'D', RECORD_ANSWERED = 'A', RECORD_KILL = 'K' };
+enum alarm_record { RECORD_ID = 'I', RECORD_DUMP = 'D', RECORD_ANSWERED = 'A', RECORD_KILL = 'K' };
 
 struct job_alarm job_alarm_open(const char *output_pattern)
 {
@@ -62,7 +62,7 @@ static int open_to_append(const struct job_alarm *alarm, int flags)
 	return file;
 }
 
-static void append(int file, enum record kind, const char *text)
+static void append(int file, enum alarm_record kind, const char *text)
 {
 	if (file >= 0)
 		dprintf(file, "%c%s%c", kind, text, '\0');

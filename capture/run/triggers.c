@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "capture/catcher/notice.h"
-#include "capture/job/select.h"
 #include "capture/run/members.h"
 #include "capture/run/preload.h"
 #include "capture/run/stall.h"
@@ -166,7 +165,7 @@ static bool is_shell_or_launcher(pid_t pid)
 {
 	AUTO_FREE char *program = proc_program(pid);
 
-	return selection_passes_over(program);
+	return program_is_shell_or_launcher(program);
 }
 
 /* Two looks at a thread that we hold would show a hang of our own making. But a shell must not run

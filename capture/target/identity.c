@@ -59,6 +59,25 @@ bool identity_has_own_rank(const struct identity *identity, const struct identit
 		strcmp(identity->launcher, ancestor->launcher) != 0);
 }
 
+/* These carry a job's command line or variables, but are no rank of it. */
+static const char *const helpers[] = {
+	"shmemcap",   "shmemanalyze", "srun",	 "salloc",	  "sbatch",
+	"slurmstepd", "mpirun",	      "mpiexec", "mpiexec.hydra", "hydra_pmi_proxy",
+	"mpirun_rsh", "mpispawn",     "orterun", "orted",	  "prterun",
+	"prte",	      "prted",	      "palsd",	 "flux-shell",	  "ssh",
+	"pdsh",	      "sudo",	      "timeout", "time",	  "tee",
+	"sh",	      "bash",	      "dash",	 "zsh",		  "ksh",
+	"csh",	      "tcsh",	      "fish",
+};
+
+bool program_is_shell_or_launcher(const char *program)
+{
+	for (size_t i = 0; i < COUNT_OF(helpers); i++)
+		if (strcmp(program, helpers[i]) == 0)
+			return true;
+	return false;
+}
+
 uid_t invoking_user(void)
 {
 	const char *text = getuid() == 0 ? getenv("SUDO_UID") : NULL;

@@ -22,6 +22,8 @@ struct identity {
 MUST_CHECK struct error *identity_read(pid_t pid, struct identity *identity);
 /* Whether it has a rank that it did not just inherit from ANCESTOR. */
 bool identity_has_own_rank(const struct identity *identity, const struct identity *ancestor);
+/* Or a tool like them, which is no rank even if it has a rank's variables. */
+bool program_is_shell_or_launcher(const char *program);
 
 /* The user who started us: under sudo, the one who ran sudo. */
 uid_t invoking_user(void);
