@@ -19,6 +19,7 @@ interface JobReport {
   missing_pes: string | null;
   repeated_pes: string | null;
   has_gpu: boolean;
+  wave_name: string;
   verdict: Verdict;
   totals: { culled_groups: number; culled_waves: number; thread_groups: number };
   findings: Finding[];
@@ -114,8 +115,8 @@ interface Wait {
   address: string;
   word_count: number;
   value: string;
-  op: string | null;
-  awaited: string | null;
+  condition: string | null;
+  is_impossible: boolean | null;
   is_lock: boolean;
   is_satisfied: boolean;
   is_sample: boolean;

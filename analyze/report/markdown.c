@@ -101,6 +101,8 @@ void write_markdown(const struct page *page, const struct node *document)
 	{
 		const struct node *verdict = field(report, "verdict");
 
+		if (!is_listed_in_full(page, report))
+			break;
 		put_prose(page->out,
 			  field_is(verdict, "outcome", "suspected") ? "### Suspected: " : "### ",
 			  field(verdict, "summary"));

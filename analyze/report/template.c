@@ -20,10 +20,13 @@ bool wants_color(int fd)
 static const struct node *named_field(const struct node *record, const char *start)
 {
 	char name[32] = "";
+	bool is_outer = start[1] == '^';
 
-	start += start[1] == '?' ? 2 : 1;
+	start += start[1] == '?' || is_outer ? 2 : 1;
 	for (size_t i = 0; start[i] != '}' && i + 1 < sizeof(name); i++)
 		name[i] = start[i];
+	while (is_outer && record->parent && !field_is_set(record, name))
+		record = record->parent;
 	return field(record, name);
 }
 

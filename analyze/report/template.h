@@ -5,7 +5,8 @@
 
 /* In TEMPLATE, {name} is a field's text, and "?" if it is null. What lies between « and » is left
  * out if a field in it is null; {?name} prints nothing and counts as null unless it is a number or
- * flag other than 0. <bold>, <red> and the like colour the text up to </>. */
+ * flag other than 0. {^name} is the field of an enclosing record. <bold>, <red> and the like colour
+ * the text up to </>. */
 void put(const struct page *page, const struct node *record, const char *template);
 
 /* For a loop over a list that is cut short unless --all is given. It counts the item, and says

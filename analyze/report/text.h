@@ -4,6 +4,10 @@
 
 #include "analyze/report/template.h"
 
+/* Of many jobs, the later ones get only a line each. */
+bool is_listed_in_full(const struct page *page, const struct node *report);
+void put_other_reports(const struct page *page, const struct node *document);
+
 /* What the inputs lack. */
 void put_gaps(const struct page *page, const struct node *report);
 /* The groups that the verdict leads to. The sections below leave them out. */

@@ -171,6 +171,7 @@ void put_details(const struct page *page, const struct node *report)
 
 void put_closing(const struct page *page, const struct node *document)
 {
+	put_other_reports(page, document);
 	each_item(note, document, "notes") put(page, note, "\n{message}\n");
 	put_section(page, field(document, "failed_inputs"), "\n<cyan>=== Failed Inputs ===</>\n",
 		    "  {message}\n");

@@ -1,7 +1,10 @@
 /* Backtraces, and the source lines that they lead to. */
 #include "analyze/report/text.h"
 
-enum { FRAME_LIMIT = 16 };
+#include <string.h>
+
+/* Without --all. */
+enum { FRAME_LIMIT = 16, NAME_WIDTH = 120, PATH_WIDTH = 56 };
 
 static bool is_at(const struct node *frame, const struct node *group, const char *depth)
 {
@@ -9,14 +12,46 @@ static bool is_at(const struct node *frame, const struct node *group, const char
 	       field_number(group, depth) == field_number(frame, "depth");
 }
 
+/* A long name loses what is inside its template arguments and parameters. */
+static void put_function(const struct page *page, const char *name)
+{
+	bool is_whole = page->all || strlen(name) <= NAME_WIDTH || strstr(name, "operator<") ||
+			strstr(name, "operator>") || strstr(name, "->");
+	int depth = 0;
+
+	for (const char *c = name; *c; c++) {
+		depth -= depth && strchr(">)", *c);
+		if (is_whole || !depth)
+			putc(*c, page->out);
+		if (strchr("<(", *c) && !depth++ && !is_whole && c[1] != ')')
+			fputs("...", page->out);
+	}
+}
+
+/* A long path keeps its end. */
+static void put_path(const struct page *page, const char *path)
+{
+	size_t length = strlen(path);
+	const char *tail =
+		length > PATH_WIDTH && !page->all ? strchr(path + length - PATH_WIDTH, '/') : NULL;
+
+	fprintf(page->out, "%s%s", tail ? "..." : "", tail ?: path);
+}
+
 void put_frame(const struct page *page, const struct node *frame)
 {
-	put(page, frame, field_is_set(frame, "function") ? "{function}" : "??« at {offset}»");
-	put(page, frame, "« ({arguments})»");
-	if (field_is_set(frame, "file"))
-		put(page, frame, " <dim>at {file}«:{line}»</>");
+	if (field_is_set(frame, "function"))
+		put_function(page, field_text(frame, "function"));
 	else
+		put(page, frame, "??« at {offset}»");
+	put(page, frame, "« ({arguments})»");
+	if (!field_is_set(frame, "file")) {
 		put(page, frame, "« <dim>from {module}</>»");
+		return;
+	}
+	put(page, frame, " <dim>at ");
+	put_path(page, field_text(frame, "file"));
+	put(page, frame, "«:{line}»</>");
 }
 
 static bool repeats(const struct node *frame, const struct node *next)

@@ -44,7 +44,8 @@ static void put_boxes(const struct page *page, const struct node *group)
 
 	each_item(box, group, "boxes") spans_queues |=
 		!field_is(box, "queue_id", field_text(boxes->first, "queue_id"));
-	fputs("  WFs:", page->out);
+	fputs(field_is(group->parent->parent, "wave_name", "warp") ? "  Warps:" : "  WFs:",
+	      page->out);
 	each_item(box, group, "boxes")
 	{
 		if (!within_limit(page, &count, BOX_LIMIT))
@@ -102,6 +103,7 @@ static void put_neighbours(const struct page *page, const struct node *wait)
 static void put_waits(const struct page *page, const struct node *group)
 {
 	const struct node *first = field(group, "waits")->first;
+	const char *last_process = "";
 	size_t count = 0;
 
 	if (!first)
@@ -113,16 +115,20 @@ static void put_waits(const struct page *page, const struct node *group)
 			break;
 		put(page, wait, "    «{?is_lock}lock »");
 		put(page, wait, field_is_set(wait, "name") ? "<bold>{name}" : "<bold>{address}");
-		put(page, wait, "« {op} {awaited}»</>, holds <bold>{value}</> ({size} bytes");
+		put(page, wait, "« {condition}»</>, holds <bold>{value}</> ({size} bytes");
 		if (field_number(wait, "word_count") > 1)
 			put(page, wait, "; {word_count} such words, {stride} bytes apart");
-		if (!field_is_set(wait, "op"))
+		if (!field_is_set(wait, "condition"))
 			fputs("; not a plain comparison", page->out);
 		put(page, wait, "«{?has_deadline}; has a deadline»)");
 		if (field_number(group, "process_count") > 1)
 			put(page, wait, " in {who}");
-		put(page, wait, "«{?is_satisfied}; <yellow>that already ends the wait</>»\n");
-		put_neighbours(page, wait);
+		put(page, wait,
+		    "«{?is_satisfied}; <yellow>that already ends the wait</>»"
+		    "«{?is_impossible}; <red>no value can end the wait</>»\n");
+		if (page->all || !field_is(wait, "first_process", last_process))
+			put_neighbours(page, wait);
+		last_process = field_text(wait, "first_process");
 	}
 	if (field_number(first, "is_sample") || (count > WORD_LIMIT && !page->all))
 		fputs("    ... and more words; the `waits` table has them all\n", page->out);
@@ -154,7 +160,7 @@ static void put_wave_group(const struct page *page, const struct node *group)
 {
 	const struct node *innermost = field(group, "frames")->first;
 
-	put(page, group, "<bold>--- Group {id} ({wave_count} wavefront(s)) ---</>\n");
+	put(page, group, "<bold>--- Group {id} ({wave_count} {^wave_name}(s)) ---</>\n");
 	put_spread(page, group);
 	put_boxes(page, group);
 	put_states(page, group);
@@ -178,17 +184,17 @@ static void put_counts(const struct page *page, const struct node *report)
 	put(page, report,
 	    field_number(report, "has_rocshmem") ? "<cyan>=== rocSHMEM Deadlock Analysis ===</>\n" :
 						   "<cyan>=== GPU Waves ===</>\n");
-	put(page, report, "Process(es): {pids}\nTotal GPU wavefronts analyzed: {wave_count}\n");
+	put(page, report, "Process(es): {pids}\nTotal GPU {wave_name}s analyzed: {wave_count}\n");
 	put(page, totals, "Unique backtrace groups: {groups}\n");
 	if (field_number(totals, "culled_groups")) {
 		put(page, totals,
-		    "  (+ {culled_groups} group(s) / {culled_waves} wavefront(s) culled");
+		    "  (+ {culled_groups} group(s) / {culled_waves} {^wave_name}(s) culled");
 		fputs(field_number(totals, "has_custom_cull") ? " — by pattern)\n" :
 								" — GPU barrier / gridsync)\n",
 		      page->out);
 	}
 	if (!field_number(report, "wave_count"))
-		put(page, report, "<yellow>No GPU wavefront threads found.</>\n");
+		put(page, report, "<yellow>No GPU {wave_name} threads found.</>\n");
 	put(page, report,
 	    "«{?unseen_count}(The dumps lack the GPU state of {unseen_count} process(es).)\n»\n");
 }
@@ -208,7 +214,7 @@ void put_wave_groups(const struct page *page, const struct node *report)
 			put_wave_group(page, group);
 		else if (count <= WAVE_GROUP_LIMIT + BRIEF_LIMIT)
 			put(page, group,
-			    "  Group {id}: {wave_count} wavefront(s) of {who}« in {place}», {status}\n");
+			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», {status}\n");
 	}
 	put_rest(page, count, WAVE_GROUP_LIMIT + BRIEF_LIMIT);
 	if (count > WAVE_GROUP_LIMIT && !page->all)

@@ -97,9 +97,10 @@ static const char *class_template(const struct node *class, bool has_gpu)
 		{ "host", "(no GPU threads found)«; on the host in {place}»" },
 		{ "unseen", "(GPU state not in the dump)«; on the host in {place}»" },
 		{ "stopped",
-		  "<red>{place_waves} wf(s) in {place}</>; a wave has faulted or trapped" },
-		{ "running", "{place_waves} wf(s) in {place}; running" },
-		{ "satisfied", "{place_waves} wf(s) in {place}; the awaited condition holds" },
+		  "<red>{place_waves} {^_wave_abbreviation}(s) in {place}</>; a wave has faulted or trapped" },
+		{ "running", "{place_waves} {^_wave_abbreviation}(s) in {place}; running" },
+		{ "satisfied",
+		  "{place_waves} {^_wave_abbreviation}(s) in {place}; the awaited condition holds" },
 	};
 
 	if (!has_gpu)
@@ -107,7 +108,7 @@ static const char *class_template(const struct node *class, bool has_gpu)
 	for (size_t i = 0; i < COUNT_OF(templates); i++)
 		if (field_is(class, "state", templates[i].state))
 			return templates[i].template;
-	return "{place_waves} wf(s) in <bold>{place}</>«{?is_moving}; making progress»";
+	return "{place_waves} {^_wave_abbreviation}(s) in <bold>{place}</>«{?is_moving}; making progress»";
 }
 
 static void put_classes(const struct page *page, const struct node *report)

@@ -173,4 +173,16 @@ def unit(options, folder):
     print_target("Capture, one large compilation unit", ours, "`gdb -batch`", rival, 0.5)
 
 
-PARTS = full, deep, small, job, memory, host, unit
+def ranks(options, folder):
+    dumps, page = folder / "ranks", folder / "ranks.html"
+    dumps.mkdir()
+    run(PROGRAMS / "write_ranks", dumps, 8000, timeout=TIMEOUT)
+    text, html = side_by_side(lambda: report(dumps), lambda: report("-o", anew(page), dumps))
+    for name, ours in (("Report", text), (f"Page of {size_text(page.stat().st_size)}", html)):
+        met = verdict(ours.wall < 4 and ours.peak < 300e6)
+        print_row(
+            f"{name}, 8,000 ranks whose stacks all differ", ours, "", "", "", "4 s, 300 MB", met
+        )
+
+
+PARTS = full, deep, small, job, ranks, memory, host, unit

@@ -168,6 +168,20 @@ class Contents(ReportTestCase):
         self.assertEqual(re.findall(r"This is report (\d of \d)", text), ["1 of 2", "2 of 2"])
         self.assertEqual(re.findall(r"analyzed: (\d+)", text), ["16", "1"])
 
+    def test_past_three_jobs_each_gets_a_line(self):
+        inputs = [self.dumps(s) for s in ("slot-off", "absent-pe", "team-cycle", "never-launched")]
+        text = report(*inputs)
+        self.assertEqual(text.count("This is report"), 3)
+        self.assertRegex(text, r"=== Other Reports ===\n  2 process.*: Suspected: .*\n$")
+        self.assertEqual(report("--all", *inputs).count("This is report"), 4)
+
+    def test_long_names_and_paths_are_shortened(self):
+        name, path = f"a::b<c<{'d' * 120}>, e>::f(g<h>)", f"/{'i' * 60}/j/k.hip"
+        changes = f"UPDATE stack_frames SET function = '{name}', file = '{path}' WHERE depth = 0"
+        saved = self.database(self.dumps("slot-off"), changes)
+        self.assertRegex(report(saved), r"#0  a::b<...>::f\(...\) .*at .../j/k.hip:")
+        self.assertRegex(report("--all", saved), rf"#0  {re.escape(name)} .*at {path}:")
+
     def test_only_shared_arguments_are_shown(self):
         dumps = self.dumps("wave-argument", "--build", "O0")
         known = query("SELECT DISTINCT value FROM arguments WHERE name = 'nelems' AND value", dumps)
@@ -325,6 +339,42 @@ class LargeJobs(ReportTestCase):
         everything = report("--all", saved)
         self.assertEqual(everything.count("it fails"), 64)
         self.assertEqual(everything.count("(ring)"), 64)
+
+
+class ManyRanks(ReportTestCase):
+    """Host processes whose stacks all differ."""
+
+    def job(self, count):
+        folder = self.kept / str(count)
+        if not folder.exists():
+            folder.mkdir()
+            run(PROGRAMS / "write_ranks", folder, count)
+        return folder
+
+    def test_the_text_does_not_grow(self):
+        for name in ("text", "markdown"):
+            small, large = (report(f"--format={name}", self.job(n)) for n in (60, 240))
+            self.assertLess(large.count("\n"), 130)
+            self.assertLess(len(large), 1.3 * len(small))
+
+    def test_the_first_groups_show_each_call(self):
+        text = report(self.job(60))
+        shown, rest = text.split(" more group(s); ")
+        self.assertCountEqual(
+            re.findall(r"#1  (MPI_\w+)", shown), ["MPI_Barrier", "MPI_Allreduce", "MPI_Recv"]
+        )
+        self.assertEqual(sum(map(int, re.findall(r": (\d+) thread", rest))), 300)
+
+    def test_all_and_json_have_every_stack(self):
+        self.assertEqual(report("--all", self.job(60)).count("--- Host group"), 300)
+        self.assertEqual(len(only_report(self.job(60))["thread_groups"]), 300)
+
+    def test_the_page_grows_only_by_its_tiles(self):
+        small, large = (len(report("--format=html", self.job(n))) for n in (60, 240))
+        self.assertLess(large - small, 180 * 500)
+
+    def test_nothing_is_said_of_gpus_or_rocshmem(self):
+        self.assertNotRegex(report(self.job(60)), "(?i)gpu|wave|rocshmem|groups=")
 
 
 class Options(ReportTestCase):

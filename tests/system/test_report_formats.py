@@ -110,7 +110,7 @@ class HostileNames(ReportTestCase):
         return text
 
     def test_text(self):
-        text = self.hostile()
+        text = self.hostile("--all")
         self.assertEqual(text.splitlines()[:2], [PRINTABLE, PRINTABLE])
         self.assertIn(f"    #0  {PRINTABLE}", text)
         self.assertIn(f"[HINT] {PRINTABLE}\n", text)

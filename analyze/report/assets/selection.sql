@@ -14,8 +14,8 @@ FROM verdicts v LEFT JOIN findings f ON f.finding_id = v.finding_id
 CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
   CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
-  ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL, k.group_id IS NULL,
-    n.process_count, k.pe
+  ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL, n.process_count,
+    k.group_id IS NULL, k.pe
   LIMIT 1))
 WHERE v.outcome <> 'none';
 

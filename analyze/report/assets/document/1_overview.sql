@@ -1,6 +1,7 @@
 -- One report for each job, and what goes on its first screen. gather.h explains the directives.
 
 -- @list reports
+WITH nvidia AS (SELECT snapshot_id FROM devices WHERE vendor = 'nvidia')
 SELECT r.round_id AS _round, r.job, r.sample,
   strftime('%Y-%m-%dT%H:%M:%SZ', r.time_ms / 1000, 'unixepoch') AS time, r.spread_ms,
   r.process_count, r.pe_count, r.missing_pes, r.repeated_pes,
@@ -11,6 +12,8 @@ SELECT r.round_id AS _round, r.job, r.sample,
     OR EXISTS (SELECT 1 FROM queues q WHERE q.snapshot_id = s.snapshot_id)) IS 1 AS has_gpu,
   max(s.snapshot_id IN (SELECT snapshot_id FROM runtimes)) OR EXISTS (
     SELECT 1 FROM report_groups g WHERE g.round_id = r.round_id AND in_library) AS has_rocshmem,
+  CASE WHEN max(s.snapshot_id IN nvidia) THEN 'warp' ELSE 'wavefront' END AS wave_name,
+  CASE WHEN max(s.snapshot_id IN nvidia) THEN 'warp' ELSE 'wf' END AS _wave_abbreviation,
   (SELECT max(1, min(8, 20000 / sum(process_count))) FROM report_groups g WHERE g.round_id = r.round_id)
     AS _word_limit,
   max(m.earlier_id IS NOT NULL) AS _has_earlier,

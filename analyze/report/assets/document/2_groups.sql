@@ -69,11 +69,9 @@ WHERE f.group_id = :id ORDER BY f.depth;
 -- A sample: the first runs of each process's first classes. The commonest are kept, and processes
 -- take turns, from the group's first. `is_sample` is set if anything was passed over.
 -- @list reports.groups.waits if _may_poll
-SELECT wait_set_id AS _set, run AS _run,
-  (SELECT name FROM wait_words w WHERE w.wait_set_id = x.wait_set_id AND w.run = x.run LIMIT 1) AS name,
-  hex64(r.address) AS address, r.size, r.word_count, r.stride, r.op IS NULL AS _in_hex,
-  CASE WHEN r.op IS NULL THEN hex64(r.value) ELSE word_text(r.value, r.is_signed) END AS value, r.op,
-  word_text(r.awaited, r.is_signed) AS awaited, r.is_signed, r.is_lock, r.in_lds AS is_in_lds, x.has_deadline,
+SELECT x.wait_set_id AS _set, x.run AS _run, w.name, hex64(r.address) AS address, r.size, r.word_count, r.stride,
+  w.holds GLOB '0x*' AS _in_hex, w.holds AS value, r.op, word_text(r.awaited, r.is_signed) AS awaited,
+  w.condition, r.is_impossible, r.is_signed, r.is_lock, r.in_lds AS is_in_lds, x.has_deadline,
   x.state = 'running' AS is_satisfied, x.who, x.label AS first_process,
   CASE WHEN x.is_cut THEN 1 ELSE EXISTS (
     SELECT 1 FROM activities a WHERE a.round_id = :_round AND EXISTS (
@@ -94,10 +92,12 @@ FROM (
     CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run < 4
     WHERE a.round_id = :_round
     GROUP BY r.region, coalesce(r.offset, r.address), r.size, r.word_count, r.stride, r.value, r.op,
-      r.awaited, r.is_lock, c.state, c.has_deadline
+      r.awaited, r.field_mask, r.field_op, r.field_awaited, r.is_lock, c.state, c.has_deadline
     ORDER BY turn, in_first DESC, process_count DESC, first_class, r.run LIMIT 9)) x
 CROSS JOIN wait_runs r USING (wait_set_id, run)
-ORDER BY turn, in_first DESC, x.process_count DESC, x.first_class, run LIMIT 8;
+CROSS JOIN wait_words w ON w.wait_set_id = r.wait_set_id AND w.run = r.run AND w.address = r.address
+GROUP BY x.wait_set_id, x.run, x.state, x.has_deadline
+ORDER BY turn, in_first DESC, x.process_count DESC, x.first_class, x.run LIMIT 8;
 
 -- @list reports.groups.waits.neighbours
 SELECT distance, CASE WHEN :_in_hex THEN hex64(value) ELSE word_text(value, :is_signed) END AS value

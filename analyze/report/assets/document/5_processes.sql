@@ -32,16 +32,13 @@ WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
 
 -- The first runs of words that each group of the process polls. `neighbours` is such as `-1:0 1:7`.
 -- @list reports.processes.waits if _has_workgroups
-SELECT x.group_id,
-  (SELECT name FROM wait_words w WHERE w.wait_set_id = r.wait_set_id AND w.run = r.run LIMIT 1) AS name,
-  hex64(r.address) AS address, r.word_count,
-  CASE WHEN r.op IS NULL THEN hex64(r.value) ELSE word_text(r.value, r.is_signed) END AS value, r.op,
-  word_text(r.awaited, r.is_signed) AS awaited, r.is_lock, x.state = 'running' AS is_satisfied,
+SELECT x.group_id, w.name, hex64(r.address) AS address, r.word_count, w.holds AS value, w.condition,
+  r.is_impossible, r.is_lock, x.state = 'running' AS is_satisfied,
   x.total > :_word_limit OR EXISTS (
     SELECT 1 FROM wave_classes k WHERE k.snapshot_id = :id AND k.group_id = x.group_id
     LIMIT 1 OFFSET 2 * :_word_limit) AS is_sample,
   (SELECT group_concat(distance || ':'
-     || CASE WHEN r.op IS NULL THEN hex64(n.value) ELSE word_text(n.value, r.is_signed) END, ' ')
+     || CASE WHEN w.holds GLOB '0x*' THEN hex64(n.value) ELSE word_text(n.value, r.is_signed) END, ' ')
    FROM neighbours n WHERE n.wait_set_id = r.wait_set_id AND n.run = r.run) AS neighbours
 FROM (
   SELECT *, row_number() OVER (PARTITION BY group_id ORDER BY class_id, run) AS position,
@@ -52,9 +49,12 @@ FROM (
       SELECT class_id FROM wave_classes k WHERE k.snapshot_id = :id AND k.group_id = sg.group_id
       ORDER BY class_id LIMIT 2 * :_word_limit)
     CROSS JOIN wait_runs r ON r.wait_set_id = c.wait_set_id AND r.run <= :_word_limit
-    WHERE sg.snapshot_id = :id GROUP BY c.group_id, c.state, r.address, r.in_lds, r.word_count, r.op, r.awaited)) x
+    WHERE sg.snapshot_id = :id GROUP BY c.group_id, c.state, r.address, r.in_lds, r.word_count, r.op, r.awaited,
+      r.field_awaited)) x
 CROSS JOIN wait_runs r USING (wait_set_id, run)
-WHERE x.position <= :_word_limit ORDER BY x.group_id <> :group_id, x.group_id, x.position;
+CROSS JOIN wait_words w ON w.wait_set_id = r.wait_set_id AND w.run = r.run AND w.address = r.address
+WHERE x.position <= :_word_limit GROUP BY x.group_id, x.position
+ORDER BY x.group_id <> :group_id, x.group_id, x.position;
 
 -- Workgroups whose waves are in the same groups share an item. `positions` count along x, y, z.
 -- @list reports.processes.workgroups if _has_workgroups

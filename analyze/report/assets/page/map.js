@@ -77,7 +77,7 @@ function dispatchMap(sets, colorOf) {
     const mix = parseMix(set);
     const color = stripes(mix, colorOf);
     const waves = mix
-      .map(([group, count]) => `${counted(count, "wave")} in group ${group}`)
+      .map(([group, count]) => `${counted(count, waveNoun)} in group ${group}`)
       .join(", ");
     const positions = parseRanges(set.positions);
     return Array.from({ length: Math.min(set.count, RANGE_LIMIT) }, (_, i) => ({

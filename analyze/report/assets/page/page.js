@@ -158,7 +158,7 @@ function describeJob(report) {
     report.job && `job ${report.job}`,
     counted(report.process_count, "process"),
     report.host_count > 1 && counted(report.host_count, "host"),
-    report.has_gpu && counted(report.wave_count, "wave"),
+    report.has_gpu && counted(report.wave_count, nounOf(report)),
     report.time?.replace("T", " ").replace("Z", " UTC"),
   ];
   return facts.filter(Boolean).join(" · ");
@@ -170,6 +170,7 @@ function describeJob(report) {
  * @param {ReportDocument} whole
  */
 function showReport(main, report, whole) {
+  waveNoun = nounOf(report);
   const colorOf = paletteOf(report);
   const tree = treeCard(report, colorOf);
   const map = mapCard(report, colorOf, tree.search);

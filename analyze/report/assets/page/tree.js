@@ -143,7 +143,7 @@ function branchSummary({ steps, paths, ends }, { colorOf, terms }) {
       "span",
       "who",
       ` ${nameProcesses(processesOf(paths))}`,
-      waves > 0 && ` · ${counted(waves, "wave")}`,
+      waves > 0 && ` · ${counted(waves, waveNoun)}`,
     ),
   );
 }
@@ -281,7 +281,7 @@ function treeCard(report, colorOf) {
 
   const [kept, all] = [report.thread_groups.length, report.totals.thread_groups];
   const element = card(
-    report.wave_count ? "Stacks, from host to wave" : "Stacks",
+    report.wave_count ? `Stacks, from host to ${waveNoun}` : "Stacks",
     make("div", "search", status, input),
     kept < all &&
       make("p", "note", `${kept} of the ${counted(all, "host stack")}. The next table counts all.`),

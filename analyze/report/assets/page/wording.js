@@ -1,5 +1,13 @@
 // Phrases that several cards use.
 
+/** What the GPUs of the report on show call a wave. */
+let waveNoun = "wave";
+
+/** @param {JobReport} report */
+function nounOf(report) {
+  return report.wave_name === "warp" ? "warp" : "wave";
+}
+
 /**
  * @param {number} count
  * @param {string} noun

@@ -7,7 +7,7 @@ const WORDS = { limit: 8, neighbourReach: 4 };
  * @param {Wait} wait
  */
 function conditionOf(wait) {
-  const parts = [wait.is_lock && "lock", wait.name ?? wait.address, wait.op, wait.awaited];
+  const parts = [wait.is_lock && "lock", wait.name ?? wait.address, wait.condition];
   return parts.filter(Boolean).join(" ");
 }
 
@@ -62,6 +62,7 @@ function waitLines(processes, group) {
       "wait",
       make("code", "", conditionOf(wait)),
       ` ${describeValue(wait)} in ${nameProcesses([...owners])}`,
+      wait.is_impossible && ", and no value can end the wait",
       wait.is_satisfied && ", which already ends the wait",
       " ",
       wait.neighbours && neighbourStrip(wait, first),
