@@ -134,6 +134,7 @@ class Examples(ManualTestCase):
         self.assert_shows(job.state, shown)
         self.follow([capture])
         job.close()
+        shutil.copytree(SOURCE / "fixtures" / "kernels", self.folder / "fixtures" / "kernels")
         self.follow(analysis)
 
     @needs_numpy

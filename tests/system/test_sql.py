@@ -51,6 +51,14 @@ class Names(SqlTestCase):
             self.assertEqual([row[0] for row in rows], [0, 1, 2], sql)
             self.assertEqual(rows, tuples(query(same, job)))
 
+    def test_released_joins_are_not_ambiguous(self):
+        for sql in (
+            "SELECT DISTINCT pe, name FROM waits JOIN waves USING (wave_id) ORDER BY pe",
+            "SELECT pe FROM waves JOIN frames USING (wave_id, pc)",
+            "SELECT kernel FROM waves JOIN dispatches USING (dispatch_id)",
+        ):
+            self.assertTrue(query(sql, self.dump), sql)
+
     def test_a_wrong_name_gets_a_suggestion(self):
         for sql, advice in (
             ("SELECT * FROM wave", "no such table: wave; did you mean waves?"),
