@@ -94,6 +94,34 @@ static void parameter_text(sqlite3_context *context, int count, sqlite3_value **
 	format_integer(context, in_decimal ? "%lld" : "0x%llx", arguments[0]);
 }
 
+static void any_bits_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	int64_t *bits = must_exist(sqlite3_aggregate_context(context, sizeof(*bits)));
+
+	(void)count;
+	*bits |= sqlite3_value_int64(arguments[0]);
+}
+
+static void any_bits_final(sqlite3_context *context)
+{
+	const int64_t *bits = sqlite3_aggregate_context(context, 0);
+
+	sqlite3_result_int64(context, bits ? *bits : 0);
+}
+
+/* Each character of an operator names an order that satisfies it. */
+static void compare(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	int64_t left = sqlite3_value_int64(arguments[0]), right = sqlite3_value_int64(arguments[2]);
+	const char *op = value_text(arguments[1]);
+
+	for (int i = 0; i < count; i++)
+		if (sqlite3_value_type(arguments[i]) == SQLITE_NULL)
+			return;
+	sqlite3_result_int(context, strchr(strcmp(op, "!=") == 0 ? "<>" : op,
+					   "<=>"[1 + COMPARE(left, right)]) != NULL);
+}
+
 static void sentence(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	const unsigned char *text = sqlite3_value_text(arguments[0]);
@@ -170,6 +198,9 @@ void add_general_functions(sqlite3 *handle)
 	sqlite3_create_function(handle, "word_text", 2, flags, NULL, word_text, NULL, NULL);
 	sqlite3_create_function(handle, "parameter_text", 2, flags, NULL, parameter_text, NULL,
 				NULL);
+	sqlite3_create_function(handle, "any_bits", 1, flags, NULL, NULL, any_bits_step,
+				any_bits_final);
+	sqlite3_create_function(handle, "compare", 3, flags, NULL, compare, NULL, NULL);
 	sqlite3_create_function(handle, "sentence", 1, flags, NULL, sentence, NULL, NULL);
 	sqlite3_create_function(handle, "list_of", 3, flags, NULL, NULL, list_step, list_final);
 	sqlite3_create_function(handle, "file_name", 1, flags, NULL, file_name, NULL, NULL);

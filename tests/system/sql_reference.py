@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes docs/sql-reference.md and docs/sql-internals.md from the comments in schema/sql."""
+"""Writes the SQL reference and the table of findings from the comments in schema/sql."""
 
 import re
 import sqlite3
@@ -108,6 +108,21 @@ def links(listed):
     return ", ".join(f"[`{relation.name}`](#{relation.name})" for relation in listed)
 
 
+def findings_page():
+    """Each kind is explained by the first sentence of its file."""
+    kinds = []
+    for path in files_in_order():
+        text = path.read_text()
+        if kind := re.search(r"INTO finding_kinds [^;]*?VALUES\s*\('(\w+)', (\d+)", text):
+            comment = " ".join(re.match(r"(?:--.*\n)*", text)[0].replace("--", "").split())
+            kinds.append((int(kind[2]), kind[1], comment.split(". ")[0].rstrip(".")))
+    rows = "".join(f"| {rank} | `{kind}` | {when} |\n" for rank, kind, when in sorted(kinds))
+    before, header, after = re.split(
+        r"(\| Rank \|.*\n.*\n)(?:\|.*\n)*", (SOURCE / "docs" / "findings.md").read_text()
+    )
+    return (before + header + rows + after).splitlines()
+
+
 def pages():
     """The text of each page, by its path."""
     named = {relation.name: relation for relation in relations()}
@@ -122,6 +137,7 @@ def pages():
         SOURCE / "docs" / name: "\n".join(lines) + "\n"
         for name, lines in (
             ("sql-reference.md", [REFERENCE, links(public), *sections(public)]),
+            ("findings.md", findings_page()),
             ("sql-internals.md", [INTERNALS, *index, *sections(named.values())]),
         )
     }

@@ -223,7 +223,7 @@ class MisdiagnosisTest(DemoTestCase):
     def test_waits_outside_the_heap_make_no_cycle(self):
         job = self.job("flag-cycle")
         self.check(job(), "suspected", "wait_cycle")
-        elsewhere = "UPDATE wait_runs SET region_kind = 'argument'"
+        elsewhere = "UPDATE wait_runs SET region_kind = 'argument', address = address + 8"
         self.check(job(elsewhere, OUTSIDE_ROCSHMEM), "cannot tell", None)
 
     def test_a_set_neighbour_in_an_array_of_flags_is_not_misplaced(self):

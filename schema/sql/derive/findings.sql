@@ -6,6 +6,7 @@ CREATE TABLE finding_kinds (
   when_moving TEXT NOT NULL DEFAULT 'dropped', -- while other parts of the job make progress, such a finding
                                 -- is `dropped`, only `listed`, or still the `verdict`
   needs_two_looks INTEGER NOT NULL DEFAULT 0, -- 1 if one look cannot tell it from work in flight
+  is_last_resort INTEGER NOT NULL DEFAULT 0, -- 1 if it is dropped when a kind of lower rank explains the hang
   supersedes  TEXT NOT NULL DEFAULT '', -- the kinds, with spaces between, that it explains away in its round
   advice      TEXT NOT NULL     -- what to do about it
 );

@@ -25,42 +25,41 @@ CREATE TABLE movements (
   PRIMARY KEY (snapshot_id, subject)
 ) WITHOUT ROWID;
 
--- A wave that replay cannot follow changes its group as it goes round a loop, but not its call. So
--- does one whose loop has a barrier in it.
+-- A wave stays in its group while replay can tell that it waits. It wanders from group to group if replay
+-- has doubts, or its loop has a barrier. Such waves are counted by their library call or kernel instead.
 CREATE TEMP TABLE counted_groups AS
-SELECT sg.snapshot_id, sg.group_id, sg.wave_count, sg.barrier,
-  coalesce(k.function, f.function, 'unnamed code') AS call,
-  sg.unknown OR sg.waiting AND EXISTS (
-    SELECT 1 FROM wave_classes c
-    WHERE c.snapshot_id = sg.snapshot_id AND c.group_id = sg.group_id AND c.reason IS NOT NULL) AS may_wander
-FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id) JOIN groups g USING (group_id)
-LEFT JOIN group_calls k USING (group_id) LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0;
+SELECT sg.*, p.process, coalesce(k.function, f.function, 'unnamed code') AS call,
+  sg.unknown OR EXISTS (
+    SELECT 1 FROM wave_classes c WHERE c.snapshot_id = sg.snapshot_id AND c.group_id = sg.group_id
+      AND (c.state = 'waiting' AND c.reason IS NOT NULL OR c.state = 'running' AND c.wait_set_id IS NOT NULL))
+    AS may_wander
+FROM compared CROSS JOIN processes p USING (snapshot_id) CROSS JOIN snapshot_groups sg USING (snapshot_id)
+JOIN groups g USING (group_id) LEFT JOIN group_calls k USING (group_id)
+LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0;
 
+CREATE TEMP TABLE wanderers (process, call, PRIMARY KEY (process, call)) WITHOUT ROWID;
+INSERT OR IGNORE INTO wanderers
+SELECT process, call FROM counted_groups GROUP BY snapshot_id, call HAVING max(may_wander) OR sum(barrier) = sum(wave_count);
+
+-- The host's write index is left out: it may go on queueing work behind a kernel that hangs.
 INSERT OR IGNORE INTO readings
 SELECT snapshot_id, 'waves',
-  'the count of waves in ' || CASE
-    WHEN may_wander OR barrier AND call IN (SELECT call FROM counted_groups WHERE may_wander) THEN call
-    ELSE 'group ' || group_id END AS item,
+  'the count of waves in ' || CASE WHEN (process, call) IN wanderers THEN call ELSE 'group ' || group_id END AS item,
   sum(wave_count), 0
 FROM counted_groups GROUP BY snapshot_id, item
-UNION ALL
-SELECT sg.snapshot_id, 'waves', printf('the PC of a running wave in group %d', sg.group_id), hex64(w.pc), 1
-FROM compared CROSS JOIN snapshot_groups sg USING (snapshot_id)
-CROSS JOIN wave_rows w ON w.wave_id = sg.first_wave_id CROSS JOIN wave_classes c USING (class_id)
-WHERE c.state = 'running' AND c.wait_set_id IS NULL
 UNION ALL
 SELECT d.snapshot_id, 'waves',
   printf('the last workgroup of packet %d in queue %d', d.packet_id, d.queue_id), d.last_workgroup, 0
 FROM compared CROSS JOIN dispatches d USING (snapshot_id) WHERE d.last_workgroup IS NOT NULL
 UNION ALL
-SELECT q.snapshot_id, 'queue indices', printf('queue %d', q.queue_id),
-  printf('read %d, write %d', q.read_index, q.write_index), 1
+SELECT q.snapshot_id, 'queue indices', printf('the read index of queue %d', q.queue_id), q.read_index, 1
 FROM compared CROSS JOIN queues q USING (snapshot_id) WHERE q.read_index IS NOT NULL;
 
+-- One look may miss the words of a wave that wanders. A word in LDS stands for that of every workgroup.
 INSERT OR IGNORE INTO readings
-SELECT r.snapshot_id, 'polled words',
-  printf('%s (awaiting %s)', coalesce(printf('%s+0x%x', r.region, r.offset), hex64(r.address)),
-    coalesce(r.op || ' ' || r.awaited, 'a change')),
-  r.value, r.wait_set_id IN (SELECT wait_set_id FROM wave_classes
-    WHERE reason IS NOT NULL AND state = 'waiting')
-FROM wait_runs r WHERE r.snapshot_id IN compared AND NOT r.in_lds;
+SELECT r.snapshot_id, 'polled words', coalesce(r.region || printf('+0x%x', r.offset), hex64(r.address)) AS item,
+  CASE WHEN min(r.value) = max(r.value) THEN r.value ELSE min(r.value) || '..' || max(r.value) END
+    || coalesce(' (awaiting ' || max(coalesce(r.awaited, r.field_awaited)) || ')', ''),
+  max((g.process, g.call) IN wanderers)
+FROM counted_groups g CROSS JOIN wave_classes c USING (snapshot_id, group_id) CROSS JOIN wait_runs r USING (wait_set_id)
+GROUP BY r.snapshot_id, r.in_lds, r.address;

@@ -4,30 +4,41 @@ CREATE TABLE group_places (
   name     TEXT NOT NULL, -- its library call, or else the function that it is in
   place    TEXT NOT NULL, -- that with the source line, such as `rocshmem_quiet (solver.hip:88)`
   kernel   TEXT,          -- its outermost function; NULL if that has no name
-  fault_key TEXT NOT NULL, -- `name` with its kernel, for `findings.fault_key`
-  call_key TEXT           -- equal for groups inside one call from one place; NULL outside a library
+  fault_key TEXT NOT NULL, -- `name` with its routine and kernel, for `findings.fault_key`
+  call_key TEXT,          -- equal for groups inside one call from one place; NULL outside a library
+  routine  TEXT NOT NULL  -- the kernel, or the function that it calls if that is not inlined
 );
-INSERT INTO group_places
-SELECT group_id, name,
-  name || coalesce(' (' || file_name(file) || ':' || nullif(line, 0) || ')',
-    CASE WHEN is_called THEN ' (in ' || kernel || ')' END, ''),
-  kernel, name || coalesce(CASE WHEN is_called THEN ' in ' || kernel END, ''), call_key
-FROM (
-  SELECT g.group_id, f.file, f.line, coalesce(c.level, f.level) > 0 AS is_called,
-    coalesce(c.call, c.function, f.function, 'unnamed code at ' || hex64(f.code_offset), 'unnamed code')
-      AS name,
-    (SELECT k.base_name FROM stack_frames k WHERE k.stack_id = g.stack_id AND k.level = 0) AS kernel,
+
+-- `f` is the frame of the user's call to the library, or else the innermost that is not the compiler's own.
+WITH frames AS (
+  SELECT g.group_id, c.group_id IS NOT NULL AS in_library, coalesce(c.level, f.level) > 0 AS is_called,
+    coalesce(c.call, c.function, f.function, 'unnamed code at ' || hex64(f.code_offset), 'unnamed code') AS name,
+    ' (' || file_name(f.file) || ':' || nullif(f.line, 0) || ')' AS source_line,
+    k.base_name AS kernel, coalesce(r.base_name, k.base_name, 'unnamed code') AS routine,
+    coalesce(r.level, 0) < f.level AS is_in_routine,
+    (SELECT ' (' || file_name(o.file) || ':' || nullif(o.line, 0) || ')' FROM stack_frames o
+     WHERE o.stack_id = g.stack_id AND o.level = coalesce(r.level, 0)) AS routine_line,
     coalesce(c.call, c.function) || coalesce(
-      (SELECT group_concat(printf(' %s:%s', k.function, coalesce(k.line, k.code_offset)), '')
-       FROM stack_frames k WHERE k.stack_id = g.stack_id AND k.level < c.level), '') AS call_key
-  FROM groups g
-  LEFT JOIN group_calls c USING (group_id)
-  -- The line of the user's call, or the innermost frame that is not the compiler's own.
+      (SELECT group_concat(printf(' %s:%s', o.function, coalesce(o.line, o.code_offset)), '')
+       FROM stack_frames o WHERE o.stack_id = g.stack_id AND o.level < c.level), '') AS call_key
+  FROM groups g LEFT JOIN group_calls c USING (group_id)
+  LEFT JOIN stack_frames k ON k.stack_id = g.stack_id AND k.level = 0
+  LEFT JOIN stack_frames r ON r.stack_id = g.stack_id AND r.depth = (
+    SELECT max(o.depth) FROM stack_frames o WHERE o.stack_id = g.stack_id AND o.level > 0 AND NOT o.inlined
+      AND o.level < coalesce(c.level, 1 << 32) AND o.base_name NOT GLOB '__*')
   LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.depth = CASE
     WHEN c.level > 0 THEN c.depth + 1
     WHEN c.level = 0 THEN c.depth
-    ELSE coalesce((SELECT min(k.depth) FROM stack_frames k
-                   WHERE k.stack_id = g.stack_id AND k.base_name NOT GLOB '__*'), 0) END);
+    ELSE coalesce((SELECT min(o.depth) FROM stack_frames o WHERE o.stack_id = g.stack_id AND o.base_name NOT GLOB '__*'), 0) END)
+INSERT INTO group_places
+SELECT group_id, name,
+  printf('%s%s%s', name, coalesce(source_line, CASE WHEN is_called THEN ' (in ' || kernel || ')' END),
+    CASE WHEN is_in_routine AND NOT in_library THEN ', under ' || routine || routine_line END),
+  kernel,
+  printf('%s%s%s', name, CASE WHEN is_in_routine AND NOT in_library THEN ' in ' || nullif(routine, kernel) END,
+    CASE WHEN is_called THEN ' in ' || kernel END),
+  call_key, routine
+FROM frames;
 
 -- Where the waves of each process of the latest rounds are: a row for each of its groups.
 CREATE TABLE places (
@@ -54,12 +65,11 @@ SELECT sg.snapshot_id, sg.group_id, m.round_id, m.pe,
     WHEN sg.running THEN 'running' WHEN sg.unknown THEN 'unknown' ELSE 'barrier' END,
   c.reason, sg.wave_count, sg.running, c.wait_set_id, r.is_lock, r.region_kind,
   r.word_count > 1 OR next.run IS NOT NULL,
-  (SELECT printf('%s %s%s%s. It holds %s.',
-     CASE WHEN w.is_lock THEN 'waiting for the lock' WHEN w.op IS NULL THEN 'polling' ELSE 'waiting for' END,
-     coalesce(w.name, hex64(w.address)),
-     CASE WHEN NOT w.is_lock THEN ' ' || w.op || ' ' || word_text(w.awaited, w.is_signed) END,
-     CASE WHEN r.word_count > 1 OR next.run IS NOT NULL THEN ', among other words' END,
-     word_text(w.value, w.is_signed))
+  (SELECT printf('%s %s%s%s%s. It holds %s.',
+     CASE WHEN w.is_lock THEN 'waiting for the lock' WHEN w.condition IS NULL THEN 'polling' ELSE 'waiting for' END,
+     coalesce(w.name, hex64(w.address)), CASE WHEN NOT w.is_lock THEN ' ' || w.condition END,
+     CASE WHEN NOT w.lanes & 1 OR r.word_count > 1 AND r.lane_step THEN ' in lane ' || bit_ranges(w.lanes) END,
+     CASE WHEN r.word_count > 1 OR next.run IS NOT NULL THEN ', among other words' END, w.holds)
    FROM wait_words w WHERE w.wait_set_id = r.wait_set_id AND w.run = 0 LIMIT 1)
 FROM rounds JOIN round_members m USING (round_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = m.snapshot_id
@@ -93,6 +103,17 @@ WHERE c.state = 'waiting'
   AND (r.is_lock OR r.region_kind IN ('sync', 'peer_heap', 'queue_pair', 'ring', 'lock')
        OR r.op = '==' AND r.value > r.awaited)
   AND +c.snapshot_id IN (SELECT snapshot_id FROM places);
+
+-- The launch of each class of waves.
+CREATE VIEW class_launches AS SELECT
+  c.class_id,    -- the class
+  c.snapshot_id, -- its process
+  c.group_id,    -- its group
+  coalesce(c.dispatch_id, (
+    SELECT min(d.dispatch_id) FROM wave_rows w CROSS JOIN workgroups g USING (workgroup_id)
+    CROSS JOIN dispatches d USING (snapshot_id, queue_id) WHERE w.wave_id = c.first_wave_id AND d.type = 'kernel')
+  ) AS dispatch_id -- the first kernel of its queue, if the hardware did not record it; NULL if there is none
+FROM wave_classes c;
 
 -- How messages name the first word of each run. Select from it with `LIMIT 1`, or as a scalar.
 CREATE VIEW run_names AS SELECT

@@ -3,7 +3,7 @@ INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('grid_not_resident'
   'If workgroups wait for each other, launch no more than fit at once.');
 
 -- Workgroups that are not resident may also have finished, so only a full GPU counts. Waves that wait
--- in a collective, at a lock or for the network have another reason to.
+-- in a collective, at a lock or for the network have another reason to, as do those with a late peer.
 WITH found AS (
   SELECT d.*, p.group_id, p.wait FROM dispatches d
   CROSS JOIN places p ON p.snapshot_id = d.snapshot_id AND p.group_id = (
@@ -12,6 +12,7 @@ WITH found AS (
       AND NOT k.is_lock AND coalesce(k.region_kind, '') NOT IN ('sync', 'queue_pair', 'ring', 'lock', 'lds')
       AND k.group_id NOT IN (SELECT group_id FROM group_calls WHERE operation IS NOT 'wait_until'))
   WHERE d.resident_workgroups >= d.residency_limit AND d.last_workgroup + 1 < d.grid_workgroups
+    AND p.round_id NOT IN (SELECT round_id FROM idle_peers WHERE reading <> 'passed')
     AND NOT EXISTS (
       SELECT 1 FROM places k WHERE k.snapshot_id = d.snapshot_id AND k.state NOT IN ('waiting', 'barrier')))
 INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)

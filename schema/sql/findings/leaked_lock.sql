@@ -19,6 +19,8 @@ found AS (
       x.is_library AND x.group_id IN (SELECT group_id FROM group_calls) AND end_reason IS NULL
       AND sg.group_id NOT IN (SELECT group_id FROM group_calls)
       AND EXISTS (SELECT 1 FROM stack_frames f WHERE f.stack_id = stacks.stack_id AND f.file IS NOT NULL)))
+    -- A peer without a kernel may yet release a word that it can reach.
+    AND (x.is_library OR a.round_id NOT IN (SELECT round_id FROM idle_peers WHERE reading <> 'passed'))
     -- Another PE may hold a lock in the symmetric heap.
     AND NOT (x.in_heap AND a.round_id IN (
       SELECT round_id FROM rounds WHERE missing_pes IS NOT NULL

@@ -16,3 +16,42 @@ SELECT 'wait_cycle', round_id, certainty, fault_key,
 FROM found;
 
 INSERT INTO suspects SELECT round_id, 'wait_cycle', pe FROM actors WHERE role = 'cycle';
+
+-- Every PE waits for a word, and would write one like it only afterwards. Idle servers also all wait, but
+-- they would write no such word, and their hosts are free to.
+WITH waits AS (
+  SELECT a.*, o.wait_set_id, p.region_kind IS 'heap' OR k.operation IS 'wait_until' AS is_symmetric
+  FROM activities a JOIN open_waits o ON o.actor_id = a.waves_id
+  JOIN places p ON p.snapshot_id = a.snapshot_id AND p.group_id = a.group_id
+  LEFT JOIN group_calls k ON k.group_id = a.group_id
+  WHERE a.pe IS NOT NULL AND NOT p.is_lock AND a.snapshot_id NOT IN gpu_gaps AND a.host_state IS 'waiting'),
+-- Buffers are mapped by whole pages, so a word has the same offset in its page for every PE.
+polled AS (
+  SELECT DISTINCT round_id, address % 4096 AS offset FROM waits CROSS JOIN wait_words USING (wait_set_id)),
+-- A write through a NIC is no store to the word. Replay stops at the atomics with which the library sends it.
+writers AS (
+  SELECT DISTINCT w.snapshot_id FROM waits w CROSS JOIN future_stores s USING (snapshot_id)
+  WHERE NOT s.in_lds AND s.wave_id IS NOT NULL AND s.waits_before > 0 AND (
+    (w.round_id, s.address % 4096) IN polled AND s.word_count = 1 AND s.value IS NOT 0
+      AND NOT EXISTS (
+        SELECT 1 FROM mappings m CROSS JOIN wait_runs r ON r.wait_set_id = w.wait_set_id AND r.run = 0
+        WHERE m.snapshot_id = w.snapshot_id AND r.address - m.address BETWEEN 0 AND m.size - 1
+          AND s.address - m.address BETWEEN 0 AND m.size - 1)
+    OR w.is_symmetric AND (s.region_kind IN ('queue_pair', 'ring') OR s.operation = 'compare-and-swap'))
+  UNION
+  SELECT snapshot_id FROM waits WHERE is_symmetric AND snapshot_id NOT IN (SELECT snapshot_id FROM lookaheads)),
+found AS (
+  SELECT w.round_id, min(w.fault_key) AS fault_key, pe_list(w.pe) AS pes,
+    list_of(w.label || ' ' || w.description, ' ', 2) AS story
+  FROM waits w JOIN rounds r USING (round_id)
+  WHERE r.missing_pes IS NULL AND r.repeated_pes IS NULL AND w.snapshot_id IN writers
+    AND r.round_id NOT IN (SELECT round_id FROM wait_edges)
+  GROUP BY w.round_id
+  HAVING count(*) > 1 AND count(*) = (SELECT count(*) FROM job_pes j WHERE j.round_id = w.round_id))
+INSERT INTO findings (kind, round_id, certainty, fault_key, message, evidence)
+SELECT 'wait_cycle', round_id, 'suspected', fault_key,
+  printf('%s all wait, and each would signal a peer only after its own wait.', pes), story
+FROM found;
+
+INSERT INTO suspects SELECT round_id, 'wait_cycle', pe FROM job_pes
+WHERE round_id NOT IN (SELECT round_id FROM cycles) AND round_id IN (SELECT round_id FROM findings WHERE kind = 'wait_cycle');

@@ -4,7 +4,7 @@ CREATE TABLE round_states (
   is_moving     INTEGER NOT NULL, -- 1 if some process makes progress
   is_still      INTEGER NOT NULL, -- 1 if two looks at every process show none
   has_waits     INTEGER NOT NULL, -- 1 if anything waits, or may
-  has_satisfied INTEGER NOT NULL, -- 1 if a single look found a wave whose wait is over
+  has_satisfied INTEGER NOT NULL, -- 1 if a wave's wait is over, and no earlier look found it so
   all_in_calls  INTEGER NOT NULL, -- 1 if a single look found every process in a library's call on the host
   may_work      INTEGER NOT NULL, -- as in `activities`, for any process
   may_be_moving INTEGER NOT NULL, -- 1 if a second look might have shown progress
@@ -15,8 +15,8 @@ CREATE TABLE round_states (
 
 CREATE TEMP VIEW processes_that_count AS
 SELECT *, may_work AND NOT is_still AS is_worker, snapshot_id IN gpu_gaps AS is_unseen,
-  NOT is_still AND snapshot_id IN (SELECT snapshot_id FROM places WHERE running AND wait_set_id IS NOT NULL)
-    AS is_satisfied
+  snapshot_id IN (SELECT snapshot_id FROM places WHERE running AND wait_set_id IS NOT NULL
+    EXCEPT SELECT snapshot_id FROM findings WHERE kind = 'condition_holds' AND explains_hang) AS is_satisfied
 FROM activities
 WHERE pe IS NOT NULL OR group_id IS NOT NULL OR round_id NOT IN (SELECT round_id FROM activities WHERE pe IS NOT NULL);
 

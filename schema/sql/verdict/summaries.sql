@@ -13,10 +13,15 @@ DELETE FROM findings WHERE (round_id, kind) IN (
   SELECT f.round_id, other.kind FROM (SELECT DISTINCT round_id, kind FROM findings) f
   JOIN finding_kinds k USING (kind) JOIN finding_kinds other ON instr(' ' || k.supersedes || ' ', ' ' || other.kind || ' '));
 
+DELETE FROM findings WHERE (round_id, kind) IN (
+  SELECT round_id, k.kind FROM finding_kinds k JOIN (
+    SELECT round_id, min(rank) AS best FROM findings JOIN finding_kinds USING (kind) WHERE explains_hang GROUP BY round_id)
+  WHERE k.is_last_resort AND k.rank > best);
+
 -- While any part of a job moves, the rest may only be waiting its turn, and its snapshots are not of
 -- one instant. A process that two looks show unchanged is still worth a suspicion.
 CREATE TEMP TABLE unsettled AS
-SELECT f.finding_id, a.is_still IS 1 OR NOT r.is_moving AND NOT r.may_be_moving AS is_kept
+SELECT f.finding_id, a.is_still IS 1 AND NOT k.is_last_resort OR NOT r.is_moving AND NOT r.may_be_moving AS is_kept
 FROM findings f JOIN finding_kinds k USING (kind) JOIN round_states r USING (round_id)
 LEFT JOIN activities a ON a.snapshot_id = f.snapshot_id
 WHERE k.when_moving = 'dropped'

@@ -26,7 +26,7 @@ SELECT r.round_id, CASE WHEN f.argument IS NOT NULL THEN 'suspected' ELSE s.cert
   s.evidence || coalesce((
     SELECT CASE o.certainty WHEN 'shown' THEN ' Also: ' ELSE ' Also suspected: ' END || o.message
     FROM finding_summaries o JOIN findings f2 USING (finding_id)
-    WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind NOT IN (s.kind, 'awaited_pe')
+    WHERE o.round_id = r.round_id AND o.position > s.position AND o.kind <> s.kind
       AND (f2.snapshot_id = f.snapshot_id OR f2.argument IS NOT NULL)
     ORDER BY o.position LIMIT 1), '')
   || CASE WHEN k.needs_two_looks AND NOT r.is_still THEN ' One look cannot tell this from work in flight.' ELSE '' END,
@@ -37,7 +37,8 @@ FROM round_states r JOIN finding_summaries s ON s.position = (
     AND (NOT r.is_moving AND NOT r.may_be_moving AND r.has_waits OR k.when_moving = 'verdict'))
 JOIN findings f USING (finding_id) JOIN finding_kinds k ON k.kind = s.kind;
 
--- Otherwise the verdict describes one process: the first that moves, may be at work, or is a root.
+-- Otherwise the verdict describes one process: the first that moves, may be at work, is a root, or does
+-- what the fewest others do.
 CREATE TEMP TABLE telling (round_id INTEGER PRIMARY KEY, snapshot_id INTEGER, root_id INTEGER);
 INSERT OR IGNORE INTO telling
 SELECT a.round_id, a.snapshot_id, o.actor_id
@@ -45,7 +46,8 @@ FROM activities a LEFT JOIN roots o USING (snapshot_id)
 WHERE a.round_id NOT IN (SELECT round_id FROM verdicts)
 ORDER BY a.pe IS NULL AND a.group_id IS NULL, a.is_moving DESC, a.state = 'satisfied' DESC,
   o.state IS 'running' DESC, a.may_work AND NOT a.is_still DESC, o.victims IS NULL, a.group_id IS NULL,
-  a.queued_id IS NULL, a.host_state IN ('idle', 'running'), a.pe IS NULL, a.pe;
+  a.queued_id IS NULL, a.pe IS NULL, count(*) OVER (PARTITION BY a.round_id, a.fault_key),
+  a.host_state IN ('idle', 'running'), a.pe;
 
 WITH situations AS (
   SELECT r.*, repeated_pes, missing_pes, a.snapshot_id, a.label, a.fault_key, c.name, o.victims,
@@ -55,12 +57,13 @@ WITH situations AS (
       WHEN NOT r.has_waits AND coalesce(r.unseen, missing_pes) IS NULL THEN 'no waits'
       WHEN r.has_satisfied THEN 'satisfied'
       WHEN a.state = 'waiting' AND a.may_work THEN 'polling work'
-      WHEN o.state = 'running' AND o.victims IS NOT NULL THEN 'computing'
+      WHEN o.state = 'running' AND o.victims IS NOT NULL AND a.state <> 'unseen' THEN 'computing'
       WHEN repeated_pes IS NOT NULL THEN 'repeated'
       WHEN r.unseen IS NOT NULL THEN 'unseen'
       WHEN missing_pes IS NOT NULL THEN 'missing'
       WHEN a.state = 'barrier' THEN 'barriers'
       WHEN r.workers IS NOT NULL AND r.round_id IN (SELECT round_id FROM roots WHERE victims IS NOT NULL) THEN 'slow'
+      WHEN r.round_id IN (SELECT round_id FROM idle_peers WHERE reading = 'unclear') THEN 'asleep'
       WHEN a.state = 'unknown' THEN 'unfollowed'
       WHEN r.all_in_calls THEN 'slow calls'
       WHEN c.pe_count >= coalesce(c.size, rounds.pe_count) THEN 'all joined'
@@ -85,6 +88,8 @@ SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 
       WHEN 'missing' THEN printf('there is no dump of %s.', missing_pes)
       WHEN 'barriers' THEN 'every wave is at a workgroup barrier, which may be about to open.'
       WHEN 'slow' THEN printf('%s may only be slow, and the dumps hold one look.', workers)
+      WHEN 'asleep' THEN (SELECT pe_list(pe) FROM idle_peers i WHERE i.round_id = s.round_id)
+        || ' have no kernel and are asleep: they may be late, or may have finished.'
       WHEN 'unfollowed' THEN 'replay could not follow the waves.'
       WHEN 'slow calls' THEN 'the calls on the host may only be slow, and the dumps hold one look.'
       WHEN 'all joined' THEN printf('every PE has joined %s, and nothing shows a lost signal.', name)
@@ -109,7 +114,7 @@ SELECT round_id, pe FROM verdicts JOIN findings USING (round_id, kind) WHERE exp
 UNION ALL SELECT round_id, pe FROM verdicts JOIN suspects USING (round_id, kind)
 UNION ALL
 SELECT round_id, pe FROM verdicts JOIN roots USING (round_id)
-WHERE outcome = 'cannot tell' AND state = 'running' AND victims IS NOT NULL;
+WHERE outcome = 'cannot tell' AND state = 'running' AND victims IS NOT NULL AND snapshot_id NOT IN gpu_gaps;
 
 -- Each process has been still since the last look that showed progress, or else since its first.
 WITH RECURSIVE looks(latest_id, snapshot_id) AS (

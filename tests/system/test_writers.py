@@ -1,0 +1,189 @@
+"""Who could write a polled word, with no library that we know. Each rule has near misses."""
+
+import itertools
+
+from made_job import MIB, MadeJob, store, word
+from support import TestCase, query
+
+VERDICT = """
+    SELECT outcome, kind, summary || ' ' || detail AS text, signature, still_ms,
+        (SELECT ranges(pe) FROM blamed) AS blamed
+    FROM verdicts
+"""
+ALL = range(4)
+FLAG = word(0x100)
+
+
+class MadeJobTest(TestCase):
+    numbers = itertools.count()
+
+    def verdict(self, job, **options):
+        (row,) = query(VERDICT, job.save(self.folder / f"{next(self.numbers)}.db", **options))
+        return row
+
+    def check(self, job, kind, blamed, words="", **options):
+        verdict = self.verdict(job, **options)
+        found = verdict["kind"] or verdict["outcome"]
+        self.assertEqual((found, verdict["blamed"]), (kind, blamed), verdict["text"])
+        self.assertIn(words, verdict["text"])
+
+
+class Peers(MadeJobTest):
+    def test_the_few_without_a_kernel_are_awaited(self):
+        job = MadeJob(4).kernel([1, 2, 3], "ring", FLAG)
+        self.check(job, "missing_kernel", "0", "PEs 1-3 wait in ring for PE 0")
+        self.check(job.host([0], "MPI_Barrier"), "missing_kernel", "0", "MPI_Barrier")
+        self.check(job.host([0], "Multiply"), "cannot tell", "0", "may only be slow")
+
+    def test_the_few_that_still_wait_are_left_behind(self):
+        job = MadeJob(4).kernel([2], "ring", FLAG)
+        self.check(job, "left_behind", "2", "PEs 0-1,3, have no kernel")
+        self.check(job.host([0, 1, 3], "nanosleep"), "cannot tell", None, "may be late")
+        self.check(job.host([1], "Multiply"), "cannot tell", "1")
+
+    def test_a_flag_that_the_waiter_clears_may_have_been_erased(self):
+        job = MadeJob(4).kernel([2], "pad", FLAG, stores=[store(0x100, 0)])
+        self.check(job, "left_behind", "2", "erased or consumed")
+
+    def test_an_unset_slot_names_its_rank(self):
+        def job(beside):
+            return MadeJob(4).kernel([0, 1], "reduce", word(0x10C, lanes=8, beside=beside))
+
+        self.check(job({-3: 1, -2: 1, -1: 1, 1: 0}), "missing_kernel", "3", "that of PE 3")
+        self.check(job({-3: 0, -2: 0, -1: 0, 1: 0}), "missing_kernel", "2-3")
+
+    def test_the_rank_in_another_function(self):
+        job = MadeJob(4).kernel([0, 1, 3], "poll reduce main", FLAG)
+        job.kernel([2], "poll gather main", FLAG)
+        self.check(
+            job, "other_function", "2", "PE 2 waits in gather, while PEs 0-1,3 wait in reduce"
+        )
+        job = MadeJob(4).kernel([0, 1, 3], "receive reduce main", FLAG)
+        self.check(job.kernel([2], "send reduce main", FLAG), "cannot tell", None)
+
+    def test_two_ranks_that_launch_in_opposite_orders(self):
+        job = MadeJob(2).kernel([0], "reduce", FLAG).kernel([1], "gather", FLAG)
+        self.check(job, "cannot tell", None)
+        self.check(
+            job.kernel([0], "gather").kernel([1], "reduce"), "other_function", "1", "opposite"
+        )
+
+    def test_two_kernels_at_once_on_one_buffer(self):
+        def job(pes):
+            made = (
+                MadeJob(4).kernel(ALL, "gather", FLAG).kernel(pes, "reduce", word(0x200), queue=1)
+            )
+            return made.kernel(set(ALL) - set(pes), "reduce")
+
+        self.check(job([0, 1]), "concurrent_kernels", "0-1", "On PEs 2-3 the two are in one queue")
+        self.check(job(ALL), "cannot tell", None)
+
+    def test_a_cycle_needs_a_store_to_a_peer_and_hosts_that_wait(self):
+        def job(offset):
+            return MadeJob(4).kernel(ALL, "ring", FLAG, stores=[store(offset)])
+
+        self.check(job(MIB + 0x100), "wait_cycle", "0-3")
+        self.check(job(MIB + 0x100).host([2], "pause"), "cannot tell", None)
+        self.check(job(MIB + 0x200), "cannot tell", None)
+        self.check(job(0x1100), "cannot tell", None)
+
+    def test_a_lock_or_a_full_gpu_allows_for_a_late_peer(self):
+        lock = word(0x100, 1, "==", 0, is_lock=1)
+        for kind, words, details in (
+            ("leaked_lock", lock, {}),
+            ("grid_not_resident", FLAG, dict(grid=9, resident=4, limit=4)),
+        ):
+            self.check(MadeJob(1).kernel([0], "work", words, **details), kind, "0")
+            self.check(MadeJob(2).kernel([0], "work", words, **details), "missing_kernel", "1")
+
+
+class OneProcess(MadeJobTest):
+    def test_a_writer_queued_behind(self):
+        def job(name, *stores):
+            return MadeJob(1).kernel([0], "worker", FLAG).kernel([0], name, stores=stores)
+
+        self.check(job("scheduler", store(0x100)), "writer_queued", "0", "is queued behind it")
+        self.check(job("scheduler", store(0x104)), "cannot tell", None)
+        self.check(job("clear", store(0x100, 0)), "cannot tell", None)
+        self.check(job("worker", store(0x100)), "cannot tell", None)
+
+    def test_a_writer_among_masked_lanes(self):
+        def job(pes, *stores):
+            return MadeJob(pes).kernel([0], "insert", word(0x100, lanes=2), stores=stores)
+
+        self.check(job(1, store(0x100)), "writer_masked_off", "0", "lane(s) 1 of a wave wait for")
+        self.check(job(1, store(0x100, None)), "writer_masked_off", "0")
+        self.check(job(2, store(0x100, None)), "missing_kernel", "1")
+        self.check(job(1, store(0x100, 0)), "cannot tell", None)
+        self.check(job(1, store(0x100, lanes=2)), "cannot tell", None)
+
+    def test_two_kernels_that_wait_for_each_other(self):
+        job = MadeJob(1).kernel([0], "ping", word(0x100), stores=[store(0x200)])
+        job.kernel([0], "pong", word(0x200), stores=[store(0x100)], queue=1)
+        self.check(job, "wait_cycle", "0", "pong")
+
+    def test_a_condition_that_no_value_meets(self):
+        field = dict(op=None, field_mask=0xFF00, field_op="==", field_awaited=256)
+        job = MadeJob(1).kernel([0], "count", word(0x100, **field, is_impossible=1))
+        self.check(job, "impossible_wait", "0", "bits 8-15 == 256")
+
+    def test_lanes_that_are_stuck_partway(self):
+        def job(*words):
+            return MadeJob(1).kernel([0], "exchange", *words)
+
+        arrived = dict.fromkeys((-2, -1, 1, 2), 0x3F800000)
+        lone = dict(value=0x80000001, op=None, beside=arrived)
+        self.check(job(word(0x100, lanes=4, **lone)), "stuck_lanes", "0", "holds 0x80000001")
+        self.check(job(word(0x100, **lone)), "cannot tell", None)
+        mailboxes = word(0x100, lanes=2), word(0x200, lanes=4)
+        self.check(job(*mailboxes), "cannot tell", None)
+        self.check(job(*mailboxes, word(0x208, lanes=4)), "stuck_lanes", "0", "Lane(s) 2")
+
+    def test_workgroups_that_have_ended(self):
+        job = MadeJob(1).kernel([0], "sync", FLAG, grid=8, resident=7)
+        self.check(job, "workgroups_ended", "0", "1 of the 8 workgroups")
+        self.check(job.host([0], "pause"), "cannot tell", None)
+        self.check(MadeJob(1).kernel([0], "sync", FLAG, grid=8, resident=8), "cannot tell", None)
+
+    def test_a_host_that_waits_without_saying_so(self):
+        job = MadeJob(1).kernel([0], "serve", FLAG).host([0], "hipStreamSynchronize hipFree")
+        self.check(job, "hidden_sync", "0", "hipFree")
+
+
+class Progress(MadeJobTest):
+    def changed(self, before, after, **details):
+        job = MadeJob(1).kernel([0], "ring", before, looks=[1], **details)
+        return job.kernel([0], "ring", after, looks=[2], **details)
+
+    def test_a_word_or_its_awaited_value_that_changes_is_progress(self):
+        self.check(self.changed(FLAG, word(0x100, awaited=2)), "none", None)
+        self.check(self.changed(FLAG, word(0x100, -1)), "none", None)
+        in_lds = (word(0, n, awaited=n + 1, address=36, in_lds=1) for n in (3, 7))
+        self.check(self.changed(*in_lds), "none", None)
+
+    def test_a_wave_that_goes_round_its_loop_is_not(self):
+        job = MadeJob(1).kernel([0], "poll ring", word(0x100, 1), looks=[1], state="running")
+        job.kernel([0], "sync ring", FLAG, looks=[2], state="barrier")
+        self.check(job, "cannot tell", None)
+
+    def test_a_condition_that_holds_must_do_so_in_both_looks(self):
+        job = self.changed(word(0x100, 1), word(0x100, 1), state="running")
+        self.check(job, "condition_holds", "0")
+        self.check(job, "cannot tell", None, looks=[2])
+        elsewhere = self.changed(word(0x100, 1), word(0x200, 1), state="running")
+        self.check(elsewhere, "cannot tell", None)
+
+    def test_how_long_a_job_has_been_still(self):
+        job = MadeJob(1).kernel([0], "ring", word(0x100, -1), looks=[1])
+        job.kernel([0], "ring", FLAG, looks=[2, 3, 9])
+        for looks, still_ms in (([2], None), ([1, 2], None), ([2, 3], 1000), ([1, 2, 3, 9], 7000)):
+            self.assertEqual(self.verdict(job, looks=looks)["still_ms"], still_ms)
+
+    def test_signatures_differ_by_bug_and_not_by_rank(self):
+        def signature(pes, late, stack="poll reduce main", host="pause Load"):
+            job = MadeJob(pes).kernel(set(range(pes)) - {late}, stack, FLAG).host([late], host)
+            return self.verdict(job)["signature"]
+
+        self.assertEqual(signature(4, 0), signature(6, 3))
+        others = signature(4, 0, stack="poll gather main"), signature(4, 0, host="MPI_Barrier")
+        self.assertEqual(len({signature(4, 0), *others}), 3)
