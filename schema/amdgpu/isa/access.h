@@ -31,6 +31,7 @@ static inline void begin_access(const struct step *step, struct access *access)
 	access->lanes = step->lanes.mask;
 	access->address_taint = 0;
 	access->expected = NULL;
+	access->is_mbarrier = false;
 }
 
 static inline bool is_compare_swap(const struct access *access)
