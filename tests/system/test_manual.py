@@ -134,6 +134,7 @@ class Examples(ManualTestCase):
         self.assert_shows(job.state, shown)
         self.follow([capture])
         job.close()
+        (self.folder / "fixtures").unlink()  # Source is not read through a link out of its folder.
         shutil.copytree(SOURCE / "fixtures" / "kernels", self.folder / "fixtures" / "kernels")
         self.follow(analysis)
 
