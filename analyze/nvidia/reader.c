@@ -139,10 +139,10 @@ static void add_code(struct cuda_loader *loader, const struct cubin *cubin,
 					  { section->sh_addr, section->sh_size },
 					  section->sh_addr });
 	}
-	for (const struct code_symbol *symbol = symbols; symbol < symbols + count; symbol++)
-		if (symbol->kind == SYMBOL_DATA && symbol->range.size)
+	for (size_t i = 0; i < count; i++)
+		if (symbols[i].kind == SYMBOL_DATA && symbols[i].range.size)
 			vec_push(&map->objects,
-				 { image, 0, module, symbol->range, symbol->range.start });
+				 { image, 0, module, symbols[i].range, symbols[i].range.start });
 }
 
 /* A cubin gives its kernels' parameters no types, so one that holds a plausible address is taken

@@ -6,8 +6,8 @@
 #include "analyze/db/load/loader.h"
 #include "analyze/db/saved.h"
 #include "analyze/input/offers.h"
-#include "schema/amdgpu/wave.h"
 #include "schema/base/search.h"
+#include "schema/gpu/wave.h"
 
 /* Checking a larger database takes longer than most queries on it. */
 enum { ALWAYS_CHECKED_SIZE = 4 << 20 };
