@@ -282,6 +282,8 @@ def derive(gpu=(), host=(), rules="", kernel=" user_kernel"):
     names = [path.name for path in files]
     for path in files[names.index("frames.sql") : names.index("hints.sql") + 1]:
         db.executescript(path.read_text())
+        for kind, name in db.execute("SELECT type, name FROM sqlite_temp_master").fetchall():
+            db.execute(f"DROP {kind} IF EXISTS temp.{name}")
     return db
 
 
