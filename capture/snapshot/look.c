@@ -173,15 +173,26 @@ static void add_mapping_facts(struct look *look)
 	}
 }
 
+void look_describe_host(struct look *look)
+{
+	if (look->has_host_facts)
+		return;
+	host_process_finish(look->host, look->summary.identity.inner_pid, &look->facts,
+			    &look->contents);
+	if (host_process_advice(look->host))
+		summary_advise(&look->summary, host_process_advice(look->host));
+	library_readers_read_threads(host_process_backtraces(look->host), &look->live.memory,
+				     &look->facts);
+	look->has_host_facts = true;
+}
+
 void look_assemble(struct look *look)
 {
 	struct dump_contents *contents = &look->contents;
 
 	if (look->is_assembled)
 		return;
-	host_process_finish(look->host, look->summary.identity.inner_pid, &look->facts, contents);
-	if (host_process_advice(look->host))
-		summary_advise(&look->summary, host_process_advice(look->host));
+	look_describe_host(look);
 	gpu_part_list(&look->gpu, contents);
 	copies_list_kept(&look->copies, contents);
 	add_mapping_facts(look);

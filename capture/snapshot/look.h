@@ -29,14 +29,16 @@ struct look {
 	struct library_state libraries;
 
 	struct dump_contents contents;
-	bool is_assembled;
+	bool has_host_facts, is_assembled;
 };
 
 /* Loads symbols while the process runs. CONTEXT must outlive the look. */
 MUST_CHECK struct error *look_prepare(struct look_context *context, struct look **look);
 /* In the pause. Ranges that are too large to copy are left in its contents, to be streamed. */
 MUST_CHECK struct error *look_copy(struct look *look, const struct traced_threads *threads);
-/* Unwinds the host's threads, and gathers all the parts into its contents, once. */
+/* Unwinds the host's threads and reads what they wait for, once. Soon after the pause is best. */
+void look_describe_host(struct look *look);
+/* Does that, and gathers all the parts into its contents, once. */
 void look_assemble(struct look *look);
 void look_destroy(struct look *look);
 DEFINE_CLEANUP(struct look, look_destroy)

@@ -171,10 +171,15 @@ bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 	if (!first->is_earlier)
 		return false;
 
+	host_process_start_watch(first->host);
+
 	uint64_t due_ns = monotonic_ns() + snapshot->context.request.occasion.interval_ns;
 
+	/* Now, since it reads what the threads wait for from the running process. */
+	look_describe_host(first);
 	while (monotonic_ns() < due_ns && !is_cut_short(snapshot))
-		usleep((useconds_t)(MIN(due_ns - MIN(due_ns, monotonic_ns()), SLICE_NS) / 1000));
+		host_process_watch_until(first->host, MIN(due_ns, monotonic_ns() + SLICE_NS));
+	host_process_end_watch(first->host);
 
 	struct error *error = prepare_second_look(snapshot, &second);
 
@@ -182,6 +187,7 @@ bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 		settle_for_first_look(snapshot, error);
 		return false;
 	}
+	host_process_follow(second->host, first->host);
 	snapshot->earlier = first;
 	snapshot->look = second;
 	return true;

@@ -206,6 +206,11 @@ void host_process_watch_until(struct host_process *process, uint64_t deadline_ns
 	host_watch_until(process->watch, process->memory, deadline_ns);
 }
 
+void host_process_end_watch(struct host_process *process)
+{
+	host_watch_end(process->watch);
+}
+
 void host_process_follow(struct host_process *process, const struct host_process *earlier)
 {
 	process->earlier = earlier;

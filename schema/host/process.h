@@ -32,6 +32,7 @@ void host_process_copy(struct host_process *process, const struct host_maps *map
 /* Between two looks, on the first: see watch.h. The second blocks until the monotonic deadline. */
 void host_process_start_watch(struct host_process *process);
 void host_process_watch_until(struct host_process *process, uint64_t deadline_ns);
+void host_process_end_watch(struct host_process *process);
 /* On the second look. EARLIER must have been watched, and must last until PROCESS is finished. */
 void host_process_follow(struct host_process *process, const struct host_process *earlier);
 

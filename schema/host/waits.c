@@ -104,6 +104,18 @@ static bool awaits_gil(const struct host_wait *wait)
 		host_stack_find(wait->stack, "_PyEval_EvalFrameDefault", 5));
 }
 
+/* pthread_join, which may leave no frame, waits for the kernel to clear the tid in a pthread_t. */
+static bool is_join(const struct wait_decoder *decoder, const struct host_wait *wait)
+{
+	enum { PTHREAD_SIZE_LIMIT = 4096 };
+	const struct host_thread *joined =
+		map_get_pointer(&decoder->by_inner_tid, (uint32_t)wait->arguments[2]);
+
+	return joined &&
+	       wait->address - host_thread_pointer(decoder->backtraces->threads->arch, joined) <
+		       PTHREAD_SIZE_LIMIT;
+}
+
 /* The offsets are glibc's, and part of its ABI through the static initializers. */
 static void decode_futex(struct wait_decoder *decoder, struct host_wait *wait)
 {
@@ -133,9 +145,7 @@ static void decode_futex(struct wait_decoder *decoder, struct host_wait *wait)
 		wait->kind = "semaphore";
 	} else if (is_under(wait, "*pthread_barrier_wait")) {
 		wait->kind = "barrier";
-	} else if (!(wait->arguments[1] & FUTEX_PRIVATE_FLAG) && wait->arguments[2] > 2 &&
-		   map_get(&decoder->by_inner_tid, (uint32_t)wait->arguments[2])) {
-		/* pthread_join, which may leave no frame, waits for the kernel to clear a tid. */
+	} else if (is_join(decoder, wait)) {
 		wait->kind = "join";
 		set_owner(decoder, wait, (uint32_t)wait->arguments[2]);
 	}

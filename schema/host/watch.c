@@ -1,9 +1,7 @@
 #include "schema/host/watch.h"
 
-#include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -179,31 +177,25 @@ static void sample(const struct host_watch *watch, struct thread_watch *watched,
 	}
 }
 
-/* True if any thread needs another sample soon. One with watchpoints needs only the first and the
- * last, for a call that returned before they were set. */
-static bool sample_threads(struct host_watch *watch, struct memory *memory, bool all)
-{
-	bool again = false;
-
-	vec_each(watched, &watch->threads) {
-		if (watched->is_sampled && (all || !watched->watchpoint_count))
-			sample(watch, watched, memory);
-		again |= watched->is_sampled && !watched->watchpoint_count;
-	}
-	return again;
-}
-
 void host_watch_until(struct host_watch *watch, struct memory *memory, uint64_t deadline_ns)
 {
-	bool again = sample_threads(watch, memory, true);
-
 	for (uint64_t now; (now = monotonic_ns()) < deadline_ns;) {
-		struct timespec due = timespec_of_ns(
-			again ? MIN(now + SAMPLE_PERIOD_NS, deadline_ns) : deadline_ns);
+		uint64_t due_ns = deadline_ns;
+
+		vec_each(watched, &watch->threads)
+			if (watched->is_sampled && !watched->watchpoint_count) {
+				sample(watch, watched, memory);
+				due_ns = MIN(now + SAMPLE_PERIOD_NS, deadline_ns);
+			}
+
+		struct timespec due = timespec_of_ns(due_ns);
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-		sample_threads(watch, memory, !again);
 	}
+}
+
+void host_watch_end(struct host_watch *watch)
+{
 	vec_each(watched, &watch->threads)
 		watched->has_counters &= proc_read_counters(watch->earlier->threads->pid,
 							    watched->thread->tid, &watched->last);

@@ -18,8 +18,10 @@ struct host_watch;
 
 /* Just after the first look. EARLIER must outlive the watch. */
 struct host_watch *host_watch_start(const struct host_backtraces *earlier);
-/* Returns at DEADLINE_NS on the monotonic clock, which should be just before the second look. */
+/* Returns at DEADLINE_NS on the monotonic clock. */
 void host_watch_until(struct host_watch *watch, struct memory *memory, uint64_t deadline_ns);
+/* Just before the second look. Watchpoints stay set until the watch is destroyed. */
+void host_watch_end(struct host_watch *watch);
 /* Adds `thread_progress` rows for the second look, whose frames must have their depths. */
 void host_watch_add_facts(const struct host_watch *watch, const struct host_backtraces *later,
 			  struct facts *facts);

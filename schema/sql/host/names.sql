@@ -11,6 +11,7 @@ INSERT INTO code_owners VALUES
   ('path', '/usr/local/cuda*', 'CUDA'), ('path', '*-packages/*', 'Python library'), ('path', '*/lib-dynload/*', 'CPython'),
   ('module', 'libc[.-]*', 'libc'), ('module', 'libm[.-]*', 'libc'), ('module', 'libpthread*', 'libc'),
   ('module', 'librt[.-]*', 'libc'), ('module', 'ld-*', 'libc'), ('module', '[[]vdso]', 'libc'),
+  ('module', 'catcher-*.so', 'libc'),
   ('module', 'libstdc++*', 'C++ library'), ('module', 'libc++*', 'C++ library'), ('module', 'libgfortran*', 'Fortran library'),
   ('module', 'lib[gi]omp*', 'OpenMP'), ('module', 'libomp*', 'OpenMP'), ('module', 'lib[at]san*', 'sanitizer'),
   ('module', 'python*', 'CPython'), ('module', 'libpython*', 'CPython'), ('module', 'libffi*', 'CPython'),
