@@ -36,6 +36,7 @@ interface JobReport {
   stalled_links: TableRow[];
   queue_pairs: TableRow[];
   commands: TableRow[];
+  messages: TableRow[];
   dispatches: TableRow[];
   problems: TableRow[];
 }
@@ -62,6 +63,7 @@ interface GraphNode {
   kind: string;
   label: string;
   is_root: boolean;
+  is_helper?: boolean;
   group_id?: number | null;
   place?: string | null;
   example?: string | null;

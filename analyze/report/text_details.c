@@ -140,6 +140,9 @@ static void put_queues(const struct page *page, const struct node *report)
 	put_section(page, field(report, "commands"), "<cyan>=== Pending Host Commands ===</>\n",
 		    "  {process} ring {ring_id}, command {position}: {command}« to PE {target_pe}»"
 		    "« at {destination}»«, size {size}»; {stage}\n");
+	put_section(
+		page, field(report, "messages"), "<cyan>=== MPI Message Queues ===</>\n",
+		"  {who}: {count} x {direction}«, peer {peer}»«, tag {tag}»«, on {communicator}»\n");
 	put_section(page, field(report, "dispatches"),
 		    "<cyan>=== Running and Queued Dispatches ===</>\n",
 		    "  {who}: {count} x {type}« {kernel}» on queue {queues}"

@@ -246,34 +246,46 @@ static void put_thread_group(const struct page *page, const struct node *group)
 	put(page, group, "«  <yellow>[HINT] {hint}</>\n»\n");
 }
 
-void put_thread_groups(const struct page *page, const struct node *report)
+static void put_thread_places(const struct page *page, const struct node *report, long long left)
 {
-	const struct node *places = field(report, "thread_places");
-	int64_t left = field_number(field(report, "totals"), "thread_groups");
+	const struct node *first = field(report, "thread_places")->first;
 	size_t count = 0;
 
-	each_item(group, report, "thread_groups")
-	{
-		if (field_number(group, "is_culprit")) {
-			left--;
-		} else if (within_limit(page, &count, THREAD_GROUP_LIMIT)) {
-			if (count == 1)
-				put(page, report, "<cyan>=== Host Threads ===</>\n");
-			put_thread_group(page, group);
-			left--;
-		}
-	}
-	if (left <= 0 || !places->first)
-		return;
 	fprintf(page->out, "  ... and %lld more group(s); --all lists them. All threads are in:\n",
-		(long long)left);
-	count = 0;
+		left);
 	each_item(place, report, "thread_places") if (within_limit(page, &count, BRIEF_LIMIT))
 		put(page, place, "    {place}: {thread_count} thread(s) of {who}\n");
 	if (count > BRIEF_LIMIT)
 		fprintf(page->out, "    %lld other place(s)\n",
-			(long long)field_number(places->first, "total") - BRIEF_LIMIT);
-	putc('\n', page->out);
+			(long long)field_number(first, "total") - BRIEF_LIMIT);
+}
+
+/* The libraries' own threads, and the groups past the limit, get a line each. If even those are too
+ * many, the threads are counted by their places. */
+void put_thread_groups(const struct page *page, const struct node *report)
+{
+	const struct node *group = field(report, "thread_groups")->first;
+	long long left = field_number(field(report, "totals"), "thread_groups");
+	size_t count = 0;
+
+	for (; group && field_number(group, "is_culprit"); group = group->next)
+		left--;
+	if (!group)
+		return;
+	put(page, report, "<cyan>=== Host Threads ===</>\n");
+	for (; group && within_limit(page, &count, THREAD_GROUP_LIMIT);
+	     group = group->next, left--) {
+		if (field_number(group, "is_background") && !page->all)
+			break;
+		put_thread_group(page, group);
+	}
+	if (left > 2LL * BRIEF_LIMIT)
+		put_thread_places(page, report, left);
+	for (; group && left <= 2LL * BRIEF_LIMIT; group = group->next)
+		put(page, group,
+		    "  Host group {id}: {thread_count} thread(s)« ({names})» of {who} in {place}\n");
+	if (left)
+		putc('\n', page->out);
 }
 
 void put_culprit(const struct page *page, const struct node *report)

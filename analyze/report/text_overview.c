@@ -128,6 +128,7 @@ static void put_classes(const struct page *page, const struct node *report)
 		if (has_gpu)
 			fprintf(page->out, "groups=%-3s ", field_text(class, "group_count"));
 		put(page, class, class_template(class, has_gpu));
+		put(page, class, "«{?is_helper} <dim>(helper)</>»");
 		putc('\n', page->out);
 	}
 	put_rest(page, count, CLASS_LIMIT);

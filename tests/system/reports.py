@@ -43,6 +43,7 @@ FREE_TEXT = {
     "stack_parameters": "name",
     "stacks": "end_reason",
     "thread_frames": "function module file",
+    "thread_places": "place",
     "threads": "name",
     "verdicts": "summary detail signed",
     "wait_runs": "region",
@@ -108,6 +109,8 @@ class ReportTestCase(TestCase):
         ]
         changes += [
             f"INSERT INTO problems VALUES (1, {text}, {text})",
+            "INSERT INTO mpi_messages (snapshot_id, direction, is_any_source, is_any_tag)"
+            f" VALUES (1, {text}, 0, 0)",
             f"INSERT INTO failed_inputs VALUES ({text}, {text})",
             f"INSERT INTO python_frames SELECT snapshot_id, 1, tid, {text}, 1, 0, {text}, {text}, 1"
             " FROM threads",

@@ -99,23 +99,20 @@ SELECT snapshot_id, group_id, min(position), queue_id, x, y, ranges(wg_z), mask,
   GROUP BY snapshot_id, group_id, queue_id, dispatch_id, mask, every_x, wg_z)
 GROUP BY snapshot_id, group_id, queue_id, dispatch_id, mask, every_x, y;
 
-CREATE TEMP VIEW owned_frames AS SELECT *, CASE WHEN module GLOB 'libc.*' OR function = '_start' THEN 'libc' END AS owner FROM thread_frames;
-CREATE TEMP VIEW owned_python_frames AS SELECT *, NULL AS owner FROM python_frames;
-CREATE TEMP VIEW thread_places AS
-SELECT snapshot_id, tid, h.depth AS entry_depth, coalesce(h.depth + 1, 1) AS own_depth, 0 AS python_depth,
-  coalesce(h.call, (SELECT function FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid)) AS call,
-  coalesce(h.call, (SELECT function FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid)) AS place,
-  (SELECT hash_text(group_concat(printf('%s:%d', function, line))) FROM thread_frames f WHERE f.snapshot_id = t.snapshot_id AND f.tid = t.tid AND depth > coalesce(h.depth, 0)) / 2 + stack_hash / 4
-  + coalesce((SELECT hash_text(group_concat(line)) / 4 FROM python_frames y WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid), 0) AS place_hash
-FROM threads t LEFT JOIN host_calls h USING (stack_hash);
+-- The rank of each process. A helper has its owner's.
+CREATE TEMP TABLE report_ranks (snapshot_id INTEGER PRIMARY KEY, pe INTEGER, is_helper INTEGER);
+INSERT INTO report_ranks
+SELECT a.snapshot_id, coalesce(a.pe, owner.pe), h.owner_id IS NOT NULL
+FROM activities a LEFT JOIN helpers h USING (snapshot_id) LEFT JOIN activities owner ON owner.snapshot_id = h.owner_id;
 
 -- Host threads that are in the same call from the same lines. `first` packs the snapshot and tid of
 -- one of them, the culprit's if it is here. Groups take turns by `place`, so that the first few show
 -- different things.
 CREATE TEMP TABLE report_threads AS
 SELECT *, row_number() OVER (PARTITION BY round_id ORDER BY
-    culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, turn, telling_ids IS NULL, NOT in_culprit, is_background,
-    NOT has_main, CASE WHEN telling_ids IS NULL THEN -thread_count ELSE thread_count END, first) AS position
+    culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, is_background, turn, pes IS NULL,
+    telling_ids IS NULL, NOT in_culprit, NOT has_main,
+    CASE WHEN telling_ids IS NULL THEN -thread_count ELSE thread_count END, first) AS position
 FROM (
   SELECT *, row_number() OVER (PARTITION BY round_id, place, telling_ids IS NULL
     ORDER BY culprit_rank IS NULL, NOT in_culprit, thread_count, first) AS turn
@@ -124,27 +121,35 @@ FROM (
       coalesce(max((c.snapshot_id << 32) + c.tid), min((s.snapshot_id << 32) + t.tid),
         min((t.snapshot_id << 32) + t.tid)) AS first,
       min(c.rank) AS culprit_rank, max(s.snapshot_id IS NOT NULL) AS in_culprit,
-      count(*) AS thread_count, count(DISTINCT t.snapshot_id) AS process_count,
+      count(*) AS thread_count, count(DISTINCT t.snapshot_id) AS process_count, count(DISTINCT r.pe) AS pe_count,
       ranges(a.pe) AS pes, ranges(a.pe, 12) AS first_pes, ranges(t.snapshot_id) AS process_ids,
       ranges(CASE WHEN t.tid = a.tid THEN t.snapshot_id END) AS telling_ids,
-      process_list(a.snapshot_id, a.pe, a.label) AS who, first_few(t.name) AS names,
-      max(t.is_main) AS has_main, max(h.activity IS 'background') AS is_background
-    FROM activities a CROSS JOIN threads t USING (snapshot_id)
+      process_list(a.snapshot_id, a.pe, a.label) || CASE WHEN min(r.is_helper)
+        THEN coalesce(' helping ' || pe_list(r.pe), '') ELSE '' END AS who,
+      first_few(t.name) AS names, max(t.is_main) AS has_main,
+      min(t.tid <> a.tid AND t.signal IS NULL AND t.stopped AND c.rank IS NULL
+        AND (p.activity IS 'background' OR coalesce(p.own_depth, p.python_depth) IS NULL)) IS 1 AS is_background
+    FROM activities a CROSS JOIN report_ranks r USING (snapshot_id) CROSS JOIN threads t USING (snapshot_id)
     CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
-    LEFT JOIN host_calls h ON h.stack_hash = t.stack_hash
     LEFT JOIN report_starts s ON s.snapshot_id = a.snapshot_id
     LEFT JOIN (SELECT snapshot_id, tid, min(rank) AS rank FROM report_culprits GROUP BY 1, 2) c
       ON c.snapshot_id = t.snapshot_id AND c.tid = t.tid
     GROUP BY a.round_id, p.place_hash, t.signal, t.stopped, t.kernel_wait));
-CREATE INDEX temp.report_threads_in_order ON report_threads (round_id, position);
+
+-- What an actor's description adds to its place, such as `waiting for the mutex a.`; NULL if nothing.
+CREATE TEMP VIEW report_actors AS
+SELECT *, rtrim(label, ',') AS name, nullif(CASE WHEN instr(description, ' in ' || place)
+    THEN ltrim(substr(description, instr(description, ' in ' || place) + length(place) + 4), ',. ')
+    ELSE description END, '') AS remark
+FROM actors;
 
 -- What the threads at each place wait for. Threads that say the same share a row.
 CREATE TEMP TABLE report_thread_waits AS
-SELECT k.round_id, p.place_hash, k.description, min(k.actor_id) AS actor_id,
-  CASE count(*) WHEN 1 THEN k.label ELSE process_list(a.snapshot_id, a.pe, a.label) END AS who,
+SELECT k.round_id, p.place_hash, k.remark, min(k.actor_id) AS actor_id,
+  CASE count(*) WHEN 1 THEN k.name ELSE process_list(a.snapshot_id, a.pe, a.label) END AS who,
   max(k.actor_id IN (SELECT actor_id FROM report_chains)) AS in_chain
-FROM actors k CROSS JOIN thread_places p ON p.snapshot_id = k.snapshot_id AND p.tid = k.tid
+FROM report_actors k CROSS JOIN thread_places p ON p.snapshot_id = k.snapshot_id AND p.tid = k.tid
 CROSS JOIN activities a ON a.snapshot_id = k.snapshot_id
-WHERE k.kind = 'thread' AND k.state IN ('waiting', 'blocked') AND k.activity IS NOT 'gpu_wait'
-GROUP BY k.round_id, p.place_hash, k.description;
+WHERE k.kind = 'thread' AND k.remark IS NOT NULL
+GROUP BY k.round_id, p.place_hash, k.remark;
 CREATE INDEX temp.report_thread_waits_by_place ON report_thread_waits (round_id, place_hash);

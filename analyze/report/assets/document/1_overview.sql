@@ -8,7 +8,7 @@ SELECT r.round_id AS _round, r.job, r.sample,
   ranges(s.pid, 16) AS pids, count(DISTINCT s.host) AS host_count,
   max(sum(a.pe IS NOT NULL OR s.wave_count > 0), 1) AS _peers,
   sum(s.wave_count) AS wave_count, sum(a.state = 'unseen') AS unseen_count,
-  max(s.wave_count > 0 OR s.gpu_status <> 'none' OR a.state = 'unseen'
+  max(s.wave_count > 0 OR s.gpu_status <> 'none' OR a.state = 'unseen' AND s.gpu_status IS NULL
     OR EXISTS (SELECT 1 FROM queues q WHERE q.snapshot_id = s.snapshot_id)) IS 1 AS has_gpu,
   max(s.snapshot_id IN (SELECT snapshot_id FROM runtimes)) OR EXISTS (
     SELECT 1 FROM report_groups g WHERE g.round_id = r.round_id AND in_library) AS has_rocshmem,
@@ -18,6 +18,7 @@ SELECT r.round_id AS _round, r.job, r.sample,
     AS _word_limit,
   max(m.earlier_id IS NOT NULL) AS _has_earlier,
   EXISTS (SELECT 1 FROM queue_pairs) AS _has_pairs, EXISTS (SELECT 1 FROM ro_commands) AS _has_commands,
+  EXISTS (SELECT 1 FROM mpi_messages) AS _has_messages,
   EXISTS (SELECT 1 FROM problems) AS _has_problems, EXISTS (SELECT 1 FROM python_frames) AS _has_python
 FROM rounds r CROSS JOIN activities a USING (round_id) CROSS JOIN snapshots s USING (snapshot_id)
 CROSS JOIN round_members m USING (snapshot_id)
@@ -56,7 +57,7 @@ SELECT DISTINCT message FROM unmade_checks WHERE round_id = :_round ORDER BY 1;
 
 -- A class's `example` and `place` are those of its first process.
 -- @list reports.nodes
-SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count,
+SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count, r.is_helper IS 1 AS is_helper,
   CASE n.process_count WHEN 1 THEN (SELECT pid FROM snapshots s WHERE s.snapshot_id = n.snapshot_id) END
     AS pid,
   a.state, a.is_moving, a.group_id,
@@ -67,7 +68,7 @@ SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count,
   coalesce(t.group_count, 0) AS group_count, coalesce(t.wave_count, 0) AS wave_count,
   coalesce(t.place_waves, 0) AS place_waves
 FROM graph_nodes n LEFT JOIN activities a ON a.snapshot_id = n.snapshot_id
-LEFT JOIN group_places p ON p.group_id = a.group_id
+LEFT JOIN report_ranks r ON r.snapshot_id = n.snapshot_id LEFT JOIN group_places p ON p.group_id = a.group_id
 LEFT JOIN (
   SELECT m.node_id, count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count) AS wave_count,
     sum(sg.wave_count * (here.name = telling.name)) AS place_waves
@@ -76,7 +77,8 @@ LEFT JOIN (
   CROSS JOIN group_places here ON here.group_id = sg.group_id
   CROSS JOIN group_places telling ON telling.group_id = k.group_id
   WHERE k.round_id = :_round GROUP BY m.node_id) t ON t.node_id = n.node_id
-WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, n.process_count, n.node_id;
+WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, a.pe IS NULL, n.process_count,
+  n.node_id;
 
 -- @list reports.edges
 SELECT e.waiter, e.awaited, w.label AS waiter_label, a.label AS awaited_label, e.certainty, e.reason
@@ -85,10 +87,10 @@ CROSS JOIN graph_nodes a ON a.node_id = e.awaited
 WHERE w.round_id = :_round ORDER BY e.awaited, e.waiter;
 
 -- @list reports.chain
-SELECT a.actor_id AS id, a.kind, a.label, a.place, a.role, a.snapshot_id AS process_id, c.step = 0 AS is_start,
-  next.actor_id AS awaited, next.label AS awaited_label, e.reason, e.certainty
-FROM report_chains c CROSS JOIN actors a USING (actor_id)
-LEFT JOIN actors next ON next.actor_id = a.next_id AND a.next_id IN (SELECT actor_id FROM report_chains)
+SELECT a.actor_id AS id, a.kind, a.name AS label, a.place, a.role, a.snapshot_id AS process_id, c.step = 0 AS is_start,
+  next.actor_id AS awaited, next.name AS awaited_label, e.reason, e.certainty
+FROM report_chains c CROSS JOIN report_actors a USING (actor_id)
+LEFT JOIN report_actors next ON next.actor_id = a.next_id AND a.next_id IN (SELECT actor_id FROM report_chains)
 LEFT JOIN awaits e ON e.rowid = (
   SELECT rowid FROM awaits k WHERE k.actor_id = a.actor_id AND k.awaited_id = next.actor_id ORDER BY certainty)
 WHERE c.round_id = :_round AND (next.actor_id IS NOT NULL OR c.step > 0) ORDER BY c.step;

@@ -4,9 +4,10 @@
 -- @list reports.thread_groups
 SELECT x.position AS id, x.first >> 32 AS _first, x.thread_count, x.process_count, x.pes, x.who,
   x.first_pes AS _first_pes, x.process_ids, x.telling_ids,
-  CASE WHEN :process_count = 1 THEN NULL WHEN x.process_count = :process_count THEN 'common'
-    WHEN x.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
-  2 * x.process_count > :process_count AS is_in_most, x.culprit_rank IS NOT NULL AS is_culprit,
+  CASE WHEN :process_count = 1 THEN NULL WHEN x.process_count = 1 THEN 'unique'
+    WHEN x.process_count = :process_count OR x.pe_count = :_peers THEN 'common' ELSE 'uncommon' END AS spread,
+  2 * x.process_count > :process_count OR 2 * x.pe_count > :_peers AS is_in_most, x.is_background,
+  x.culprit_rank IS NOT NULL AS is_culprit,
   x.culprit_rank AS _rank, x.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   x.names, x.has_main, a.label AS first_process, t.tid AS first_tid,
   t.signal, hex64(t.fault_address) AS fault_address, NOT t.stopped AS is_unstoppable, t.kernel_wait,
@@ -32,7 +33,7 @@ SELECT depth, function, file, line, holds_gil AS has_gil,
 FROM owned_python_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
 -- @list reports.thread_groups.waits
-SELECT who, description, count(*) OVER () AS total FROM report_thread_waits
+SELECT who, remark AS description, count(*) OVER () AS total FROM report_thread_waits
 WHERE round_id = :_round
   AND place_hash = (SELECT place_hash FROM thread_places WHERE snapshot_id = :_first AND tid = :first_tid)
 ORDER BY in_chain DESC, actor_id LIMIT 16;

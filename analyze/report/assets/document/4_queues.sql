@@ -50,3 +50,19 @@ FROM (
     d.resident_workgroups) x
 ORDER BY x.resident_workgroups > 0 DESC, row_number() OVER (PARTITION BY x.who ORDER BY x.dispatch_id),
   x.dispatch_id;
+
+-- MPI's queues: unfinished sends and receives, and messages that no receive has taken.
+-- @list reports.messages if _has_messages
+SELECT process_list(a.snapshot_id, a.pe, a.label) AS who, m.direction, count(*) AS count,
+  CASE WHEN m.is_any_source THEN 'any rank' ELSE 'rank ' || m.world_peer END AS peer,
+  CASE WHEN m.is_any_tag THEN 'any' ELSE CAST(m.tag AS TEXT) END AS tag,
+  CASE WHEN c.is_world THEN 'MPI_COMM_WORLD' ELSE coalesce(c.name, 'communicator ' || m.communicator) END
+    AS communicator,
+  count(*) OVER () AS total
+FROM activities a CROSS JOIN mpi_messages m USING (snapshot_id)
+LEFT JOIN mpi_communicators c ON c.snapshot_id = m.snapshot_id AND c.communicator = m.communicator
+WHERE a.round_id = :_round AND m.tid IS NULL
+GROUP BY m.direction, m.is_any_source, m.world_peer, m.is_any_tag, m.tag, m.communicator
+ORDER BY row_number() OVER (PARTITION BY min(a.snapshot_id) ORDER BY m.direction DESC, m.tag),
+  m.direction DESC, min(a.snapshot_id)
+LIMIT 1000;

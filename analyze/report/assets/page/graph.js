@@ -149,7 +149,9 @@ function withChain({ nodes, edges, chain, processes }) {
       awaited: nodeId(actor.awaited ?? 0),
       waiter_label: actor.label,
     }));
-  const classes = nodes.map((node) => (node.id === home ? { ...node, is_root: false } : node));
+  const classes = nodes
+    .filter((node) => !node.is_helper || node.id === home)
+    .map((node) => (node.id === home ? { ...node, is_root: false } : node));
   return { nodes: [...inner, ...classes], edges: [...links, ...edges] };
 }
 

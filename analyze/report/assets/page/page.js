@@ -136,6 +136,7 @@ function tableCards(report, whole) {
       report.commands,
       "process ring_id position command target_pe size stage",
     ),
+    tableCard("MPI message queues", report.messages, "who count direction peer tag communicator"),
     tableCard(
       "Running and queued dispatches",
       report.dispatches,
