@@ -69,6 +69,8 @@ interface GraphNode {
   example?: string | null;
   /** The page's own: the nodes that this one stands for. */
   members?: number[];
+  /** The page's own: its processes have no waves, in a job that uses GPUs. */
+  is_on_host?: boolean;
 }
 
 interface GraphEdge {
@@ -148,11 +150,12 @@ interface ThreadGroup {
   id: number;
   is_culprit: boolean;
   source: Excerpt | null;
+  is_background: boolean;
   shared_depth: number;
   fault_address: string | null;
   is_unstoppable: boolean;
   kernel_wait: string | null;
-  waits: { who: string; description: string; total: number }[];
+  waits: { who: string; process_ids: string; description: string; total: number }[];
   thread_count: number;
   process_ids: string;
   telling_ids: string | null;
@@ -179,6 +182,7 @@ interface Process {
   id: number;
   label: string;
   pe: number | null;
+  helped_pe: number | null;
   pid: number | null;
   host: string | null;
   node_id: number | null;

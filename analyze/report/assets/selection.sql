@@ -5,7 +5,7 @@ CREATE TEMP VIEW report_blamed AS
 SELECT snapshot_id FROM blamed CROSS JOIN activities USING (round_id, pe);
 
 -- The process that each report starts from: that of the verdict's finding, else one that is blamed or
--- awaited, else one of the rarest class. Its waves speak for it or, if it has none, a thread.
+-- awaited, else one in the rarest place. Its waves speak for it or, if it has none, a thread.
 CREATE TEMP TABLE report_starts AS
 SELECT v.round_id, a.snapshot_id, a.pe,
   coalesce((SELECT actor_id FROM actors k WHERE k.snapshot_id = f.snapshot_id AND k.group_id = f.group_id),
@@ -14,8 +14,8 @@ FROM verdicts v LEFT JOIN findings f ON f.finding_id = v.finding_id
 CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
   CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
-  ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL, n.process_count,
-    k.group_id IS NULL, k.pe
+  ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL,
+    count(*) OVER (PARTITION BY k.fault_key), k.group_id IS NULL, n.process_count, k.pe
   LIMIT 1))
 WHERE v.outcome <> 'none';
 
@@ -31,13 +31,20 @@ WITH RECURSIVE walk(round_id, actor_id, step) AS (
   WHERE w.step < 8 AND next.snapshot_id IS NOT NULL AND next.pe IS a.pe)
 SELECT round_id, actor_id, min(step) AS step FROM walk GROUP BY round_id, actor_id ORDER BY step LIMIT 1000;
 
--- The waves and threads to show first, by rising `rank`: a signalled thread, then the chain from its end.
+-- The waves and threads to show first, by rising `rank`: a thread that faulted, then the chain from its
+-- end, then the other places in a cycle of ranks.
 CREATE TEMP TABLE report_culprits (snapshot_id INTEGER, group_id INTEGER, tid INTEGER, rank INTEGER);
+WITH candidates(actor_id, step) AS (
+  SELECT actor_id, step FROM report_chains
+  UNION ALL
+  SELECT min(k.actor_id), 100 FROM report_starts s CROSS JOIN actors a USING (actor_id)
+  CROSS JOIN actors k ON k.root_id = a.root_id AND k.role = 'cycle'
+  WHERE a.role = 'cycle' AND k.pe <> a.pe AND k.place IS NOT a.place GROUP BY k.round_id, k.place)
 INSERT INTO report_culprits
 SELECT snapshot_id, group_id, tid, rank FROM (
-  SELECT a.snapshot_id, a.group_id, a.tid,
-    row_number() OVER (PARTITION BY c.round_id ORDER BY a.role IS 'victim', CASE a.role WHEN 'cycle' THEN step ELSE -step END) AS rank
-  FROM report_chains c CROSS JOIN actors a USING (actor_id) WHERE a.kind IN ('waves', 'thread'))
+  SELECT a.snapshot_id, a.group_id, a.tid, row_number() OVER (PARTITION BY a.round_id
+    ORDER BY a.role IS 'victim', CASE a.role WHEN 'cycle' THEN step ELSE -step END) AS rank
+  FROM candidates CROSS JOIN actors a USING (actor_id) WHERE a.kind IN ('waves', 'thread'))
 WHERE rank <= 3
 UNION ALL
 SELECT t.snapshot_id, NULL, min(t.tid), 0 FROM report_starts CROSS JOIN threads t USING (snapshot_id)
@@ -145,7 +152,7 @@ FROM actors;
 
 -- What the threads at each place wait for. Threads that say the same share a row.
 CREATE TEMP TABLE report_thread_waits AS
-SELECT k.round_id, p.place_hash, k.remark, min(k.actor_id) AS actor_id,
+SELECT k.round_id, p.place_hash, k.remark, min(k.actor_id) AS actor_id, ranges(k.snapshot_id) AS process_ids,
   CASE count(*) WHEN 1 THEN k.name ELSE process_list(a.snapshot_id, a.pe, a.label) END AS who,
   max(k.actor_id IN (SELECT actor_id FROM report_chains)) AS in_chain
 FROM report_actors k CROSS JOIN thread_places p ON p.snapshot_id = k.snapshot_id AND p.tid = k.tid

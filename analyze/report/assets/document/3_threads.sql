@@ -33,7 +33,7 @@ SELECT depth, function, file, line, holds_gil AS has_gil,
 FROM owned_python_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
 -- @list reports.thread_groups.waits
-SELECT who, remark AS description, count(*) OVER () AS total FROM report_thread_waits
+SELECT who, process_ids, remark AS description, count(*) OVER () AS total FROM report_thread_waits
 WHERE round_id = :_round
   AND place_hash = (SELECT place_hash FROM thread_places WHERE snapshot_id = :_first AND tid = :first_tid)
 ORDER BY in_chain DESC, actor_id LIMIT 16;

@@ -14,21 +14,25 @@ ORDER BY _first;
 SELECT side, name, value, default_value, complete AS is_complete FROM counters WHERE snapshot_id = :_first
 ORDER BY side, position;
 
+-- One that the later look has too is listed once.
 -- @list reports.problems if _has_problems
 SELECT process_list(m.snapshot_id, m.pe, m.label) AS who,
   p.part, p.message, m.round_id <> :_round AS is_earlier, min(p.snapshot_id) AS _first
 FROM problems p CROSS JOIN round_members m USING (snapshot_id) CROSS JOIN rounds r USING (round_id)
 WHERE m.round_id = :_round OR NOT r.is_latest AND r.job IS (SELECT job FROM rounds WHERE round_id = :_round)
+  AND p.snapshot_id || p.message NOT IN (
+    SELECT earlier_id || message FROM problems CROSS JOIN round_members USING (snapshot_id) WHERE earlier_id)
 GROUP BY 4, p.part, p.message
 ORDER BY 4, row_number() OVER (PARTITION BY min(p.snapshot_id) ORDER BY p.part, p.message), _first;
 
 -- @list reports.processes if _wants_processes
-SELECT a.snapshot_id AS id, a.label, a.pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count,
+SELECT a.snapshot_id AS id, a.label, a.pe, CASE WHEN r.is_helper THEN r.pe END AS helped_pe, s.pid, s.host, m.node_id, a.state, a.group_id, s.wave_count,
   a.snapshot_id IN report_blamed AS is_blamed,
   a.snapshot_id IN (SELECT snapshot_id FROM report_culprits) AS is_culprit,
   a.description, s.wave_count > 0 AND :_wants_workgroups AS _has_workgroups
-FROM activities a CROSS JOIN snapshots s USING (snapshot_id) LEFT JOIN graph_members m USING (snapshot_id)
-WHERE a.round_id = :_round ORDER BY a.pe IS NULL, a.pe, a.snapshot_id;
+FROM activities a CROSS JOIN report_ranks r USING (snapshot_id) CROSS JOIN snapshots s USING (snapshot_id)
+LEFT JOIN graph_members m USING (snapshot_id)
+WHERE a.round_id = :_round ORDER BY a.pe IS NULL, r.pe, a.snapshot_id;
 
 -- The first runs of words that each group of the process polls. `neighbours` is such as `-1:0 1:7`.
 -- @list reports.processes.waits if _has_workgroups

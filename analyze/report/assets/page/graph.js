@@ -24,7 +24,7 @@ function captionOf(node, members) {
   if (node.kind === "gap") return members.length > 0 && nameProcesses(members);
   if (node.kind === "actor") return node.place && `in ${node.place}`;
   if (node.kind !== "pes") return node.kind;
-  return node.place && `${node.group_id === null ? "on the host in" : "in"} ${node.place}`;
+  return node.place && `${node.is_on_host ? "on the host in" : "in"} ${node.place}`;
 }
 
 /**
@@ -127,7 +127,7 @@ function drawGraph(report, { nodes, edges }, colorOf, choose) {
  * @param {JobReport} report
  * @returns {Graph}
  */
-function withChain({ nodes, edges, chain, processes }) {
+function withChain({ nodes, edges, chain, processes, has_gpu }) {
   const start = chain.find((actor) => actor.is_start);
   const home = processes.find((process) => process.id === start?.process_id)?.node_id;
   const firstId = Math.max(0, ...nodes.map((node) => node.id)) + 1;
@@ -151,7 +151,11 @@ function withChain({ nodes, edges, chain, processes }) {
     }));
   const classes = nodes
     .filter((node) => !node.is_helper || node.id === home)
-    .map((node) => (node.id === home ? { ...node, is_root: false } : node));
+    .map((node) => ({
+      ...node,
+      is_root: node.is_root && node.id !== home,
+      is_on_host: has_gpu && node.group_id === null,
+    }));
   return { nodes: [...inner, ...classes], edges: [...links, ...edges] };
 }
 

@@ -108,6 +108,7 @@ function dispatchMap(sets, colorOf) {
  */
 function processPanel(process, colorOf, search) {
   const dispatches = [...new Set(process.workgroups.map((set) => set.dispatch_id))];
+  const helps = process.helped_pe !== null && `, a helper of PE ${process.helped_pe}`;
   const facts = [process.pid !== null && `pid ${process.pid}`, process.host]
     .filter(Boolean)
     .join(" on ");
@@ -116,7 +117,7 @@ function processPanel(process, colorOf, search) {
     make(
       "header",
       "",
-      make("h3", "", process.label),
+      make("h3", "", process.label, helps),
       make("span", "note", facts),
       button("link", () => search(query), "Show its stacks"),
     ),
@@ -213,7 +214,9 @@ function mapCard(report, colorOf, search) {
   const isRoot = (slot) => typeof slot !== "number" && slot.is_blamed;
   const tiles = slots.map((slot) => {
     const isMissing = typeof slot === "number";
-    const number = String(isMissing ? slot : (slot.pe ?? "·"));
+    const number = String(
+      isMissing ? slot : (slot.pe ?? (slot.helped_pe === null ? "·" : `+${slot.helped_pe}`)),
+    );
     const tile = make(
       "i",
       isMissing ? "missing" : isRoot(slot) ? "root" : "",

@@ -35,8 +35,8 @@ function narrowPath(path, test) {
  * @param {Set<number>} numbers
  */
 function selectPath(path, name, numbers) {
-  if (name === "pe" || name === "pid")
-    return narrowPath(path, (process) => numbers.has(process[name] ?? NaN));
+  if (name === "pid") return narrowPath(path, ({ pid }) => numbers.has(pid ?? NaN));
+  if (name === "pe") return narrowPath(path, (p) => numbers.has(p.pe ?? p.helped_pe ?? NaN));
   return numbers.has((name === "group" ? path.group?.id : path.threads?.id) ?? NaN) ? [path] : [];
 }
 

@@ -54,9 +54,7 @@ function endPanel(path, lines, colorOf) {
       make("span", "note", facts.join(" · ")),
     ),
     ...(group ? waitLines(processes, group.id) : []),
-    ...(threads?.waits ?? []).map((wait) => make("p", "wait", `${wait.who}: ${wait.description}`)),
-    Number(threads?.waits[0]?.total) > Number(threads?.waits.length) &&
-      make("p", "note", `${threads?.waits[0].total} different waits in all.`),
+    ...(threads ? threadWaitLines(threads, processes) : []),
     end?.end_reason && make("p", "note", `The stack ends early: ${end.end_reason}`),
     end?.hint && make("p", "", end.hint),
   );
@@ -204,7 +202,8 @@ function treeStyle(found, terms, colorOf) {
   const showsAllForks = found.length <= TREE.forkLimit;
   const groups = found.filter((path) => path.group).slice(0, TREE.openLimit);
   const culprits = found.filter(isCulprit).slice(0, TREE.openLimit);
-  const hosts = groups.length ? [] : found.slice(0, found.length > TREE.openLimit ? 1 : undefined);
+  const own = found.length === 1 ? found : found.filter((path) => !path.threads?.is_background);
+  const hosts = groups.length ? [] : own.slice(0, own.length > TREE.openLimit ? 1 : undefined);
   const opened = new Set([...culprits, ...groups, ...hosts]);
   /** @param {Branch} branch */
   const startsOpen = ({ steps, paths }) => {

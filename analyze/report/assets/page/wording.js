@@ -24,7 +24,8 @@ function counted(count, noun) {
 function nameProcesses(processes) {
   if (processes.length === 1) return processes[0].label;
   const pes = processes.flatMap((process) => process.pe ?? []).sort((a, b) => a - b);
-  if (pes.length < processes.length) return counted(processes.length, "process");
+  const others = processes.length - pes.length;
+  if (!pes.length) return counted(others, "process");
   /** @type {[number, number][]} */
   const spans = [];
   for (const pe of pes) {
@@ -35,7 +36,9 @@ function nameProcesses(processes) {
   const shown = spans
     .slice(0, 6)
     .map(([first, last]) => (first < last ? `${first}-${last}` : first));
-  return `PEs ${shown.join(",")}${spans.length > shown.length ? `,… (${pes.length} in all)` : ""}`;
+  const cut = spans.length > shown.length ? `,… (${pes.length} in all)` : "";
+  const rest = others ? ` and ${counted(others, "other process")}` : "";
+  return `PE${pes.length > 1 ? "s" : ""} ${shown.join(",")}${cut}${rest}`;
 }
 
 /** @param {WaveGroup} group */

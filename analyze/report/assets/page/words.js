@@ -75,6 +75,23 @@ function waitLines(processes, group) {
   return lines;
 }
 
+/**
+ * What the threads of PROCESSES wait for.
+ * @param {ThreadGroup} threads
+ * @param {Process[]} processes
+ */
+function threadWaitLines({ waits }, processes) {
+  const lines = waits.flatMap(({ who, process_ids, description }) => {
+    const ids = new Set(parseRanges(process_ids));
+    const owners = processes.filter((process) => ids.has(process.id));
+    const name = owners.length < ids.size && owners.length > 0 ? nameProcesses(owners) : who;
+    return owners.length ? make("div", "wait", `${name}: ${description}`) : [];
+  });
+  const isSample = waits.length > 0 && waits[0].total > waits.length;
+  if (isSample) lines.push(make("div", "note", "Choose a PE on the map to see its own wait."));
+  return lines;
+}
+
 /** @param {Excerpt | null | undefined} source */
 function sourceExcerpt(source) {
   if (!source?.lines.length) return null;
