@@ -221,7 +221,7 @@ class Contents(ReportTestCase):
         text = report(self.database(self.dumps("absent-pe"), changes))
         self.assertIn("  Python:\n    #0  step at train.py:10\n  Backtrace", text)
         self.assertIn("  Python, holding the GIL:\n    #0  step at train.py:11\n", text)
-        self.assertCountEqual(re.findall(r"Host group \d \((\d)", text), ["3", "1", "4"])
+        self.assertCountEqual(re.findall(r"Host group \d \((\d)", text), ["3", "1"])
 
     def test_py_spy_is_suggested_once(self):
         dumps = self.dumps("absent-pe")

@@ -141,7 +141,9 @@ FROM (
     LEFT JOIN report_starts s ON s.snapshot_id = a.snapshot_id
     LEFT JOIN (SELECT snapshot_id, tid, min(rank) AS rank FROM report_culprits GROUP BY 1, 2) c
       ON c.snapshot_id = t.snapshot_id AND c.tid = t.tid
-    GROUP BY a.round_id, p.place_hash, t.signal, t.stopped, t.kernel_wait));
+    GROUP BY a.round_id, p.place_hash, t.signal, t.stopped, t.kernel_wait, (
+      SELECT group_concat(printf('%s:%d', file, line)) FROM owned_python_frames y
+      WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid AND y.owner IS NULL)));
 
 -- What an actor's description adds to its place, such as `waiting for the mutex a.`; NULL if nothing.
 CREATE TEMP VIEW report_actors AS
