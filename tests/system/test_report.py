@@ -123,7 +123,7 @@ class Contents(ReportTestCase):
         text = report(self.chained_database())
         start = text[: text.index("=== Who")]
         self.assertEqual(re.findall(r"(?m)^--- (.*) \(\d", start), ["Host group 1", "Group 5"])
-        self.assertIn("  PE 2 -> thread 7  (host flag)\n", text)
+        self.assertIn("  Group 5 of PE 2 -> thread 7  (host flag)\n", text)
 
     def test_most_pes_are_not_uncommon(self):
         text = report(self.dumps("absent-pe"))

@@ -145,9 +145,14 @@ FROM (
       SELECT group_concat(printf('%s:%d', file, line)) FROM owned_python_frames y
       WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid AND y.owner IS NULL)));
 
--- What an actor's description adds to its place, such as `waiting for the mutex a.`; NULL if nothing.
+-- `name` tells an actor from the others of its rank. `remark` is what its description adds to its place,
+-- such as `waiting for the mutex a.`; NULL if nothing.
 CREATE TEMP VIEW report_actors AS
-SELECT *, rtrim(label, ',') AS name, nullif(CASE WHEN instr(description, ' in ' || place)
+SELECT *, CASE kind WHEN 'waves' THEN printf('Group %d of ', group_id)
+    WHEN 'packet' THEN printf('the queued %s of ',
+      (SELECT coalesce(kernel, type || ' packet') FROM dispatches d WHERE d.dispatch_id = actors.dispatch_id))
+    ELSE '' END || rtrim(label, ',') AS name,
+  nullif(CASE WHEN instr(description, ' in ' || place)
     THEN ltrim(substr(description, instr(description, ' in ' || place) + length(place) + 4), ',. ')
     ELSE description END, '') AS remark
 FROM actors;

@@ -41,6 +41,7 @@ function drawNode(node, members, detours, colorOf, choose) {
     groups.map((group) => [group, 1]),
     colorOf,
   );
+  const itself = members.length > 1 ? "each other" : "itself";
   const parts = [
     make(
       "b",
@@ -51,7 +52,7 @@ function drawNode(node, members, detours, colorOf, choose) {
     ),
     make("small", "", captionOf(node, members)),
     ...detours.map(({ waiter, awaited, awaited_label, reason }) =>
-      make("small", "detour", `→ ${waiter === awaited ? "each other" : awaited_label}: ${reason}`),
+      make("small", "detour", `→ ${waiter === awaited ? itself : awaited_label}: ${reason}`),
     ),
   ];
   const classes = `node ${node.kind.replace(/ /g, "-")}${node.is_root ? " root" : ""}`;
