@@ -121,11 +121,21 @@ void schema_drop_temporaries(struct db *db)
 	db_exec(db, "%s", drops);
 }
 
+static int end_file(void *context, int count, char **values, char **names)
+{
+	(void)context, (void)count, (void)values, (void)names;
+	return true;
+}
+
 static void run_file(struct db *db, const struct embedded_file *file)
 {
 	if (db->failure)
 		return;
-	db_exec(db, "%s", file->text);
+
+	int status = sqlite3_exec(db->handle, file->text, end_file, NULL, NULL);
+
+	if (status != SQLITE_OK && status != SQLITE_ABORT)
+		db_fail(db);
 	schema_drop_temporaries(db);
 	db->failure = error_wrap(db->failure, "%s", file->path);
 }

@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM compared);
+
 -- Compares the readings of each snapshot with those of the one before it.
 INSERT OR IGNORE INTO movements
 SELECT snapshot_id, subject, count(change) > 0, min(change) FROM (

@@ -48,6 +48,8 @@ CREATE TABLE absent (
 ) WITHOUT ROWID;
 CREATE INDEX absent_by_snapshot ON absent (snapshot_id);
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM collective_calls);
+
 CREATE TEMP TABLE calls AS
 SELECT a.round_id, a.pe, a.snapshot_id, a.group_id, a.state, c.*,
   CASE a.kind WHEN 'thread' THEN 'host' ELSE 'gpu' END AS side

@@ -12,6 +12,20 @@ CREATE TABLE mismatches (
   evidence    TEXT NOT NULL     -- what the first PE in each is doing
 );
 
+-- The PEs that are in the wrong call: those of the smaller side that the larger lacks, or of both if
+-- neither is smaller.
+CREATE VIEW mismatched_pes AS SELECT
+  m.round_id,   -- the round
+  m.difference, -- as in `mismatches`
+  x.pe          -- the PE
+FROM mismatches m JOIN collectives most ON most.collective_id = m.most_id
+JOIN collectives few ON few.collective_id = m.few_id
+CROSS JOIN absent x ON x.collective_id = m.most_id
+  OR x.collective_id = m.few_id AND few.pe_count = most.pe_count
+CROSS JOIN present p ON p.pe = x.pe AND p.collective_id = m.most_id + m.few_id - x.collective_id;
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM absent JOIN present USING (snapshot_id));
+
 -- A host call holds up no kernel that is already running, and a kernel surely holds up only a host that
 -- waits for it. A barrier that no frame names may be the last step of the very same reduction.
 CREATE TEMP TABLE held_up AS
@@ -48,15 +62,3 @@ SELECT most.round_id, most.collective_id, few.collective_id,
    WHERE k.snapshot_id IN (f.snapshot_id, other_snapshot_id) AND k.collective_id IN (f.collective_id, f.other_id))
 FROM found f JOIN collectives most USING (collective_id) JOIN collectives few ON few.collective_id = f.other_id
 WHERE is_sure OR is_in_cycle OR most.side <> few.side;
-
--- The PEs that are in the wrong call: those of the smaller side that the larger lacks, or of both if
--- neither is smaller.
-CREATE VIEW mismatched_pes AS SELECT
-  m.round_id,   -- the round
-  m.difference, -- as in `mismatches`
-  x.pe          -- the PE
-FROM mismatches m JOIN collectives most ON most.collective_id = m.most_id
-JOIN collectives few ON few.collective_id = m.few_id
-CROSS JOIN absent x ON x.collective_id = m.most_id
-  OR x.collective_id = m.few_id AND few.pe_count = most.pe_count
-CROSS JOIN present p ON p.pe = x.pe AND p.collective_id = m.most_id + m.few_id - x.collective_id;

@@ -12,9 +12,6 @@ CREATE TABLE readings (
 CREATE TABLE compared (
   snapshot_id INTEGER PRIMARY KEY -- the snapshot
 );
-INSERT INTO compared
-SELECT snapshot_id FROM round_members WHERE earlier_id IS NOT NULL
-UNION SELECT earlier_id FROM round_members WHERE earlier_id IS NOT NULL;
 
 -- What changed between two snapshots of a process, and what did not.
 CREATE TABLE movements (
@@ -24,6 +21,12 @@ CREATE TABLE movements (
   detail      TEXT,             -- one of the changes; NULL if there was none
   PRIMARY KEY (snapshot_id, subject)
 ) WITHOUT ROWID;
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM round_members WHERE earlier_id);
+
+INSERT INTO compared
+SELECT snapshot_id FROM round_members WHERE earlier_id IS NOT NULL
+UNION SELECT earlier_id FROM round_members WHERE earlier_id IS NOT NULL;
 
 -- A wave stays in its group while replay can tell that it waits. It wanders from group to group if replay
 -- has doubts, or its loop has a barrier. Such waves are counted by their library call or kernel instead.

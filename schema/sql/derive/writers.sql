@@ -10,6 +10,40 @@ CREATE TABLE open_waits (
   wait_set_id INTEGER NOT NULL  -- the words that the first of them polls
 );
 CREATE INDEX open_waits_by_snapshot ON open_waits (snapshot_id, group_id);
+
+-- Waits on an array with a slot for each rank, and the ranks whose slots are not set.
+CREATE TABLE unset_slots (
+  actor_id INTEGER NOT NULL, -- the waves
+  pe       INTEGER NOT NULL, -- the rank whose slot they poll
+  PRIMARY KEY (actor_id, pe)
+) WITHOUT ROWID;
+
+-- The PEs that have no waves, in rounds where others have open waits and no library names a culprit.
+CREATE TABLE idle_peers (
+  snapshot_id INTEGER PRIMARY KEY, -- the process
+  round_id    INTEGER NOT NULL, -- the round
+  pe          INTEGER NOT NULL, -- the PE
+  reading     TEXT NOT NULL -- `awaited` if the waves wait for it; `passed` if it has more likely done its part;
+                            -- `unclear` if it may as well be late
+);
+
+-- Polled words that another part of the same process would set, were it able to go on.
+CREATE TABLE held_writers (
+  actor_id    INTEGER NOT NULL, -- the waves that poll
+  snapshot_id INTEGER NOT NULL, -- their process
+  group_id    INTEGER NOT NULL, -- their group
+  dispatch_id INTEGER,          -- their launch; NULL if unknown
+  relation    TEXT NOT NULL,    -- as in `local_writers`: `masked lanes`, `queued kernel` or `other wave`
+  writer_dispatch_id INTEGER,   -- the writer's launch; NULL as `dispatch_id`
+  writer_group_id INTEGER,      -- the writer's group; NULL for a queued kernel
+  waiting_lanes TEXT NOT NULL,  -- the lanes that poll, such as `1,3`
+  writer_lanes  TEXT,           -- the lanes that would store; NULL if none is known
+  source_line TEXT,             -- of the store, such as `list.hip:40`; NULL if unknown
+  certainty   TEXT NOT NULL     -- `shown` if the stored value is known to end the wait; else `suspected`
+);
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE state = 'waiting');
+
 INSERT INTO open_waits
 SELECT actor_id, p.round_id, p.pe, snapshot_id, group_id, wait_set_id
 FROM places p CROSS JOIN actors a USING (snapshot_id, group_id)
@@ -18,13 +52,6 @@ WHERE a.state = 'waiting' AND wait_set_id IS NOT NULL
   AND group_id NOT IN (SELECT group_id FROM group_calls WHERE operation IN ('put', 'put_signal', 'get', 'quiet', 'fence'))
   AND actor_id NOT IN (SELECT actor_id FROM awaits UNION ALL SELECT actor_id FROM collective_calls)
   AND (p.round_id, p.pe) NOT IN (SELECT round_id, receiver FROM undelivered);
-
--- Waits on an array with a slot for each rank, and the ranks whose slots are not set.
-CREATE TABLE unset_slots (
-  actor_id INTEGER NOT NULL, -- the waves
-  pe       INTEGER NOT NULL, -- the rank whose slot they poll
-  PRIMARY KEY (actor_id, pe)
-) WITHOUT ROWID;
 
 -- In such an array lane k polls slot k, for k below the number of ranks. Either several lanes show that
 -- pattern, or the slots beside a lone one have been set, and end where the array would.
@@ -47,15 +74,6 @@ WHERE words > 1 OR (
     FROM neighbours n WHERE n.wait_set_id = a.wait_set_id AND n.run = a.run
       AND a.lane + distance NOT IN (a.pe, a.pe_count) AND a.lane + distance <= a.pe_count
       AND (a.lane = 0 OR a.lane + distance >= 0)));
-
--- The PEs that have no waves, in rounds where others have open waits and no library names a culprit.
-CREATE TABLE idle_peers (
-  snapshot_id INTEGER PRIMARY KEY, -- the process
-  round_id    INTEGER NOT NULL, -- the round
-  pe          INTEGER NOT NULL, -- the PE
-  reading     TEXT NOT NULL -- `awaited` if the waves wait for it; `passed` if it has more likely done its part;
-                            -- `unclear` if it may as well be late
-);
 
 CREATE TEMP TABLE candidates AS
 SELECT a.snapshot_id, a.round_id, a.pe,
@@ -84,21 +102,6 @@ INSERT INTO idle_peers
 SELECT snapshot_id, round_id, pe,
   CASE WHEN any_held_up OR are_few THEN 'awaited' WHEN any_will_wake THEN 'unclear' ELSE 'passed' END
 FROM candidates JOIN counts USING (round_id) WHERE is_held_up OR NOT any_held_up;
-
--- Polled words that another part of the same process would set, were it able to go on.
-CREATE TABLE held_writers (
-  actor_id    INTEGER NOT NULL, -- the waves that poll
-  snapshot_id INTEGER NOT NULL, -- their process
-  group_id    INTEGER NOT NULL, -- their group
-  dispatch_id INTEGER,          -- their launch; NULL if unknown
-  relation    TEXT NOT NULL,    -- as in `local_writers`: `masked lanes`, `queued kernel` or `other wave`
-  writer_dispatch_id INTEGER,   -- the writer's launch; NULL as `dispatch_id`
-  writer_group_id INTEGER,      -- the writer's group; NULL for a queued kernel
-  waiting_lanes TEXT NOT NULL,  -- the lanes that poll, such as `1,3`
-  writer_lanes  TEXT,           -- the lanes that would store; NULL if none is known
-  source_line TEXT,             -- of the store, such as `list.hip:40`; NULL if unknown
-  certainty   TEXT NOT NULL     -- `shown` if the stored value is known to end the wait; else `suspected`
-);
 
 -- A store of an unknown value may as well be a reset, so it counts only if no peer is awaited. An atomic
 -- that compares is itself a poll.

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('absent_pe', 600, 'job',
   'Find why it did not reach the call. Every member must make it, even one with nothing to send.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM absent);
+
 -- Waves that wait for an unnamed word in unnamed code may be in this very collective.
 CREATE TEMP TABLE found AS
 SELECT x.*, w.group_id, r.fault_key, r.story, r.is_blamed, s.host

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES ('collective_mismatch', 410, 'job', 'wait_cycle',
   'Make every PE call the same collectives in the same order.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM mismatches);
+
 INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
 SELECT 'collective_mismatch', snapshot_id, group_id, certainty, fault_key, message, evidence
 FROM mismatches WHERE difference = 'operation';

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('concurrent_kernels', 390, 'job',
   'Collectives of one communicator must not overlap. Put them on one stream, or order the streams with an event.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM queues WHERE wave_count GROUP BY snapshot_id HAVING count(*) > 1);
+
 CREATE TEMP TABLE waiting_kernels AS
 SELECT d.*, a.round_id, q.gpu_id, min(c.group_id) AS group_id
 FROM activities a CROSS JOIN places p USING (snapshot_id)

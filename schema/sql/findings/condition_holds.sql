@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('condition_holds', 770, 'wait',
   'If the wave stays there, check the scope of the store and its fences: stopping the GPU may have flushed it.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE running);
+
 WITH satisfied AS (
   SELECT snapshot_id, group_id, min(k.wait_set_id) AS wait_set_id
   FROM places p CROSS JOIN wave_classes k USING (snapshot_id, group_id)

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('fatal_signal', 110, 'fault', 'verdict',
   'Start from the signalled thread''s backtrace.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM snapshots WHERE signal);
+
 WITH fatal(signal, name) AS (
   VALUES (4, 'SIGILL'), (5, 'SIGTRAP'), (6, 'SIGABRT'), (7, 'SIGBUS'), (8, 'SIGFPE'), (11, 'SIGSEGV'), (31, 'SIGSYS')),
 found AS (

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('gpu_fault', 100, 'fault', 'verdict',
   'Read the wave''s registers and code. A memory fault is reported a few instructions late.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE state = 'stopped');
+
 WITH found AS (
   SELECT p.*, w.wave_id, w.workgroup_id, w.pc
   FROM places p CROSS JOIN snapshot_groups sg USING (snapshot_id, group_id)

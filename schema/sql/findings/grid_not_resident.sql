@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('grid_not_resident', 700, 'wait',
   'If workgroups wait for each other, launch no more than fit at once.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM dispatches WHERE resident_workgroups >= residency_limit);
+
 -- Workgroups that are not resident may also have finished, so only a full GPU counts. Waves that wait
 -- in a collective, at a lock or for the network have another reason to, as do those with a late peer.
 WITH found AS (

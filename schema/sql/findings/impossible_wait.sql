@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES
   ('impossible_wait', 200, 'wait', 'absent_pe lost_signal',
    'The awaited value does not fit in the bits that are compared. Look for a counter that is wider than its field.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM wait_runs WHERE is_impossible);
+
 WITH found AS (
   SELECT p.snapshot_id, p.group_id, w.name, w.address, w.condition, w.holds
   FROM places p CROSS JOIN wait_words w USING (wait_set_id)

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('leaked_lock', 220, 'wait',
   'Look for a path that returns while it holds the lock, or for lanes of one wave that compete for it.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM notable_waits WHERE awaits_lock);
+
 WITH locks AS (
   SELECT n.snapshot_id, wait_set_id, run, r.value, r.is_signed, min(n.group_id) AS group_id,
     sum(n.wave_count) AS waves,

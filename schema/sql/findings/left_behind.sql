@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('l
   'Look for a reset that can run after a peer''s signal, for two waiters that take one signal, '
   || 'and for a count that differs from the senders''.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM idle_peers);
+
 WITH peers AS (SELECT round_id, pe_list(pe) AS pes FROM idle_peers WHERE reading = 'passed' GROUP BY round_id),
 found AS (
   SELECT o.*, min(actor_id), peers.pes, (SELECT pe_list(pe) FROM unset_slots s WHERE s.actor_id = o.actor_id) AS unset,

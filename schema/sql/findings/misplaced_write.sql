@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('misplaced_write', 720, 'wait',
   'Compare the index that the sender computes with the waiter''s.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM neighbours WHERE value <> 0);
+
 -- Among flags that several senders set, many neighbours hold the awaited value. A lone one stands out,
 -- unless a sender may still be on its way, or the wait is for an array of flags.
 WITH found AS (

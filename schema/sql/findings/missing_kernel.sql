@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, is_last_resort, su
   ('missing_kernel', 730, 'job', 1, 1, 'wait_cycle',
    'If it has finished, compare the count that it passed with the others''. If not, find what keeps it from the launch.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM idle_peers);
+
 -- The peer may have gone on to a later call on the host, and so be in a cycle with the waiters.
 WITH found AS (
   SELECT i.*, coalesce(r.story, a.label || ' ' || a.description) AS story, a.fault_key

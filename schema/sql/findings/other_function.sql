@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, is_last_resort, supersedes, advice) VALUES
   ('other_function', 740, 'job', 1, 1, 'wait_cycle', 'Make every PE launch the same operations in the same order.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits GROUP BY round_id HAVING min(pe) <> max(pe));
+
 CREATE TEMP TABLE positions AS
 SELECT a.*, g.kernel, g.routine FROM activities a JOIN group_places g USING (group_id)
 WHERE a.pe IS NOT NULL AND a.waves_id IN (SELECT actor_id FROM open_waits)

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, is_last_resort, advice) VALUES ('st
   'Compare those lanes with the others: the address that each computes, and whether its data can look like the marker '
   || 'for "not yet".');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits JOIN activities USING (snapshot_id) WHERE is_still);
+
 CREATE TEMP TABLE waits AS
 SELECT o.* FROM open_waits o JOIN activities a USING (snapshot_id) JOIN actors w USING (actor_id)
 WHERE a.is_still AND a.host_state IS 'waiting' AND coalesce(w.role, 'root') = 'root'

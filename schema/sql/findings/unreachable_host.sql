@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('unreachable_host', 460, 'network', 1,
   'Check that host''s NIC, its routes, and the set-up of traffic between hosts.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM undelivered);
+
 WITH crossings AS (
   SELECT u.*, s.host AS from_host, r.host AS to_host FROM undelivered u
   LEFT JOIN job_pes js ON js.round_id = u.round_id AND js.pe = u.sender

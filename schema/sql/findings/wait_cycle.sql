@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('wait_cycle', 750, 'job',
   'Each waits before it does what the next one needs. Change that order in one of them.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM cycles UNION ALL SELECT 1 FROM open_waits);
+
 WITH found AS (
   SELECT c.*, min(c.root_id), count(DISTINCT c.root_id) AS count, count(DISTINCT a.pe) AS pe_count,
     pe_list(a.pe) AS pes

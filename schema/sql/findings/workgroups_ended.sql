@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, is_last_resort, advice) VALUES ('workgroups_ended', 790, 'wait', 1,
   'If the workgroups signal each other, look for one that returns early, and compare the awaited count with the grid.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits JOIN activities USING (snapshot_id) WHERE is_still);
+
 -- Workgroups start in order, so the others have ended if the last is resident, or if the GPU has room.
 WITH found AS (
   SELECT o.*, min(actor_id), d.kernel, d.grid_workgroups, d.grid_workgroups - d.resident_workgroups AS ended

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES ('writer_queued', 240, 'wait', 'wait_cycle',
   'Kernels that wait for each other must run at once. Streams may share a hardware queue, and one kernel may fill the GPU.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM held_writers);
+
 -- In another queue, the writer may be about to start.
 WITH found AS (
   SELECT h.*, own.kernel AS waiter, queued.kernel AS writer, queued.queue_id, queued.packet_id,

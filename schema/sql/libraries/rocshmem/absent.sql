@@ -1,6 +1,24 @@
 -- Reads rocSHMEM's sync slots, to tell a member that has not come from one that has left or whose signal
 -- was lost.
 
+-- rocSHMEM barriers whose root is outside while members wait for their release.
+CREATE TABLE rootless_barriers (
+  collective_id INTEGER PRIMARY KEY, -- the barrier
+  name          TEXT NOT NULL,    -- its sync array
+  is_released   INTEGER NOT NULL  -- 1 if the root holds no arrival, so it has left rather than not come
+);
+
+-- Signals inside rocSHMEM's collectives that were sent and have not arrived.
+CREATE TABLE lost_signals (
+  collective_id INTEGER NOT NULL, -- the collective
+  sender        INTEGER NOT NULL, -- the PE that is past its write
+  receiver      INTEGER NOT NULL, -- the PE that waits for it
+  name          TEXT NOT NULL,    -- the sync array
+  slot          INTEGER NOT NULL  -- the slot that is not set
+);
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM rocshmem_calls);
+
 -- The slots that PEs poll inside each collective. An alltoall's array may serve either protocol, so
 -- without frames its `protocol` is NULL.
 CREATE TEMP TABLE slot_waits AS
@@ -55,13 +73,6 @@ FROM ours CROSS JOIN members m USING (collective_id) JOIN collectives c USING (c
 LEFT JOIN awaited_signals s ON s.collective_id = m.collective_id AND s.sender = m.pe AND s.receiver = (
   SELECT min(receiver) FROM awaited_signals k WHERE k.collective_id = m.collective_id AND k.sender = m.pe)
 WHERE m.is_outside;
-
--- rocSHMEM barriers whose root is outside while members wait for their release.
-CREATE TABLE rootless_barriers (
-  collective_id INTEGER PRIMARY KEY, -- the barrier
-  name          TEXT NOT NULL,    -- its sync array
-  is_released   INTEGER NOT NULL  -- 1 if the root holds no arrival, so it has left rather than not come
-);
 INSERT OR IGNORE INTO rootless_barriers
 SELECT o.collective_id, y.name,
   NOT EXISTS (SELECT 1 FROM sync_slots s WHERE s.snapshot_id = y.snapshot_id AND s.array_id = y.array_id)
@@ -104,15 +115,6 @@ WHERE coalesce(lead, 0) <= 0
   AND (receiver IS NOT NULL OR is_seen AND coalesce(o.member > l.member, 1) AND collective_id NOT IN (
     SELECT collective_id FROM scanning_roots
     UNION ALL SELECT collective_id FROM slot_waits WHERE slot > 0 AND team_id = -1));
-
--- Signals inside rocSHMEM's collectives that were sent and have not arrived.
-CREATE TABLE lost_signals (
-  collective_id INTEGER NOT NULL, -- the collective
-  sender        INTEGER NOT NULL, -- the PE that is past its write
-  receiver      INTEGER NOT NULL, -- the PE that waits for it
-  name          TEXT NOT NULL,    -- the sync array
-  slot          INTEGER NOT NULL  -- the slot that is not set
-);
 -- A PE sends its signal before it polls, or leaves. IPC lets the sender's dump show the root's slots
 -- too: a signal that is there came after the root's snapshot.
 INSERT INTO lost_signals

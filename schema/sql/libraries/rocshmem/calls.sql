@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM frame_names WHERE scope GLOB 'rocshmem*' OR base_name GLOB 'rocshmem_*');
+
 -- The frames that may be rocSHMEM's. `api` is its C++ API, or a helper that stands for it in a build
 -- without debug info. A `global` function is a C wrapper or the user's own.
 CREATE TEMP TABLE library_frames AS
@@ -11,8 +13,7 @@ SELECT *, CASE
     WHEN base_name GLOB 'direct_ctx_*' THEN substr(base_name, 12)
     ELSE base_name END || '_' AS words
 FROM named_frames
-WHERE EXISTS (SELECT 1 FROM frame_names WHERE scope GLOB 'rocshmem*' OR base_name GLOB 'rocshmem_*')
-  AND CASE WHEN is_kernel THEN scope = 'rocshmem' AND base_name GLOB 'rocshmem_*_kernel'
+WHERE CASE WHEN is_kernel THEN scope = 'rocshmem' AND base_name GLOB 'rocshmem_*_kernel'
   ELSE scope = 'rocshmem' OR scope GLOB 'rocshmem::*' OR scope = '' AND base_name GLOB 'rocshmem_*' END;
 
 -- What each distinct name means, once its modifiers are dropped word by word.

@@ -15,6 +15,55 @@ CREATE TABLE sync_waits (
 );
 CREATE INDEX sync_waits_by_snapshot ON sync_waits (snapshot_id, group_id);
 
+-- The waves that are inside a rocSHMEM collective.
+CREATE TABLE rocshmem_calls (
+  actor_id    INTEGER PRIMARY KEY, -- the waves
+  snapshot_id INTEGER NOT NULL, -- their process
+  group_id    INTEGER NOT NULL, -- their group
+  operation   TEXT,    -- as in `group_calls`, with `sync` read as `barrier`; NULL if unknown
+  team_id     INTEGER, -- as in `sync_waits`; NULL if unknown
+  call        TEXT,    -- as in `group_calls`, so it may be NULL
+  scope       TEXT,    -- as `call`
+  algorithm   TEXT,    -- as `call`
+  array_name  TEXT,    -- the sync array that they poll; NULL if none
+  alltoall_sequence INTEGER -- as in `teams`, so it may be NULL
+);
+CREATE INDEX rocshmem_calls_by_snapshot ON rocshmem_calls (snapshot_id, operation);
+
+-- The parameters of the API frames of each group that is inside a collective or a `_wg` or `_wave` call.
+CREATE TABLE call_parameters (
+  group_id INTEGER NOT NULL, -- the group
+  level    INTEGER NOT NULL, -- the frame
+  position INTEGER NOT NULL, -- the parameter
+  function TEXT NOT NULL,    -- the frame's `base_name`
+  name     TEXT NOT NULL,    -- as in `stack_parameters`
+  kind     TEXT NOT NULL,    -- as in `stack_parameters`
+  scope    TEXT,             -- as in `group_calls`, so it may be NULL
+  PRIMARY KEY (group_id, level, position)
+) WITHOUT ROWID;
+
+-- The classes of waves that wait side by side in a workgroup, in processes that are inside a `_wg` call.
+CREATE VIEW siblings AS SELECT
+  s.shape_id,           -- the workgroups
+  s.snapshot_id,        -- their process
+  s.workgroup_count,    -- as in `shapes`
+  s.first_workgroup_id, -- as in `shapes`
+  c.class_id,           -- the waves
+  c.group_id,           -- their group
+  c.state,              -- `waiting` or `barrier`
+  c.argument_set_id,    -- as in `wave_classes`
+  c.shared_set_id,      -- as in `wave_classes`
+  m.wave_mask,          -- as in `shape_members`
+  m.wave_count,         -- as in `shape_members`
+  k.scope               -- as in `group_calls`
+FROM shapes s CROSS JOIN shape_members m USING (shape_id)
+CROSS JOIN wave_classes c ON c.class_id = m.class_id LEFT JOIN group_calls k ON k.group_id = c.group_id
+WHERE EXISTS (SELECT 1 FROM group_calls WHERE scope = 'wg')
+  AND s.class_count > 1 AND c.state IN ('waiting', 'barrier')
+  AND s.snapshot_id IN (SELECT snapshot_id FROM places JOIN group_calls USING (group_id) WHERE scope = 'wg');
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM runtimes UNION ALL SELECT 1 FROM group_calls);
+
 INSERT INTO sync_waits
 SELECT n.snapshot_id, n.group_id, r.offset / y.slot_size, r.word_count, r.stride / y.slot_size, r.awaited,
   r.lanes, y.array_id, y.kind, y.team_id, y.name, y.readable
@@ -39,21 +88,6 @@ FROM barriers b JOIN rounds USING (round_id) JOIN flags root ON root.round_id = 
 JOIN flags f ON f.round_id = b.round_id
 WHERE (root.offset - b.start) / 8 BETWEEN 1 AND pe_count - 1
   AND (root.offset - b.start) / 8 NOT IN (SELECT pe FROM flags k WHERE k.round_id = b.round_id);
-
--- The waves that are inside a rocSHMEM collective.
-CREATE TABLE rocshmem_calls (
-  actor_id    INTEGER PRIMARY KEY, -- the waves
-  snapshot_id INTEGER NOT NULL, -- their process
-  group_id    INTEGER NOT NULL, -- their group
-  operation   TEXT,    -- as in `group_calls`, with `sync` read as `barrier`; NULL if unknown
-  team_id     INTEGER, -- as in `sync_waits`; NULL if unknown
-  call        TEXT,    -- as in `group_calls`, so it may be NULL
-  scope       TEXT,    -- as `call`
-  algorithm   TEXT,    -- as `call`
-  array_name  TEXT,    -- the sync array that they poll; NULL if none
-  alltoall_sequence INTEGER -- as in `teams`, so it may be NULL
-);
-CREATE INDEX rocshmem_calls_by_snapshot ON rocshmem_calls (snapshot_id, operation);
 
 INSERT INTO rocshmem_calls
 SELECT a.actor_id, a.snapshot_id, a.group_id,
@@ -120,41 +154,9 @@ FROM (SELECT DISTINCT n.snapshot_id, n.group_id, w.region
 CROSS JOIN actors a USING (snapshot_id, group_id)
 CROSS JOIN regions r ON r.snapshot_id = n.snapshot_id AND r.name = n.region
 WHERE a.pe <> r.owner_pe;
-
--- The parameters of the API frames of each group that is inside a collective or a `_wg` or `_wave` call.
-CREATE TABLE call_parameters (
-  group_id INTEGER NOT NULL, -- the group
-  level    INTEGER NOT NULL, -- the frame
-  position INTEGER NOT NULL, -- the parameter
-  function TEXT NOT NULL,    -- the frame's `base_name`
-  name     TEXT NOT NULL,    -- as in `stack_parameters`
-  kind     TEXT NOT NULL,    -- as in `stack_parameters`
-  scope    TEXT,             -- as in `group_calls`, so it may be NULL
-  PRIMARY KEY (group_id, level, position)
-) WITHOUT ROWID;
 INSERT INTO call_parameters
 SELECT k.group_id, p.level, p.position, f.base_name, p.name, p.kind, k.scope
 FROM group_calls k JOIN groups g USING (group_id)
 JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level >= k.level AND f.base_name GLOB 'rocshmem_*'
 JOIN stack_parameters p ON p.stack_id = f.stack_id AND p.level = f.level
 WHERE (k.scope IN ('wg', 'wave') OR k.is_collective) AND p.name IS NOT NULL;
-
--- The classes of waves that wait side by side in a workgroup, in processes that are inside a `_wg` call.
-CREATE VIEW siblings AS SELECT
-  s.shape_id,           -- the workgroups
-  s.snapshot_id,        -- their process
-  s.workgroup_count,    -- as in `shapes`
-  s.first_workgroup_id, -- as in `shapes`
-  c.class_id,           -- the waves
-  c.group_id,           -- their group
-  c.state,              -- `waiting` or `barrier`
-  c.argument_set_id,    -- as in `wave_classes`
-  c.shared_set_id,      -- as in `wave_classes`
-  m.wave_mask,          -- as in `shape_members`
-  m.wave_count,         -- as in `shape_members`
-  k.scope               -- as in `group_calls`
-FROM shapes s CROSS JOIN shape_members m USING (shape_id)
-CROSS JOIN wave_classes c ON c.class_id = m.class_id LEFT JOIN group_calls k ON k.group_id = c.group_id
-WHERE EXISTS (SELECT 1 FROM group_calls WHERE scope = 'wg')
-  AND s.class_count > 1 AND c.state IN ('waiting', 'barrier')
-  AND s.snapshot_id IN (SELECT snapshot_id FROM places JOIN group_calls USING (group_id) WHERE scope = 'wg');

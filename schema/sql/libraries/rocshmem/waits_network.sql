@@ -10,6 +10,9 @@ CREATE TABLE troubled_pairs (
   fault_key   TEXT NOT NULL, -- the NIC and its error
   evidence    TEXT NOT NULL  -- the pair's state, in sentences
 );
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM queue_pairs UNION ALL SELECT 1 FROM ro_commands);
+
 INSERT INTO troubled_pairs
 SELECT snapshot_id, pair_id, round_id, pe, peer,
   CASE WHEN failed THEN 'failed' WHEN doorbell <> posted AND doorbell = completed THEN 'not rung'

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('collective_argument_mismatch', 620, 'job',
   'The count, the root and the heap offsets must be the same on every PE.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM call_parameters);
+
 -- Pointers are compared as heap offsets, since each PE maps its heap at its own address. PEs that have
 -- made unequal numbers of alltoall calls are not in the same one.
 WITH passed AS (

@@ -4,6 +4,8 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES
   ('concurrent_callers', 210, 'usage', 'lost_signal unreachable_host',
    'Let only one thread, wave or workgroup of the grid call it. Check the wave size that the launch assumed.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM rocshmem_calls);
+
 WITH callers AS (
   SELECT v.snapshot_id, min(v.group_id) AS group_id, max(v.scope) AS scope, sum(sg.wave_count) AS waves,
     max(max(sg.workgroup_count), count(DISTINCT r.workgroup_id)) AS workgroups,

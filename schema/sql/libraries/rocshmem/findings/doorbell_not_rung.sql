@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('doorbell_not_rung', 450, 'network', 1,
   'Look for a path that queues work without telling the NIC.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM troubled_pairs);
+
 WITH found AS (
   SELECT *, min(pair_id), pe_list(peer) AS peers FROM troubled_pairs WHERE trouble = 'not rung' GROUP BY snapshot_id),
 alike AS (

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES
   ('lane_argument_mismatch', 640, 'usage', 'listed',
    'Every parameter of a _wave or _wg call, pointers too, must be equal across the wave.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM call_parameters);
+
 WITH found AS (
   SELECT c.snapshot_id, c.group_id, c.argument_set_id, p.level, p.position, p.kind, p.name AS argument,
     v.is_entry_value, min(c.first_wave_id) AS wave_id

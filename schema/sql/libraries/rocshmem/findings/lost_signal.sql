@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('lost_signal', 610, 'job', 1,
   'Check the path between those PEs, and that no two callers used the sync array at once.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM lost_signals UNION ALL SELECT 1 FROM rootless_barriers);
+
 WITH found AS (
   SELECT *, min(rowid), pe_list(sender) AS senders, pe_list(receiver) AS receivers
   FROM lost_signals GROUP BY collective_id)

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES
   ('misplaced_signal', 605, 'job', 'lost_signal unreachable_host',
    'Compare the slot that the sender computes with the waiter''s: one may count by team and the other by world.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM sync_waits WHERE kind = 'alltoall');
+
 -- Each member has one slot in a call. With all of them in the same call, no more slots can be in use.
 WITH polls AS (
   SELECT p.collective_id, p.snapshot_id, p.group_id, w.array_id, w.name, w.awaited, c.size, count(*) AS count,

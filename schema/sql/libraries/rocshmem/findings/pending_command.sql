@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('pending_command', 480, 'network', 1,
   'See this PE''s polling and MPI threads, then the target PE''s.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM ro_commands);
+
 -- A collective's command is pending for as long as a PE is absent, which the stacks show better.
 WITH found AS (
   SELECT *, min(position), count(*) AS pending FROM pending_commands

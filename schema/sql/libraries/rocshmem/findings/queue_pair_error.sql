@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('queue
   'A failed queue pair delivers nothing more, and release builds do not notice. '
   || 'Check the link and the memory registration.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM troubled_pairs);
+
 WITH found AS (
   SELECT t.*, coalesce(error, 'error ' || error_code, 'an unknown error') AS error
   FROM troubled_pairs t JOIN queue_pairs USING (snapshot_id, pair_id) WHERE trouble = 'failed'),

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('silent_nic', 470, 'network', 1,
   'Check the link to that peer, and that the NIC supports the operation.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM troubled_pairs);
+
 WITH found AS (
   SELECT *, min(pair_id), pe_list(peer) AS peers FROM troubled_pairs WHERE trouble = 'silent' GROUP BY snapshot_id),
 -- Senders that fail to reach the same peers are named together.

@@ -2,6 +2,8 @@
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('split_workgroup', 500, 'usage', 'listed',
   'Every work-item of a workgroup must make a _wg call, from the same place.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM group_calls WHERE scope = 'wg');
+
 -- A sibling whose stack ends early may be inside the call, so it does not count.
 CREATE TEMP TABLE whole AS
 SELECT s.*, p.call_key, p.name, p.place, p.fault_key, f.file,

@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM runtimes UNION ALL SELECT 1 FROM group_calls);
+
 -- The checks of _wg and _wave calls that the build gives no values for.
 INSERT INTO unmade_checks
 SELECT round_id, printf('The arguments of %s could not be compared between waves or lanes: %s.', name,

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES
   ('wave_argument_mismatch', 630, 'usage', 'listed',
    'Every parameter of a _wg call, pointers too, must be equal across the workgroup.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM call_parameters);
+
 WITH camps AS (
   SELECT s.snapshot_id, s.shape_id, s.first_workgroup_id, s.workgroup_count, s.group_id, g.call_key, p.level,
     p.function, p.name AS argument, p.kind, v.value, sum(NOT v.is_entry_value) AS changeable,
