@@ -18,7 +18,7 @@ static struct db *connect_to(const char *uri, int flags)
 	/* One thread at a time uses SQLite, so it needs no locks. Only the first call counts. */
 	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* else each table starts with 20 pages */
+	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* else a table starts with 20 pages */
 	if (sqlite3_open_v2(uri, &db->handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL))
 		db_fail(db);
 	must_exist(db->handle);

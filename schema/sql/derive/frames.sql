@@ -31,7 +31,31 @@ CREATE TABLE frame_names (
   side      TEXT NOT NULL, -- as in `named_frames`
   PRIMARY KEY (base_name, scope, side)
 ) WITHOUT ROWID;
-INSERT OR IGNORE INTO frame_names SELECT base_name, scope, side FROM named_frames;
+INSERT OR IGNORE INTO frame_names
+SELECT base_name, scope, side FROM named_frames WHERE side = 'gpu'
+UNION ALL
+SELECT CASE WHEN base_name GLOB 'PMPI_*' THEN substr(base_name, 2) ELSE base_name END, scope, 'host'
+FROM (SELECT DISTINCT base_name, scope FROM thread_frames);
+
+-- The rows of `named_frames` whose name some hint or host activity has. A job may have a million others.
+CREATE TABLE known_frames (
+  side      TEXT NOT NULL,    -- as in `named_frames`
+  stack     INTEGER NOT NULL, -- as in `named_frames`
+  depth     INTEGER NOT NULL, -- as in `named_frames`
+  scope     TEXT NOT NULL,    -- as in `named_frames`
+  base_name TEXT NOT NULL     -- as in `named_frames`
+);
+CREATE TEMP TABLE known_names AS
+SELECT n.base_name FROM frame_names n
+JOIN (SELECT base_name, scope FROM hint_rules UNION ALL SELECT base_name, scope FROM host_activities) r
+WHERE n.base_name GLOB r.base_name AND n.scope GLOB r.scope;
+
+INSERT OR IGNORE INTO known_frames
+SELECT side, stack, depth, scope, base_name FROM named_frames WHERE side = 'gpu' AND base_name IN known_names
+UNION ALL
+SELECT 'host', stack_hash, depth, scope, CASE WHEN base_name GLOB 'PMPI_*' THEN substr(base_name, 2) ELSE base_name END
+FROM thread_frames CROSS JOIN threads USING (snapshot_id, tid) CROSS JOIN host_stacks USING (stack_hash, snapshot_id, tid)
+WHERE base_name IN (SELECT base_name FROM known_names UNION SELECT 'P' || base_name FROM known_names);
 
 -- The library call that each group's stack is in. Groups outside any library have no row.
 CREATE TABLE group_calls (

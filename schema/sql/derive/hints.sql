@@ -25,7 +25,7 @@ CREATE INDEX temp.matching_rules_by_name ON matching_rules (base_name, scope, si
 CREATE TEMP TABLE chosen_rules (side, stack, depth, rule_id, PRIMARY KEY (side, stack)) WITHOUT ROWID;
 INSERT OR IGNORE INTO chosen_rules
 SELECT f.side, f.stack, f.depth, r.rule_id
-FROM named_frames f CROSS JOIN matching_rules m USING (base_name, scope, side)
+FROM known_frames f CROSS JOIN matching_rules m USING (base_name, scope, side)
 CROSS JOIN hint_rules r USING (rule_id)
 WHERE r.caller IS NULL OR EXISTS (
   SELECT 1 FROM named_frames c WHERE c.side = f.side AND c.stack = f.stack AND c.depth > f.depth

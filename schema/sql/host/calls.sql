@@ -19,7 +19,7 @@ CROSS JOIN host_activities a ON n.side = 'host' AND n.base_name GLOB a.base_name
 CREATE INDEX temp.known_names_by_name ON known_names (base_name, scope, side);
 
 -- The first row for a stack is the one that stays.
-WITH matches AS (SELECT * FROM named_frames CROSS JOIN known_names USING (base_name, scope, side))
+WITH matches AS (SELECT * FROM known_frames CROSS JOIN known_names USING (base_name, scope, side))
 INSERT OR IGNORE INTO host_calls
 SELECT stack, activity, depth, base_name, operation, is_collective, priority FROM matches
 WHERE activity <> 'hidden_sync' OR stack IN (SELECT stack FROM matches WHERE activity = 'gpu_wait')

@@ -7,8 +7,7 @@ CREATE TABLE frame_owners (
 ) WITHOUT ROWID;
 
 WITH names(subject, name, path) AS (
-  SELECT 'module', name, min(path) FROM modules WHERE name IN (
-    SELECT module FROM host_stacks CROSS JOIN thread_frames USING (snapshot_id, tid)) GROUP BY name
+  SELECT 'module', name, min(path) FROM modules GROUP BY name
   UNION ALL SELECT 'function', scope || '::' || base_name, NULL FROM frame_names WHERE side = 'host'
   UNION ALL SELECT DISTINCT 'file', file, NULL FROM python_frames)
 INSERT OR IGNORE INTO frame_owners
@@ -75,14 +74,16 @@ FROM owned_frames;
 
 -- Frames below a known call are its library's, even if that is linked into the program.
 CREATE TEMP TABLE stack_depths (stack_hash INTEGER PRIMARY KEY, entry_depth, own_depth, is_python, activity, call, outer_hash);
-WITH depths AS (
-  SELECT s.*, h.activity, h.call, h.depth AS call_depth,
-    min(CASE WHEN f.owner IS NULL THEN f.depth END) AS own_depth,
-    min(CASE WHEN f.owner = 'CPython' THEN f.depth END) AS python_depth
-  FROM host_stacks s LEFT JOIN host_calls h USING (stack_hash)
-  LEFT JOIN owned_frames f ON f.snapshot_id = s.snapshot_id AND f.tid = s.tid AND f.depth > coalesce(h.depth, -1)
-  GROUP BY s.stack_hash),
-entries AS (
+CREATE TEMP TABLE owners AS
+SELECT s.*, h.activity, h.call, h.depth AS call_depth,
+  (SELECT min(depth) FROM owned_frames f
+   WHERE f.snapshot_id = s.snapshot_id AND f.tid = s.tid AND depth > coalesce(h.depth, -1) AND owner IS NULL) AS own_depth
+FROM host_stacks s LEFT JOIN host_calls h USING (stack_hash) ORDER BY snapshot_id, tid;
+CREATE TEMP TABLE depths AS
+SELECT *, (SELECT min(depth) FROM owned_frames f WHERE f.snapshot_id = s.snapshot_id AND f.tid = s.tid
+    AND depth > coalesce(call_depth, -1) AND depth < coalesce(own_depth, 1 << 32) AND owner = 'CPython') AS python_depth
+FROM owners s;
+WITH entries AS (
   SELECT *, coalesce(python_depth < coalesce(own_depth, python_depth + 1), 0) AS is_python,
     CASE WHEN activity <> 'sleep' THEN call_depth
       ELSE nullif(min(coalesce(own_depth, python_depth), coalesce(python_depth, own_depth)), 0) - 1 END AS entry_depth

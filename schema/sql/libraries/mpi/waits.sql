@@ -1,3 +1,21 @@
+-- The sends and receives that threads wait for.
+CREATE TABLE mpi_waits (
+  actor_id     INTEGER NOT NULL, -- the thread
+  snapshot_id  INTEGER NOT NULL, -- its process
+  direction    TEXT NOT NULL,    -- `send` or `receive`
+  communicator INTEGER, -- as in `mpi_messages`; NULL if unknown
+  world_peer   INTEGER, -- as in `mpi_messages`; NULL if unknown
+  tag          INTEGER, -- as in `mpi_messages`; NULL if unknown
+  peer_pe      INTEGER, -- the peer's PE; NULL if unknown or any
+  peer_id      INTEGER, -- its snapshot; NULL likewise, or if it has no dump
+  is_sure      INTEGER NOT NULL, -- 1 if the call cannot return before this one ends
+  is_matched   INTEGER NOT NULL, -- 1 if the peer is in the matching call, so that the data may be on its way
+  wording      TEXT NOT NULL     -- such as `to receive tag 8 from PE 0`
+);
+CREATE INDEX mpi_waits_by_actor ON mpi_waits (actor_id);
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM host_calls WHERE activity GLOB 'mpi*' UNION ALL SELECT 1 FROM mpi_processes);
+
 -- The PE of each rank of MPI_COMM_WORLD. Ranks without a dump are taken to be their PEs if all others are.
 CREATE TEMP TABLE ranks (round_id INTEGER, world_rank INTEGER, pe INTEGER, snapshot_id INTEGER,
   PRIMARY KEY (round_id, world_rank)) WITHOUT ROWID;
@@ -68,22 +86,6 @@ WHERE a.kind = 'thread' AND (a.activity = 'mpi_poll' AND coalesce(c.earlier_acti
     AND EXISTS (SELECT 1 FROM mpi_messages m
                 WHERE m.snapshot_id = a.snapshot_id AND m.tid IS NULL AND m.direction = 'receive'));
 UPDATE actors SET state = 'waiting', description = printf('is polling in %s.', place) WHERE actor_id IN pollers;
-
--- The sends and receives that threads wait for.
-CREATE TABLE mpi_waits (
-  actor_id     INTEGER NOT NULL, -- the thread
-  snapshot_id  INTEGER NOT NULL, -- its process
-  direction    TEXT NOT NULL,    -- `send` or `receive`
-  communicator INTEGER, -- as in `mpi_messages`; NULL if unknown
-  world_peer   INTEGER, -- as in `mpi_messages`; NULL if unknown
-  tag          INTEGER, -- as in `mpi_messages`; NULL if unknown
-  peer_pe      INTEGER, -- the peer's PE; NULL if unknown or any
-  peer_id      INTEGER, -- its snapshot; NULL likewise, or if it has no dump
-  is_sure      INTEGER NOT NULL, -- 1 if the call cannot return before this one ends
-  is_matched   INTEGER NOT NULL, -- 1 if the peer is in the matching call, so that the data may be on its way
-  wording      TEXT NOT NULL     -- such as `to receive tag 8 from PE 0`
-);
-CREATE INDEX mpi_waits_by_actor ON mpi_waits (actor_id);
 
 INSERT INTO mpi_waits
 SELECT a.actor_id, a.snapshot_id, m.direction, m.communicator, m.world_peer, m.tag, r.pe, r.snapshot_id,

@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM frame_names WHERE base_name GLOB 'nvshmem*' OR base_name GLOB '*_on_stream_kernel*');
+
 -- NVSHMEM's names are rocSHMEM's, with `nvshmem_` or `nvshmemx_` before and `_block` or `_warp` after.
 -- Its inner functions start with `nvshmemi_`. Each stack counts at its outermost API frame, or without
 -- one at its outermost inner frame.
@@ -7,8 +9,7 @@ SELECT side, stack, depth, level, function, base_name,
   substr(base_name, instr(base_name, '_') + 1) || '_' AS words,
   max(((base_name NOT GLOB 'nvshmemi_*') << 32) + depth)
 FROM named_frames
-WHERE EXISTS (SELECT 1 FROM frame_names WHERE base_name GLOB 'nvshmem*')
-  AND (base_name GLOB 'nvshmem_*' OR base_name GLOB 'nvshmem[xi]_*')
+WHERE (base_name GLOB 'nvshmem_*' OR base_name GLOB 'nvshmem[xi]_*')
   AND (NOT is_kernel OR base_name GLOB 'nvshmemi_*')
 GROUP BY side, stack;
 
@@ -46,8 +47,7 @@ WITH kernels(pattern, call, operation) AS (VALUES
   ('reducescatter_on_stream_kernel*', 'nvshmemx_reducescatter_on_stream', 'reduce_scatter'))
 SELECT stack, 'nvshmem', depth, level, function, call, operation, 1
 FROM named_frames CROSS JOIN kernels ON base_name GLOB pattern
-WHERE EXISTS (SELECT 1 FROM frame_names WHERE base_name GLOB '*_on_stream_kernel*')
-  AND side = 'gpu' AND is_kernel AND scope = '';
+WHERE side = 'gpu' AND is_kernel AND scope = '';
 
 -- A call on a stream only queues a kernel, so it does not block.
 INSERT OR REPLACE INTO host_calls (stack_hash, activity, depth, call, operation, is_collective, priority)

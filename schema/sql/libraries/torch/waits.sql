@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM host_calls WHERE activity = 'torch' OR call = 'runLoop' UNION ALL SELECT 1 FROM python_frames UNION ALL SELECT 1 FROM torch_groups);
+
 -- The collective that each of gloo's worker threads is running. Its work object's class names it, or else
 -- gloo's own function does.
 CREATE TEMP TABLE operations_by_frame (pattern, operation, holds_all);
