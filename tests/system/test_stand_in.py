@@ -273,3 +273,10 @@ class AmdLibrary(DemoTestCase):
                 self.compare(scenario)
                 self.compare(scenario, "--gpu=gfx90a", "--build=O0")
                 self.compare(scenario, "--gpu=gfx90a", env={"HSA_ENABLE_DEBUG": "1"})
+
+    def test_lists_the_same_waves_on_the_other_families_that_it_knows(self):
+        for gpu in "gfx908", "gfx1030", "gfx1100", "gfx1201":
+            for build in ["O0"] + ["wave64"] * (gpu != "gfx908"):
+                for scenario in "absent-pe", "split-workgroup", "trap":
+                    with self.subTest(scenario, gpu=gpu, build=build):
+                        self.compare(scenario, f"--gpu={gpu}", f"--build={build}")
