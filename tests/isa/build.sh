@@ -6,6 +6,7 @@ cd "$(dirname "$0")"
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
+# Small workgroups let a function have all 1,024 of gfx1250's registers.
 for target in gfx908-wave64 gfx90a-wave64 gfx942-wave64 gfx950-wave64 gfx1010-wave32 \
 	gfx1030-wave32 gfx1030-wave64 gfx1100-wave32 gfx1100-wave64 gfx1151-wave32 \
 	gfx1201-wave32 gfx1201-wave64 gfx1250-wave32; do
@@ -14,6 +15,8 @@ for target in gfx908-wave64 gfx90a-wave64 gfx942-wave64 gfx950-wave64 gfx1010-wa
 	for level in O0 O2; do
 		"${CLANG:-clang}" -x c -target amdgcn-amd-amdhsa -mcpu="${target%-*}" "$size" -nogpulib \
 			-ffreestanding -$level -fno-ident -fvisibility=hidden -Wl,-s \
+			-mllvm -amdgpu-atomic-optimizer-strategy=DPP -mllvm -pragma-unroll-threshold=1000000 \
+			-Xclang -default-function-attr -Xclang amdgpu-flat-work-group-size=1,64 \
 			-Wno-pragma-once-outside-header functions.h -o "$out/$target-$level.co"
 	done
 done

@@ -194,7 +194,72 @@ FUNCTION calls(u64 a, u64 b)
 	return chosen(a, b % 4) ^ recurse(b, (u32)a % 3);
 }
 
+FUNCTION tables(u64 a, u64 b)
+{
+	static const i8 small[] = { -128, 5, -1, 127, 0, 9, -77 };
+	static const u16 halves[] = { 0x8001, 2, 0xffff, 0x1234, 7 };
+	static const u32 words[][3] = { { 1, 2, 3 }, { 0x80000000, 5, 6 }, { 7, 0xffffffff, 9 } };
+	const u32 *row = words[(u32)a % 3];
+	u64 h = 0;
+
+	MIX(small[(u32)a % 7]), MIX((u8)small[(u32)b % 7]), MIX(halves[(u32)a % 5]);
+	MIX((i16)halves[(u32)b % 5]), MIX(row[0]), MIX(row[1]), MIX(row[2]);
+	return h;
+}
+
 enum { AREA_SIZE = 64 };
+
+#ifdef __AMDGPU__
+static u64 first_lane(u64 value)
+{
+	return (u64)(u32)__builtin_amdgcn_readfirstlane((u32)(value >> 32)) << 32 |
+	       (u32)__builtin_amdgcn_readfirstlane((u32)value);
+}
+#else
+#define first_lane(value) (value)
+#endif
+
+/* Each lane's area is reached from one base, above them all, by a negative index. */
+FUNCTION global_indexed(u64 a, u64 b, u64 address)
+{
+	u64 base = first_lane(address) + 64 * AREA_SIZE;
+	IN_SPACE(1) any_u32 *words = (IN_SPACE(1) any_u32 *)(uintptr_t)base;
+	i32 index = (i32)(address - base) / 4 + (i32)(a % 8);
+	u32 loaded = words[index];
+
+	words[index + 8] = (u32)b;
+	return loaded;
+}
+
+#ifdef __AMDGPU__
+#define KEEP_IN_REGISTER(value) __asm__ volatile("" : "+v"(value))
+#define UNROLL _Pragma("unroll")
+#else
+#define KEEP_IN_REGISTER(value) (void)0
+#define UNROLL
+#endif
+
+/* Keeps so many values that gfx1250 needs all four banks of its registers. */
+FUNCTION banks(u64 a, u64 b, u64 address)
+{
+	enum { COUNT = 800, STRIDE = 263 };
+	IN_SPACE(1) volatile any_u32 *words = (IN_SPACE(1) any_u32 *)(uintptr_t)address;
+	u32 live[COUNT], sum = (u32)b;
+
+	UNROLL
+	for (u32 i = 0; i < COUNT; i++) {
+		live[i] = i % 100 ? (u32)a + i : words[i / 100];
+		KEEP_IN_REGISTER(live[i]);
+	}
+	KEEP_IN_REGISTER(sum);
+	UNROLL
+	for (u32 i = 0; i < COUNT; i++) {
+		sum = (sum ^ live[i]) * 3 + live[i * STRIDE % COUNT];
+		if (i % 100 == 50)
+			words[8 + i / 100] = live[i];
+	}
+	return sum;
+}
 
 /* clang-format off */
 #define ATOMICS(type, p) \
@@ -240,18 +305,13 @@ ACCESSES(lds, IN_SPACE(3))
 
 #define PURE_FUNCTIONS(X) \
 	X(bytes) X(halves) X(words) X(longs) X(products) X(quotients) X(bits) X(packed) \
-	X(float_order) X(branches) X(arrays) X(calls)
+	X(float_order) X(branches) X(arrays) X(calls) X(tables)
 #define MEMORY_FUNCTIONS(X) \
-	X(flat) X(flat_atomics) X(global) X(global_atomics) X(lds) X(lds_atomics)
+	X(flat) X(flat_atomics) X(global) X(global_atomics) X(lds) X(lds_atomics) \
+	X(global_indexed)
 /* clang-format on */
 
 #ifdef __AMDGPU__
-static u64 first_lane(u64 value)
-{
-	return (u64)(u32)__builtin_amdgcn_readfirstlane((u32)(value >> 32)) << 32 |
-	       (u32)__builtin_amdgcn_readfirstlane((u32)value);
-}
-
 #define ENTRY __attribute__((visibility("protected"))) u64
 
 /* With the same arguments in every lane, the compiler chooses scalar instructions. */
@@ -265,4 +325,13 @@ static u64 first_lane(u64 value)
 
 PURE_FUNCTIONS(PURE_ENTRIES)
 MEMORY_FUNCTIONS(MEMORY_ENTRY)
+#if defined(__gfx1250__) && defined(__OPTIMIZE__)
+MEMORY_ENTRY(banks)
+#endif
+
+/* The optimiser makes this one atomic, and a prefix sum across the lanes with DPP and permutes. */
+ENTRY wave_prefix_sum(u64 a, u64 b, u64 address)
+{
+	return __atomic_fetch_add((IN_SPACE(1) u32 *)first_lane(address), (u32)a, __ATOMIC_RELAXED);
+}
 #endif

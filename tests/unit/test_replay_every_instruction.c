@@ -162,11 +162,27 @@ TEST(unoptimised_code)
 	check_build("gfx942", "O0");
 }
 
+/* The other builds, and the unoptimised ones above all, take too long to run every time. */
+TEST(other_generations)
+{
+	static const char *const gpus[] = { "gfx908", "gfx1030", "gfx1100", "gfx1201", "gfx1250" };
+
+	check_build("gfx1100", "O2");
+	check_build("gfx1250", "O2");
+	for (size_t i = 0; i < COUNT_OF(gpus) && getenv("SHMEM_EVERY_FAMILY"); i++) {
+		check_build(gpus[i], "O2");
+		check_build(gpus[i], "O0");
+		if (i >= 1 && i <= 3)
+			check_build(gpus[i], "wave64");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(optimised_code),
 		cmocka_unit_test(unoptimised_code),
+		cmocka_unit_test(other_generations),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

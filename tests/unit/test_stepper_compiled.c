@@ -25,6 +25,7 @@ static const struct function {
 #define PURE_ROWS(name) { "vector_" #name, name, NULL }, { "scalar_" #name, name, NULL },
 #define MEMORY_ROW(name) { "vector_" #name, NULL, name },
 	PURE_FUNCTIONS(PURE_ROWS) MEMORY_FUNCTIONS(MEMORY_ROW)
+		MEMORY_ROW(banks){ "wave_prefix_sum", NULL, NULL },
 };
 
 struct call {
@@ -190,6 +191,18 @@ static void check_lane(struct call *call, size_t lane)
 				    (uint8_t *)call->areas[lane] + word * 4, 4);
 }
 
+static void check_prefix_sum(struct call *call)
+{
+	size_t first = (size_t)__builtin_ctzll(call->exec);
+	uint32_t sum = (uint32_t)call->areas[first][0];
+
+	each_lane(lane, call->exec) {
+		assert_lane(call->wave, 0, lane, sum, 0);
+		sum += (uint32_t)call->arguments[lane][0];
+	}
+	assert_memory_equal(area_word(call, first, 0), &sum, sizeof(sum));
+}
+
 static void check_object(const struct gpu_family *family, unsigned lanes, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("%s/isa/%s.co", BINARY_DIR, name);
@@ -206,10 +219,16 @@ static void check_object(const struct gpu_family *family, unsigned lanes, const 
 		struct call call = { wave, &functions[i / ROUNDS], family->flat_scratch,
 				     .exec = masks[i % 3] & low_bits(lanes) };
 
+		if (call.function->accessing == banks && strcmp(name, "gfx1250-wave32-O2") != 0)
+			continue;
 		prepare(&call, &seed);
 		wave->machine.pc = find_symbol(elf, call.function->name);
 		run_to_return(&call);
 		assert_int_equal(test_get_pair(wave, SREG_EXEC), call.exec);
+		if (!call.function->pure && !call.function->accessing) {
+			check_prefix_sum(&call);
+			continue;
+		}
 		each_lane(lane, call.exec)
 			check_lane(&call, lane);
 	}

@@ -9,7 +9,7 @@
 #include "tests/support/test_machine.h"
 
 enum { FIRST_PE = 4, QUEUE_OFFSET = 0x20000, KERNARG_OFFSET = 0x20100, VECTORS = 0x1000000 };
-enum { ROW_SIZE = 4 * MAX_LANES, CALL_LIMIT = 8, TURNS_IN_LAST_WAIT = 3 };
+enum { CALL_LIMIT = 8, TURNS_IN_LAST_WAIT = 3 };
 
 #define QUEUE (TEST_MEMORY_START + QUEUE_OFFSET)
 
@@ -37,12 +37,15 @@ static size_t read_machine(struct memory *memory, uint64_t address, void *out, s
 		memcpy(out, machine->memory + (address - TEST_MEMORY_START), size);
 		return size;
 	}
+
+	unsigned row_size = 4 * machine->machine.lane_count;
+
 	address -= VECTORS;
-	if (address >= VECTOR_COUNT * ROW_SIZE)
+	if (address >= VECTOR_COUNT * row_size)
 		return 0;
 	memcpy(out,
-	       (uint8_t *)test_vector(machine, (unsigned)address / ROW_SIZE)->values +
-		       address % ROW_SIZE,
+	       (uint8_t *)test_vector(machine, (unsigned)address / row_size)->values +
+		       address % row_size,
 	       size);
 	return size;
 }
@@ -81,6 +84,7 @@ static void launch(struct run *run, struct code_image *image)
 	enum { PROPERTIES_OFFSET = 56, FLAT_SCRATCH_INIT = 5, KERNARG_POINTER = 3 };
 	struct test_machine *machine = run->machine;
 	uint64_t descriptor = code_image_symbol_named(image, "exchange.kd")->range.start;
+	unsigned lanes = machine->machine.lane_count;
 	unsigned properties = machine->memory[descriptor + PROPERTIES_OFFSET], next = 0;
 	uint64_t arguments[] = { QUEUE, FIRST_PE },
 		 scratch = TEST_MEMORY_START + TEST_SCRATCH_OFFSET;
@@ -104,18 +108,18 @@ static void launch(struct run *run, struct code_image *image)
 	run->dispatch = (struct gpu_dispatch){ .kernel_entry = machine->machine.pc,
 					       .kernarg = TEST_MEMORY_START + KERNARG_OFFSET };
 	run->slot = (struct wave_slot){ .vgprs = VECTORS,
-					.agprs = VECTORS + FIRST_AGPR * ROW_SIZE,
+					.agprs = VECTORS + FIRST_AGPR * 4 * lanes,
 					.vgpr_count = FIRST_AGPR,
 					.agpr_count = FIRST_AGPR,
-					.sgpr_count = SREG_FLAT_SCRATCH,
-					.lane_count = MAX_LANES,
+					.sgpr_count = (uint16_t)ordinary_sreg_count(machine->isa),
+					.lane_count = (uint8_t)lanes,
 					.scratch = { scratch,
 						     TEST_MEMORY_SIZE - TEST_SCRATCH_OFFSET } };
 	run->wave = (struct wave){ .slot = &run->slot,
 				   .device = &run->device,
 				   .dispatch = &run->dispatch,
-				   .existing_lanes = UINT64_MAX };
-	run->calls[0].lanes = UINT64_MAX;
+				   .existing_lanes = low_bits(lanes) };
+	run->calls[0].lanes = low_bits(lanes);
 }
 
 /* False for the one parameter whose value the test does not know. */
@@ -196,7 +200,7 @@ static void check_frame(struct run *run, struct unwinder *unwinder, const struct
 static void check_stack(struct run *run, struct unwinder *unwinder)
 {
 	run->wave.pc = run->machine->machine.pc;
-	run->wave.exec = test_get_pair(run->machine, SREG_EXEC);
+	run->wave.exec = read_lane_mask(&run->machine->machine, SREG_EXEC).value;
 	amdgpu_wave(&run->wave)->vcc = test_get_pair(run->machine, SREG_VCC);
 	memcpy(run->wave.sgprs, run->machine->machine.sregs, sizeof(run->wave.sgprs));
 
@@ -226,7 +230,8 @@ static enum step_result step(struct run *run)
 	if (result == STEP_CALL) {
 		assert_true(++run->depth < CALL_LIMIT);
 		run->calls[run->depth].return_address = pc + instruction.size;
-		run->calls[run->depth].lanes = test_get_pair(run->machine, SREG_EXEC);
+		run->calls[run->depth].lanes =
+			read_lane_mask(&run->machine->machine, SREG_EXEC).value;
 		run->deepest = MAX(run->deepest, run->depth);
 	} else if (result == STEP_JUMP && machine->pc == run->calls[run->depth].return_address) {
 		run->depth--;
@@ -235,14 +240,14 @@ static enum step_result step(struct run *run)
 }
 
 /* Takes IMAGE. */
-static struct run run_kernel(struct code_image *image, uint32_t gfx_target_version)
+static struct run run_kernel(struct code_image *image, uint32_t gfx_target_version, unsigned lanes)
 {
 	struct run run = { .memory = { read_machine },
 			   .device.vendor = &amdgpu_vendor,
 			   .device.family = gpu_family_find(gfx_target_version) };
 	struct code_map map = { 0 };
 
-	run.machine = test_machine_create(run.device.family->isa, MAX_LANES);
+	run.machine = test_machine_create(run.device.family->isa, lanes);
 	code_map_add(&map, image, TEST_MEMORY_START, 0);
 
 	struct unwinder *unwinder = unwinder_create(&map, &run.memory);
@@ -263,18 +268,30 @@ static struct run run_kernel(struct code_image *image, uint32_t gfx_target_versi
 
 static const struct {
 	const char *path;
-	uint32_t gpu;
+	uint32_t gpu, lanes;
 	bool is_optimised;
 } builds[] = {
-	{ CODE_OBJECT("gfx90a-O0"), 90010, false },    { CODE_OBJECT("gfx942-O0"), 90402, false },
-	{ CODE_OBJECT("gfx90a-O2"), 90010, true },     { CODE_OBJECT("gfx942-O2"), 90402, true },
-	{ CODE_OBJECT("gfx90a-dwarf4"), 90010, true }, { CODE_OBJECT("gfx942-saved"), 90402, true },
+	{ CODE_OBJECT("gfx90a-O0"), 90010, 64, false },
+	{ CODE_OBJECT("gfx942-O0"), 90402, 64, false },
+	{ CODE_OBJECT("gfx90a-O2"), 90010, 64, true },
+	{ CODE_OBJECT("gfx942-O2"), 90402, 64, true },
+	{ CODE_OBJECT("gfx90a-dwarf4"), 90010, 64, true },
+	{ CODE_OBJECT("gfx942-saved"), 90402, 64, true },
+	{ CODE_OBJECT("gfx1030-O0"), 100300, 32, false },
+	{ CODE_OBJECT("gfx1030-O2"), 100300, 32, true },
+	{ CODE_OBJECT("gfx1100-O0"), 110000, 32, false },
+	{ CODE_OBJECT("gfx1100-O2"), 110000, 32, true },
+	{ CODE_OBJECT("gfx1200-O0"), 120000, 32, false },
+	{ CODE_OBJECT("gfx1200-O2"), 120000, 32, true },
+	{ CODE_OBJECT("gfx1100-wave64"), 110000, 64, true },
+	{ CODE_OBJECT("gfx1250-O2"), 120500, 32, true },
 };
 
 TEST(with_debug_info_stacks_and_values_are_right)
 {
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct run run = run_kernel(test_image_open(builds[i].path), builds[i].gpu);
+		struct run run =
+			run_kernel(test_image_open(builds[i].path), builds[i].gpu, builds[i].lanes);
 
 		assert_true(run.by_cfi > 10 * run.by_prologue);
 		assert_true(run.known > run.asked / (builds[i].is_optimised ? 3 : 2));
@@ -289,7 +306,8 @@ TEST(without_cfi_stacks_and_values_are_right)
 {
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
 		const char *const cfi[] = { ".debug_frame", ".eh_frame", NULL };
-		struct run run = run_kernel(test_image_without(builds[i].path, cfi), builds[i].gpu);
+		struct run run = run_kernel(test_image_without(builds[i].path, cfi), builds[i].gpu,
+					    builds[i].lanes);
 
 		assert_int_equal(run.by_cfi, 0);
 		assert_true(run.known > run.asked / 4);
@@ -299,8 +317,9 @@ TEST(without_cfi_stacks_and_values_are_right)
 TEST(without_symbols_stacks_are_right)
 {
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct run run = run_kernel(
-			test_image_without(builds[i].path, test_stripped_sections), builds[i].gpu);
+		struct run run =
+			run_kernel(test_image_without(builds[i].path, test_stripped_sections),
+				   builds[i].gpu, builds[i].lanes);
 
 		assert_int_equal(run.by_cfi + run.asked, 0);
 	}

@@ -26,6 +26,16 @@ static bool read_scalar(struct frame_reader *self, unsigned reg, uint32_t *value
 	return true;
 }
 
+/* A location list can outlast the epilogue's restoring of a callee-saved VGPR, as when the loads
+ * form one clause. No parameter is passed in such a register, so it holds none. */
+static bool holds_callers_value(const struct frame_reader *self, unsigned reg)
+{
+	const struct plan *plan = self->frames->states[self->frame].plan;
+
+	return reg_is_vector(reg) && reg_is_preserved(reg) && !plan->is_outermost &&
+	       origin_is_unmoved(plan_origin(plan, reg), reg);
+}
+
 static void read_register(struct frame_reader *self, const struct location *at, uint64_t lanes,
 			  struct lane_words *out)
 {
@@ -34,7 +44,7 @@ static void read_register(struct frame_reader *self, const struct location *at, 
 	uint64_t word = at->offset / 4;
 	uint32_t words[MAX_LANES];
 
-	if (at->at_entry)
+	if (at->at_entry || (!self->is_callers_view && holds_callers_value(self, at->reg)))
 		return;
 	if (!reg_is_vector(at->reg)) {
 		out->is_uniform = true;

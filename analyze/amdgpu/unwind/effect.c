@@ -74,6 +74,8 @@ static void describe_access(const struct instruction *instruction, struct effect
 		base = term_from(&sources[SOURCE_OFFSET]);
 	} else if (instruction->encoding != ENCODING_FLAT) {
 		return;
+	} else if (sources[SOURCE_BASE].words) {
+		lanes = (struct term){ 0 };
 	}
 	if (instruction->operation == OP_LOAD && !is_whole)
 		return;
@@ -119,8 +121,18 @@ static void describe(const struct instruction *instruction, struct effect *effec
 			effect->kind = EFFECT_MOVE;
 		return;
 	case OP_INDEXING_ON:
-	case OP_SET_VECTOR_BANKS:
 		effect->possible[0] = vectors;
+		return;
+	case OP_SET_VECTOR_BANKS:
+		effect->kind = EFFECT_SET_BANKS;
+		effect->offset &= 0xff;
+		return;
+	case OP_SET_REGISTER:
+		if (instruction->isa == ISA_GFX1250 && effect->offset % 64 == HARDWARE_MODE &&
+		    effect->sources[0].is_constant) {
+			effect->kind = EFFECT_SET_BANKS;
+			effect->offset = effect->sources[0].constant >> MODE_BANKS_SHIFT & 0xff;
+		}
 		return;
 	case OP_MOVE_TO_INDEXED:
 		effect->possible[0] = instruction->encoding < ENCODING_VOP2 ?

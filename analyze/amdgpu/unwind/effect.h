@@ -20,6 +20,7 @@ enum effect_kind {
 	EFFECT_WRITE_LANE,
 	EFFECT_LOAD, /* these two may reach the stack; other accesses are plain writes */
 	EFFECT_STORE,
+	EFFECT_SET_BANKS, /* `offset` is 0 if every vector operand now names v0 to v255 */
 	EFFECT_GET_PC,
 	EFFECT_CALL,
 	EFFECT_BRANCH_IF,

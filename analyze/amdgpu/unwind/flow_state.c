@@ -445,14 +445,43 @@ static void apply(struct flow_step *s)
 	case EFFECT_LOAD: load(s); break;
 	case EFFECT_STORE: store(s); break;
 	case EFFECT_CALL: call(s); break;
+	case EFFECT_SET_BANKS: s->state->uses_banks = effect->offset; break;
 	case EFFECT_WRITE: clear(s->state, effect->result); break;
 	default: compute(s);
 	}
 	/* clang-format on */
 }
 
+/* The scan does not follow registers past v255. While an operand may name one, what is read from it
+ * is unknown, and the low register with its number is only possibly written. */
+static struct effect without_vectors(struct effect effect)
+{
+	struct term *reads[] = { &effect.sources[0], &effect.sources[1], &effect.data,
+				 &effect.address };
+	struct term *writes[] = { &effect.result, &effect.other_result };
+
+	for (size_t i = 0; i < COUNT_OF(reads); i++)
+		if (reg_is_vector(reads[i]->reg))
+			*reads[i] = (struct term){ 0 };
+	for (size_t i = 0; i < COUNT_OF(writes); i++) {
+		if (!reg_is_vector(writes[i]->reg))
+			continue;
+		if (!effect.possible[i].count)
+			effect.possible[i] = *writes[i];
+		*writes[i] = (struct term){ 0 };
+	}
+	return effect;
+}
+
 void flow_state_step(struct flow_state *state, unsigned lane_count, const struct effect *effect)
 {
+	struct effect low_only;
+
+	if (state->uses_banks) {
+		low_only = without_vectors(*effect);
+		effect = &low_only;
+	}
+
 	struct flow_step step = { state, effect, lane_count };
 
 	for (size_t i = 0; i < 2; i++) {
@@ -479,7 +508,7 @@ void flow_state_start(struct flow_state *state, const struct code_target *target
 	state->exec_mode = EXEC_NORMAL;
 	state->exec_home = REG_NONE;
 	state->flat_scratch = target->family->flat_scratch;
-	state->is_exposed = false;
+	state->is_exposed = state->uses_banks = false;
 	state->note_count = 0;
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
 		state->regs[reg] = held_of(HELD_ENTRY, reg);
@@ -532,7 +561,8 @@ bool flow_state_meet(struct flow_state *state, const struct flow_state *other)
 	if (memcmp(state->regs, other->regs, sizeof(state->regs)) != 0)
 		for (unsigned reg = 0; reg < REG_COUNT; reg++)
 			changed |= meet_held(&state->regs[reg], other->regs[reg]);
-	changed |= other->is_exposed && !state->is_exposed;
+	changed |= other->is_exposed > state->is_exposed || other->uses_banks > state->uses_banks;
+	state->uses_banks |= other->uses_banks;
 	state->is_exposed |= other->is_exposed;
 	if (state->exec_mode != other->exec_mode || state->exec_home != other->exec_home) {
 		changed |= state->exec_mode != EXEC_OTHER || state->exec_home != REG_NONE;

@@ -41,6 +41,7 @@ struct flow_state {
 	uint8_t exec_mode;
 	uint16_t exec_home; /* unless that is normal, where the real mask is; or REG_NONE */
 	bool flat_scratch;
+	bool uses_banks; /* gfx1250's vector operands may name registers past v255 */
 	bool is_exposed; /* a variable on the stack may have been written unseen */
 	uint16_t note_count;
 	struct held regs[REG_COUNT];

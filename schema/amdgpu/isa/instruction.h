@@ -125,6 +125,10 @@ enum {
 	HARDWARE_CYCLES, /* and the next, from gfx12 on */
 };
 
+/* gfx1250 has four banks of 256 VGPRs. From this bit, MODE has two bits each for the bank of the
+ * destination and of the three sources. */
+enum { MODE_BANKS_SHIFT = 12 };
+
 /* Named barriers count up from 1. */
 enum { BARRIER_OF_WORKGROUP = -1 };
 

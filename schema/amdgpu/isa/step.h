@@ -6,10 +6,6 @@
 
 enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 }; /* on gfx9 */
 
-/* gfx1250 has four banks of 256 VGPRs. From this bit, MODE has two bits each for the bank of the
- * destination and of the three sources. */
-enum { MODE_BANKS_SHIFT = 12 };
-
 struct step {
 	struct machine *machine;
 	struct bus *bus;
