@@ -6,7 +6,7 @@ cd "$(dirname "$0")"
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
-# Small workgroups let a function have all 1,024 of gfx1250's registers.
+# The options make atomics use DPP, and let a function fill gfx1250's further banks of registers.
 for target in gfx908-wave64 gfx90a-wave64 gfx942-wave64 gfx950-wave64 gfx1010-wave32 \
 	gfx1030-wave32 gfx1030-wave64 gfx1100-wave32 gfx1100-wave64 gfx1151-wave32 \
 	gfx1201-wave32 gfx1201-wave64 gfx1250-wave32; do

@@ -239,7 +239,7 @@ FUNCTION global_indexed(u64 a, u64 b, u64 address)
 #define UNROLL
 #endif
 
-/* Keeps so many values that gfx1250 needs all four banks of its registers. */
+/* Keeps so many values that gfx1250 needs registers past v255. */
 FUNCTION banks(u64 a, u64 b, u64 address)
 {
 	enum { COUNT = 800, STRIDE = 263 };

@@ -5,7 +5,7 @@ CI runs a sample. With SHMEM_EVERY_FAMILY=1, every scenario runs on every GPU in
 
 import os
 
-from demo import DemoTestCase, scenarios
+from demo import KERNELS, DemoTestCase, scenarios
 from support import tuples
 from tables import queries
 
@@ -51,3 +51,18 @@ class Families(DemoTestCase):
 
     def test_absent_pe(self):
         self.check("absent-pe", BUILDS if os.getenv("SHMEM_EVERY_FAMILY") else BUILDS[1::2])
+
+    def test_a_named_barrier_in_code_of_ones_own(self):
+        code = KERNELS / "barriers-gfx1250-O2.co"
+        states, waits = queries(
+            [
+                "SELECT DISTINCT wave_in_group, state, reason LIKE '%named barrier%' "
+                "FROM waves ORDER BY 1",
+                "SELECT DISTINCT name, op, awaited FROM waits",
+            ],
+            self.dumps_of("loop-global", "--gpu=gfx1250", "--code", code),
+        )
+        self.assertEqual(
+            tuples(states), [(0, "barrier", 1), (1, "barrier", 1), (2, "waiting", None)]
+        )
+        self.assertEqual(tuples(waits), [("words+0x28", "==", 7)])
