@@ -36,6 +36,8 @@ struct library_reader {
 	 * and keeps no pointer into MODULES, which is NULL for a core without a host half. */
 	void *(*create)(struct host_modules *modules);
 	void (*destroy)(void *symbols);
+	/* Before each pause of a process that uses a GPU: searches its memory while it runs. */
+	void (*search)(void *symbols, const struct library_process *process);
 	/* Whether GPU code objects could still add anything. Opening them takes time. */
 	bool (*wants_code)(const void *symbols);
 	/* Like `create`, for a code object that is loaded at BIAS. Keeps no pointer into IMAGE. */

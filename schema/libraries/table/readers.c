@@ -1,13 +1,15 @@
 #include "schema/libraries/table/readers.h"
 
 #include "schema/libraries/mpi/reader.h"
+#include "schema/libraries/nccl/reader.h"
 #include "schema/libraries/nvshmem/reader.h"
 #include "schema/libraries/openshmem/reader.h"
 #include "schema/libraries/rocshmem/reader.h"
 #include "schema/libraries/torch/reader.h"
 
 static const struct library_reader *const table[] = {
-	&rocshmem_reader, &nvshmem_reader, &mpi_reader, &openshmem_reader, &torch_reader,
+	&rocshmem_reader,  &nvshmem_reader, &mpi_reader,
+	&openshmem_reader, &torch_reader,   &nccl_reader,
 };
 
 struct library_readers {
@@ -30,6 +32,13 @@ void library_readers_destroy(struct library_readers *readers)
 		if (table[i]->destroy)
 			table[i]->destroy(readers->symbols[i]);
 	free(readers);
+}
+
+void library_readers_search(struct library_readers *readers, const struct library_process *process)
+{
+	for (size_t i = 0; i < COUNT_OF(table); i++)
+		if (table[i]->search)
+			table[i]->search(readers->symbols[i], process);
 }
 
 static bool wants_code(const struct library_readers *readers, size_t i)

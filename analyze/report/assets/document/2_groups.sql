@@ -44,11 +44,13 @@ ORDER BY f.depth LIMIT 4;
 SELECT queue_id, x, y, z, bit_ranges(mask) AS waves, wave_count
 FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY position LIMIT 32;
 
--- An argument is shown only if every wave of the group has that value, in every process.
+-- An argument is shown only if every wave of the group has that value, in every process. A library's inner
+-- frames are folded, and so are those by which its own kernel dispatches to the call.
 -- @list reports.groups.frames
 SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined,
   f.found_by, hex64(f.code_offset) AS offset,
-  (SELECT name FROM report_libraries k WHERE k.group_id = :id AND k.level > 0 AND f.depth < k.depth
+  (SELECT name FROM report_libraries k WHERE k.group_id = :id AND k.level > 0
+     AND (f.depth < k.depth OR f.depth > k.depth AND f.level > 0 AND k.group_id IN (SELECT group_id FROM nccl_classes))
      AND f.depth NOT IN (0, :hint_depth)) AS folded_into
 FROM group_frames f LEFT JOIN (
   SELECT level, group_concat(text, ', ') AS arguments FROM (

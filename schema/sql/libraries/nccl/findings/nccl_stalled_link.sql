@@ -1,0 +1,35 @@
+-- Two ranks are in the same RCCL or NCCL operation, and what one has sent does not reach the other.
+INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, supersedes, advice) VALUES
+  ('nccl_stalled_link', 385, 'network', 1, 'wait_cycle',
+   'Look at the path between these two ranks: the NICs and the switch, or else peer access between the GPUs.');
+
+CREATE TEMP TABLE proxies AS
+SELECT f.snapshot_id, min(f.tid) AS tid FROM thread_frames f
+WHERE f.snapshot_id IN (SELECT snapshot_id FROM nccl_operations JOIN nccl_broken_links ON operation_id IN (sender_id, receiver_id))
+  AND f.base_name = 'ncclProxyProgress'
+GROUP BY f.snapshot_id;
+
+CREATE TEMP VIEW proxy_stories AS
+SELECT snapshot_id, printf(' The proxy thread %d of %s is in %s.', tid, label, (
+  SELECT list_of(base_name, ', called from ', 4) FROM (
+    SELECT base_name FROM thread_frames f WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid AND base_name NOT NULL
+      AND depth <= (SELECT max(depth) FROM thread_frames k
+                    WHERE k.snapshot_id = p.snapshot_id AND k.tid = p.tid AND k.base_name = 'ncclProxyProgress')
+    ORDER BY depth))) AS story
+FROM proxies p JOIN round_members USING (snapshot_id);
+
+INSERT INTO findings (kind, snapshot_id, certainty, fault_key, message, evidence)
+SELECT 'nccl_stalled_link', s.snapshot_id, 'suspected',
+  printf('%s %s a proxy', coalesce(s.operation, 'a collective'), CASE WHEN has_proxy THEN 'with' ELSE 'without' END),
+  printf('The link from %s to %s is stalled in %s, which both have joined.', sender.label, receiver.label, s.name),
+  printf('On channel %d: %s%s%s%s', channel, discrepancy,
+    CASE WHEN has_proxy THEN ' Proxy threads relay this link.' ELSE ' The GPUs write to each other directly.' END,
+    (SELECT story FROM proxy_stories p WHERE has_proxy AND p.snapshot_id = s.snapshot_id),
+    (SELECT story FROM proxy_stories p WHERE has_proxy AND p.snapshot_id = r.snapshot_id))
+FROM nccl_broken_links JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
+JOIN round_members sender ON sender.snapshot_id = s.snapshot_id
+JOIN round_members receiver ON receiver.snapshot_id = r.snapshot_id;
+
+INSERT INTO suspects
+SELECT o.round_id, 'nccl_stalled_link', pe
+FROM nccl_broken_links JOIN nccl_operations o ON o.operation_id = receiver_id JOIN round_members USING (snapshot_id);
