@@ -19,6 +19,11 @@ SIGNAL = "rocr::core::InterruptSignal::WaitRelaxed "
 
 # A stack is its functions, innermost first. A star marks the frame that should be chosen.
 GPU_HINTS = {
+    "nvshmem_barrier": ["*nvshmemx_barrier_all_block", "*nvshmem_sync_all"],
+    "nvshmem_wait": ["nvshmemi_wait_until *nvshmem_long_wait_until"],
+    "nvshmem_quiet": ["*nvshmemi_quiet nvshmem_quiet"],
+    "nvshmem_proxy": ["*check_channel_availability nvshmem_long_p"],
+    "nvshmem_ibgda": ["*ibgda_poll_cq nvshmem_quiet"],
     "wait_until": [
         f"rocshmem::Context::test *rocshmem::Context::wait_until {API}long_wait_until",
         f"*{API}long_wait_until",

@@ -10,6 +10,8 @@ CREATE TABLE mbarrier_waits (
   missing_bytes     INTEGER NOT NULL, -- what copies have yet to deliver; negative if they delivered too much
   lack              TEXT -- those in words; NULL only until it is filled in
 );
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM devices WHERE vendor = 'nvidia');
+
 INSERT INTO mbarrier_waits
 SELECT c.snapshot_id, c.group_id, c.class_id, r.address, r.value < 0, -(r.value >> 1) & 0xfffff,
   -(r.value >> 43) & 0xfffff, -(r.value << 22 >> 43), NULL

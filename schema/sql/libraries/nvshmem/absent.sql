@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM regions WHERE name = 'world_sync');
+
 -- A barrier's slots are numbered by the PE that writes each. So a polled slot shows that its PE has not
 -- signalled, even if that PE has no dump.
 CREATE TEMP TABLE unset_slots AS

@@ -1,3 +1,6 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM group_calls WHERE library = 'nvshmem')
+  AND NOT EXISTS (SELECT 1 FROM notable_waits CROSS JOIN wait_runs USING (wait_set_id, run) WHERE region = 'world_sync');
+
 -- The waves that are inside an NVSHMEM collective. A slot of `world_sync` shows the team, and names a
 -- barrier even where no frame does.
 CREATE TEMP TABLE visits AS

@@ -2,6 +2,7 @@
 -- warp waits is inferred from its PC, so a kernel with a warp at work shows nothing.
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('barrier_mismatch', 230, 'wait', 'verdict',
   'Check the number and the thread count that each warp gives to the barrier.');
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM blocked_barriers);
 
 CREATE TEMP TABLE arrivals AS
 SELECT b.*, w.workgroup_id, c.group_id, c.dispatch_id

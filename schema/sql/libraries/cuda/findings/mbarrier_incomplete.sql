@@ -1,6 +1,7 @@
 -- Warps wait on mbarriers, and no warp of their kernel is left that could arrive or start a copy.
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('mbarrier_incomplete', 240, 'wait', 'verdict',
   'Compare each mbarrier''s count with the threads that arrive on it, its expected bytes with the copies, and the parity that is awaited.');
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM mbarrier_waits);
 
 CREATE TEMP TABLE stalled AS
 SELECT m.*, c.dispatch_id, c.first_wave_id FROM mbarrier_waits m JOIN wave_classes c USING (class_id)
