@@ -52,6 +52,26 @@ class Peers(MadeJobTest):
         self.check(job({-3: 1, -2: 1, -1: 1, 1: 0}), "missing_kernel", "3", "that of PE 3")
         self.check(job({-3: 0, -2: 0, -1: 0, 1: 0}), "missing_kernel", "2-3")
 
+    def test_a_rank_that_has_skipped_a_call(self):
+        def slot(rank, value, turn, **more):
+            return word(0x100 + 4 * rank, value, "==", turn, lanes=1 << rank, **more)
+
+        def job(value):
+            set_slots = {-3: 4, -2: 4, -1: 4, 1: 0}
+            made = MadeJob(4).kernel([0, 1, 2], "reduce", slot(3, value, 4, beside=set_slots))
+            return made.kernel([3], "reduce", *(slot(rank, 3, 5) for rank in range(3)))
+
+        self.check(job(2), "out_of_step", "3", "it has counted to 5, and PEs 0-2 to 4")
+        self.check(job(6), "out_of_step", "3")
+        slow = MadeJob(4).kernel([3], "reduce", *(slot(rank, 6, 4) for rank in range(3)))
+        self.check(slow, "value_passed", "3")
+
+    def test_a_root_whose_workgroups_have_ended_is_explained(self):
+        slot = word(0x108, lanes=4, beside={-2: 1, -1: 1, 1: 1, 2: 0})
+        job = MadeJob(4).kernel([0, 1, 3], "combine", slot)
+        job.kernel([2], "combine", word(0x800), grid=4, resident=3)
+        self.check(job, "workgroups_ended", "2", "It holds up PEs 0-1,3.")
+
     def test_the_rank_in_another_function(self):
         job = MadeJob(4).kernel([0, 1, 3], "poll reduce main", FLAG)
         job.kernel([2], "poll gather main", FLAG)

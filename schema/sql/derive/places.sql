@@ -33,7 +33,7 @@ WITH frames AS (
 INSERT INTO group_places
 SELECT group_id, name,
   printf('%s%s%s', name, coalesce(source_line, CASE WHEN is_called THEN ' (in ' || kernel || ')' END),
-    CASE WHEN is_in_routine AND NOT in_library THEN ', under ' || routine || routine_line END),
+    CASE WHEN is_in_routine AND NOT in_library THEN ' under ' || routine || routine_line END),
   kernel,
   printf('%s%s%s', name, CASE WHEN is_in_routine AND NOT in_library THEN ' in ' || nullif(routine, kernel) END,
     CASE WHEN is_called THEN ' in ' || kernel END),

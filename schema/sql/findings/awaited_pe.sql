@@ -1,5 +1,5 @@
 -- Other PEs wait for one that waits for nobody in the job, outside any collective: for its message, say.
-INSERT INTO finding_kinds (kind, rank, area, is_last_resort, advice) VALUES ('awaited_pe', 780, 'job', 1,
+INSERT INTO finding_kinds (kind, rank, area, is_last_resort, advice) VALUES ('awaited_pe', 795, 'job', 1,
   'Find why it does not go on. The PEs that wait for it are only victims.');
 
 WITH found AS (

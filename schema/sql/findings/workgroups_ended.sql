@@ -20,5 +20,6 @@ INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message
 SELECT 'workgroups_ended', f.snapshot_id, f.group_id, 'suspected', fault_key,
   printf('In %s, %d of the %d workgroups of %s have ended, and the rest wait for a word that none of them would write.',
     label, ended, grid_workgroups, coalesce(kernel, 'a kernel')),
-  printf('%s %s', sentence(label), description)
+  printf('%s %s%s', sentence(label), description,
+    (SELECT ' It holds up ' || victims || '.' FROM roots r WHERE r.actor_id = f.actor_id))
 FROM found f JOIN actors USING (actor_id);
