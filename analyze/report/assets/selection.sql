@@ -15,6 +15,7 @@ CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
   CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
   ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL,
+    v.outcome = 'cannot tell' AND instr(v.detail, k.label || ' ') <> 1,
     count(*) OVER (PARTITION BY k.fault_key), k.group_id IS NULL, n.process_count, k.pe
   LIMIT 1))
 WHERE v.outcome <> 'none';

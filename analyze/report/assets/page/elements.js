@@ -55,6 +55,14 @@ function card(title, aside, ...children) {
   return withAttributes(make("section", "card", heading, ...children), { "aria-label": title });
 }
 
+/**
+ * Lets a long list of numbers wrap between them.
+ * @param {string} text
+ */
+function breakAtCommas(text) {
+  return text.split(",").flatMap((part, i) => (i ? [",", make("wbr", ""), part] : [part]));
+}
+
 /** @param {string} color */
 function swatch(color) {
   const element = make("i", "swatch");

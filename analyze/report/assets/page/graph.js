@@ -47,7 +47,7 @@ function drawNode(node, members, detours, colorOf, choose) {
       "b",
       "",
       isClass && swatch(color),
-      make("span", "", node.label),
+      make("span", "", ...breakAtCommas(node.label)),
       node.is_root && make("em", "badge shown", "root"),
     ),
     make("small", "", captionOf(node, members)),

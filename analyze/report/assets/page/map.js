@@ -1,6 +1,6 @@
 // A tile for each PE, and a cell for each workgroup of the chosen one, coloured by group.
 
-const MAP = { numberedLimit: 128, legendLimit: 12, dispatchLimit: 16 };
+const MAP = { numberedLimit: 128, denseLimit: 1024, legendLimit: 12, dispatchLimit: 16 };
 
 /**
  * One tab stop, within which the arrow keys choose a cell.
@@ -227,7 +227,8 @@ function mapCard(report, colorOf, search) {
   });
 
   const panel = make("div", "process");
-  const grid = cellGrid(isNumbered ? "tiles" : "tiles dense", "PEs", tiles, (index, cause) => {
+  const size = isNumbered ? "" : slots.length <= MAP.denseLimit ? "dense" : "dense tiny";
+  const grid = cellGrid(`tiles ${size}`, "PEs", tiles, (index, cause) => {
     const slot = slots[index];
     panel.replaceChildren();
     if (typeof slot === "number") panel.append(make("p", "", describeSlot(slot)));

@@ -149,8 +149,16 @@ function outlineOf(whole) {
   };
   const ids = graph.nodes.map((node) => node.id);
   const tops = ids.filter((id) => ins(id).length && !outs(id).length);
-  for (const id of [...tops, ...cycle.slice(0, 1), ...ids]) visit(id);
-  const nodes = [...order].flatMap((id) => graph.nodes.filter((node) => node.id === id));
+  /** @type {number[]} */
+  const raised = []; // tops whose waiters are all under an earlier one
+  for (const id of tops) {
+    if (ins(id).every((edge) => order.has(edge.waiter))) raised.push(id);
+    visit(id);
+  }
+  for (const id of [...cycle.slice(0, 1), ...ids]) visit(id);
+  const nodes = [...new Set([...raised, ...order])].flatMap((id) =>
+    graph.nodes.filter((node) => node.id === id),
+  );
   const covered = nodes.reduce((sum, node) => sum + (node.members?.length ?? 1), 0);
   return { nodes, edges: graph.edges, hidden: folded.nodes.length - covered };
 }

@@ -77,7 +77,7 @@ function hostSteps(threads) {
   const linesFrom = threads.thread_count === 1 ? 0 : threads.shared_depth + 1;
   return [
     ...stepsOf("python", threads.python_frames, null, 0),
-    ...stepsOf("host", threads.frames, threads.call_depth, linesFrom),
+    ...stepsOf("host", threads.frames, threads.shared_depth || threads.call_depth, linesFrom),
   ];
 }
 
