@@ -37,6 +37,7 @@ interface JobReport {
   queue_pairs: TableRow[];
   commands: TableRow[];
   messages: TableRow[];
+  operations: TableRow[];
   dispatches: TableRow[];
   problems: TableRow[];
 }

@@ -201,7 +201,8 @@ static void put_counts(const struct page *page, const struct node *report)
 
 void put_wave_groups(const struct page *page, const struct node *report)
 {
-	size_t count = 0;
+	bool is_crowded = field(report, "groups")->count > WAVE_GROUP_LIMIT + 1 && !page->all;
+	size_t count = 0, brief = 0;
 
 	if (!field_number(report, "has_gpu") && !field_number(report, "has_rocshmem"))
 		return;
@@ -210,14 +211,16 @@ void put_wave_groups(const struct page *page, const struct node *report)
 	{
 		if (field_number(group, "is_culprit"))
 			continue;
-		if (within_limit(page, &count, WAVE_GROUP_LIMIT))
+		if (!(is_crowded && field_number(group, "_only_follows")) &&
+		    within_limit(page, &count, WAVE_GROUP_LIMIT))
 			put_wave_group(page, group);
-		else if (count <= WAVE_GROUP_LIMIT + BRIEF_LIMIT)
+		else if (within_limit(page, &brief, BRIEF_LIMIT))
 			put(page, group,
-			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», {status}\n");
+			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», {status}"
+			    "«{?_only_follows} at a barrier»\n");
 	}
-	put_rest(page, count, WAVE_GROUP_LIMIT + BRIEF_LIMIT);
-	if (count > WAVE_GROUP_LIMIT && !page->all)
+	put_rest(page, brief, BRIEF_LIMIT);
+	if (brief)
 		putc('\n', page->out);
 }
 

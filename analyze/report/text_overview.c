@@ -135,6 +135,28 @@ static void put_classes(const struct page *page, const struct node *report)
 	putc('\n', page->out);
 }
 
+static void put_operations(const struct page *page, const struct node *report)
+{
+	size_t count = 0;
+
+	if (!field(report, "operations")->count)
+		return;
+	put(page, report, "<cyan>=== Operations by Communicator ===</>\n");
+	each_item(operation, report, "operations")
+	{
+		if (!within_limit(page, &count, EDGE_LIMIT))
+			continue;
+		put(page, operation,
+		    "  Communicator {communicator}, rank(s) {ranks} of {size}« ({who})»: ");
+		put(page, operation,
+		    field_is_set(operation, "operation") ? "{operation}\n" :
+		    field_number(operation, "has_dump")	 ? "<red>no kernel is running</>\n" :
+							   "no dump\n");
+	}
+	put_rest(page, count, EDGE_LIMIT);
+	putc('\n', page->out);
+}
+
 static bool shares_line(const struct node *movement, const struct node *next)
 {
 	return next && !field_number(movement, "has_moved") &&
@@ -173,5 +195,6 @@ void put_overview(const struct page *page, const struct node *report)
 	put_findings(page, report, "suspected", "<cyan>=== Also Suspected ===</>\n");
 	put_graph(page, report);
 	put_classes(page, report);
+	put_operations(page, report);
 	put_movements(page, report);
 }

@@ -111,6 +111,10 @@ class ReportTestCase(TestCase):
             f"INSERT INTO problems VALUES (1, {text}, {text})",
             "INSERT INTO mpi_messages (snapshot_id, direction, is_any_source, is_any_tag)"
             f" VALUES (1, {text}, 0, 0)",
+            "INSERT INTO nccl_communicators (round_id, size) VALUES (1, 1)",
+            "INSERT INTO nccl_members (communicator_id, rank, pe, is_certain) VALUES (1, 0, 0, 1)",
+            "INSERT INTO nccl_operations (round_id, snapshot_id, queue_id, packet_id,"
+            f" communicator_id, rank, rank_count, name) VALUES (1, 1, 0, 0, 1, 0, 1, {text})",
             f"INSERT INTO failed_inputs VALUES ({text}, {text})",
             f"INSERT INTO python_frames SELECT snapshot_id, 1, tid, {text}, 1, 0, {text}, {text}, 1"
             " FROM threads",

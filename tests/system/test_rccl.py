@@ -67,6 +67,13 @@ class AsShipped(CclTestCase):
         self.assertIn("[HINT] RCCL waits for a neighbour's data", report)
         self.assertNotIn("Caller<", report)
 
+    def test_the_report_lists_each_ranks_operation(self):
+        self.assertIn(
+            "  Communicator 1, rank(s) 3 of 4 (PE 3): no kernel is running\n"
+            f"  Communicator 1, rank(s) 0-2 of 4 (PEs 0-2): {ALL_REDUCE}\n",
+            run(SHMEMANALYZE, self.dumps("absent")).stdout,
+        )
+
     def test_an_absent_rank_in_a_tree(self):
         for protocol in "Simple", "LL":
             dumps = self.dumps("absent", "--tree", "--protocol", protocol)

@@ -13,9 +13,10 @@ SELECT v.round_id, a.snapshot_id, a.pe,
 FROM verdicts v LEFT JOIN findings f ON f.finding_id = v.finding_id
 CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   SELECT k.snapshot_id FROM activities k CROSS JOIN graph_members USING (snapshot_id)
-  CROSS JOIN graph_nodes n USING (node_id) WHERE k.round_id = v.round_id
+  CROSS JOIN graph_nodes n USING (node_id) CROSS JOIN verdicts said ON said.round_id = k.round_id
+  WHERE k.round_id = v.round_id
   ORDER BY k.snapshot_id NOT IN report_blamed, NOT n.is_root, k.pe IS NULL,
-    v.outcome = 'cannot tell' AND instr(v.detail, k.label || ' ') <> 1,
+    said.outcome = 'cannot tell' AND instr(said.detail, k.label || ' ') <> 1,
     count(*) OVER (PARTITION BY k.fault_key), k.group_id IS NULL, n.process_count, k.pe
   LIMIT 1))
 WHERE v.outcome <> 'none';
@@ -53,7 +54,10 @@ WHERE t.signal IS NOT NULL AND t.fault_address IS NOT NULL GROUP BY t.snapshot_i
 CREATE INDEX temp.report_culprits_by_snapshot ON report_culprits (snapshot_id, tid);
 
 CREATE TEMP VIEW report_libraries AS
-SELECT *, CASE library WHEN 'rocshmem' THEN 'rocSHMEM' ELSE upper(library) END AS name FROM group_calls;
+SELECT *, CASE WHEN library = 'rocshmem' THEN 'rocSHMEM'
+  WHEN library = 'nccl' AND NOT EXISTS (SELECT 1 FROM devices WHERE vendor = 'nvidia') THEN 'RCCL'
+  ELSE upper(library) END AS name
+FROM group_calls;
 
 -- Each group of each round. `hold` says how surely its waves are held up; see `status`.
 CREATE TEMP TABLE report_groups AS

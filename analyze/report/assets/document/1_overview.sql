@@ -18,7 +18,7 @@ SELECT r.round_id AS _round, r.job, r.sample,
     AS _word_limit,
   max(m.earlier_id IS NOT NULL) AS _has_earlier,
   EXISTS (SELECT 1 FROM queue_pairs) AS _has_pairs, EXISTS (SELECT 1 FROM ro_commands) AS _has_commands,
-  EXISTS (SELECT 1 FROM mpi_messages) AS _has_messages,
+  EXISTS (SELECT 1 FROM mpi_messages) AS _has_messages, EXISTS (SELECT 1 FROM nccl_operations) AS _has_operations,
   EXISTS (SELECT 1 FROM problems) AS _has_problems, EXISTS (SELECT 1 FROM python_frames) AS _has_python
 FROM rounds r CROSS JOIN activities a USING (round_id) CROSS JOIN snapshots s USING (snapshot_id)
 CROSS JOIN round_members m USING (snapshot_id)

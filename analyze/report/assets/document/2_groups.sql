@@ -6,6 +6,7 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
     WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
   2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes,
   r.culprit_rank IS NOT NULL AS is_culprit, r.culprit_rank AS _rank,
+  r.barrier = r.wave_count AND NOT r.is_telling AS _only_follows,
   r.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,
@@ -15,7 +16,8 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
    WHERE r.has_reason AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
   p.place, p.kernel, r.in_library AS is_in_library, l.name AS library, coalesce(k.call, k.function) AS call,
   CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
-  CASE WHEN r.hold IN (2, 3) THEN h.hint END AS hint,
+  CASE WHEN r.hold IN (2, 3) THEN replace(h.hint, 'RCCL', CASE l.name WHEN 'NCCL' THEN l.name ELSE 'RCCL' END) END
+    AS hint,
   CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
   s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
   sg.first_wave_id, hex64(sg.pc) AS pc, r.waiting + r.running AS _may_poll,
@@ -28,7 +30,8 @@ LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k
 LEFT JOIN report_libraries l ON l.group_id = r.group_id
 LEFT JOIN group_hints h ON h.group_id = r.group_id
 WHERE r.round_id = :_round AND NOT r.is_culled
-ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC, r.in_culprit DESC,
+ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC,
+  r.barrier = r.wave_count, r.in_culprit DESC,
   CASE WHEN r.is_telling THEN r.process_count END, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
 
 -- The frames whose source to look for, innermost first. excerpts.h explains the columns.

@@ -23,7 +23,8 @@ ORDER BY x.position;
 -- @list reports.thread_groups.frames
 SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, found_by, module,
   hex64(offset) AS offset, hex64(pc) AS pc,
-  CASE WHEN depth NOT IN (0, :shared_depth, :call_depth, :hint_depth) THEN owner END AS folded_into
+  CASE WHEN depth NOT IN (0, :shared_depth, :call_depth, :hint_depth)
+    THEN coalesce(owner, CASE WHEN depth < :shared_depth THEN 'the library' END) END AS folded_into
 FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
 -- The user's frames stay, with the one that they call.

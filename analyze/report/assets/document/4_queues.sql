@@ -66,3 +66,15 @@ GROUP BY m.direction, m.is_any_source, m.world_peer, m.is_any_tag, m.tag, m.comm
 ORDER BY row_number() OVER (PARTITION BY min(a.snapshot_id) ORDER BY m.direction DESC, m.tag),
   m.direction DESC, min(a.snapshot_id)
 LIMIT 1000;
+
+-- What the members of each RCCL or NCCL communicator are running. The rarest operation comes first.
+-- @list reports.operations if _has_operations
+SELECT c.communicator_id AS communicator, c.size, o.name AS operation, ranges(m.rank, 8) AS ranks,
+  CASE WHEN count(a.snapshot_id) THEN process_list(a.snapshot_id, a.pe, a.label) ELSE pe_list(m.pe) END AS who,
+  m.snapshot_id IS NOT NULL AS has_dump, count(*) OVER () AS total
+FROM nccl_communicators c CROSS JOIN nccl_members m USING (communicator_id)
+LEFT JOIN nccl_operations o ON o.communicator_id = m.communicator_id AND o.rank = m.rank
+LEFT JOIN activities a ON a.snapshot_id = m.snapshot_id
+WHERE c.round_id = :_round AND EXISTS (SELECT 1 FROM nccl_operations k WHERE k.communicator_id = c.communicator_id)
+GROUP BY c.communicator_id, o.name, has_dump
+ORDER BY count(*) OVER (PARTITION BY c.communicator_id) = 1, c.communicator_id, count(*), min(m.rank) LIMIT 1000;

@@ -180,6 +180,14 @@ function showReport(main, report, whole) {
   fill(main, [
     verdictCard(report, whole),
     make("div", "pair", graphCard(report, colorOf, map.show), map.element),
+    tableCard(
+      "Operations by communicator",
+      report.operations.map((row) => ({
+        ...row,
+        operation: row.operation ?? (row.has_dump ? "no kernel is running" : "no dump"),
+      })),
+      "communicator size ranks who operation",
+    ),
     tree.element,
     report.totals.thread_groups > report.thread_groups.length &&
       tableCard("Where the host threads are", report.thread_places, "place thread_count who"),
