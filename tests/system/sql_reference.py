@@ -3,7 +3,7 @@
 
 import re
 import sqlite3
-from collections import namedtuple
+from collections import Counter, namedtuple
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -16,15 +16,18 @@ REFERENCE = f"""\
 # SQL reference
 
 The tables and views that most queries need. Their names and columns stay from release to release.
-[Querying with SQL](sql.md) has examples and the functions, and [SQL internals](sql-internals.md)
-the other tables.
+[Querying with SQL](sql.md) has examples and the functions. `.schema NAME` explains
+[the other tables](internals/tables.md).
 {GENERATED}"""
 INTERNALS = f"""\
-# SQL internals
+# Internal tables
 
-The tables and views that the [SQL reference](sql-reference.md) leaves out. A saved database has
-them all. Those of `tables/` and `views/` hold what the dumps do, and only gain columns. The others
-are the steps towards a [verdict](findings.md), and are free to change in any release.
+These are the tables and views that the [SQL reference](../sql-reference.md) leaves out. A saved
+database has them all. Each is explained where it is declared, column by column, and
+`shmemanalyze sql -e '.schema NAME' INPUT` prints that text.
+
+Those of `tables/` and `views/` hold what the dumps do, and only gain columns. The others are the
+steps towards a [verdict](../findings.md), and are free to change in any release.
 {GENERATED}"""
 PUBLIC = (
     "verdicts blamed findings activities rounds snapshots waves frames waits arguments dispatches "
@@ -108,6 +111,10 @@ def links(listed):
     return ", ".join(f"[`{relation.name}`](#{relation.name})" for relation in listed)
 
 
+def first_sentence(text):
+    return text.split(". ")[0].rstrip(".")
+
+
 def findings_page():
     """Each kind is explained by the first sentence of its file."""
     kinds = []
@@ -115,7 +122,7 @@ def findings_page():
         text = path.read_text()
         if kind := re.search(r"INTO finding_kinds [^;]*?VALUES\s*\('(\w+)', (\d+)", text):
             comment = " ".join(re.match(r"(?:--.*\n)*", text)[0].replace("--", "").split())
-            kinds.append((int(kind[2]), kind[1], comment.split(". ")[0].rstrip(".")))
+            kinds.append((int(kind[2]), kind[1], first_sentence(comment)))
     rows = "".join(f"| {rank} | `{kind}` | {when} |\n" for rank, kind, when in sorted(kinds))
     before, header, after = re.split(
         r"(\| Rank \|.*\n.*\n)(?:\|.*\n)*", (SOURCE / "docs" / "findings.md").read_text()
@@ -123,22 +130,35 @@ def findings_page():
     return (before + header + rows + after).splitlines()
 
 
+def internals_page(internal):
+    files = files_in_order()
+    findings = "".join(path.read_text() for path in files if path.parent.name == "findings")
+    readers = Counter(re.findall(r"(?:FROM|JOIN) (\w+)", findings))
+    lines = [INTERNALS, "## What findings read most", ""]
+    lines += [
+        f"- `{relation.name}`: {first_sentence(relation.comment)}."
+        for relation in internal
+        if readers[relation.name] > 2 and not relation.file.startswith("libraries")
+    ]
+    lines += ["", "## All of them, by file", ""]
+    for file in (str(path.relative_to(SQL)) for path in files):
+        if names := [f"`{relation.name}`" for relation in internal if relation.file == file]:
+            lines.append(f"- {file}: {', '.join(names)}")
+    return lines
+
+
 def pages():
     """The text of each page, by its path."""
     named = {relation.name: relation for relation in relations()}
     public = [named.pop(name) for name in PUBLIC]
-    # A view of another's columns lists them itself, as the other is on the second page.
+    # A view that copies an internal table lists that table's columns.
     public = [r if r.columns else r._replace(columns=named[r.copies].columns) for r in public]
-    index = ["| Declared in | Tables and views |", "|---|---|"]
-    for file in (str(path.relative_to(SQL)) for path in files_in_order()):
-        if declared := [relation for relation in named.values() if relation.file == file]:
-            index.append(f"| `{file}` | {links(declared)} |")
     return {
         SOURCE / "docs" / name: "\n".join(lines) + "\n"
         for name, lines in (
             ("sql-reference.md", [REFERENCE, links(public), *sections(public)]),
             ("findings.md", findings_page()),
-            ("sql-internals.md", [INTERNALS, *index, *sections(named.values())]),
+            ("internals/tables.md", internals_page(named.values())),
         )
     }
 

@@ -1,4 +1,4 @@
-"""An independent reader, written from docs/dump-format.md, reads the stored dump and log."""
+"""An independent reader, written from the manual's page on the format, reads a dump and a log."""
 
 import base64
 import pathlib
@@ -13,7 +13,7 @@ HEADER_NOTE, IMAGE_LIST_NOTE = 0x53480001, 0x53480003
 
 
 def documented(function):
-    page = (ROOT / "docs/dump-format.md").read_text()
+    page = (ROOT / "docs/internals/dump-format.md").read_text()
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
     return names[function]

@@ -1,4 +1,4 @@
-"""Includes point the way that docs/architecture.md says."""
+"""Includes point the way that docs/internals/architecture.md says."""
 
 import re
 import unittest

@@ -13,7 +13,7 @@ from test_help import analyzer_commands, every_command
 
 PAGES = [
     str(path.relative_to(SOURCE))
-    for pattern in ("*.md", "docs/*.md", "fixtures/*.md")
+    for pattern in ("*.md", "docs/**/*.md", "fixtures/*.md")
     for path in sorted(SOURCE.glob(pattern))
 ]
 
