@@ -4,6 +4,7 @@
 
 /* So that SQL can spread a run over its words or lanes without overflow. */
 enum { STEP_LIMIT = INT32_MAX };
+enum { INTERLEAVED_RUN_LIMIT = 8 };
 
 struct examiner {
 	const struct snapshot *snapshot;
@@ -48,15 +49,40 @@ static bool extend_wait_run(struct wait_run *run, const struct wait *wait)
 	return true;
 }
 
+/* The longest run that starts at WAITS, of every STEPth of the COUNT there. */
+static struct wait_run longest_run(const struct wait *waits, size_t count, size_t step)
+{
+	struct wait_run run = { .first = *waits, .count = 1 };
+
+	for (size_t i = step; i < count && extend_wait_run(&run, &waits[i]);)
+		i += step;
+	return run;
+}
+
+/* Where each lane polls a few neighbouring words, such as the two flags of a line, each of those
+ * words starts a run across the lanes. Returns how many waits the new runs hold. */
+static size_t add_runs(struct examiner *examiner, const struct wait *waits, size_t count)
+{
+	size_t width = 1, length = MAX_LANES;
+
+	while (width < MIN(count, INTERLEAVED_RUN_LIMIT) && waits[width].lanes == waits->lanes)
+		width++;
+	for (size_t i = 0; i < width && width > 1; i++)
+		length = MIN(length, longest_run(waits + i, count - i, width).count);
+	if (width == 1 || length <= width || waits[width].lanes == waits->lanes)
+		return vec_push(&examiner->runs, longest_run(waits, count, 1))->count;
+	for (size_t i = 0; i < width; i++)
+		vec_push(&examiner->runs, longest_run(waits + i, width * length - i, width));
+	return width * length;
+}
+
 static uint64_t gather_waits(struct examiner *examiner, const struct replay_result *replay)
 {
-	struct wait_run *run = NULL;
 	uint64_t hash = 0;
 
 	examiner->runs.count = 0;
-	for (size_t i = 0; i < replay->wait_count; i++)
-		if (!run || !extend_wait_run(run, &replay->waits[i]))
-			run = vec_push(&examiner->runs, { .first = replay->waits[i], .count = 1 });
+	for (size_t i = 0; i < replay->wait_count;)
+		i += add_runs(examiner, replay->waits + i, replay->wait_count - i);
 	vec_each(each, &examiner->runs) {
 		const struct wait *wait = &each->first;
 		const uint64_t fields[] = {

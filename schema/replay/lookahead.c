@@ -5,7 +5,8 @@ enum {
 	/* For a snapshot. */
 	FOLLOWED_WAVE_LIMIT = 64,
 	SNAPSHOT_STEP_LIMIT = 100000,
-	QUEUED_KERNEL_LIMIT = 4, /* in each queue */
+	REPEAT_STEP_LIMIT = 10000, /* for workgroups of a kind that has been followed */
+	QUEUED_KERNEL_LIMIT = 4,   /* in each queue */
 	/* For a workgroup. */
 	WORKGROUP_STEP_LIMIT = 40000,
 	PASSED_WAIT_LIMIT = 8,
@@ -321,8 +322,11 @@ void look_ahead(const struct gpu_state *gpu, struct memory *memory,
 	}
 	if (first_of_kind.count)
 		follow_queued_kernels(follower);
+
+	size_t limit = follower->steps + REPEAT_STEP_LIMIT;
+
 	vec_each(workgroup, &gpu->workgroups) {
-		uint64_t kind = kind_of(follower, workgroup);
+		uint64_t kind = follower->steps < limit ? kind_of(follower, workgroup) : 0;
 
 		if (kind && map_get_pointer(&first_of_kind, kind) != workgroup)
 			follow_workgroup(follower, workgroup);

@@ -106,8 +106,9 @@ static void finish_item(struct load_item *item, struct load_worker *worker)
 	item->launches = launches_read(snapshot, &memory.memory);
 	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
 		   item->launches, &item->waits);
-	future_stores_find(snapshot, &memory.memory, &item->census, item->launches,
-			   &item->waits.namer, &item->future_stores);
+	if (!snapshot->input->is_earlier_look)
+		future_stores_find(snapshot, &memory.memory, &item->census, item->launches,
+				   &item->waits.namer, &item->future_stores);
 	item->notes_hash = snapshot_notes_hash(snapshot);
 	item->hash = identify(item);
 }

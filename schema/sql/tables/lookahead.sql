@@ -1,5 +1,5 @@
 -- The waves that were replayed as if their waits had ended, to learn what they would store. Only
--- some workgroups of a large dispatch are.
+-- some workgroups of a large dispatch are, and none in the earlier look of a dump.
 CREATE TABLE lookaheads (
   snapshot_id INTEGER NOT NULL, -- the process
   dispatch_id INTEGER,          -- NULL if the hardware did not record it
