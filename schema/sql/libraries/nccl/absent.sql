@@ -9,6 +9,8 @@ CREATE TABLE nccl_absentees (
   PRIMARY KEY (collective_id, pe)
 ) WITHOUT ROWID;
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 CREATE TEMP TABLE inside AS
 SELECT p.collective_id, o.*
 FROM collectives c CROSS JOIN present p USING (collective_id) CROSS JOIN nccl_operations o USING (snapshot_id)
@@ -75,3 +77,9 @@ SELECT collective_id, pe, round_id, snapshot_id,
        GROUP BY own.rank)))
 FROM found f
 WHERE has_kernel OR has_begun IS NOT 1 AND (waiter_id NOT NULL OR is_seen AND (is_blind OR holds_all AND lacks_one));
+
+-- Where a collective lacks a member, its ranks' waits for each other add nothing to the graph.
+DELETE FROM awaits WHERE reason IN ('waits for data', 'waits for room') AND actor_id IN (
+  SELECT a.actor_id FROM inside i CROSS JOIN nccl_classes k USING (operation_id)
+  CROSS JOIN actors a ON a.snapshot_id = i.snapshot_id AND a.group_id = k.group_id
+  WHERE i.collective_id IN (SELECT collective_id FROM absent WHERE certainty = 'shown'));

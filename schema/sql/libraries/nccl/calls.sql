@@ -29,6 +29,8 @@ CREATE TABLE nccl_classes (
   PRIMARY KEY (operation_id, class_id)
 ) WITHOUT ROWID;
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_kernels);
+
 INSERT INTO nccl_operations
   (round_id, snapshot_id, queue_id, packet_id, rank, rank_count, operation, elements, root, function_id)
 SELECT round_id, snapshot_id, queue_id, packet_id, k.rank, k.rank_count,

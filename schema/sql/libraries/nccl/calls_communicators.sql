@@ -19,6 +19,8 @@ CREATE TABLE nccl_members (
   PRIMARY KEY (communicator_id, rank)
 ) WITHOUT ROWID;
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 CREATE TEMP TABLE kernels AS
 SELECT o.operation_id, o.round_id, o.snapshot_id, m.pe, o.rank, o.rank_count AS size,
   max(r.pe_count / o.rank_count, 1) AS spacing,

@@ -1,3 +1,5 @@
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_connections);
+
 -- A connection's counters move with every step, even where no wave polls them.
 INSERT OR IGNORE INTO readings
 SELECT snapshot_id, 'connections',

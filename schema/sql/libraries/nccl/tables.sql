@@ -73,3 +73,14 @@ CREATE TABLE nccl_host_communicators (
   launches     INTEGER  -- the host's opCount; from 2.27 only launches with proxy work count; NULL if unknown
 );
 CREATE INDEX nccl_host_communicators_by_snapshot ON nccl_host_communicators (snapshot_id);
+
+-- The processes that have one rank in the largest communicators. It serves as the PE if no launcher gives one.
+CREATE VIEW nccl_world_ranks AS
+WITH ranks AS (
+  SELECT snapshot_id, rank, rank_count FROM nccl_host_communicators
+  UNION SELECT snapshot_id, rank, rank_count FROM nccl_kernels)
+SELECT snapshot_id, -- the process
+  rank,             -- its rank in them
+  rank_count        -- their size
+FROM ranks WHERE rank_count = (SELECT max(rank_count) FROM ranks) AND rank_count > 1
+GROUP BY snapshot_id HAVING count(*) = 1;

@@ -11,6 +11,8 @@ CREATE TABLE nccl_waits (
   PRIMARY KEY (operation_id, channel, peer, awaits, group_id)
 ) WITHOUT ROWID;
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 -- A word's name has its channel, so only that channel's few connections are tried.
 INSERT OR IGNORE INTO nccl_waits
 SELECT operation_id, n.channel, n.peer, CASE n.direction WHEN 'send' THEN 'room' ELSE 'data' END, c.group_id,

@@ -10,6 +10,19 @@ CREATE TABLE nccl_links (
 );
 CREATE INDEX nccl_links_by_communicator ON nccl_links (communicator_id);
 
+-- The pairs of kernels between which data does not arrive.
+CREATE TABLE nccl_broken_links (
+  communicator_id INTEGER NOT NULL, -- the communicator
+  sender_id       INTEGER NOT NULL, -- a row of `nccl_operations`
+  receiver_id     INTEGER NOT NULL, -- likewise
+  has_proxy       INTEGER NOT NULL, -- 1 if a host thread relays the link
+  channel         INTEGER NOT NULL, -- the first channel that shows it
+  discrepancy     TEXT NOT NULL     -- what shows it, in a sentence
+);
+CREATE INDEX nccl_broken_links_by_communicator ON nccl_broken_links (communicator_id);
+
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 INSERT INTO nccl_links
 SELECT one.communicator_id, s.channel, one.operation_id, other.operation_id, s.has_proxy OR r.has_proxy,
   s.first_step - r.first_step,
@@ -26,17 +39,6 @@ CROSS JOIN nccl_connections r ON r.snapshot_id = other.snapshot_id AND r.queue_i
   AND r.packet_id = other.packet_id AND r.channel = s.channel AND r.peer = one.rank
 WHERE s.direction = 'send' AND r.direction = 'receive' AND s.has_proxy = r.has_proxy
   AND (one.operation IS 'SendRecv') = (other.operation IS 'SendRecv');
-
--- The pairs of kernels between which data does not arrive.
-CREATE TABLE nccl_broken_links (
-  communicator_id INTEGER NOT NULL, -- the communicator
-  sender_id       INTEGER NOT NULL, -- a row of `nccl_operations`
-  receiver_id     INTEGER NOT NULL, -- likewise
-  has_proxy       INTEGER NOT NULL, -- 1 if a host thread relays the link
-  channel         INTEGER NOT NULL, -- the first channel that shows it
-  discrepancy     TEXT NOT NULL     -- what shows it, in a sentence
-);
-CREATE INDEX nccl_broken_links_by_communicator ON nccl_broken_links (communicator_id);
 
 -- A proxy delivers only what the receiver has asked for, and stalls on a message that is larger than that.
 INSERT INTO nccl_broken_links

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES
   ('nccl_argument_mismatch', 400, 'usage', 'collective_mismatch wait_cycle',
    'Every rank must pass the same count, type and root. Look for a tensor whose size depends on the rank''s data.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 CREATE TEMP TABLE found AS
 SELECT m.*, few.pes, most.pes AS most_pes, a.name, b.name AS most_name, a.operation, a.rank_count,
   CASE WHEN a.elements <> b.elements THEN 'count' WHEN a.type <> b.type THEN 'type' WHEN a.root <> b.root THEN 'root'

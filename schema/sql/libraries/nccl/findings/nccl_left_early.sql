@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, supersedes, advice
   ('nccl_left_early', 590, 'job', 1, 'wait_cycle',
    'Compare its call and its count with the others''. If they agree and a network lies between them, look at that.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_absentees);
+
 WITH found AS (
   SELECT x.*, c.round_id, c.name, c.operation, a.snapshot_id, a.label, a.description, o.rank AS waiter_rank,
     (SELECT w.label || ' ' || w.description FROM present p JOIN actors w USING (actor_id)

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, supersedes, advice
   ('nccl_other_communicator', 380, 'job', 1, 'nccl_stalled_link collective_mismatch wait_cycle nccl_left_early',
    'Make every rank use its communicators in the same order. If it does, check that this GPU can reach its peers.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_broken_links);
+
 -- Without hashes, two communicators of the same ranks look alike. But without a proxy both ends of a
 -- connection map the same words, so a rank that agrees with none of its neighbours is on other connections.
 CREATE TEMP TABLE strays AS

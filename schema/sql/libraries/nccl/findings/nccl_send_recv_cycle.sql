@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES
   ('nccl_send_recv_cycle', 540, 'job', 'wait_cycle',
    'Put each rank''s sends and receives in one group (ncclGroupStart, or batch_isend_irecv), or order them so that they pair up.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
+
 CREATE TEMP TABLE in_cycle AS
 SELECT a.*, c.certainty, c.story FROM actors a JOIN cycles c USING (root_id)
 WHERE a.role = 'cycle' AND root_id IN (SELECT root_id FROM actors WHERE role = 'cycle' AND fault_key = 'SendRecv')

@@ -3,6 +3,8 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, supersedes, advice
   ('nccl_stalled_link', 385, 'network', 1, 'wait_cycle',
    'Look at the path between these two ranks: the NICs and the switch, or else peer access between the GPUs.');
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_broken_links);
+
 CREATE TEMP TABLE proxies AS
 SELECT f.snapshot_id, min(f.tid) AS tid FROM thread_frames f
 WHERE f.snapshot_id IN (SELECT snapshot_id FROM nccl_operations JOIN nccl_broken_links ON operation_id IN (sender_id, receiver_id))
