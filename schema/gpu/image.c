@@ -161,8 +161,8 @@ struct error *code_image_create(void *bytes, size_t size, struct code_image **im
 
 static void image_free(struct code_image *image)
 {
-	struct lazy_part *parts[] = { &image->own_lines, &image->plans,	    &image->places,
-				      &image->cfi,	 &image->functions, &image->kernels,
+	struct lazy_part *parts[] = { &image->own_lines, &image->unwind_rows, &image->places,
+				      &image->cfi,	 &image->functions,   &image->kernels,
 				      &image->symbols };
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)

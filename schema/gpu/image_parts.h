@@ -35,7 +35,7 @@ struct code_image {
 	Dwarf *dwarf;
 	struct symbolizer symbolizer;
 	bool tried_dwarf;
-	struct lazy_part symbols, kernels, functions, cfi, places, plans, own_lines;
+	struct lazy_part symbols, kernels, functions, cfi, places, unwind_rows, own_lines;
 };
 
 void *image_part(struct code_image *image, struct lazy_part *part,

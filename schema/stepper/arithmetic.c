@@ -141,8 +141,9 @@ static inline struct deciders deciders_of(enum operation operation)
 
 _Static_assert(TAINT_UNKNOWN == 1, "beside() uses it as a truth value");
 
-/* What is left of TAINT beside an input that may fix the result. If that input is itself tainted
- * it may change, and then this one would matter; so only an unknown one is dropped. */
+/* What is left of TAINT when the other input may fix the result, as 0 does in `x & 0`. If that
+ * input is clean, nothing is. If it is tainted it could change, so TAINT is dropped only if it is
+ * unknown. */
 static inline taint_t beside(taint_t taint, uint32_t other_decides, taint_t other)
 {
 	/* Ones and zeros, not branches, so that lane loops vectorise. */

@@ -13,11 +13,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	cfi_add_section(&cfi, cursor_over(data, size), 0, false);
 	cfi_add_section(&cfi, cursor_over(data, size), 0x1000, true);
-	for (size_t i = 0; i < cfi.entries.count && i < ENTRIES_TRIED; i++) {
-		struct address_range range = cfi.entries.items[i].range;
+	for (size_t i = 0; i < cfi.fdes.count && i < ENTRIES_TRIED; i++) {
+		struct address_range range = cfi.fdes.items[i].range;
 
 		for (size_t which = 0; which < COUNT_OF(targets); which++) {
-			if (cfi_rules(&cfi.entries.items[i], &targets[which],
+			if (cfi_rules(&cfi.fdes.items[i], &targets[which],
 				      range.start + range.size / 2, &rules) != CFI_RULES)
 				continue;
 			/* The unwinder indexes by these. */

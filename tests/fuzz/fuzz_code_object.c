@@ -1,7 +1,7 @@
 /* The input is a code object. Waves stand all over it, and return to each call that it has. */
 #include <elf.h>
 
-#include "analyze/amdgpu/unwind/plan.h"
+#include "analyze/amdgpu/unwind/unwind_row.h"
 #include "schema/base/bits.h"
 #include "schema/gpu/kernel.h"
 #include "tests/fuzz/fuzz.h"
@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (uint64_t at = extent.start;
 	     at - extent.start < MIN(extent.size, CODE_TRIED) && places < PLACES; at += 4) {
-		if (image_plan(image, &target, at, true)->is_unreachable)
+		if (image_unwind_row(image, &target, at, true)->is_unreachable)
 			continue;
 		fill(made->vgprs, COUNT_OF(made->vgprs), MADE_WAVE_BIAS + last_call);
 		fill(made->wave.sgprs, REG_STACK, MADE_WAVE_BIAS + at);

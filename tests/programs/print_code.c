@@ -34,7 +34,7 @@ static bool is_known_to_be_wrong(const struct flow_state *state, unsigned reg)
 	return reg_is_vector(reg) && !reg_is_preserved(reg);
 }
 
-static bool has_instructions(const struct cfi_entry *entry)
+static bool has_instructions(const struct fde *entry)
 {
 	for (size_t i = 0; entry && i < entry->instructions.size; i++)
 		if (entry->instructions.data[i])
@@ -45,7 +45,7 @@ static bool has_instructions(const struct cfi_entry *entry)
 /* Lists the registers that CFI has somewhere that the scan does not. */
 static void print_agreement(const struct function *function, uint64_t return_address)
 {
-	const struct cfi_entry *entry = image_cfi_entry(function->image, return_address - 1);
+	const struct fde *entry = image_fde(function->image, return_address - 1);
 	struct frame_rules stated, scanned;
 	struct flow_state state;
 	enum cfi_result cfi =

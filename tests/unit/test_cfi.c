@@ -14,7 +14,7 @@ enum { BUFFER_SCRATCH = 90010, FLAT_SCRATCH = 90402, WAVE_32 = 110000 };
 static enum cfi_result rules_of(uint32_t gpu, struct cursor instructions, uint64_t offset,
 				struct frame_rules *rules)
 {
-	struct cfi_entry entry = {
+	struct fde entry = {
 		{ START, SIZE }, .instructions = instructions, .code_unit = 4, .data_unit = 4
 	};
 	struct code_target target = { gpu_family_find(gpu), gpu == WAVE_32 ? 32 : 64 };

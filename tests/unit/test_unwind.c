@@ -3,7 +3,7 @@
 
 #include "analyze/amdgpu/unwind/effect.h"
 #include "analyze/amdgpu/unwind/functions.h"
-#include "analyze/amdgpu/unwind/plan.h"
+#include "analyze/amdgpu/unwind/unwind_row.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/made_wave.h"
 
@@ -42,19 +42,19 @@ static void run_to_call(struct made_wave *made, uint64_t return_address)
 	struct code_target target = target_of(made);
 	uint64_t address = return_address - MADE_WAVE_BIAS;
 	uint32_t *sgprs = made->wave.sgprs, base = sgprs[REG_STACK];
-	const struct plan *plan = image_plan(image, &target, address, true);
+	const struct unwind_row *row = image_unwind_row(image, &target, address, true);
 	struct frame_rules rules;
 
-	assert_int_equal(cfi_rules(image_cfi_entry(image, address), &target, address - 1, &rules),
+	assert_int_equal(cfi_rules(image_fde(image, address), &target, address - 1, &rules),
 			 CFI_RULES);
-	sgprs[REG_STACK] = base - (uint32_t)plan->frame_offset;
+	sgprs[REG_STACK] = base - (uint32_t)row->frame_offset;
 	for (unsigned number = 0; number < MADE_WAVE_VGPRS; number++) {
 		struct origin slot = rules.origins[REG_VGPR + number];
 		uint32_t pointer = base;
 
 		/* LLVM 23 drops the rules of all but the last store in a clause. */
 		if (slot.kind != ORIGIN_SLOT) {
-			slot = plan_origin(plan, REG_VGPR + number);
+			slot = unwind_row_origin(row, REG_VGPR + number);
 			pointer = sgprs[REG_STACK];
 		}
 		if (slot.kind != ORIGIN_SLOT)

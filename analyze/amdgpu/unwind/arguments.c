@@ -14,15 +14,15 @@ struct frame_reader {
 
 static bool read_scalar(struct frame_reader *self, unsigned reg, uint32_t *value)
 {
-	const struct plan *plan = self->frames->states[self->frame].plan;
+	const struct unwind_row *row = self->frames->states[self->frame].row;
 	struct reading reading = reading_of(self->frames);
 
-	if (self->is_callers_view || reg != REG_FRAME || plan->frame_pointer == FRAME_POINTER_OWN)
+	if (self->is_callers_view || reg != REG_FRAME || row->frame_pointer == FRAME_POINTER_OWN)
 		return frames_scalar(&reading, self->frame + self->is_callers_view, reg, value);
-	if (plan->frame_pointer == FRAME_POINTER_CALLERS ||
+	if (row->frame_pointer == FRAME_POINTER_CALLERS ||
 	    !frames_scalar(&reading, self->frame, REG_STACK, value))
 		return false;
-	*value += (uint32_t)plan->frame_offset;
+	*value += (uint32_t)row->frame_offset;
 	return true;
 }
 
@@ -30,10 +30,10 @@ static bool read_scalar(struct frame_reader *self, unsigned reg, uint32_t *value
  * form one clause. No parameter is passed in such a register, so it holds none. */
 static bool holds_callers_value(const struct frame_reader *self, unsigned reg)
 {
-	const struct plan *plan = self->frames->states[self->frame].plan;
+	const struct unwind_row *row = self->frames->states[self->frame].row;
 
-	return reg_is_vector(reg) && reg_is_preserved(reg) && !plan->is_outermost &&
-	       origin_is_unmoved(plan_origin(plan, reg), reg);
+	return reg_is_vector(reg) && reg_is_preserved(reg) && !row->is_outermost &&
+	       origin_is_unmoved(unwind_row_origin(row, reg), reg);
 }
 
 static void read_register(struct frame_reader *self, const struct location *at, uint64_t lanes,
@@ -175,14 +175,14 @@ static bool read_kernarg(const struct unwinder *unwinder, size_t frame,
 	       set_uniform(out, wave->existing_lanes, value, parameter->size);
 }
 
-/* Optimised code says which registers a parameter came in, and the plan where they went. */
+/* Optimised code says which registers a parameter came in, and the unwind row where they went. */
 static bool read_as_passed(struct frame_reader *self, const struct parameter *parameter,
 			   uint64_t lanes, struct argument *out)
 {
 	struct location at;
 
 	if (!lanes || !parameter->location->at_entry.size ||
-	    self->frames->states[self->frame].plan->is_outermost)
+	    self->frames->states[self->frame].row->is_outermost)
 		return false;
 	self->is_callers_view = true;
 
@@ -200,7 +200,7 @@ static bool is_untouched(struct frame_reader *self, uint64_t lane_address, unsig
 	uint64_t start = lane_address * self->frames->lane_count, address;
 	unsigned found = 0;
 
-	vec_each(slot, &self->frames->states[self->frame].plan->untouched_slots) {
+	vec_each(slot, &self->frames->states[self->frame].row->untouched_slots) {
 		struct reading reading = reading_of(self->frames);
 
 		found += frames_slot_address(&reading, self->frame, *slot, &address) &&
@@ -243,9 +243,9 @@ static bool read_argument(struct unwinder *unwinder, size_t frame,
 		.tables = &location->tables,
 		.frame_base = location->frame_base,
 		.bias = unwinder->found[frame].code->bias,
-		.stack_unit = state->plan->flat_scratch ? 1 : lane_count,
+		.stack_unit = state->row->flat_scratch ? 1 : lane_count,
 		.is_scalar = location->is_scalar,
-		.in_kernel = state->plan->is_outermost,
+		.in_kernel = state->row->is_outermost,
 	};
 	struct frame_reader self;
 
@@ -271,7 +271,7 @@ bool unwinder_argument(struct unwinder *unwinder, size_t frame, const struct par
 	unsigned bits = 8 * parameter->size;
 
 	if (!parameter->location || frame >= unwinder->frames.count ||
-	    !unwinder->frames.states[frame].plan ||
+	    !unwinder->frames.states[frame].row ||
 	    !read_argument(unwinder, frame, parameter, argument))
 		return false;
 	if (parameter->kind != PARAMETER_SIGNED)

@@ -1,4 +1,4 @@
-/* Splits a section into its entries. */
+/* Splits a section into its CIEs and FDEs. */
 #include <dwarf.h>
 
 #include "analyze/amdgpu/unwind/cfi.h"
@@ -19,8 +19,8 @@ struct record {
 	uint64_t common_offset;
 };
 
-struct common {
-	struct cfi_entry entry;
+struct cie {
+	struct fde fde;
 	uint8_t address_encoding;
 	bool has_data;
 };
@@ -53,21 +53,21 @@ static uint64_t read_encoded(struct cursor *c, unsigned encoding)
 	return cursor_uint(c, size);
 }
 
-static void read_augmentation(struct cursor *c, struct cursor letters, struct common *common)
+static void read_augmentation(struct cursor *c, struct cursor letters, struct cie *cie)
 {
 	unsigned first = cursor_u8(&letters);
 
 	/* AMD's compiler adds "[llvm:v0.0]", which has no data. */
-	common->has_data = first == 'z';
+	cie->has_data = first == 'z';
 	c->failed |= first && first != 'z' && first != '[';
-	if (!common->has_data)
+	if (!cie->has_data)
 		return;
 
 	struct cursor data = cursor_slice(c, cursor_uleb(c));
 
 	for (unsigned letter; (letter = cursor_u8(&letters)) && letter != '[';) {
 		if (letter == 'R')
-			common->address_encoding = cursor_u8(&data);
+			cie->address_encoding = cursor_u8(&data);
 		else if (letter == 'P')
 			read_encoded(&data, cursor_u8(&data));
 		else if (letter == 'L')
@@ -76,7 +76,7 @@ static void read_augmentation(struct cursor *c, struct cursor letters, struct co
 	c->failed |= data.failed;
 }
 
-static bool read_common(const struct frame_section *section, uint64_t offset, struct common *common)
+static bool read_cie(const struct frame_section *section, uint64_t offset, struct cie *cie)
 {
 	struct cursor at = section->bytes;
 
@@ -91,43 +91,43 @@ static bool read_common(const struct frame_section *section, uint64_t offset, st
 		c->failed |= ++length > AUGMENTATION_LIMIT;
 	if (version >= 4 && (cursor_u8(c) != sizeof(uint64_t) || cursor_u8(c)))
 		return false;
-	*common = (struct common){ .address_encoding = DW_EH_PE_absptr };
-	common->entry.code_unit = cursor_uleb(c);
-	common->entry.data_unit = cursor_sleb(c);
+	*cie = (struct cie){ .address_encoding = DW_EH_PE_absptr };
+	cie->fde.code_unit = cursor_uleb(c);
+	cie->fde.data_unit = cursor_sleb(c);
 	if ((version == 1 ? cursor_u8(c) : cursor_uleb(c)) != DWARF_PC)
 		return false;
-	read_augmentation(c, letters, common);
-	common->entry.initial = cursor_slice(c, cursor_left(c));
+	read_augmentation(c, letters, cie);
+	cie->fde.initial = cursor_slice(c, cursor_left(c));
 	return record.is_common && !c->failed;
 }
 
-static void add_entry(struct cfi *cfi, const struct frame_section *section, struct record record)
+static void add_fde(struct cfi *cfi, const struct frame_section *section, struct record record)
 {
 	enum { RELATIVE_BITS = 0xf0 };
 	struct cursor *c = &record.body;
 	uint64_t here = section->address + (uint64_t)(c->data - section->bytes.data) + c->offset;
-	struct common common;
+	struct cie cie;
 
-	if (!read_common(section, record.common_offset, &common))
+	if (!read_cie(section, record.common_offset, &cie))
 		return;
 
-	struct cfi_entry entry = common.entry;
-	unsigned relative = common.address_encoding & RELATIVE_BITS;
+	struct fde fde = cie.fde;
+	unsigned relative = cie.address_encoding & RELATIVE_BITS;
 
-	entry.range.start = read_encoded(c, common.address_encoding) + (relative ? here : 0);
-	entry.range.size = read_encoded(c, common.address_encoding);
-	if (common.has_data)
+	fde.range.start = read_encoded(c, cie.address_encoding) + (relative ? here : 0);
+	fde.range.size = read_encoded(c, cie.address_encoding);
+	if (cie.has_data)
 		cursor_take(c, cursor_uleb(c));
-	entry.instructions = cursor_slice(c, cursor_left(c));
-	/* The linker moves what it drops to address 0. */
-	if (!c->failed && entry.range.start && (!relative || relative == DW_EH_PE_pcrel))
-		vec_push(&cfi->entries, entry);
+	fde.instructions = cursor_slice(c, cursor_left(c));
+	/* The FDE of a function that the linker dropped starts at address 0. */
+	if (!c->failed && fde.range.start && (!relative || relative == DW_EH_PE_pcrel))
+		vec_push(&cfi->fdes, fde);
 }
 
-/* Of two entries for one function, the one with more to say comes last, and is found. */
+/* Of two FDEs for one function, the longer sorts last, which is the one that cfi_find() takes. */
 static int by_start(const void *left, const void *right)
 {
-	const struct cfi_entry *a = left, *b = right;
+	const struct fde *a = left, *b = right;
 
 	return COMPARE(a->range.start, b->range.start) ?:
 		       COMPARE(a->instructions.size, b->instructions.size);
@@ -141,20 +141,20 @@ void cfi_add_section(struct cfi *cfi, struct cursor bytes, uint64_t address, boo
 		struct record record = read_record(&section, &bytes);
 
 		if (!record.body.failed && !record.is_common)
-			add_entry(cfi, &section, record);
+			add_fde(cfi, &section, record);
 	}
-	vec_sort(&cfi->entries, by_start);
+	vec_sort(&cfi->fdes, by_start);
 }
 
-const struct cfi_entry *cfi_find(const struct cfi *cfi, uint64_t address)
+const struct fde *cfi_find(const struct cfi *cfi, uint64_t address)
 {
-	const struct cfi_entry *entry = vec_floor(&cfi->entries, range.start, address);
+	const struct fde *fde = vec_floor(&cfi->fdes, range.start, address);
 
-	return entry && range_holds(entry->range, address) ? entry : NULL;
+	return fde && range_holds(fde->range, address) ? fde : NULL;
 }
 
 void cfi_deinit(struct cfi *cfi)
 {
-	free(cfi->entries.items);
+	free(cfi->fdes.items);
 	*cfi = (struct cfi){ 0 };
 }

@@ -1,5 +1,5 @@
-/* Runs an entry's instructions, and compiles the row that they give. An expression is evaluated
- * once, here, on stand-in registers, so that no wave has to. */
+/* Runs an FDE's instructions, and compiles the row that they give. Each DWARF expression is
+ * evaluated once, on made-up register values, to reduce it to a register and an offset. */
 #include <dwarf.h>
 
 #include "analyze/amdgpu/unwind/cfi.h"
@@ -24,7 +24,7 @@ struct cfi_row {
 };
 
 struct program {
-	const struct cfi_entry *entry;
+	const struct fde *fde;
 	unsigned lane_count;
 	uint64_t location;
 	struct cfi_row row;
@@ -47,7 +47,7 @@ static struct cfi_rule read_expression(struct cursor *c)
 static uint64_t read_factored(const struct program *p, struct cursor *c, bool is_signed)
 {
 	return (is_signed ? (uint64_t)cursor_sleb(c) : cursor_uleb(c)) *
-	       (uint64_t)p->entry->data_unit;
+	       (uint64_t)p->fde->data_unit;
 }
 
 static struct cfi_rule read_rule(const struct program *p, struct cursor *c, unsigned opcode,
@@ -70,7 +70,7 @@ static struct cfi_rule read_rule(const struct program *p, struct cursor *c, unsi
 		return (struct cfi_rule){ RULE_REGISTER, .number = cursor_uleb(c) };
 	case DW_CFA_expression:
 		return read_expression(c);
-	/* No compiler gives a wave's register by value. */
+	/* No GPU compiler emits the DW_CFA_val_ rules. */
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
 		cursor_uleb(c);
@@ -112,7 +112,7 @@ static bool run_control(struct program *p, struct cursor *c, unsigned opcode)
 	switch (opcode) {
 	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
 		p->location +=
-			cursor_uint(c, 1U << (opcode - DW_CFA_advance_loc1)) * p->entry->code_unit;
+			cursor_uint(c, 1U << (opcode - DW_CFA_advance_loc1)) * p->fde->code_unit;
 		return true;
 	case DW_CFA_remember_state:
 		c->failed |= p->remembered.count == REMEMBER_LIMIT;
@@ -137,7 +137,7 @@ static bool run(struct program *p, struct cursor c, uint64_t address)
 
 		c.failed |= steps == CFI_STEP_LIMIT;
 		if (opcode == DW_CFA_advance_loc) {
-			p->location += (byte & OPERAND_BITS) * p->entry->code_unit;
+			p->location += (byte & OPERAND_BITS) * p->fde->code_unit;
 		} else if (!run_control(p, &c, opcode) && !run_cfa(p, &c, opcode)) {
 			unsigned column = column_of(p, byte > OPERAND_BITS ? byte & OPERAND_BITS :
 									     cursor_uleb(&c));
@@ -193,7 +193,8 @@ static bool compile_cfa(struct compiler *compiler, const struct cfi_row *row)
 {
 	struct location at_0, at_1;
 
-	/* Upstream LLVM writes this form for flat scratch too, so it says nothing of the unit. */
+	/* Upstream LLVM writes this form for flat scratch too, so it does not tell whether the
+	 * stack pointer counts lane bytes or wave bytes. */
 	if (row->cfa.kind == RULE_REGISTER) {
 		compiler->base = reg_from_dwarf(row->cfa.number, compiler->lane_count).first;
 		compiler->base_offset = row->cfa_offset *
@@ -321,15 +322,15 @@ static enum cfi_result compile(const struct cfi_row *row, const struct code_targ
 	return CFI_RULES;
 }
 
-enum cfi_result cfi_rules(const struct cfi_entry *entry, const struct code_target *target,
-			  uint64_t address, struct frame_rules *rules)
+enum cfi_result cfi_rules(const struct fde *fde, const struct code_target *target, uint64_t address,
+			  struct frame_rules *rules)
 {
-	struct program program = { entry, target->lane_count, .location = entry->range.start };
-	bool is_sound = run(&program, entry->initial, address);
+	struct program program = { fde, target->lane_count, .location = fde->range.start };
+	bool is_sound = run(&program, fde->initial, address);
 	struct cfi_row initial = program.row;
 
 	program.initial = &initial;
-	is_sound = is_sound && run(&program, entry->instructions, address);
+	is_sound = is_sound && run(&program, fde->instructions, address);
 	free(program.remembered.items);
 	return is_sound ? compile(&program.row, target, rules) : CFI_NONE;
 }

@@ -36,11 +36,11 @@ static void require(struct evaluator *m, bool condition)
 	m->code.failed |= !condition;
 }
 
-static void push(struct evaluator *m, struct location entry)
+static void push(struct evaluator *m, struct location operand)
 {
 	require(m, m->depth < EXPRESSION_STACK_LIMIT);
 	if (!m->code.failed)
-		m->stack[m->depth++] = entry;
+		m->stack[m->depth++] = operand;
 }
 
 static void push_value(struct evaluator *m, uint64_t value)
@@ -125,14 +125,15 @@ static struct location stack_location(struct evaluator *m, uint64_t pointer, uin
 
 /* Upstream LLVM writes "in this register" as "at the address in this register", so a whole
  * structure there may as well have been passed by reference. */
-static struct location upstream_location(struct evaluator *m, struct location entry, bool is_piece)
+static struct location upstream_location(struct evaluator *m, struct location operand,
+					 bool is_piece)
 {
-	if (entry.reg == REG_STACK || entry.reg == REG_FRAME)
-		return stack_location(m, register_value(m, entry), entry.value);
-	if (entry.value || !(is_piece || m->evaluation->variable->is_scalar))
+	if (operand.reg == REG_STACK || operand.reg == REG_FRAME)
+		return stack_location(m, register_value(m, operand), operand.value);
+	if (operand.value || !(is_piece || m->evaluation->variable->is_scalar))
 		return undefined;
-	entry.kind = LOCATION_REGISTER;
-	return entry;
+	operand.kind = LOCATION_REGISTER;
+	return operand;
 }
 
 static struct location pop_any_location(struct evaluator *m, bool is_piece)
@@ -251,12 +252,12 @@ static void push_lane(struct evaluator *m)
 
 static void push_register_value(struct evaluator *m, uint64_t number)
 {
-	struct location entry = register_location(m, number);
+	struct location operand = register_location(m, number);
 
-	entry.value = (uint64_t)cursor_sleb(&m->code);
-	if (entry.kind == LOCATION_REGISTER)
-		entry.kind = LOCATION_REGISTER_VALUE;
-	push(m, entry);
+	operand.value = (uint64_t)cursor_sleb(&m->code);
+	if (operand.kind == LOCATION_REGISTER)
+		operand.kind = LOCATION_REGISTER_VALUE;
+	push(m, operand);
 }
 
 static bool run_amd(struct evaluator *m, unsigned operation)
@@ -394,7 +395,7 @@ static bool run_arithmetic(struct evaluator *m, unsigned operation)
 	}
 }
 
-/* Moves the top entry down past COUNT others. */
+/* Moves the top operand down past COUNT others. */
 static void sink(struct evaluator *m, size_t count)
 {
 	struct location top = peek(m, 0);

@@ -17,7 +17,7 @@ struct unit_tables {
 	} types[BASE_TYPE_LIMIT];
 };
 
-/* Only variables have this. */
+/* What the location of a variable needs, and a CFI expression does not. */
 struct variable_context {
 	const struct unit_tables *tables;
 	struct cursor frame_base; /* empty in a kernel whose frame starts at 0 */
@@ -31,8 +31,8 @@ struct evaluation {
 	const struct variable_context *variable;
 	unsigned lane_count, lane;
 
-	/* The rest is set by expression_evaluate(). Unless the expression names the lane itself,
-	 * in some uncommon way, a variable's vector register means its lane's own word. */
+	/* The rest is set by expression_evaluate(). A vector register stands for the current lane's
+	 * word in it, unless the expression computes with the lane's number itself. */
 	bool names_lane;
 	struct pieces pieces;
 };

@@ -96,7 +96,7 @@ static void find_labels(struct flow *flow)
 	flow->labels.count = kept <= FLOW_LABEL_LIMIT ? kept : 0;
 }
 
-/* Returns the label at OFFSET if STATE changed what is known there. */
+/* Merges STATE into the label at OFFSET. Returns the label if that changed it. */
 static struct label *reach(struct flow *flow, size_t offset, const struct flow_state *state)
 {
 	struct label *label = vec_floor(&flow->labels, offset, offset);
@@ -121,7 +121,7 @@ static size_t target_of(const struct flow *flow, const struct effect *effect, si
 	return offset + effect->size + (size_t)effect->offset;
 }
 
-/* Steps from LABEL to the next one. Returns the first label that is then to be looked at. */
+/* Steps from LABEL to the next one. Returns the lowest label that must be visited next. */
 static struct label *follow(struct flow *flow, struct label *label, size_t *stepped)
 {
 	struct label *next = label + 1;

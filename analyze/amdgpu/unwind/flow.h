@@ -1,5 +1,5 @@
-/* The prologue scan. It follows a function from its entry along every branch, so it is as right in
- * the middle of a prologue or an epilogue as at a call. */
+/* The prologue scan: a forward dataflow analysis of one function, over every branch. It is
+ * therefore right in the middle of a prologue or an epilogue, as well as at a call. */
 #pragma once
 
 #include "analyze/amdgpu/unwind/flow_state.h"

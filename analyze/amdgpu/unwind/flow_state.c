@@ -45,7 +45,7 @@ static struct held as_mask(struct held held)
 	return held.kind == HELD_MASK ? held : unknown;
 }
 
-/* What holds of anything that is made only of the lanes of A and B. */
+/* The abstract value of any mask whose lanes all come from A or B. */
 static struct held either_mask(struct held a, struct held b)
 {
 	a = as_mask(a);
@@ -189,7 +189,7 @@ static void assign(struct flow_step *s, unsigned reg, struct held held, struct h
 	if (reg_is_vector(reg))
 		held = through_exec(s, held);
 	if (same_value(held, held_of(HELD_ENTRY, reg)))
-		held.is_partial = false; /* the other lanes never left */
+		held.is_partial = false; /* restored in place, so the other lanes are intact too */
 	set_register(s->state, reg, held);
 	if (held.kind == HELD_LANES && reg < REG_COUNT)
 		copy_lanes(s->state, in_register(reg), from);
@@ -275,7 +275,7 @@ static void compute(struct flow_step *s)
 		set_register(s->state, effect->result.reg + 1U, high);
 }
 
-/* Exec never has lanes that did not enter, so adding all that did gives just those. */
+/* Exec is always a subset of its value at entry, so ORing that value in restores it exactly. */
 static void widen_exec(struct flow_step *s, struct term added)
 {
 	for (unsigned word = 0; word < s->lane_count / 32; word++) {
@@ -396,7 +396,8 @@ static void store(struct flow_step *s)
 		struct held held = through_exec(s, word_of(state, data, word));
 		struct held before = flow_state_note(state, slot, ANY_LANE);
 
-		/* One parameter was assigned to another, or a pointer to one was stored. */
+		/* A parameter's slot can no longer be trusted if the address is unknown, if a
+		 * pointer to the stack escapes, or if one parameter is assigned to another. */
 		state->is_exposed |= slot.area == NOWHERE ||
 				     (s->effect->form == ACCESS_FLAT &&
 				      (is_pointer(held) ||

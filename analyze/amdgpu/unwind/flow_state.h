@@ -1,5 +1,10 @@
-/* What is known at one instruction of a function, whichever way it was reached: which registers,
- * lanes and stack slots hold the values that the function was called with. */
+/* The abstract state of the prologue scan: which registers, lanes and stack slots hold values that
+ * the function was called with, on every path to one instruction. For example:
+ *
+ *     s_add_i32 s32, s32, 16           s32 is HELD_STACK + 16
+ *     v_writelane_b32 v40, s30, 0      v40 is HELD_LANES, with a note that lane 0 holds s30
+ *     scratch_store_b32 off, v41, s32  a note says that slot 16 holds v41
+ */
 #pragma once
 
 #include "analyze/amdgpu/unwind/effect.h"
@@ -18,6 +23,7 @@ enum held_kind {
 	HELD_ALIGNED_POINTER, /* which buffer scratch needs to make a lane's address */
 };
 
+/* An abstract value. */
 struct held {
 	int32_t number : 27;
 	uint32_t kind : 3;
@@ -34,12 +40,12 @@ struct note {
 enum exec_mode {
 	EXEC_NORMAL,
 	EXEC_ALL,   /* every lane is on, to save or restore whole registers */
-	EXEC_OTHER, /* some other mask that the source knows nothing of */
+	EXEC_OTHER, /* some other mask that the compiler set for a spill */
 };
 
 struct flow_state {
 	uint8_t exec_mode;
-	uint16_t exec_home; /* unless that is normal, where the real mask is; or REG_NONE */
+	uint16_t exec_home; /* in those two modes, where the program's mask is saved; or REG_NONE */
 	bool flat_scratch;
 	bool uses_banks; /* gfx1250's vector operands may name registers past v255 */
 	bool is_exposed; /* a variable on the stack may have been written unseen */
@@ -70,7 +76,7 @@ void flow_state_start(struct flow_state *state, const struct code_target *target
 /* The bytes that are in use. */
 size_t flow_state_size(const struct flow_state *state);
 void flow_state_step(struct flow_state *state, unsigned lane_count, const struct effect *effect);
-/* As the callee of EFFECT finds things. */
+/* Gives the state while the call of EFFECT is in progress. */
 void flow_state_enter_call(struct flow_state *state, unsigned lane_count,
 			   const struct effect *effect);
 /* Keeps in STATE what OTHER knows too. True if that changed it. */

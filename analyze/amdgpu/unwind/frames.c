@@ -52,12 +52,13 @@ static bool saved_scalar(const struct wave *wave, unsigned reg, uint32_t *value)
 	return true;
 }
 
-/* Steps FRAME inwards past those that left REG alone. The origin is then in the frame before it,
- * or, at frame 0, unmoved. */
+/* Moves FRAME inwards past the callees that left REG alone. Returns the rule of the callee that
+ * saved it, or an unmoved one if none did. */
 static struct origin trace(struct reading *reading, size_t *frame, unsigned reg)
 {
 	for (; *frame; --*frame) {
-		struct origin origin = plan_origin(reading->frames->states[*frame - 1].plan, reg);
+		struct origin origin =
+			unwind_row_origin(reading->frames->states[*frame - 1].row, reg);
 
 		if (!reading->budget || (origin.is_doubtful && !reading->may_guess))
 			return (struct origin){ 0 };
@@ -77,7 +78,7 @@ bool frames_slot_address(struct reading *reading, size_t frame, struct origin sl
 	if (slot.kind != ORIGIN_SLOT || !frames_scalar(reading, frame, slot.reg, &base))
 		return false;
 	*address = (uint64_t)base *
-			   (frames->states[frame].plan->flat_scratch ? frames->lane_count : 1) +
+			   (frames->states[frame].row->flat_scratch ? frames->lane_count : 1) +
 		   (uint64_t)slot.offset;
 	return true;
 }
@@ -196,15 +197,16 @@ static void add_saved_masks(struct frames *frames, size_t frame)
 	struct reading reading = reading_of(frames);
 	uint32_t half;
 
-	vec_each(mask, &state->plan->masks)
+	vec_each(mask, &state->row->masks)
 		if (frames->wave->existing_lanes & ~state->entered &&
 		    scalar_at(&reading, frame, mask->origin, &half))
 			state->entered |= (uint64_t)half << 32 * (mask->reg - REG_EXEC) &
 					  low_bits(frames->lane_count);
 }
 
-/* Lanes only ever drop out on the way in, so those that are on in a frame entered all its
- * callers. Where the mask at entry was kept, it names the rest. Otherwise other masks name some. */
+/* A lane that is active in a callee was active in all its callers. If a function saved its exec
+ * mask at entry, that gives exactly the lanes that entered it. Otherwise its other saved masks give
+ * some of them. */
 const struct frame_state *frames_lanes(struct frames *frames, size_t frame)
 {
 	while (frames->lanes_known <= frame) {
@@ -216,10 +218,10 @@ const struct frame_state *frames_lanes(struct frames *frames, size_t frame)
 			state->active = state[-1].entered;
 		else
 			state->active =
-				read_mask(frames, 0, state->plan->exec_home, &mask) ? mask : 0;
+				read_mask(frames, 0, state->row->exec_home, &mask) ? mask : 0;
 		state->entered = state->active;
 		state->entered_is_exact = false;
-		if (!state->plan->is_outermost && read_mask(frames, next + 1, REG_EXEC, &mask) &&
+		if (!state->row->is_outermost && read_mask(frames, next + 1, REG_EXEC, &mask) &&
 		    !(state->active & ~mask)) {
 			state->entered = mask;
 			state->entered_is_exact = true;

@@ -1,12 +1,12 @@
 /* The registers of each frame of one wave, read only when and where they are wanted. */
 #pragma once
 
-#include "analyze/amdgpu/unwind/plan.h"
 #include "analyze/amdgpu/unwind/unwind.h"
+#include "analyze/amdgpu/unwind/unwind_row.h"
 #include "schema/base/map.h"
 
 struct frame_state {
-	const struct plan *plan;
+	const struct unwind_row *row;
 	bool has_stack_pointer;
 	uint32_t stack_pointer;
 	/* Worked out on demand, from the innermost frame outwards. */
@@ -23,12 +23,12 @@ struct frames {
 	struct frame_state states[STACK_DEPTH_LIMIT];
 };
 
-/* One question. A hostile plan could make it branch at every frame, so it has a budget. */
+/* One read of a register. Hostile CFI could make it fork at every frame, so it has a budget. */
 struct reading {
 	struct frames *frames;
 	unsigned budget;
-	/* A return address can be checked, so reading one accepts doubt and guesses. A bit for
-	 * even lanes and one for odd say whether a lane that may not have entered a call did. */
+	/* A return address is checked afterwards, so reading one may use doubtful rules, and may
+	 * guess whether a lane entered a call. `guess` has a bit for even lanes and one for odd. */
 	bool may_guess, has_guessed;
 	unsigned guess;
 };
@@ -50,12 +50,12 @@ uint64_t frames_scratch(const struct frames *frames, uint64_t address, uint64_t 
 bool frames_slot_address(struct reading *reading, size_t frame, struct origin slot,
 			 uint64_t *address);
 
-/* With its masks. */
+/* FRAME's state, with `active` and `entered` filled in. */
 const struct frame_state *frames_lanes(struct frames *frames, size_t frame);
 
 struct unwinder {
 	const struct code_map *code;
-	struct map plans; /* from a pc, so that no lock is taken twice */
+	struct map rows; /* from a pc, so that no lock is taken twice */
 	struct gpu_stack stack;
 	struct gpu_frame found[STACK_DEPTH_LIMIT];
 	struct frames frames;

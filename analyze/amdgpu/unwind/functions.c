@@ -30,7 +30,7 @@ static void cfi_destroy(void *cfi)
 	free(cfi);
 }
 
-const struct cfi_entry *image_cfi_entry(struct code_image *image, uint64_t address)
+const struct fde *image_fde(struct code_image *image, uint64_t address)
 {
 	return cfi_find(image_part(image, &image->cfi, cfi_create, cfi_destroy), address);
 }
@@ -46,8 +46,8 @@ static bool is_padding(const uint8_t *code)
 	return false;
 }
 
-/* A function ends at an instruction that nothing follows and no branch passes. All functions open
- * with the same wait for memory, so a far jump to such a word is a tail call. */
+/* A function ends at a return or a jump that no earlier branch leads past. Every function starts
+ * with the same s_waitcnt, so a far jump to that instruction is a tail call. */
 static size_t function_size(const struct code_target *target, const uint8_t *code, size_t size)
 {
 	struct branch_finder finder = { 0 };
@@ -114,10 +114,10 @@ struct address_range image_function_at(struct code_image *image, const struct co
 				       uint64_t address)
 {
 	const struct code_symbol *symbol = code_image_symbol_at(image, address);
-	const struct cfi_entry *entry = image_cfi_entry(image, address);
+	const struct fde *fde = image_fde(image, address);
 
-	if (symbol || entry)
-		return symbol ? symbol->range : entry->range;
+	if (symbol || fde)
+		return symbol ? symbol->range : fde->range;
 
 	LOCK_IMAGE(image);
 	struct functions *functions =

@@ -4,8 +4,8 @@
 #include "analyze/amdgpu/unwind/cfi.h"
 #include "schema/gpu/image.h"
 
-/* NULL if no entry covers ADDRESS. */
-const struct cfi_entry *image_cfi_entry(struct code_image *image, uint64_t address);
+/* NULL if no FDE covers ADDRESS. */
+const struct fde *image_fde(struct code_image *image, uint64_t address);
 
 /* By its symbol, its CFI, or else the code itself. Empty if ADDRESS is in none. */
 struct address_range image_function_at(struct code_image *image, const struct code_target *target,

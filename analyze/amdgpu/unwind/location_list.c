@@ -46,7 +46,7 @@ struct location_list unit_lists_open(const struct unit_lists *lists,
 	struct cursor info = lists->info;
 	unsigned form = attribute->form;
 
-	/* Some versions of libdw resolve an index, and others do not, so take the bytes. */
+	/* Only some versions of libdw resolve DW_FORM_loclistx, so read the attribute's bytes. */
 	cursor_seek(&info, (uintptr_t)attribute->valp - (uintptr_t)info.data);
 	if (form == DW_FORM_loclistx) {
 		list.entries = lists->offsets;

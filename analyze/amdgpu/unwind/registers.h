@@ -1,14 +1,14 @@
 /* One numbering for a wave's 32-bit registers, and what the calling convention says of them. */
 #pragma once
 
-#include "schema/amdgpu/family.h"
+#include "schema/amdgpu/isa/instruction.h"
 
 enum {
 	REG_RETURN = 30, /* and the next */
 	REG_STACK = 32,
 	REG_FRAME = 33,
-	REG_VCC = 106,
-	REG_EXEC = 126,
+	REG_VCC = SREG_VCC,
+	REG_EXEC = SREG_EXEC,
 	REG_VGPR = 128,
 	REG_AGPR = REG_VGPR + 256,
 	REG_COUNT = REG_AGPR + 256,

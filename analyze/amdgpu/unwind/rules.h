@@ -1,4 +1,4 @@
-/* How to get the registers that a function was called with from those that it has now. Both CFI
+/* Register rules: where the value that each register had at the function's entry is now. Both CFI
  * and the prologue scan give their answers in this form. */
 #pragma once
 
@@ -19,7 +19,7 @@ struct origin {
 	uint8_t lane; /* of a scalar that lies in a vector register or a slot */
 	uint8_t kind : 2;
 	bool is_partial : 1;  /* lanes that were off at entry are still in the register itself */
-	bool is_doubtful : 1; /* something may have written over it: good enough only to unwind */
+	bool is_doubtful : 1; /* may have been overwritten; used for unwinding, never for values */
 };
 
 struct frame_rules {

@@ -6,7 +6,7 @@ enum { GUESS_COUNT = 4 };
 
 struct frame_site {
 	const struct loaded_code *code;
-	const struct plan *plan;
+	const struct unwind_row *row;
 };
 
 struct unwinder *unwinder_create(const struct code_map *code, struct memory *memory)
@@ -14,7 +14,7 @@ struct unwinder *unwinder_create(const struct code_map *code, struct memory *mem
 	struct unwinder *unwinder = xmalloc(sizeof(*unwinder));
 
 	unwinder->code = code;
-	unwinder->plans = (struct map){ 0 };
+	unwinder->rows = (struct map){ 0 };
 	unwinder->stack = (struct gpu_stack){ .frames = unwinder->found };
 	unwinder->frames.memory = memory;
 	return unwinder;
@@ -24,7 +24,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	map_deinit(&unwinder->plans);
+	map_deinit(&unwinder->rows);
 	free(unwinder);
 }
 
@@ -37,14 +37,14 @@ static struct frame_site place_at(struct unwinder *unwinder, uint64_t pc, bool i
 	if (!code || !target.family)
 		return (struct frame_site){ .code = code };
 
-	uint64_t key = plan_key(&target, pc, in_call);
-	const struct plan *plan = map_get_pointer(&unwinder->plans, key);
+	uint64_t key = unwind_row_key(&target, pc, in_call);
+	const struct unwind_row *row = map_get_pointer(&unwinder->rows, key);
 
-	if (!plan) {
-		plan = image_plan(code->image, &target, pc - code->bias, in_call);
-		map_put_pointer(&unwinder->plans, key, plan);
+	if (!row) {
+		row = image_unwind_row(code->image, &target, pc - code->bias, in_call);
+		map_put_pointer(&unwinder->rows, key, row);
 	}
-	return (struct frame_site){ code, plan };
+	return (struct frame_site){ code, row };
 }
 
 static void add_frame(struct unwinder *unwinder, uint64_t pc, struct frame_site place,
@@ -54,7 +54,7 @@ static void add_frame(struct unwinder *unwinder, uint64_t pc, struct frame_site 
 	struct frame_state *state = &frames->states[frames->count];
 	struct reading reading = reading_of(frames);
 
-	state->plan = place.plan;
+	state->row = place.row;
 	state->has_stack_pointer =
 		frames_scalar(&reading, frames->count, REG_STACK, &state->stack_pointer);
 	unwinder->found[frames->count++] = (struct gpu_frame){
@@ -66,11 +66,11 @@ static void add_frame(struct unwinder *unwinder, uint64_t pc, struct frame_site 
 }
 
 /* Adds the last frame's caller, or says why not. */
-static enum stack_end add_caller(struct unwinder *unwinder, const struct plan *plan)
+static enum stack_end add_caller(struct unwinder *unwinder, const struct unwind_row *row)
 {
 	enum stack_end end = STACK_NOT_SAVED;
 
-	if (plan_origin(plan, REG_RETURN).kind == ORIGIN_LOST)
+	if (unwind_row_origin(row, REG_RETURN).kind == ORIGIN_LOST)
 		return STACK_NO_RULE;
 	for (unsigned guess = 0; guess < GUESS_COUNT; guess++) {
 		struct reading reading = reading_of(&unwinder->frames);
@@ -83,9 +83,9 @@ static enum stack_end add_caller(struct unwinder *unwinder, const struct plan *p
 			uint64_t pc = (uint64_t)high << 32 | low;
 			struct frame_site place = place_at(unwinder, pc, true);
 
-			if (place.plan && !place.plan->is_unreachable) {
+			if (place.row && !place.row->is_unreachable) {
 				add_frame(unwinder, pc, place,
-					  plan->is_from_cfi ? FOUND_BY_CFI : FOUND_BY_PROLOGUE);
+					  row->is_from_cfi ? FOUND_BY_CFI : FOUND_BY_PROLOGUE);
 				return STACK_COMPLETE;
 			}
 			end = STACK_BAD_RETURN;
@@ -102,14 +102,14 @@ static enum stack_end add_callers(struct unwinder *unwinder)
 	enum stack_end end = STACK_COMPLETE;
 
 	while (end == STACK_COMPLETE) {
-		const struct plan *plan = frames->states[frames->count - 1].plan;
+		const struct unwind_row *row = frames->states[frames->count - 1].row;
 
-		if (!plan)
+		if (!row)
 			return STACK_NO_CODE;
-		if (plan->is_outermost)
+		if (row->is_outermost)
 			break;
 		end = frames->count == STACK_DEPTH_LIMIT ? STACK_TOO_DEEP :
-							   add_caller(unwinder, plan);
+							   add_caller(unwinder, row);
 	}
 	return end;
 }

@@ -67,6 +67,9 @@ void decode_sdwa(struct decoder *decoder);
 void decode_dpp(struct decoder *decoder, unsigned code);
 
 void decode_vector_result(struct decoder *decoder, unsigned number);
+/* Adds implied operands, and refuses those that the stepper could not use. */
+void finish_vector_operands(struct decoder *decoder);
+
 void decode_vop3p(struct decoder *decoder);
 void decode_dual(struct decoder *decoder);
 void decode_vector_short(struct decoder *decoder);

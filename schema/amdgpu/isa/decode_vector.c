@@ -73,8 +73,7 @@ static bool moves_between_lanes(const struct opcode *opcode)
 	return opcode->operation >= OP_READ_LANE && opcode->operation < OP_LOAD;
 }
 
-/* What is the same in the short and long forms, once their fields are read. */
-static void finish_operands(struct decoder *decoder)
+void finish_vector_operands(struct decoder *decoder)
 {
 	struct instruction *instruction = decoder->instruction;
 	struct operand *sources = instruction->sources;
@@ -151,7 +150,7 @@ void decode_vector_short(struct decoder *decoder)
 		instruction->carry_out = scalar_operand(decoder, SREG_VCC, decoder->mask_words);
 	if (decoder->opcode->flags & TAKES_MASK)
 		instruction->sources[2] = scalar_operand(decoder, SREG_VCC, decoder->mask_words);
-	finish_operands(decoder);
+	finish_vector_operands(decoder);
 }
 
 static unsigned long_source_code(const struct decoder *decoder, unsigned index)
@@ -279,7 +278,7 @@ static void decode_packed(struct decoder *decoder)
 	const struct opcode *opcode = decoder->opcode;
 
 	decode_long_operands(decoder);
-	finish_operands(decoder);
+	finish_vector_operands(decoder);
 	if (opcode->operation != OP_UNKNOWN && !(opcode->flags & (FROM_AGPRS | TO_AGPRS))) {
 		instruction->clamp = flag(decoder, 15);
 		instruction->high_for_low = (uint8_t)field(decoder, 13, 11);
@@ -319,72 +318,6 @@ void decode_vop3p(struct decoder *decoder)
 		decode_packed(decoder);
 }
 
-/* The fields of one operation of a dual-issue instruction. */
-struct dual_fields {
-	unsigned code, destination, sources[3], negate;
-};
-
-static void decode_dual_operation(struct decoder *decoder, struct dual_fields fields, bool is_long)
-{
-	struct instruction *instruction = decoder->instruction;
-	struct operand *sources = instruction->sources;
-
-	decode_opcode(decoder, ENCODING_VOPD, fields.code, is_long ? 12 : 8);
-	const struct opcode *opcode = decoder->opcode;
-
-	decode_vector_result(decoder, fields.destination);
-	sources[0] = source_operand(decoder, fields.sources[0], opcode->words[1]);
-	sources[1] = vector_operand(decoder, fields.sources[1], opcode->words[2], false);
-	sources[2] = opcode->flags & TAKES_MASK ?
-			     source_operand(decoder, is_long ? fields.sources[2] : SREG_VCC, 1) :
-			     vector_operand(decoder, fields.sources[2], opcode->words[3], false);
-	for (unsigned i = 0; i < 3; i++)
-		sources[i].negate = fields.negate >> i & 1;
-	instruction->immediate =
-		opcode->operation == OP_TRUTH_TABLE ? (int32_t)fields.sources[2] : 0;
-	add_implied_literal(decoder);
-	finish_operands(decoder);
-	decoder->unsupported |= !instruction->opcode || decoder->mask_words != 1;
-}
-
-static struct dual_fields read_dual_fields(const struct decoder *decoder, bool is_long,
-					   bool is_second)
-{
-	/* clang-format off */
-	if (is_long && is_second)
-		return (struct dual_fields){ field(decoder, 17, 12), field(decoder, 95, 88),
-			{ field(decoder, 40, 32), field(decoder, 79, 72), field(decoder, 87, 80) },
-			field(decoder, 46, 44) };
-	if (is_long)
-		return (struct dual_fields){ field(decoder, 23, 18), field(decoder, 71, 64),
-			{ field(decoder, 8, 0), field(decoder, 55, 48), field(decoder, 63, 56) },
-			field(decoder, 43, 41) };
-	/* Of the two destinations, one is odd and one even. */
-	if (is_second)
-		return (struct dual_fields){ field(decoder, 21, 17),
-			field(decoder, 55, 49) << 1 | !flag(decoder, 56),
-			{ field(decoder, 40, 32), field(decoder, 48, 41) }, 0 };
-	return (struct dual_fields){ field(decoder, 25, 22), field(decoder, 63, 56),
-		{ field(decoder, 8, 0), field(decoder, 16, 9) }, 0 };
-	/* clang-format on */
-}
-
-void decode_dual(struct decoder *decoder)
-{
-	struct instruction *instruction = decoder->instruction;
-	bool is_long = flag(decoder, 26);
-
-	decode_dual_operation(decoder, read_dual_fields(decoder, is_long, true), is_long);
-	instruction->second =
-		(struct second_operation){ .opcode = instruction->opcode,
-					   .name = instruction->name,
-					   .destination = instruction->destination,
-					   .truth_table = (uint8_t)instruction->immediate };
-	memcpy(instruction->second.sources, instruction->sources,
-	       sizeof(instruction->second.sources));
-	decode_dual_operation(decoder, read_dual_fields(decoder, is_long, false), is_long);
-}
-
 void decode_vector_long(struct decoder *decoder)
 {
 	unsigned code = field(decoder, 25, 16),
@@ -405,5 +338,5 @@ void decode_vector_long(struct decoder *decoder)
 	decoder->unsupported |= (decoder->opcode->flags & (LITERAL_SECOND | LITERAL_THIRD)) != 0;
 	decode_long_operands(decoder);
 	decode_long_modifiers(decoder);
-	finish_operands(decoder);
+	finish_vector_operands(decoder);
 }

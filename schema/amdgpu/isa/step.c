@@ -115,7 +115,7 @@ static enum step_result step_vector_unit(struct step *step)
 	return step->instruction->encoding == ENCODING_VOPD ? step_dual(step) : step_in_lanes(step);
 }
 
-/* Each of these two is false if an operand would pass the last register. */
+/* These two return false if an operand would pass the last register. */
 static bool move_to_bank(struct operand *operand, unsigned banks, unsigned index)
 {
 	if (operand->kind != OPERAND_VECTOR)
@@ -163,7 +163,7 @@ static enum step_result step_indexed(const struct step *plain)
 
 	if (plain->machine->sreg_taints[SREG_M0] & TAINT_UNKNOWN)
 		return STEP_UNKNOWN_INPUT;
-	/* These have operands whose indexing follows rules of their own. */
+	/* For these, the hardware indexes operands in another order, which is not modelled. */
 	if (step.opcode->flags & (REVERSED | ACCUMULATES | LITERAL_SECOND | MATRIX) ||
 	    moved.operation >= OP_READ_LANE)
 		return STEP_UNSUPPORTED;
