@@ -3,6 +3,7 @@
 #include "schema/amdgpu/decoder.h"
 #include "schema/amdgpu/note.h"
 #include "schema/amdgpu/wave.h"
+#include "schema/base/ranges.h"
 
 enum { XCC_LIMIT = 32 };
 
@@ -92,11 +93,42 @@ static struct scratch_ring read_scratch_ring(struct gpu_decoder *decoder,
 	return known ? ring : (struct scratch_ring){ 0 };
 }
 
+/* The size of one XCC's part of the save area. ROCr builds of June and July 2026 wrote the bytes in
+ * use into their cores instead. The first header then tells: it points past all the parts. */
+static uint64_t save_area_size(struct memory *memory, const struct kfd_queue_entry *entry,
+			       uint32_t xcc_count)
+{
+	struct kfd_save_area_header header;
+	uint32_t stated = entry->save_area_size;
+
+	if (!xcc_count || !memory_read(memory, entry->save_area, &header, sizeof(header)) ||
+	    (stated >= header.wave_state_end && stated % PAGE_BYTES == 0))
+		return stated;
+
+	uint32_t size = header.debugger_offset / xcc_count;
+
+	return size && size % PAGE_BYTES == 0 && size >= header.wave_state_end ? size : stated;
+}
+
+/* Those builds also wrote the shader arrays of all XCCs where one XCC's belong. */
+static void mend_array_count(struct memory *memory, const struct gpu_note *note,
+			     struct kfd_device_entry *device)
+{
+	vec_each(queue, &note->queues) {
+		if (queue->gpu_id == device->gpu_id && queue->type == KFD_QUEUE_AQL &&
+		    save_area_size(memory, queue, device->num_xcc) != queue->save_area_size &&
+		    device->array_count % device->num_xcc == 0) {
+			device->array_count /= device->num_xcc;
+			return;
+		}
+	}
+}
+
 static void decode_waves(struct gpu_decoder *decoder, const struct kfd_queue_entry *entry,
 			 struct gpu_queue *queue)
 {
 	uint32_t xcc_count = queue->device->xcc_count;
-	uint64_t size = entry->save_area_size;
+	uint64_t size = save_area_size(decoder->memory, entry, xcc_count);
 	struct scratch_ring scratch = read_scratch_ring(decoder, entry);
 
 	if (!xcc_count || xcc_count > XCC_LIMIT) {
@@ -192,8 +224,10 @@ struct error *gpu_state_decode(const void *note, size_t note_size, struct memory
 
 	TRY(gpu_note_parse(note, note_size, &parsed));
 	*state = (struct gpu_state){ 0 };
-	vec_each(entry, &parsed.devices)
+	vec_each(entry, &parsed.devices) {
+		mend_array_count(memory, &parsed, entry);
 		add_device(state, entry, parsed.runtime.ttmp_setup);
+	}
 	decode_code_objects(&decoder, parsed.runtime.r_debug);
 	decode_queues(&decoder, &parsed);
 	link_lists(state);

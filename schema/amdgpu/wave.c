@@ -98,7 +98,8 @@ static bool is_stopped_by_handler(const struct gpu_state *state, const struct wa
 		return false;
 	switch (layout_of(wave)->ttmps) {
 	case TTMPS_CLASSIC:
-		return marked || wave->device->records_identity;
+		/* gfx1036 leaves junk though its driver says otherwise. The handler also halts. */
+		return marked || (wave->device->records_identity && decode_conditions(wave).halted);
 	case TTMPS_GFX942:
 		return marked || bit_of(own->ttmps[11], 31);
 	default:

@@ -53,6 +53,50 @@ static void check_first_xcc_is_lost(struct core_builder *builder, const char *pr
 	core_builder_destroy(builder);
 }
 
+/* Some builds of ROCr wrote the bytes in use, and the shader arrays of all XCCs. */
+TEST(a_note_that_misstates_sizes_is_mended)
+{
+	BUILDER builder = two_xccs();
+	DECODED sound = decoded_gpu_from(builder);
+	BUILDER misstating = two_xccs();
+	struct kfd_queue_entry *queue = &misstating->note.queues.items[0];
+	struct kfd_save_area_header *header = first_header(misstating);
+
+	header->debugger_offset = 2 * queue->save_area_size;
+	queue->save_area_size = header->control_stack_size + header->wave_state_size;
+	misstating->note.devices.items[0].array_count *= 2;
+
+	DECODED mended = decoded_gpu_from(misstating);
+
+	assert_int_equal(mended.state.problems.count, 0);
+	assert_int_equal(mended.state.waves.count, sound.state.waves.count);
+	for (size_t i = 0; i < sound.state.waves.count; i++) {
+		assert_int_not_equal(sound.state.waves.items[i].scratch.size, 0);
+		assert_int_equal(mended.state.waves.items[i].scratch.start,
+				 sound.state.waves.items[i].scratch.start);
+		assert_int_equal(decoded_gpu_wave(&mended, i).pc, decoded_gpu_wave(&sound, i).pc);
+	}
+}
+
+/* As on gfx1036. */
+TEST(junk_that_the_driver_calls_cleared_stops_no_wave)
+{
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		BUILDER builder =
+			sample_build((struct sample){ .gpu = { .gfx_target_version = 100306,
+							       .lacks_identity = true,
+							       .junk_seed = seed * 1000 },
+						      .lane_count = 32 });
+
+		builder->note.runtime.ttmp_setup = true;
+
+		DECODED gpu = decoded_gpu_from(builder);
+
+		for (size_t i = 0; i < SAMPLE_WAVES; i++)
+			assert_int_equal(decoded_gpu_wave(&gpu, i).stop, WAVE_NOT_STOPPED);
+	}
+}
+
 TEST(a_bad_xcc_spoils_no_other)
 {
 	struct core_builder *builder = two_xccs();
@@ -291,6 +335,8 @@ TEST(uris)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_note_that_misstates_sizes_is_mended),
+		cmocka_unit_test(junk_that_the_driver_calls_cleared_stops_no_wave),
 		cmocka_unit_test(a_bad_xcc_spoils_no_other),
 		cmocka_unit_test(a_missing_last_flag_keeps_the_waves),
 		cmocka_unit_test(scratch_that_the_wave_disowns_is_unknown),
