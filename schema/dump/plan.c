@@ -304,12 +304,34 @@ static void fill_image_list(struct core_planner *planner)
 		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+	return COMPARE(((const struct large_image *)a)->offset,
+		       ((const struct large_image *)b)->offset);
+}
+
+static void list_large_images(struct core_planner *planner)
+{
+	CLEANUP(map_deinit) struct map listed = { 0 };
+
+	for (size_t i = 0; i < planner->contents->images.count; i++) {
+		uint64_t size = planner->contents->images.items[i].size, hash = planner->hashes[i];
+		uint64_t offset = map_get(&planner->stored_images, hash);
+
+		if (size >= LARGE_IMAGE_SIZE && offset && !map_get(&listed, hash))
+			vec_push(&planner->plan->large_images, { offset, size, hash });
+		map_put(&listed, hash, true);
+	}
+	vec_sort(&planner->plan->large_images, compare_offsets);
+}
+
 static void place_images(struct core_planner *planner)
 {
 	place_segments(planner, SECTION_IMAGES);
 	if (has_file_images(planner->contents))
 		place_file_images(planner);
 	note_memory_images(planner);
+	list_large_images(planner);
 	fill_image_list(planner);
 	end_section(planner, SECTION_IMAGES);
 }
@@ -432,5 +454,6 @@ void core_plan_deinit(struct core_plan *plan)
 {
 	vec_free_all(&plan->buffers);
 	free(plan->pieces.items);
+	free(plan->large_images.items);
 	*plan = (struct core_plan){ 0 };
 }

@@ -23,8 +23,16 @@ enum core_section {
 	SECTION_COUNT,
 };
 
+/* A large image gets frames of its own, which are then the same in every dump that holds it. */
+enum { LARGE_IMAGE_SIZE = 256 << 10 };
+
+struct large_image {
+	uint64_t offset, size, hash;
+};
+
 struct core_plan {
-	VEC(struct piece) pieces; /* by offset */
+	VEC(struct large_image) large_images; /* by offset, in SECTION_IMAGES */
+	VEC(struct piece) pieces;	      /* by offset */
 	uint64_t section_ends[SECTION_COUNT];
 	struct dump_header header;
 	/* Zeros for the writer to fill before the late notes, or NULL. */

@@ -39,6 +39,7 @@ struct writer {
 	struct frame_batch *ring;
 	size_t ring_size;
 	uint64_t start, end; /* of the section being written */
+	const struct large_image *next_image;
 	atomic_uint_fast64_t unreadable_bytes;
 	atomic_bool has_failed;
 	pthread_mutex_t lock;
@@ -207,10 +208,11 @@ static void write_batch(void *context, size_t index, unsigned worker)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static struct error *write_section(struct writer *writer, enum core_section section)
+/* Writes the core from where it has got to up to END, which ends a frame. */
+static struct error *write_until(struct writer *writer, uint64_t end)
 {
 	writer->start = writer->end;
-	writer->end = writer->plan.section_ends[section];
+	writer->end = end;
 	writer->next_batch = 0;
 
 	size_t batches = align_up(writer->end - writer->start, BATCH_SIZE) / BATCH_SIZE;
@@ -221,6 +223,58 @@ static struct error *write_section(struct writer *writer, enum core_section sect
 	else
 		parallel_for(batches, write_batch, writer);
 	return TAKE(writer->error);
+}
+
+/* Compresses the large image that comes next, and leaves the writer where it was. */
+static struct error *write_to_cache(void *context, struct sink *cache)
+{
+	struct writer *writer = context;
+	struct sink *sink = writer->sink;
+	uint64_t position = writer->end, written_bytes = writer->written_bytes;
+	size_t frame_count = writer->table.count;
+
+	writer->sink = cache;
+
+	struct error *error = write_until(writer, position + writer->next_image->size);
+
+	writer->sink = sink;
+	writer->end = position;
+	writer->written_bytes = written_bytes;
+	writer->table.count = frame_count;
+	writer->has_failed = false;
+	return error;
+}
+
+static struct error *write_large_image(struct writer *writer, const struct large_image *image)
+{
+	const struct dump_contents *contents = writer->contents;
+	struct cursor frames = { .failed = true };
+
+	TRY(write_until(writer, image->offset));
+	writer->next_image = image;
+	if (contents->frame_cache && !contents->plain)
+		frames =
+			frame_cache_get(contents->frame_cache, image->hash, write_to_cache, writer);
+	if (frames.failed)
+		return write_until(writer, image->offset + image->size);
+	for (size_t at = 0, stored; at < frames.size; at += stored) {
+		size_t size = MIN(FRAME_SIZE, image->offset + image->size - writer->end);
+
+		stored = ZSTD_findFrameCompressedSize(frames.data + at, frames.size - at);
+		vec_push(&writer->table, { (uint32_t)stored, (uint32_t)size });
+		writer->end += size;
+	}
+	if (contents->progress)
+		contents->progress->done = writer->end;
+	return emit(writer, frames.data, frames.size);
+}
+
+static struct error *write_section(struct writer *writer, enum core_section section)
+{
+	if (section == SECTION_IMAGES)
+		vec_each(image, &writer->plan.large_images)
+			TRY(write_large_image(writer, image));
+	return write_until(writer, writer->plan.section_ends[section]);
 }
 
 static struct error *prepare_late_notes(struct writer *writer)

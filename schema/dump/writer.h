@@ -5,7 +5,7 @@
 #include "schema/base/outfile.h"
 #include "schema/base/progress.h"
 #include "schema/dump/facts.h"
-#include "schema/dump/format.h"
+#include "schema/dump/frame_cache.h"
 
 /* Ranges may come in any order and overlap. Images win, then copied bytes, then streamed ones. */
 struct dump_range {
@@ -39,7 +39,8 @@ struct dump_contents {
 	void *context;
 	/* May be NULL. The same process a moment before, with facts and with nothing to stream. */
 	const struct dump_contents *earlier_look;
-	bool plain;		   /* leave the core uncompressed, and use one thread */
+	struct frame_cache *frame_cache; /* may be NULL */
+	bool plain;			 /* leave the core uncompressed, and use one thread */
 	struct progress *progress; /* may be NULL; gets its total, then counts the core's bytes */
 };
 

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -187,6 +188,68 @@ TEST(a_large_image_reads_back_whole)
 		assert_ok(dump_read_image(reader, dump_find_image(dump, image->uri), &copy));
 		assert_int_equal(memcmp(copy, bytes, image->size), 0);
 	}
+}
+
+static struct error *refuse_to_write(void *context, struct sink *sink)
+{
+	(void)context;
+	(void)sink;
+	return error_new("it was not in the cache");
+}
+
+static struct error *die_while_writing(void *context, struct sink *sink)
+{
+	(void)context;
+	_exit(sink->write(sink, "half", 4) != NULL);
+}
+
+TEST(a_large_image_is_compressed_once_for_all_processes)
+{
+	enum { SIZE = 1000003 };
+	AUTO_FREE uint8_t *image = xmalloc(SIZE);
+	struct frame_cache *cache = frame_cache_create();
+	CONTENTS contents = { .machine = EM_X86_64, .facts = &no_facts, .frame_cache = cache };
+
+	for (size_t i = 0; i < SIZE; i++)
+		image[i] = sample_byte(i);
+	vec_push(&contents.images, { "file:///large", image, SIZE, 0 });
+
+	uint64_t hash = hash_bytes(0, image, SIZE);
+
+	if (fork() == 0)
+		frame_cache_get(cache, hash, die_while_writing, NULL);
+	wait(NULL);
+	assert_true(frame_cache_get(cache, hash, refuse_to_write, NULL).failed);
+	if (fork() == 0)
+		_exit(!write_contents(&contents).bytes.count);
+	wait(NULL);
+	assert_false(frame_cache_get(cache, hash, refuse_to_write, NULL).failed);
+
+	/* It lies elsewhere in this dump, and as a segment. */
+	contents.images.items[0].address = 0x70001;
+	vec_push(&contents.ranges, { 0x1000, 77, image, false, 0 });
+
+	struct buffer_sink cached = write_contents(&contents);
+
+	contents.frame_cache = NULL;
+
+	struct buffer_sink fresh = write_contents(&contents);
+
+	assert_int_equal(cached.bytes.count, fresh.bytes.count);
+	assert_memory_equal(cached.bytes.items, fresh.bytes.items, fresh.bytes.count);
+	free(fresh.bytes.items);
+
+	DUMP dump = open_written(cached);
+	READER reader = dump_memory_create();
+
+	assert_int_equal(dump->segments.count, 2);
+	dump_memory_use(reader, dump);
+
+	AUTO_FREE void *read_back = NULL;
+
+	assert_ok(dump_read_image(reader, &dump->images.items[0], &read_back));
+	assert_memory_equal(read_back, image, SIZE);
+	frame_cache_destroy(cache);
 }
 
 TEST(equal_images_are_stored_once)
@@ -384,6 +447,7 @@ int main(void)
 		cmocka_unit_test(a_large_stream_reads_back_in_any_order),
 		cmocka_unit_test(more_segments_than_the_elf_header_can_count),
 		cmocka_unit_test(a_large_image_reads_back_whole),
+		cmocka_unit_test(a_large_image_is_compressed_once_for_all_processes),
 		cmocka_unit_test(equal_images_are_stored_once),
 		cmocka_unit_test(writing_stops_at_the_first_failure),
 		cmocka_unit_test(a_host_core_joins_its_gpu_half),
