@@ -3,8 +3,8 @@
 #include <regex.h>
 #include <unistd.h>
 
+#include "capture/gpu/backend.h"
 #include "capture/target/environment.h"
-#include "schema/amdgpu/kfd.h"
 #include "schema/base/text.h"
 
 bool selection_is_set(const struct selection *selection)
@@ -94,14 +94,29 @@ static bool matches(const struct selection *selection, const regex_t *pattern, p
 	return !selection->job || is_in_job(tid, selection->job);
 }
 
-/* As torchrun does: it gives its descendants ranks that are not its own, and uses no GPU. */
-static bool launches(const struct identity *parent, const struct identity *child)
+/* Marks those of CHILD's ancestors that gave it a rank which is not their own, as torchrun does. */
+static void mark_launchers(const struct identity *child, const struct map *by_pid,
+			   struct map *launchers)
 {
-	return identity_has_own_rank(child, parent) && proc_descends_from(child->pid, parent->pid);
+	enum { DEPTH_LIMIT = 256 };
+	struct proc_status status = { .parent_pid = child->parent_pid };
+
+	for (unsigned depth = 0; depth < DEPTH_LIMIT; depth++) {
+		const struct identity *ancestor =
+			map_get_pointer(by_pid, (uint64_t)status.parent_pid);
+
+		if (ancestor && identity_has_own_rank(child, ancestor))
+			map_put(launchers, (uint64_t)ancestor->pid, true);
+		if (status.parent_pid <= 1 || !proc_read_status(status.parent_pid, &status))
+			return;
+	}
 }
 
+/* Leaves out launchers, unless they use a GPU themselves. */
 static void add_ranks(const struct pids *matching, struct pids *found)
 {
+	CLEANUP(map_deinit) struct map by_pid = { 0 };
+	CLEANUP(map_deinit) struct map launchers = { 0 };
 	VEC(struct identity) all = { 0 };
 
 	vec_each(pid, &matching->list) {
@@ -111,14 +126,13 @@ static void add_ranks(const struct pids *matching, struct pids *found)
 		if (!gone)
 			vec_push(&all, identity);
 	}
-	vec_each(parent, &all) {
-		bool is_launcher = false;
-
-		vec_each(child, &all)
-			is_launcher = is_launcher || launches(parent, child);
-		if (!is_launcher || proc_has_open(parent->pid, KFD_DEVICE_PATH))
-			vec_push(&found->list, parent->pid);
-	}
+	vec_each(each, &all)
+		map_put_pointer(&by_pid, (uint64_t)each->pid, each);
+	vec_each(each, &all)
+		mark_launchers(each, &by_pid, &launchers);
+	vec_each(each, &all)
+		if (!map_get(&launchers, (uint64_t)each->pid) || gpu_backend_opened_by(each->pid))
+			vec_push(&found->list, each->pid);
 	free(all.items);
 }
 
