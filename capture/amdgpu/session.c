@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ enum {
 
 enum queue_outcome { QUEUE_PENDING, QUEUE_SUSPENDED, QUEUE_FAILED };
 
+#define CWSR_PARAMETER "/sys/module/amdgpu/parameters/cwsr_enable"
 #define RUNTIME_EVENT KFD_EXCEPTION_MASK(KFD_EXCEPTION_PROCESS_RUNTIME)
 
 /* An interrupted call may have changed its argument, so each try starts from a fresh copy. */
@@ -76,13 +78,27 @@ static struct error *explain_enable(void)
 				   "the process can see a GPU older than gfx9, which the driver "
 				   "cannot debug; keep that device out of the job's cgroup");
 	case EBUSY:
-		return error_coded(errno,
-				   "the GPU driver cannot debug this GPU during a cooperative "
-				   "launch or PC sampling; update the GPU's firmware, or stop the "
-				   "profiler");
+		return error_coded(
+			errno,
+			"the GPU driver cannot debug this GPU during PC sampling or a "
+			"cooperative launch; stop the profiler, or avoid that launch. On gfx908 "
+			"and older GPUs, newer firmware allows the launch");
 	default:
 		return error_errno("starting a GPU debug session");
 	}
+}
+
+/* The driver would still try to preempt a spinning wave, fail, and reset the queue or the GPU. */
+static struct error *check_wave_saving(void)
+{
+	AUTO_CLOSE int fd = open(CWSR_PARAMETER, O_RDONLY | O_CLOEXEC);
+	char value;
+
+	if (fd >= 0 && read(fd, &value, 1) == 1 && value == '0')
+		return error_new(
+			"amdgpu was loaded with cwsr_enable=0, so it cannot save waves, and "
+			"trying could reset the GPU; load it with cwsr_enable=1");
+	return NULL;
 }
 
 struct error *driver_open(pid_t pid, struct driver *driver)
@@ -104,7 +120,7 @@ struct error *driver_open(pid_t pid, struct driver *driver)
 			version->major, version->minor, KFD_MAJOR, KFD_OLDEST_MINOR, KFD_MAJOR);
 	if (pipe2(driver->notifier, O_NONBLOCK | O_CLOEXEC))
 		return error_errno("making a pipe for the GPU driver");
-	return NULL;
+	return check_wave_saving();
 }
 
 void driver_close(struct driver *driver)
@@ -120,11 +136,32 @@ void driver_close(struct driver *driver)
 	*driver = (struct driver){ 0 };
 }
 
-/* Enabling would give a context to a process that has none, and disturb another's session. */
-struct error *driver_probe(struct driver *driver, bool *has_context)
+/* A mapping of the device is not inherited, so it proves a context. While we trace the process,
+ * only a debugger inside it, such as the ROCr debug agent, can have a session, through amd-dbgapi.
+ */
+static bool plainly_has_free_context(const struct host_maps *maps)
+{
+	bool has_context = false;
+
+	vec_each(mapping, &maps->list) {
+		if (strstr(mapping->path, "rocm-dbgapi") ||
+		    strstr(mapping->path, "rocm-debug-agent"))
+			return false;
+		has_context |= mapping->kind == MAPPING_GPU_CONTROL;
+	}
+	return has_context;
+}
+
+/* Enabling would give a context to a process that has none, and take over another's session. The
+ * query is harmless, but if there is a context the kernel logs an error, which health checks see.
+ */
+struct error *driver_probe(struct driver *driver, const struct host_maps *maps, bool *has_context)
 {
 	struct kfd_debug_args args = { .snapshot.entry_size = sizeof(struct kfd_queue_entry) };
 
+	*has_context = plainly_has_free_context(maps);
+	if (*has_context)
+		return NULL;
 	if (call(driver, KFD_OP_QUEUE_SNAPSHOT, &args) >= 0)
 		return session_exists();
 	if (errno != EINVAL && errno != ESRCH)

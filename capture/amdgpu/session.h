@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "schema/amdgpu/note.h"
+#include "schema/host/maps.h"
 
 /* The job's own call, by which its runtime tells the driver that it starts or ends. */
 #define KFD_IOCTL_RUNTIME 0xc0104b25UL
@@ -19,13 +20,14 @@ struct driver {
 	VEC(char *) problems; /* queues that would not suspend */
 };
 
-/* Opens the device and checks its version. Call driver_close even if this fails. */
+/* Opens the device and checks its version and settings. Call driver_close even if this fails. */
 MUST_CHECK struct error *driver_open(pid_t pid, struct driver *driver);
 /* Accepts all zeros. */
 void driver_close(struct driver *driver);
 
 /* Asks whether a session could begin, and changes nothing. */
-MUST_CHECK struct error *driver_probe(struct driver *driver, bool *has_context);
+MUST_CHECK struct error *driver_probe(struct driver *driver, const struct host_maps *maps,
+				      bool *has_context);
 
 /* Only after a probe has found a context. Fills the note's runtime and devices. The code is
  * EAGAIN if another process's session holds the GPU, and ENODATA if the runtime has not started. */

@@ -3,7 +3,7 @@
 
 #include "capture/memory/code_source.h"
 #include "capture/memory/copies.h"
-#include "schema/amdgpu/state.h"
+#include "schema/gpu/state.h"
 
 enum {
 	CODE_DATA_LIMIT = 1 << 20,    /* of each segment of variables */

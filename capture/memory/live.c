@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "capture/target/obstacle.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
+
+enum { STAGED_READ_BYTES = 4 * PAGE_BYTES, STAGING_NAP_US = 200, STAGING_NAPS = 5000 };
 
 static bool is_listed(const struct map *ends, const struct mapping *mapping)
 {
@@ -49,19 +52,63 @@ void live_clip(const struct live_memory *live, struct address_range range, enum 
 	}
 }
 
+void live_memory_allow_staging(struct live_memory *live, const char *lock_file)
+{
+	close_at(&live->staging_lock);
+	live->staging_lock = open(lock_file, O_RDONLY | O_CLOEXEC);
+}
+
+/* Gives up after a second or so, since the holder may have been stopped. */
+static bool lock_staging(struct live_memory *live)
+{
+	pthread_mutex_lock(&live->staging_mutex);
+	for (unsigned naps = 0; live->staging_lock >= 0; naps++) {
+		if (flock(live->staging_lock, LOCK_EX | LOCK_NB) == 0)
+			return true;
+		if (naps == STAGING_NAPS)
+			close_at(&live->staging_lock);
+		usleep(STAGING_NAP_US);
+	}
+	pthread_mutex_unlock(&live->staging_mutex);
+	return false;
+}
+
+static void unlock_staging(struct live_memory *live)
+{
+	flock(live->staging_lock, LOCK_UN);
+	pthread_mutex_unlock(&live->staging_mutex);
+}
+
+static size_t read_in_pieces(struct live_memory *live, uint64_t address, uint8_t *out, size_t size,
+			     size_t piece)
+{
+	size_t done = 0;
+
+	for (ssize_t got = (ssize_t)piece; done < size && got == (ssize_t)piece;) {
+		got = TEMP_FAILURE_RETRY(
+			pread(live->fd, out + done, piece, (off_t)(address + done)));
+		if (got == 0)
+			live->has_gone = true;
+		done += (size_t)MAX(got, 0);
+	}
+	return align_down(done, PAGE_BYTES);
+}
+
+/* ADDRESS and SIZE are multiples of the page size. */
 static size_t read_pages(struct live_memory *live, uint64_t address, void *out, size_t size)
 {
 	const struct mapping *mapping = host_maps_find(&live->maps, address);
 
 	if (!mapping || live_mapping_owner(live, mapping) == OWNER_NONE)
 		return 0;
-
-	size_t inside = MIN(size, mapping->end - address);
-	ssize_t got = TEMP_FAILURE_RETRY(pread(live->fd, out, inside, (off_t)address));
-
-	if (got == 0)
-		live->has_gone = true;
-	return got < 0 ? 0 : align_down((size_t)got, PAGE_BYTES);
+	size = MIN(size, mapping->end - address);
+	if (mapping->kind != MAPPING_GPU)
+		return read_in_pieces(live, address, out, size, size);
+	if (size < STAGED_READ_BYTES || !lock_staging(live))
+		return read_in_pieces(live, address, out, size, PAGE_BYTES / 2);
+	size = read_in_pieces(live, address, out, size, size);
+	unlock_staging(live);
+	return size;
 }
 
 static size_t read_part_of_page(struct live_memory *live, uint64_t address, void *out, size_t size)
@@ -110,7 +157,11 @@ struct error *live_memory_refresh(struct live_memory *live)
 
 struct error *live_memory_open(pid_t pid, struct live_memory *live)
 {
-	*live = (struct live_memory){ .memory = { live_read }, .pid = pid, .fd = -1 };
+	*live = (struct live_memory){ .memory = { live_read },
+				      .pid = pid,
+				      .fd = -1,
+				      .staging_lock = -1,
+				      .staging_mutex = PTHREAD_MUTEX_INITIALIZER };
 	return live_memory_refresh(live);
 }
 
@@ -135,8 +186,10 @@ void live_memory_find_devices(struct live_memory *live)
 
 void live_memory_close(struct live_memory *live)
 {
-	if (live->memory.read)
+	if (live->memory.read) {
 		close_at(&live->fd);
+		close_at(&live->staging_lock);
+	}
 	host_maps_deinit(&live->maps);
 	map_deinit(&live->devices);
 	*live = (struct live_memory){ 0 };

@@ -1,7 +1,8 @@
 /* The memory of a live process, read in the only way that is safe for GPU memory: through
- * /proc/PID/mem, in whole pages, one mapping at a time. Any number of threads may read at once. */
+ * /proc/PID/mem, one mapping at a time. Any number of threads may read at once. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "schema/base/map.h"
@@ -25,12 +26,19 @@ struct live_memory {
 	struct map devices;		     /* the ends of such mappings, by their starts */
 	struct address_range symmetric_heap; /* its whole pages */
 	atomic_bool has_gone;		     /* a read found that the process had exited */
+	int staging_lock;		     /* or -1 */
+	pthread_mutex_t staging_mutex;
 };
 
 MUST_CHECK struct error *live_memory_open(pid_t pid, struct live_memory *live);
 /* Learns which devices lie outside /dev. This takes time in proportion to the process's size, so it
  * is not for the pause. */
 void live_memory_find_devices(struct live_memory *live);
+/* amdgpu copies a whole page of VRAM through a staging page that all readers of that GPU share and
+ * nothing locks, so two readers can get each other's bytes. VRAM is therefore read in half pages,
+ * which go over the bus and are slower. This lets large reads use whole pages while they hold a
+ * lock on LOCK_FILE, which every shmemcap on the node must name. */
+void live_memory_allow_staging(struct live_memory *live, const char *lock_file);
 /* Catches up with new mappings, and with an exec. No read may be under way. */
 MUST_CHECK struct error *live_memory_refresh(struct live_memory *live);
 /* Accepts all zeros. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/memory/copies.h"
-#include "schema/amdgpu/state.h"
+#include "schema/gpu/state.h"
 
 enum {
 	NEIGHBOUR_BYTES = 64,

@@ -84,6 +84,5 @@ void keep_windows(struct windows *windows, struct view *view, const struct wave 
 	view->budget = &windows->pages_left;
 	for (unsigned number = 0; number + 1 < wave->slot->sgpr_count; number += 2)
 		consider(&scan, join(wave->sgprs[number], wave->sgprs[number + 1]));
-	if (!amdgpu_wave(wave)->vgprs_void)
-		scan_vectors(&scan, wave);
+	scan_vectors(&scan, wave);
 }

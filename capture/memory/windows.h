@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/memory/copies.h"
-#include "schema/amdgpu/wave.h"
+#include "schema/gpu/wave.h"
 
 struct windows {
 	struct address_range span; /* of all GPU memory, as a quick test */

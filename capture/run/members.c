@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/gpu/backend.h"
 #include "capture/target/identity.h"
-#include "schema/amdgpu/kfd.h"
 #include "schema/base/map.h"
 #include "schema/host/maps.h"
 
@@ -19,7 +19,7 @@ bool runs_gpu_work(pid_t pid)
 
 static bool uses_gpu(pid_t pid)
 {
-	return proc_has_open(proc_live_thread(pid), KFD_DEVICE_PATH) || runs_gpu_work(pid);
+	return gpu_backend_opened_by(pid) || runs_gpu_work(pid);
 }
 
 static struct identity identity_of(pid_t pid)

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "capture/catcher/notice.h"
+#include "capture/gpu/stall.h"
 #include "capture/run/members.h"
 #include "capture/run/preload.h"
-#include "capture/run/stall.h"
 #include "capture/snapshot/snapshot.h"
 #include "capture/target/disposition.h"
 #include "schema/base/bits.h"

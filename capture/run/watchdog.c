@@ -4,9 +4,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "capture/gpu/stall.h"
 #include "capture/run/alarm.h"
 #include "capture/run/members.h"
-#include "capture/run/stall.h"
 #include "capture/snapshot/analyzer.h"
 #include "capture/snapshot/snapshot.h"
 #include "schema/base/bits.h"

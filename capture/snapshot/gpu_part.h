@@ -1,13 +1,10 @@
 /* The GPU's part of a snapshot. Whatever goes wrong here is a problem, and the rest goes on. */
 #pragma once
 
-#include "capture/amdgpu/session.h"
+#include "capture/gpu/backend.h"
 #include "capture/memory/code.h"
 #include "capture/snapshot/problems.h"
 #include "capture/snapshot/settings.h"
-
-/* Of all live waves together. Past it, each keeps the bottom of its stack. */
-enum { SCRATCH_LIMIT = 512 << 20 };
 
 enum gpu_status { GPU_NONE, GPU_CAPTURED, GPU_PARTIAL, GPU_FAILED };
 
@@ -17,10 +14,9 @@ struct gpu_part {
 	bool looks_used;   /* the process has the device open or mapped */
 	bool driver_knows; /* whether the process has a context was established */
 	bool has_context;
-	struct driver driver;
-	struct error *driver_error; /* from opening it */
-	void *note;
-	size_t note_size;
+	const struct gpu_backend *backend; /* NULL unless it looks used */
+	struct gpu_session *session;
+	struct error *open_error;
 	struct gpu_state state;
 	struct used_codes code;
 };
@@ -31,9 +27,11 @@ void gpu_part_open(struct gpu_part *gpu, const struct live_memory *live);
 MUST_CHECK struct error *gpu_part_probe(struct gpu_part *gpu, const struct live_memory *live);
 /* In the pause: suspends the queues and decodes their state. */
 void gpu_part_suspend(struct gpu_part *gpu, struct copies *copies, const struct problems *problems);
-/* Then copies that state, and the memory that the waves need. End its driver's session next. */
+/* Then copies that state, and the memory that the waves need. */
 void gpu_part_copy(struct gpu_part *gpu, enum memory_level level, struct copies *copies,
 		   const struct problems *problems);
+/* Before the process is resumed, whatever has failed. */
+MUST_CHECK struct error *gpu_part_resume(struct gpu_part *gpu);
 /* Adds the note, the images and the padding. CONTENTS borrows from GPU. */
 void gpu_part_list(const struct gpu_part *gpu, struct dump_contents *contents);
 /* Accepts all zeros. */

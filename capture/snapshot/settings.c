@@ -106,7 +106,8 @@ struct error *capture_settings_init(struct capture_settings *settings)
 {
 	const char *timeout = getenv(TIMEOUT_VARIABLE);
 
-	*settings = (struct capture_settings){ .memory = MEMORY_MINIMAL };
+	*settings = (struct capture_settings){ .memory = MEMORY_MINIMAL,
+					       .frame_cache = frame_cache_create() };
 	return error_wrap(set_timeout(settings, timeout && *timeout ? timeout : DEFAULT_TIMEOUT),
 			  TIMEOUT_VARIABLE);
 }
@@ -116,4 +117,5 @@ void capture_settings_deinit(struct capture_settings *settings)
 	vec_each(inclusion, &settings->inclusions)
 		free(inclusion->symbol);
 	free(settings->inclusions.items);
+	frame_cache_destroy(settings->frame_cache);
 }

@@ -1,6 +1,7 @@
 /* What goes into a dump. Every command that captures takes these options. */
 #pragma once
 
+#include "schema/dump/frame_cache.h"
 #include "schema/options/options.h"
 
 enum memory_level { MEMORY_MINIMAL, MEMORY_STACKS, MEMORY_HEAP, MEMORY_ALL };
@@ -16,6 +17,7 @@ struct capture_settings {
 	enum memory_level memory;
 	uint64_t timeout_ns; /* 0 is no limit */
 	VEC(struct inclusion) inclusions;
+	struct frame_cache *frame_cache; /* for all dumps of the command; may be NULL */
 };
 
 /* --memory, --include and --timeout, over a struct capture_settings. */

@@ -59,6 +59,7 @@ static void assemble(struct live_snapshot *snapshot)
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),
 		 "Writing the dump of pid %d", snapshot->context.request.target.pid);
 	progress_begin(&snapshot->progress, snapshot->progress_label, 0);
+	contents->frame_cache = snapshot->context.request.settings->frame_cache;
 	contents->progress = &snapshot->progress;
 	snapshot->stream.contents = contents;
 }
@@ -102,7 +103,7 @@ static struct error *stop_and_copy(struct live_snapshot *snapshot)
 	if (!error && look->contents.ranges.count)
 		stream_in_pause(snapshot);
 
-	struct error *unreleased = driver_end(&look->gpu.driver);
+	struct error *unreleased = gpu_part_resume(&look->gpu);
 
 	tracer->resume(tracer);
 	look->summary.pause_ns = monotonic_ns() - look->pause_start_ns;

@@ -1,12 +1,10 @@
 #include "capture/snapshot/symbols.h"
 
+#include "capture/gpu/backend.h"
 #include "capture/memory/code_source.h"
 #include "capture/memory/copies.h"
 #include "schema/base/text.h"
 #include "schema/gpu/image.h"
-
-#define RUNTIME_LIBRARY "libhsa-runtime64"
-#define RUNTIME_LIST_SYMBOL "_amdgpu_r_debug"
 
 /* SIDE is NULL for a range that was given by its address. */
 static void include(struct symbols *symbols, const struct inclusion *inclusion, const char *side,
@@ -26,6 +24,7 @@ void symbols_load(struct symbols *symbols, const struct capture_settings *settin
 {
 	*symbols = (struct symbols){
 		.settings = settings,
+		.modules = modules,
 		.libraries = library_readers_create(modules),
 		.included = xcalloc(settings->inclusions.count + 1, sizeof(*symbols->included)),
 	};
@@ -39,28 +38,30 @@ void symbols_load(struct symbols *symbols, const struct capture_settings *settin
 	}
 }
 
-static bool find_runtime_list(struct host_modules *modules, struct host_symbol *symbol)
+static bool find_runtime_list(const struct gpu_backend *backend, struct host_modules *modules,
+			      struct host_symbol *symbol)
 {
 	vec_each(module, &modules->list)
-		if (text_starts_with(module->name, RUNTIME_LIBRARY) &&
-		    host_module_find_symbol(module, RUNTIME_LIST_SYMBOL, symbol))
+		if (text_starts_with(module->name, backend->runtime_library) &&
+		    host_module_find_symbol(module, backend->code_list_symbol, symbol))
 			return true;
-	return host_find_symbol(modules, RUNTIME_LIST_SYMBOL, symbol);
+	return host_find_symbol(modules, backend->code_list_symbol, symbol);
 }
 
 void symbols_preload_code(struct symbols *symbols, struct host_modules *modules,
 			  struct live_memory *live)
 {
+	const struct gpu_backend *backend = gpu_backend_used_by(live);
 	struct host_symbol list;
 	struct gpu_state state;
 	struct copies copies;
 	struct view view;
 
-	if (!find_runtime_list(modules, &list))
+	if (!backend || !find_runtime_list(backend, modules, &list))
 		return;
 	copies_init(&copies, live);
 	view_init(&view, &copies);
-	gpu_state_decode_code_objects(list.address, &view.memory, &state);
+	backend->decode_code_list(list.address, &view.memory, &state);
 	copies_deinit(&copies);
 	symbols->runtime_has_code = state.code_objects.count;
 	symbols_add_code(symbols, &state, live);

@@ -3,12 +3,13 @@
 
 #include "capture/memory/live.h"
 #include "capture/snapshot/settings.h"
-#include "schema/amdgpu/state.h"
+#include "schema/gpu/state.h"
 #include "schema/host/modules.h"
 #include "schema/libraries/table/readers.h"
 
 struct symbols {
 	const struct capture_settings *settings;
+	const struct host_modules *modules;
 	struct library_readers *libraries;
 	struct ranges *included; /* what each of the settings' inclusions names */
 	struct facts facts;

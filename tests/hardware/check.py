@@ -1,9 +1,10 @@
-"""check.py BUILD_FOLDER [HIPCC_OPTION...]: hangs a kernel on the GPU, and checks its dumps.
+"""check.py BUILD_FOLDER [HIPCC_OPTION...]: hangs kernels on the GPU, and checks their dumps.
 
 The result on stdout is for sending to strangers. It holds only this file's own words, counts and
 version numbers. What the programs print goes to a log, which stays with the user.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -20,6 +21,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 SECONDS = 300
 # As in fixtures/kernels/rounds.h.
 WORKGROUPS, THREADS, PATTERN = 4, 256, 0x5000
+# As in fixtures/kernels/patterns.h.
+BUFFERS, BUFFER_WORDS = 256, 32768
 
 
 class CannotGoOn(Exception):
@@ -82,9 +85,9 @@ class Check:
             return []
         return self.read_words(job)
 
-    def capture(self, job, dump, marks):
-        include = f"--include={marks:#x}+{4 * WORKGROUPS}"
-        succeeded, _ = self.run(self.build / "shmemcap", include, "-o", dump, job.pid)
+    def capture(self, job, dump, *ranges):
+        options = "--samples=1", *(f"--include={start:#x}+{size}" for start, size in ranges)
+        succeeded, _ = self.run(self.build / "shmemcap", *options, "-o", dump, job.pid)
         self.expect(succeeded, f"shmemcap writes {dump}")
 
     def our_waves(self, dump):
@@ -158,7 +161,7 @@ class Check:
         waiting = self.read_words(job)
         self.require(waiting[:1] == ["waiting"], "the kernel starts and hangs")
         flag, marks = (int(word, 16) for word in waiting[1:])
-        self.capture(job, "first.zst", marks)
+        self.capture(job, "first.zst", (marks, 4 * WORKGROUPS))
         # This comes before rocgdb, whose detaching could hide a queue that we left suspended.
         self.require(self.end_round(job) == waiting, "the waves run on after the capture")
         can_replay = self.describe_gpu("first.zst")
@@ -166,26 +169,83 @@ class Check:
         self.check_memory("first.zst", flag, marks)
         if can_replay:
             self.check_waits("first.zst", flag)
-        self.capture(job, "second.zst", marks)
+        self.capture(job, "second.zst", (marks, 4 * WORKGROUPS))
         self.compare_with_rocgdb(job, "second.zst")
         self.expect(self.end_round(job) == ["right"], "the job ends with the right result")
 
-    def build_and_examine(self, hipcc_options):
-        source = SOURCE / "tests/hardware/hang.hip"
-        built, _ = self.run("hipcc", "-O2", "-g", f"-I{SOURCE}", *hipcc_options, source, "-ohang")
-        self.require(built, "hipcc builds the hang")
+    def right_pages(self, dump, buffers, pages):
+        """How many of the first PAGES of each buffer start with the pattern."""
+        starts = ", ".join(f"({group}, {address})" for group, address in enumerate(buffers))
+        rows = self.query(
+            dump,
+            f"""WITH buffers(workgroup, address) AS (VALUES {starts})
+            SELECT count(*) AS pages FROM buffers, numbers WHERE n < {pages}
+            AND memory(1, address + 4096 * n, 4) = workgroup * {BUFFER_WORDS} + 1024 * n + 1""",
+        )
+        return rows[0]["pages"] if rows else 0
+
+    def note_vram_speed(self, size):
+        sql = "SELECT pause_ns FROM snapshots"
+        pauses = [
+            row["pause_ns"] for dump in ("wide.zst", "bulk.zst") for row in self.query(dump, sql)
+        ]
+        if len(pauses) == 2:
+            self.facts["wide pause"] = f"{pauses[0] / 1e6:.1f} ms"
+        if len(pauses) == 2 and pauses[1] > pauses[0]:
+            self.facts["VRAM reads"] = f"{size * 1000 / (pauses[1] - pauses[0]):.0f} MB per s"
+
+    def examine_wide(self, job):
+        waiting = self.read_words(job)
+        self.require(waiting[:1] == ["waiting"], f"{BUFFERS} workgroups start and hang")
+        buffers, size = [int(word, 16) for word in waiting[1:]], 4 * BUFFER_WORDS
+        self.capture(job, "wide.zst")
+        self.capture(job, "bulk.zst", *((address, size) for address in buffers))
+        self.expect(self.end_round(job) == ["finished"], "they finish after the captures")
+        polled = self.right_pages("wide.zst", buffers, 1)
+        self.expect(polled == BUFFERS, f"each workgroup's word is its own ({polled})")
+        pages = self.right_pages("bulk.zst", buffers, size // 4096)
+        self.expect(pages == BUFFERS * size // 4096, f"each page of VRAM is its own ({pages})")
+        self.note_vram_speed(BUFFERS * size)
+
+    def examine_fault(self):
+        command = self.build / "shmemcap", "run", "-o", "fault.zst", "--", "./patterns", "fault"
+        self.expect(not self.run(*command)[0], "a GPU fault fails the job")
+        stopped = self.query(
+            "fault.zst",
+            """SELECT DISTINCT base_name FROM waves JOIN frames USING (wave_id)
+            WHERE state = 'stopped' AND NOT inlined""",
+        )
+        found = stopped == [{"base_name": "follow_bad_pointer"}]
+        self.expect(found, "shmemcap run dumps the wave that faulted")
+
+    def compile(self, name, hipcc_options):
+        source = SOURCE / f"tests/hardware/{name}.hip"
+        built, _ = self.run("hipcc", "-O2", "-g", f"-I{SOURCE}", *hipcc_options, source, "-o", name)
+        self.require(built, f"hipcc builds {name}.hip")
+
+    @contextlib.contextmanager
+    def start(self, name):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
         # Without this, gfx90a and some gfx11 give waves no coordinates to match them by.
         env = {**os.environ, "HSA_ENABLE_DEBUG": "1"}
-        with subprocess.Popen(self.folder / "hang", env=env, bufsize=0, **pipes) as job:
+        with subprocess.Popen(self.folder / name, env=env, bufsize=0, **pipes) as job:
             try:
-                self.examine(job)
+                yield job
             finally:
                 job.stdin.close()
                 try:
                     job.wait(timeout=10)
                 except subprocess.TimeoutExpired:
                     job.kill()
+
+    def build_and_examine(self, hipcc_options):
+        self.compile("hang", hipcc_options)
+        with self.start("hang") as job:
+            self.examine(job)
+        self.compile("patterns", hipcc_options)
+        with self.start("patterns") as job:
+            self.examine_wide(job)
+        self.examine_fault()
 
     def print_result(self):
         outcomes = {outcome for outcome, _, _ in self.results}

@@ -1,20 +1,12 @@
 // A small hang on a real GPU, for check.py.
-#include <hip/hip_runtime.h>
-#include <stdlib.h>
+#include "tests/hardware/hip_check.h"
+
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "fixtures/kernels/rounds.hip"
 #include "tests/hardware/host.h"
-
-static void check(hipError_t status)
-{
-	if (status != hipSuccess) {
-		fprintf(stderr, "HIP: %s\n", hipGetErrorString(status));
-		exit(EXIT_FAILURE);
-	}
-}
 
 int main()
 {

@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from host_frames import compile_program
+from host_frames import compile_program, gdb
 from support import ONE_LOOK, PROGRAMS, SHMEMCAP, needs, query, run, wait_for
 from targets import TargetCase, children, is_frozen, is_traced, plain_core, statuses
 
@@ -83,8 +83,8 @@ class Output(TargetCase):
         texts.update(argument="argument-secret", environment="environment-secret")
         for options, expected in (
             ([], set()),
-            (["--memory=stacks"], {"stack"}),
-            (["--memory=heap"], {"stack"}),
+            (["--memory=stacks"], {"stack", "table"}),
+            (["--memory=heap"], {"stack", "table"}),
             (["--memory=all"], set(texts)),
             (["--include=included_table"], {"table"}),
             ([f"--include={target.addresses[0]:#x}+20"], {"heap"}),
@@ -93,6 +93,16 @@ class Output(TargetCase):
                 run(SHMEMCAP, ONE_LOOK, *options, "-fo", self.folder / "dump.zst", target.pid)
                 core = plain_core(self.folder / "dump.zst")
                 self.assertEqual({name for name in texts if texts[name].encode() in core}, expected)
+
+    @needs("gdb", "zstd")
+    def test_gdb_prints_the_current_value_of_a_global(self):
+        target, core = self.start_target(), self.folder / "core"
+        run(SHMEMCAP, ONE_LOOK, "--memory=stacks", target.pid, cwd=self.folder)
+        core.write_bytes(plain_core(self.folder / "dump.zst"))
+        prints = "-ex", "print included_table", "-ex", "print/x (long)on_heap"
+        shown = gdb(*prints, PROGRAMS / "host_target", core)
+        self.assertIn(f'$1 = "table-of-{target.pid}"', shown)
+        self.assertIn(f"$2 = {target.addresses[0]:#x}", shown)
 
     def test_a_handlers_callers_are_found_in_a_large_stack(self):
         """A signal's frame also holds pointers to the far end of the thread's own stack."""

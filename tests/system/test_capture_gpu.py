@@ -238,7 +238,7 @@ class DriverTrouble(GpuCase):
 
     def test_check_opens_no_session(self):
         self.assertIn("would work", self.capture(self.pid, "--check").stdout)
-        done = self.capture(self.pid, "--check", faults=["session-taken"], status=1)
+        done = self.capture(self.pid, "--check", faults=["version=12"], status=1)
         self.assertIn("only the host part", done.stdout)
         self.assertEqual(self.job.driver_state()["sessions"], 0)
 

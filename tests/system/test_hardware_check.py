@@ -104,9 +104,11 @@ class WholeCommand(TargetCase):
 
     def setUp(self):
         super().setUp()
-        hang = PROGRAMS / "simulated_rounds", SHMEMGPU, KERNELS / "rounds-gfx942-O2.co"
-        self.script("hang", f"#!/bin/sh\nexec env -u LD_PRELOAD {shlex.join(map(str, hang))}\n")
-        self.script("hipcc", '#!/bin/sh\necho HIP version: 6.4.1-abc; cp "${0%/*}/hang" .\n')
+        for name, kernel in ("hang", "rounds"), ("patterns", "patterns"):
+            words = PROGRAMS / f"simulated_{kernel}", SHMEMGPU, KERNELS / f"{kernel}-gfx942-O2.co"
+            self.script(name, f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+        copy = 'for last; do :; done; cp "${0%/*}/$last" .'
+        self.script("hipcc", f"#!/bin/sh\necho HIP version: 6.4.1-abc; {copy}\n")
         places = {"hardware": str(SOURCE / "tests/hardware"), "build": str(BUILD)}
         self.script("rocgdb", f"#!{sys.executable} -B" + ECHOING_ROCGDB.format(**places))
 

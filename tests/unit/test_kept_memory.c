@@ -3,6 +3,7 @@
 
 #include "capture/memory/host_reads.h"
 #include "capture/memory/windows.h"
+#include "schema/amdgpu/wave.h"
 #include "tests/support/test.h"
 
 enum { HOST, HEAP, RESERVED, SHARED, PAGE_COUNT };

@@ -1,22 +1,15 @@
-#include "capture/run/stall.h"
-
+/* Watches the read and write indices of a process's queues, for --stall. */
 #include <errno.h>
 #include <string.h>
 
+#include "capture/amdgpu/backend.h"
 #include "capture/amdgpu/session.h"
-#include "capture/memory/live.h"
 #include "capture/target/tracer.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/host/proc.h"
 
 enum { LONGEST_GAP_IN_LIMITS = 8 };
-
-void stall_watch_reset(struct stall_watch *watch)
-{
-	free(watch->queues.items);
-	*watch = (struct stall_watch){ 0 };
-}
 
 /* The driver lists a process's queues in sysfs. Where that is hidden, as in some containers, a new
  * queue still shows as new GPU mappings. */
@@ -35,12 +28,13 @@ static uint64_t queue_layout(const struct live_memory *live)
 }
 
 /* Leaves the note without queues if the runtime is not up, or a debugger has the GPU. */
-static struct error *ask_as_tracer(pid_t pid, bool owes_answer, struct driver *driver)
+static struct error *ask_as_tracer(const struct live_memory *live, bool owes_answer,
+				   struct driver *driver)
 {
 	bool has_context = false;
 
-	TRY(driver_open(pid, driver));
-	TRY(driver_probe(driver, &has_context));
+	TRY(driver_open(live->pid, driver));
+	TRY(driver_probe(driver, &live->maps, &has_context));
 	if (!has_context)
 		return NULL;
 
@@ -58,7 +52,7 @@ static struct error *ask_as_tracer(pid_t pid, bool owes_answer, struct driver *d
 }
 
 struct question {
-	pid_t pid;
+	const struct live_memory *live;
 	bool owes_answer;
 	struct driver *driver;
 };
@@ -67,20 +61,21 @@ struct question {
 static struct error *seize_and_ask(void *context)
 {
 	const struct question *question = context;
-	struct attachment attachment = attachment_to(question->pid);
+	struct attachment attachment = attachment_to(question->live->pid);
 	struct error *error = attachment_seize_main_thread(&attachment);
 
 	if (error && (error->code == EBUSY || error->code == ESRCH))
 		error_destroy(TAKE(error));
 	else if (!error)
-		error = ask_as_tracer(question->pid, question->owes_answer, question->driver);
+		error = ask_as_tracer(question->live, question->owes_answer, question->driver);
 	attachment.tracer.resume(&attachment.tracer);
 	return error;
 }
 
-static struct error *ask_driver(pid_t pid, bool owes_answer, struct driver *driver)
+static struct error *ask_driver(const struct live_memory *live, bool owes_answer,
+				struct driver *driver)
 {
-	return tracer_run(seize_and_ask, &(struct question){ pid, owes_answer, driver });
+	return tracer_run(seize_and_ask, &(struct question){ live, owes_answer, driver });
 }
 
 static uint64_t last_read_index(const struct stall_watch *watch, uint64_t address)
@@ -91,7 +86,8 @@ static uint64_t last_read_index(const struct stall_watch *watch, uint64_t addres
 	return UINT64_MAX;
 }
 
-static struct error *list_queues(struct stall_watch *watch, pid_t pid, uint64_t limit_ns)
+static struct error *list_queues(struct stall_watch *watch, const struct live_memory *live,
+				 uint64_t limit_ns)
 {
 	CLEANUP(driver_close) struct driver driver = { 0 };
 	CLEANUP(stall_watch_reset) struct stall_watch before = { .queues = watch->queues };
@@ -100,7 +96,7 @@ static struct error *list_queues(struct stall_watch *watch, pid_t pid, uint64_t 
 	watch->listing_gap_ns =
 		MIN(MAX(2 * watch->listing_gap_ns, limit_ns / 2), LONGEST_GAP_IN_LIMITS * limit_ns);
 	watch->next_listing_ns = monotonic_ns() + watch->listing_gap_ns;
-	TRY(ask_driver(pid, false, &driver));
+	TRY(ask_driver(live, false, &driver));
 	vec_each(entry, &driver.note.queues)
 		vec_push(&watch->queues, { entry->read_index_address, entry->write_index_address,
 					   last_read_index(&before, entry->read_index_address),
@@ -110,12 +106,14 @@ static struct error *list_queues(struct stall_watch *watch, pid_t pid, uint64_t 
 
 /* The process runs on while the driver is asked, so the end of a session can miss the runtime's
  * event. */
-static struct error *answer_missed_event(const struct stall_watch *watch, pid_t pid)
+static struct error *answer_missed_event(const struct stall_watch *watch,
+					 const struct live_memory *live)
 {
 	CLEANUP(driver_close) struct driver driver = { 0 };
 	bool has_asked = watch->next_listing_ns;
 
-	return has_asked && driver_holds_runtime(pid) ? ask_driver(pid, true, &driver) : NULL;
+	return has_asked && driver_holds_runtime(live->pid) ? ask_driver(live, true, &driver) :
+							      NULL;
 }
 
 /* True if any queue has advanced. */
@@ -153,33 +151,24 @@ static bool is_overdue(const struct stall_watch *watch, uint64_t limit_ns)
 }
 
 /* While any known queue advances there is no stall, so the others need not be known. */
-struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t limit_ns)
+struct error *amdgpu_check_stall(struct stall_watch *watch, struct live_memory *live,
+				 uint64_t limit_ns)
 {
-	CLEANUP(live_memory_close) struct live_memory live = { 0 };
-	CLEANUP(error_destroy_at) struct error *gone = live_memory_open(pid, &live);
-	bool uses_gpu = !gone && host_maps_use_gpu(&live.maps);
+	bool uses_gpu = host_maps_use_gpu(&live->maps);
 
-	if (uses_gpu && read_indices(watch, &live.memory))
+	if (uses_gpu && read_indices(watch, &live->memory))
 		return NULL;
-	TRY(answer_missed_event(watch, pid));
+	TRY(answer_missed_event(watch, live));
 	if (!uses_gpu || watch->is_reported)
 		return NULL;
 
-	uint64_t layout = queue_layout(&live);
+	uint64_t layout = queue_layout(live);
 
 	if ((layout != watch->listed_layout || !watch->queues.count) &&
 	    (monotonic_ns() >= watch->next_listing_ns || is_overdue(watch, limit_ns))) {
 		watch->listed_layout = layout;
-		TRY(list_queues(watch, pid, limit_ns));
-		read_indices(watch, &live.memory);
+		TRY(list_queues(watch, live, limit_ns));
+		read_indices(watch, &live->memory);
 	}
 	return NULL;
-}
-
-bool gpu_queues_hold_work(pid_t pid)
-{
-	CLEANUP(stall_watch_reset) struct stall_watch watch = { 0 };
-
-	error_destroy(stall_watch_check(&watch, pid, 0));
-	return watch.stuck_since_ns;
 }
