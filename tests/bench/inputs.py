@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import shutil
 import subprocess
 
@@ -70,3 +71,14 @@ def host_process(*words):
         yield process.pid
     finally:
         end(process)
+
+
+@contextlib.contextmanager
+def named_ranks(folder, count):
+    """Starts COUNT sleeping ranks, and gives the name that only they have."""
+    program = shutil.copy(shutil.which("sleep"), folder / f"rank{os.getpid()}")
+    with contextlib.ExitStack() as ranks:
+        for rank in range(count):
+            env = {"RANK": str(rank), "WORLD_SIZE": str(count)}
+            ranks.callback(end, subprocess.Popen([program, "infinity"], env=env))
+        yield program.name

@@ -4,7 +4,7 @@ import os
 import re
 
 from demo import Job
-from inputs import grown_job, hang, host_process, large_unit, padded_code, plain_core
+from inputs import grown_job, hang, host_process, large_unit, named_ranks, padded_code, plain_core
 from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
 from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text
 
@@ -173,6 +173,16 @@ def unit(options, folder):
     print_target("Capture, one large compilation unit", ours, "`gdb -batch`", rival, 0.5)
 
 
+def named(options, folder):
+    def capture(count):
+        with named_ranks(folder, count) as name:
+            words = SHMEMCAP, ONE_LOOK, "--name", name, "-o", folder / str(count)
+            return side_by_side(lambda: measure(*words))[0]
+
+    few, many = capture(64), capture(256)
+    print_target("`--name` over 256 processes", many, "64 processes", few, 5)
+
+
 def ranks(options, folder):
     dumps, page = folder / "ranks", folder / "ranks.html"
     dumps.mkdir()
@@ -185,4 +195,4 @@ def ranks(options, folder):
         )
 
 
-PARTS = full, deep, small, job, ranks, memory, host, unit
+PARTS = full, deep, small, job, ranks, memory, host, unit, named
