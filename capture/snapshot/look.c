@@ -35,8 +35,12 @@ static struct error *load_before_pause(struct look *look)
 	host_process_read_python(look->host);
 	if (!context->symbols.settings)
 		symbols_load(&context->symbols, settings, &context->modules);
-	if (look->gpu.looks_used)
-		symbols_preload_code(&context->symbols, &context->modules, live);
+	if (!look->gpu.looks_used)
+		return NULL;
+	symbols_preload_code(&context->symbols, &context->modules, live);
+	library_readers_search(context->symbols.libraries,
+			       &(struct library_process){ &live->memory, .maps = &live->maps },
+			       proc_live_thread(pid));
 	return NULL;
 }
 

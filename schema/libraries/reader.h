@@ -2,6 +2,8 @@
  * table in table/readers.c. A reader never fails: what it cannot read is left out or unknown. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "schema/base/memory.h"
 #include "schema/base/ranges.h"
 #include "schema/dump/facts.h"
@@ -37,7 +39,7 @@ struct library_reader {
 	void *(*create)(struct host_modules *modules);
 	void (*destroy)(void *symbols);
 	/* Before each pause of a process that uses a GPU: searches its memory while it runs. */
-	void (*search)(void *symbols, const struct library_process *process);
+	void (*search)(void *symbols, const struct library_process *process, pid_t pid);
 	/* Whether GPU code objects could still add anything. Opening them takes time. */
 	bool (*wants_code)(const void *symbols);
 	/* Like `create`, for a code object that is loaded at BIAS. Keeps no pointer into IMAGE. */

@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	dispatches[1] = dispatches[0];
 	test_memory_add(&memory, BASE, data, size);
-	nccl_reader.search(symbols, &process);
+	nccl_reader.search(symbols, &process, getpid());
 	nccl_reader.read(symbols, &process, &state);
 	nccl_reader.read_gpu(&process, &state);
 	nccl_reader.destroy(symbols);

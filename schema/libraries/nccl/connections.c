@@ -2,13 +2,15 @@
  * receiver raises `head`. Both ends map the same words, unless a proxy thread relays them. */
 #include "schema/libraries/nccl/parts.h"
 
-enum { RECORD_SIZE_LIMIT = 1024, SEND_RECV_CONNECTION = 1, LL_FLAG = 4 };
+enum { RECORD_SIZE_LIMIT = 2048, SEND_RECV_CONNECTION = 1, LL_FLAG = 4 };
 
 struct peer_connection {
 	bool receives, has_proxy;
 	uint32_t peer;
 	uint64_t buffers[PROTOCOL_COUNT], tail, head, step;
 };
+
+typedef VEC(struct peer_connection) connection_list;
 
 /* Whether the first line of the running operation has its flag; -1 if unknown. An LL128 line ends
  * in its flag, and is of 64 or 128 bytes. */
@@ -82,7 +84,7 @@ static void add_connection(const struct nccl_channel *channel,
 	}
 }
 
-/* False if it is not connected, or does not fit the layout. */
+/* False if it does not fit the layout. */
 static bool parse_connection(struct nccl_bytes bytes, const struct connection_layout *layout,
 			     struct peer_connection *connection)
 {
@@ -97,37 +99,62 @@ static bool parse_connection(struct nccl_bytes bytes, const struct connection_la
 		if (connection->buffers[i] && !looks_like_pointer(connection->buffers[i]))
 			return false;
 	}
-	return looks_like_pointer(connection->tail) && looks_like_pointer(connection->head) &&
+	return (U64(bytes, 0) | U64(bytes, 8) | U64(bytes, 16)) &&
+	       looks_like_pointer(connection->tail) && looks_like_pointer(connection->head) &&
 	       (!proxy_fifo || looks_like_pointer(proxy_fifo)) && connection->step >> 40 == 0;
 }
 
-static void read_peer(const struct nccl_channel *channel, uint32_t peer)
+static bool is_unused(struct nccl_bytes bytes)
+{
+	for (size_t at = 0; at < bytes.size; at += 8)
+		if (U64(bytes, at))
+			return false;
+	return true;
+}
+
+/* Adds the connections with PEER that the channel's work uses. Returns how many do not fit. */
+static size_t read_peer(const struct nccl_channel *channel, uint32_t peer, connection_list *found)
 {
 	const struct connection_layout *layout = &channel->layout->connections;
-	uint8_t data[RECORD_SIZE_LIMIT];
-	struct nccl_bytes record = { data, 2UL * layout->count * layout->size };
-	uint64_t peers = U64(channel_bytes(channel), 0), address = peers + peer * record.size;
+	uint8_t record[RECORD_SIZE_LIMIT];
+	size_t size = 2UL * layout->count * layout->size;
+	uint64_t peers = U64(channel_bytes(channel), 0), address = peers + peer * size;
+	size_t misfits = 0;
 
 	if ((layout->has_peer_pointers &&
 	     !read_and_keep(channel, peers + 8UL * peer, &address, sizeof(address))) ||
-	    !read_and_keep(channel, address, data, record.size))
-		return;
-	for (unsigned i = 0; i < 2U * layout->count; i++) {
+	    !read_and_keep(channel, address, record, size))
+		return 0;
+	for (size_t i = 0; i < 2UL * layout->count; i++) {
+		struct nccl_bytes bytes = { record + i * layout->size, layout->size };
 		struct peer_connection connection = { .receives = i >= layout->count,
 						      .peer = peer };
 		/* RCCL's third connection, through the network, serves both kinds of work. */
 		bool is_for_other_work =
 			i % layout->count == (channel->is_send_recv ? 0 : SEND_RECV_CONNECTION);
 
-		if (!is_for_other_work &&
-		    parse_connection(bytes_from(record, (size_t)i * layout->size), layout,
-				     &connection))
-			add_connection(channel, &connection);
+		if (is_for_other_work || is_unused(bytes))
+			continue;
+		if (parse_connection(bytes, layout, &connection))
+			vec_push(found, connection);
+		else
+			misfits++;
 	}
+	return misfits;
 }
 
-void nccl_read_connections(const struct nccl_channel *channel)
+bool nccl_read_connections(const struct nccl_channel *channel)
 {
+	connection_list found = { 0 };
+	size_t misfits = 0;
+
 	vec_each(peer, &channel->peers)
-		read_peer(channel, *peer);
+		misfits += read_peer(channel, *peer, &found);
+
+	bool fits = !misfits || found.count > misfits;
+
+	for (size_t i = 0; fits && i < found.count; i++)
+		add_connection(channel, &found.items[i]);
+	free(found.items);
+	return fits;
 }

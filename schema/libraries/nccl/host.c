@@ -7,6 +7,8 @@
  *     rankToNode, rankToLocalRank, localRankToRank
  */
 #include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
@@ -26,11 +28,12 @@ enum {
 	BEFORE_TABLES = FARTHEST_RANK + 8,
 	TABLES_SIZE = 24,
 	DEVICE_POINTER_REACH = 32 << 10,
-	/* glibc's allocator. */
-	ARENA_ALIGNMENT = 64 << 20,
-	IS_MAPPED_CHUNK = 2,
-	MAPPED_COMMUNICATOR_LIMIT = 16 << 20,
+	/* Outside [heap], a longer run of resident pages is taken to be data, such as a tensor. */
+	RESIDENT_RUN_LIMIT = 64 << 20,
 };
+
+/* A larger mapping is a reservation, such as a sanitizer's shadow. */
+#define MAPPING_LIMIT (UINT64_C(1) << 38)
 
 struct host_communicator {
 	uint64_t tables; /* the address of rankToNode */
@@ -144,34 +147,31 @@ static void search_range(struct nccl_host *host, uint64_t start, uint64_t end, u
 	}
 }
 
-/* Only what malloc manages is searched. Other anonymous memory may be the GPU's managed memory,
- * which a read would move to the host. */
-static void search_mapping(struct nccl_host *host, const struct mapping *mapping, uint64_t *block)
+/* A large allocation has a mapping of its own, which the kernel may have merged with any other.
+ * Only resident pages are read: the rest are untouched, or are managed memory that a read would
+ * move off the GPU. */
+static void search_resident(struct nccl_host *host, int pagemap, const struct mapping *mapping,
+			    uint64_t *block)
 {
-	uint64_t at = mapping->start, header[2];
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), entries[512];
+	uint64_t run_start = mapping->start, at = mapping->start;
 
-	if (strcmp(mapping->path, "[heap]") == 0) {
-		search_range(host, mapping->start, mapping->end, block);
-		return;
-	}
-	/* The kernel merges neighbouring mappings, so one may hold several heaps and large chunks.
-	 */
-	while (at < mapping->end && memory_read(host->memory, at, header, sizeof(header))) {
-		uint64_t size = header[1] & ~UINT64_C(7);
-
-		if (at % ARENA_ALIGNMENT == 0 && header[0] % ARENA_ALIGNMENT < 64 &&
-		    looks_like_pointer(header[0]))
-			size = ARENA_ALIGNMENT;
-		else if (header[0] || header[1] % 4096 != IS_MAPPED_CHUNK || !size ||
-			 size > mapping->end - at)
-			return;
-		if (size == ARENA_ALIGNMENT ? header[0] != 0 : size <= MAPPED_COMMUNICATOR_LIMIT)
-			search_range(host, at, MIN(at + size, mapping->end), block);
-		at += size;
+	while (at <= mapping->end && host->bytes_left >= BLOCK_SIZE &&
+	       pread(pagemap, entries, sizeof(entries), (off_t)(at / page_size * 8)) ==
+		       sizeof(entries)) {
+		host->bytes_left -= sizeof(entries);
+		for (size_t i = 0; i < COUNT_OF(entries) && at <= mapping->end;
+		     i++, at += page_size) {
+			if (entries[i] >> 63 && at < mapping->end)
+				continue;
+			if (at - run_start <= RESIDENT_RUN_LIMIT)
+				search_range(host, run_start, at, block);
+			run_start = at + page_size;
+		}
 	}
 }
 
-void nccl_host_search(void *context, const struct library_process *process)
+void nccl_host_search(void *context, const struct library_process *process, pid_t pid)
 {
 	struct nccl_host *host = context;
 
@@ -179,15 +179,20 @@ void nccl_host_search(void *context, const struct library_process *process)
 		return;
 
 	AUTO_FREE uint64_t *block = xmalloc(BLOCK_SIZE);
+	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", pid);
+	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
 
 	host->has_searched = true;
 	host->memory = process->memory;
 	host->bytes_left = SEARCH_LIMIT;
 	host->candidates_left = CANDIDATE_LIMIT;
-	vec_each(mapping, &process->maps->list)
-		if (mapping->kind == MAPPING_ANONYMOUS && mapping->flags & PF_W &&
-		    !mapping->is_shared)
-			search_mapping(host, mapping, block);
+	vec_each(mapping, &process->maps->list) {
+		if (strcmp(mapping->path, "[heap]") == 0)
+			search_range(host, mapping->start, mapping->end, block);
+		else if (mapping->kind == MAPPING_ANONYMOUS && mapping->flags & PF_W &&
+			 !mapping->is_shared && mapping->end - mapping->start < MAPPING_LIMIT)
+			search_resident(host, pagemap, mapping, block);
+	}
 	host->memory = NULL;
 }
 

@@ -113,14 +113,14 @@ static inline void channel_add_peer(struct nccl_channel *channel, uint32_t peer)
 
 /* reader.c */
 void nccl_read_gpu(const struct library_process *process, struct library_state *state);
-/* work.c: finds the layout and the channel's id, and adds the rows of its work. */
+/* work.c: finds the layout and the channel's id, and adds all the channel's rows. */
 void nccl_read_work(struct nccl_channel *channel);
-/* connections.c */
-void nccl_read_connections(const struct nccl_channel *channel);
+/* connections.c: false, having added nothing, unless most connections in use fit the layout. */
+bool nccl_read_connections(const struct nccl_channel *channel);
 
 /* host.c: the reader's hooks for the host's communicators. */
 void *nccl_host_create(struct host_modules *modules);
 void nccl_host_destroy(void *context);
-void nccl_host_search(void *context, const struct library_process *process);
+void nccl_host_search(void *context, const struct library_process *process, pid_t pid);
 void nccl_host_read(const void *context, const struct library_process *process,
 		    struct library_state *state);

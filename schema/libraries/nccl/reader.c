@@ -103,8 +103,6 @@ static bool read_channel(struct kernel_search *search, const struct gpu_workgrou
 		if ((channel.communicator_at += 16) >= channel.lds.size)
 			return false;
 	nccl_read_work(&channel);
-	if (channel.layout)
-		nccl_read_connections(&channel);
 	if (!search->channel_counts[dispatch - search->process->gpu->dispatches.items]++)
 		add_kernel(search, dispatch, &communicator, &channel);
 	free(channel.peers.items);

@@ -40,6 +40,7 @@ static const struct nccl_layout layouts[] = {
 	{ "RCCL 2.21",      64,  0, 384, 16, { true,  3, 168, 48, 96, 104 },  4, 24 },
 };
 static const struct nccl_layout
+	four_protocols = { "RCCL with four protocols", .channel_id_before = 16, { true, 3, 184, 64, 112, 120 } },
 	batched_nccl = { "NCCL 2.22 or later", .channel_id_before = 16, { true, 2, 152, 48, 96, 104 } },
 	batched_rccl = { "RCCL 2.22 or later", .channel_id_before = 16, { true, 3, 168, 48, 96, 104 } };
 /* clang-format on */
@@ -304,12 +305,15 @@ void nccl_read_work(struct nccl_channel *channel)
 		read_running_batch(channel, arguments_size, &work);
 	else
 		read_single_work(channel, &work);
-	if (previous >= ranks || next >= ranks || channel->id > UINT16_MAX) {
+	if (previous >= ranks || next >= ranks || channel->id > UINT16_MAX)
 		channel->layout = NULL;
-		work.count = work.root = work.op_count = -1;
-	}
 	for (size_t at = TOPOLOGY_START; at < channel->size && !channel->is_send_recv; at += 4)
 		channel_add_peer(channel, U32(bytes, at));
+	/* Only its connections tell RCCL with a fourth protocol from the versions before it. */
+	while (channel->layout && !nccl_read_connections(channel))
+		channel->layout = channel->layout == &batched_rccl ? &four_protocols : NULL;
+	if (!channel->layout)
+		work.count = work.root = work.op_count = -1;
 
 	AUTO_FREE char *name = function_name(channel, work.function);
 

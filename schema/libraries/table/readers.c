@@ -34,11 +34,12 @@ void library_readers_destroy(struct library_readers *readers)
 	free(readers);
 }
 
-void library_readers_search(struct library_readers *readers, const struct library_process *process)
+void library_readers_search(struct library_readers *readers, const struct library_process *process,
+			    pid_t pid)
 {
 	for (size_t i = 0; i < COUNT_OF(table); i++)
 		if (table[i]->search)
-			table[i]->search(readers->symbols[i], process);
+			table[i]->search(readers->symbols[i], process, pid);
 }
 
 static bool wants_code(const struct library_readers *readers, size_t i)

@@ -9,7 +9,8 @@ struct library_readers *library_readers_create(struct host_modules *modules);
 void library_readers_destroy(struct library_readers *readers);
 DEFINE_CLEANUP(struct library_readers, library_readers_destroy)
 
-void library_readers_search(struct library_readers *readers, const struct library_process *process);
+void library_readers_search(struct library_readers *readers, const struct library_process *process,
+			    pid_t pid);
 bool library_readers_want_code(const struct library_readers *readers);
 void library_readers_add_code(struct library_readers *readers, struct code_image *image,
 			      uint64_t bias);
