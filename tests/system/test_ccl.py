@@ -21,8 +21,10 @@ class LookAlikeTestCase(CclTestCase):
 
 class Waits(LookAlikeTestCase):
     def test_each_protocol_waits_for_its_neighbour_and_for_nothing_else(self):
-        doubts = """SELECT state, reason FROM waves WHERE state NOT IN ('waiting', 'barrier') OR reason NOT NULL
-            UNION SELECT region, op FROM wait_runs WHERE op IS NULL OR region_kind NOT IN ('nccl', 'lds')"""
+        doubts = """SELECT state, reason FROM waves
+            WHERE state NOT IN ('waiting', 'barrier') OR reason NOT NULL
+            UNION SELECT region, op FROM wait_runs
+            WHERE op IS NULL OR region_kind NOT IN ('nccl', 'lds')"""
         for gpu in "gfx90a", "gfx942", "gfx950":
             for protocol, waits in ("Simple", SIMPLE), ("LL", CHAIN), ("LL128", CHAIN):
                 with self.subTest(gpu, protocol=protocol):

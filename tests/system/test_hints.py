@@ -1,5 +1,6 @@
 """The SQL that recognises rocSHMEM's calls and chooses hints, run over stacks written here."""
 
+import re
 import sqlite3
 import unittest
 
@@ -286,7 +287,11 @@ def derive(gpu=(), host=(), rules="", kernel=" user_kernel"):
         add_thread(db, number, stack + " main")
     names = [path.name for path in files]
     for path in files[names.index("frames.sql") : names.index("hints.sql") + 1]:
-        db.executescript(path.read_text())
+        # As in the loader, a file ends at this query if it gives a row.
+        start, *rest = re.split(r"(SELECT 'done' [^;]*;)", path.read_text(), maxsplit=1)
+        db.executescript(start)
+        if rest and not db.execute(rest[0]).fetchall():
+            db.executescript(rest[1])
         for kind, name in db.execute("SELECT type, name FROM sqlite_temp_master").fetchall():
             db.execute(f"DROP {kind} IF EXISTS temp.{name}")
     return db
