@@ -160,6 +160,8 @@ void host_process_set_registers(struct host_process *process, const void *slots,
 	memcpy(thread->slots, slots, threads->arch->slot_count * sizeof(uint64_t));
 	thread->known_slots = known;
 	thread->signal_info = *signal_info;
+	thread->stopped = true;
+	thread->kernel_wait[0] = '\0';
 }
 
 /* Only the modules' mappings: the names of data files are the user's own business. */

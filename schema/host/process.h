@@ -21,7 +21,7 @@ void host_process_read_python(struct host_process *process);
  * A thread that is not STOPPED is still unwound if it is blocked in the kernel. */
 void host_process_add_thread(struct host_process *process, pid_t tid, bool stopped, int signal);
 /* Replaces what was read of the thread that was just added, where the tracer knows better. KNOWN is
- * a mask of SLOTS. */
+ * a mask of SLOTS. The thread then counts as stopped, even if the tracer left it in its call. */
 void host_process_set_registers(struct host_process *process, const void *slots, uint64_t known,
 				const siginfo_t *signal_info);
 /* In the pause, with MAPS read in it. Copies the stacks, and what a debugger needs if

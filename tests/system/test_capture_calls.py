@@ -4,7 +4,7 @@ import select
 import subprocess
 
 from host_frames import compile_program, functions, gdb_stacks, our_stacks, thread_states
-from support import ONE_LOOK, SHMEMCAP, needs, query, run, wait_for
+from support import ONE_LOOK, SHMEMCAP, needs, query, run, tuples, wait_for
 from targets import TargetCase
 
 
@@ -20,8 +20,8 @@ class Calls(TargetCase):
     def test_blocked_transfers_are_not_cut_short(self):
         target = self.start_target("blocked")
         self.assertEqual(self.capture(target.pid).stderr, "")
-        rows = query("SELECT end_reason FROM threads WHERE NOT stopped", self.dump)
-        self.assertEqual(rows, [{"end_reason": None}] * 7)
+        rows = query("SELECT DISTINCT stopped, kernel_wait, end_reason FROM threads", self.dump)
+        self.assertEqual(tuples(rows), [(1, None, None)])
         self.assert_ends_undisturbed(target)
 
     def test_transfers_that_are_caught_running_are_finished(self):
@@ -51,7 +51,6 @@ class Calls(TargetCase):
                 wait_for(lambda pid=target.pid: thread_states(pid) == {"S"}, "the writes")
                 self.capture(target.pid)
                 ours, theirs = our_stacks(self.dump), gdb_stacks("-p", target.pid)
-                self.assertEqual(query("SELECT 1 FROM threads WHERE stopped", self.dump), [])
                 for tid, stack in theirs.items():
                     self.assertIn("with_locals", functions(ours[tid]))
                     self.assertEqual({f["pc"] for f in ours[tid]}, {f["pc"] for f in stack})
