@@ -1,5 +1,6 @@
 """What every system test shares: the built programs, a scratch folder and child processes."""
 
+import functools
 import json
 import os
 import re
@@ -31,9 +32,17 @@ os.environ["ASAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=
 os.environ["UBSAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}:print_stacktrace=1"
 
 
+@functools.lru_cache(maxsize=None)
+def is_installed(program):
+    """Under MPI's plain names, the tests mean Open MPI."""
+    if program in ("mpirun", "mpiexec") and shutil.which(program):
+        return bool(re.search("Open MPI|OpenRTE", run(program, "--version", status=None).stdout))
+    return bool(shutil.which(program))
+
+
 def needs(*programs):
     """Skips a test when another project's program is missing. In CI the test fails instead."""
-    missing = [name for name in programs if not shutil.which(name)]
+    missing = [name for name in programs if not is_installed(name)]
     return unittest.skipIf(missing and not os.environ.get("CI"), f"needs {', '.join(missing)}")
 
 

@@ -1,9 +1,12 @@
-"""fixtures/setup.sh on an RPM system, which scripts stand in for."""
+"""The demo's Open MPI job, and fixtures/setup.sh on an RPM system, which scripts stand in for."""
 
+import os
 import shutil
 import sys
+import unittest
+from pathlib import Path
 
-from support import SOURCE, TestCase, run
+from support import BUILD, SOURCE, TestCase, needs, run
 
 # RHEL lists so many repositories that they overflow a pipe.
 DNF = """
@@ -16,6 +19,42 @@ else
     case $* in *python3.11) ln -s "$NEW_PYTHON" "$PATH/python3.11" ;; esac
 fi
 """
+
+
+class OpenMpi(TestCase):
+    def demo(self, *arguments, status=0, **env):
+        env = {"SHMEM_BUILD": str(BUILD), "TMPDIR": str(self.folder), **env}
+        return run(SOURCE / "fixtures/demo.sh", *arguments, status=status, env=env)
+
+    def hide(self, *programs):
+        """Returns a PATH on which they are another MPI's."""
+        for name in programs:
+            (self.folder / name).symlink_to(shutil.which("true"))
+        return f"{self.folder}:{os.environ['PATH']}"
+
+    @needs("mpirun", "mpicc")
+    def test_the_demo_explains_a_real_hang_and_cleans_up(self):
+        verdict, evidence = self.demo("mpi").stdout.splitlines()[:2]
+        self.assertRegex(verdict, "^PE 2 is in MPI_Barrier.* PEs 0-1,3 are in MPI_Allreduce")
+        self.assertRegex(evidence, r"main \(solver.c:\d+\)")
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    @needs("mpirun.openmpi", "mpicc.openmpi")
+    def test_it_is_found_where_another_mpi_has_the_plain_names(self):
+        script = 'source "$0"; folder=$1; find_open_mpi; mpicc --showme:version; mpirun --version'
+        words = ("bash", "-ec", script, SOURCE / "fixtures/setup.sh", self.folder)
+        done = run(*words, env={"PATH": self.hide("mpirun", "mpicc")})
+        self.assertEqual((done.stdout + done.stderr).count("Open MPI"), 2)
+
+    @unittest.skipIf(list(Path("/usr/lib64").glob("*mpi")), "it cannot be hidden here")
+    def test_without_it_the_demo_says_so(self):
+        (self.folder / "build").mkdir()
+        for program in BUILD.glob("*shmem*"):
+            (self.folder / "build" / program.name).symlink_to(program)
+        path = self.hide("mpirun", "mpirun.openmpi")
+        done = self.demo(PATH=path, SHMEM_BUILD=str(self.folder / "build"))
+        self.assertIn("PE 2 has not joined", done.stdout)
+        self.assertIn("Open MPI is not available", done.stderr)
 
 
 class Rhel8(TestCase):
