@@ -20,11 +20,16 @@
 #define ANSWER_WAIT_NS (15000 * MS) /* for the next rank's dumps, once it has had time to hear */
 #define JUDGE_WAIT_NS (600000 * MS) /* for the judge's order */
 
-/* Resident kernels that wait for work stand still too, but no finding calls that a hang. */
-#define JUDGEMENT_QUERY                                                                         \
-	"SELECT CASE WHEN outcome = 'none' THEN 'moving' WHEN still_ms IS NULL THEN 'unknown' " \
-	"WHEN outcome = 'cannot tell' THEN 'still' ELSE 'hung' END "                            \
-	"FROM verdicts JOIN rounds USING (round_id) WHERE is_latest"
+/* Gives the name of an `enum judgement`. */
+static const char judgement_query[] =
+	"SELECT CASE WHEN outcome = 'none' THEN 'moving' WHEN still_ms IS NULL THEN 'unknown' "
+	"WHEN outcome = 'shown' THEN 'hung' "
+	/* A GPU that could not be read may be at work. */
+	"WHEN outcome = 'suspected' AND NOT EXISTS (SELECT 1 FROM gpu_gaps) THEN 'hung' "
+	/* A program that waits for its standard input has not stalled. */
+	"WHEN NOT EXISTS (SELECT 1 FROM waves) AND EXISTS (SELECT 1 FROM thread_waits "
+	"WHERE descriptor = 0 AND kind IN ('pipe', 'terminal', 'socket')) THEN 'unknown' "
+	"ELSE 'still' END FROM verdicts JOIN rounds USING (round_id) WHERE is_latest";
 
 enum { CHECKS_PER_STALL = 4, FIRST_REST_IN_STALLS = 4 };
 
@@ -84,7 +89,7 @@ static enum judgement judge(struct vigil *vigil, char *const *dumps, size_t coun
 
 	if (count)
 		warn_once(&vigil->has_warned_of_analyzer,
-			  error_wrap(analyzer_query(dumps, count, JUDGEMENT_QUERY, &rows),
+			  error_wrap(analyzer_query(dumps, count, judgement_query, &rows),
 				     "--stall cannot tell stuck from slow, and kills nothing"));
 
 	const char *values = rows ? strchrnul(rows, '\n') : "";

@@ -41,6 +41,7 @@ class SimulatedGpu(WatchTestCase):
         time.sleep(2)
         self.assertEqual(driver_state(pids[0])["sessions"], sessions)
         self.assertEqual(self.causes(), [("shmemdemo", "stall", None)] * len(pids))
+        self.assertEqual(self.look_counts(), [2] * len(pids))
         self.assertTrue(query("SELECT * FROM waves WHERE state = 'waiting'", self.out))
         self.assertIsNone(watcher.poll())
 
@@ -56,6 +57,19 @@ class SimulatedGpu(WatchTestCase):
         wait_for(lambda: watcher.poll() or driver_state(pids[0])["sessions"] > 7, "three trials")
         self.assertEqual((watcher.poll(), self.log.read_text()), (None, ""))
         self.assertFalse(self.out.exists())
+
+    def test_the_watchdog_kills_no_job_whose_gpu_it_cannot_read(self):
+        """From the host, a hung kernel and a long one look alike."""
+        options, env = ("--preset=watchdog", "--stall=1"), driver("suspend=EIO")
+        watcher, _ = self.start_demo("loop-flat", *options, **env)
+        self.wait_for_log("so it runs on")
+        self.assertIsNone(watcher.poll())
+
+    def test_a_watchers_ranks_are_captured_at_once(self):
+        """A batch system's SIGKILL follows its SIGTERM, however many ranks there are."""
+        watcher, pids = self.start_demo("absent-pe", **driver("suspend=sleep:60000"))
+        watcher.terminate()
+        wait_for(lambda: all(driver_state(pid)["session_open"] for pid in pids), "all", seconds=50)
 
     @needs("mpirun")
     def test_a_rank_with_no_gpu_work_is_dumped_before_the_job_is_killed(self):

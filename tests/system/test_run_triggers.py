@@ -37,6 +37,7 @@ class Crashes(WatchTestCase):
         shutil.rmtree(self.out, ignore_errors=True)
         self.messages = self.watch(*command, status=128 + by, **settings).stderr
         (dump,) = self.dumps()
+        self.assertEqual(self.look_counts(), [1])
         (self.thread,) = query(
             "SELECT threads.* FROM threads JOIN snapshots USING (snapshot_id, signal)"
             f" WHERE tid = signalled_tid AND signal = {by:d} AND trigger = 'signal'",
@@ -160,6 +161,18 @@ class Signals(WatchTestCase):
                     self.assertEqual(watcher.wait(timeout=60), ending)
                     self.assertEqual(self.causes(), [("target", "signal", number)])
 
+    def test_termination_looks_twice_unless_time_runs_out(self):
+        """On a loaded machine the signal cannot always wait for the second look."""
+
+        def looks_twice():
+            shutil.rmtree(self.out, ignore_errors=True)
+            watcher, _ = self.start_target("wait")
+            watcher.terminate()
+            watcher.wait(timeout=60)
+            return self.look_counts() == [2]
+
+        wait_for(looks_twice, "a dump of two looks")
+
     def test_a_handler_runs_once_and_only_after_the_looks(self):
         watcher, pid = self.start_target("handle")
         os.killpg(watcher.pid, SIGTERM)
@@ -254,3 +267,4 @@ class Afterwards(WatchTestCase):
         done = self.watch(self.target, "fault", options=["--report"], status=128 + SIGSEGV)
         self.assertEqual(done.stdout, "")
         self.assertIn("signal_target.c", done.stderr.partition("wrote ")[2])
+        self.assertNotRegex(done.stderr, "--samples|[Cc]apture again|another sample")

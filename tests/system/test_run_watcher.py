@@ -29,6 +29,15 @@ print("ready", flush=True)
 sys.stdin.read()
 """
 
+RAISING = """
+import resource, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+for _ in range(1000):
+    signal.raise_signal(signal.SIGALRM)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)
+"""
+
 
 def deny_ptrace():
     """For the calling process, as Yama does for all but a process's ancestors."""
@@ -70,6 +79,10 @@ class Transparency(WatchTestCase):
             program = compile_program("awkward_calls", self.folder / "awkward", *flags)
             for way in ("write", "recv"):
                 self.assertEqual(self.watch(program, way).stdout, f"{1 << 20}\n")
+
+    def test_a_handled_signal_stops_no_thread(self):
+        """A tracer would cost a context switch for each, and more the more threads there are."""
+        self.assertLess(int(self.watch(sys.executable, "-c", RAISING).stdout), 100)
 
     def test_a_program_under_asan_passes(self):
         """LeakSanitizer traces its own threads, and ASan minds which library is loaded first."""
