@@ -11,7 +11,8 @@
 
 struct number_ranges {
 	struct spans spans;
-	int64_t limit; /* 0 for none */
+	int64_t limit;	  /* 0 for none */
+	const char *noun; /* to put in front; NULL for none */
 };
 
 static void ranges_step(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -33,6 +34,8 @@ static void give_ranges(sqlite3_context *context, struct number_ranges *ranges, 
 	sqlite3_str *text = sqlite3_str_new(sqlite3_context_db_handle(context));
 	uint64_t count = spans_finish(&ranges->spans);
 
+	if (ranges->noun)
+		sqlite3_str_appendf(text, "%s%s ", ranges->noun, count > 1 ? "s" : "");
 	if (as_pes)
 		spans_write_pes(&ranges->spans, count, text);
 	else
@@ -55,7 +58,8 @@ static void bit_ranges(sqlite3_context *context, int count, sqlite3_value **argu
 {
 	struct number_ranges ranges = { 0 };
 
-	(void)count;
+	if (count > 1)
+		ranges = (struct number_ranges){ .limit = 8, .noun = value_text(arguments[1]) };
 	each_lane(bit, (uint64_t)sqlite3_value_int64(arguments[0]))
 		spans_add(&ranges.spans, (int64_t)bit);
 	give_ranges(context, &ranges, false);
@@ -194,6 +198,7 @@ void add_general_functions(sqlite3 *handle)
 	sqlite3_create_function(handle, "pe_list", 1, flags, NULL, NULL, ranges_step,
 				pe_list_final);
 	sqlite3_create_function(handle, "bit_ranges", 1, flags, NULL, bit_ranges, NULL, NULL);
+	sqlite3_create_function(handle, "bit_ranges", 2, flags, NULL, bit_ranges, NULL, NULL);
 	sqlite3_create_function(handle, "hex64", 1, flags, NULL, hex64, NULL, NULL);
 	sqlite3_create_function(handle, "word_text", 2, flags, NULL, word_text, NULL, NULL);
 	sqlite3_create_function(handle, "parameter_text", 2, flags, NULL, parameter_text, NULL,

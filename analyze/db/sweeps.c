@@ -40,7 +40,7 @@ static void read_captures(struct db *db, struct capture_series *series)
 		uint64_t job = hash_string(1, row_text(&row, 1) ?: "");
 		uint64_t who = hash_string(job, row_text(&row, 2));
 
-		if (row_int(&row, 0) == row_int(&row, 4))
+		if (!series->captures.count || row_int(&row, 0) == row_int(&row, 4))
 			vec_push(&series->captures,
 				 { row_int(&row, 3), .starts_sweep = job != last_job });
 

@@ -99,6 +99,8 @@ static const char *class_template(const struct node *class, bool has_gpu)
 		{ "stopped",
 		  "<red>{place_waves} {^_wave_abbreviation}(s) in {place}</>; a wave has faulted or trapped" },
 		{ "running", "{place_waves} {^_wave_abbreviation}(s) in {place}; running" },
+		{ "endless",
+		  "{place_waves} {^_wave_abbreviation}(s) in <bold>{place}</>; in an endless loop" },
 		{ "satisfied",
 		  "{place_waves} {^_wave_abbreviation}(s) in {place}; the awaited condition holds" },
 	};

@@ -1,4 +1,5 @@
 /* Chooses workgroups, and schedules their waves. */
+#include "schema/replay/endless.h"
 #include "schema/replay/lookahead_parts.h"
 
 enum {
@@ -7,6 +8,7 @@ enum {
 	SNAPSHOT_STEP_LIMIT = 100000,
 	REPEAT_STEP_LIMIT = 10000, /* for workgroups of a kind that has been followed */
 	QUEUED_KERNEL_LIMIT = 4,   /* in each queue */
+	RUNNING_SAMPLE_LIMIT = 8,
 	/* For a workgroup. */
 	WORKGROUP_STEP_LIMIT = 40000,
 	PASSED_WAIT_LIMIT = 8,
@@ -287,6 +289,33 @@ static uint64_t kind_of(const struct follower *follower, const struct gpu_workgr
 		       0;
 }
 
+static void sample_running_waves(struct follower *follower)
+{
+	const struct gpu_state *gpu = follower->gpu;
+	struct lookahead *result = follower->run.result;
+	struct sandbox *sandbox = sandbox_create(follower->memory);
+	size_t before = result->waves.count, running = 0, seen = 0;
+
+	for (size_t i = 0; i < gpu->waves.count; i++)
+		running += follower->outlines[i].state == WAVE_RUNNING;
+	for (size_t i = 0; i < gpu->waves.count; i++) {
+		const struct wave_slot *slot = &gpu->waves.items[i];
+		struct wave wave;
+
+		if (follower->outlines[i].state != WAVE_RUNNING ||
+		    seen++ % (1 + (running - 1) / RUNNING_SAMPLE_LIMIT))
+			continue;
+		if (!wave_read(gpu, slot, follower->memory, &wave) ||
+		    !sandbox_start(sandbox, &wave) || !loops_for_ever(sandbox)) {
+			result->waves.count = before;
+			break;
+		}
+		vec_push(&result->waves,
+			 { follower->outlines[i].dispatch, slot, LOOKAHEAD_ENDLESS });
+	}
+	sandbox_destroy(sandbox);
+}
+
 static void follower_deinit(struct follower *follower)
 {
 	struct workgroup_run *run = &follower->run;
@@ -331,6 +360,7 @@ void look_ahead(const struct gpu_state *gpu, struct memory *memory,
 		if (kind && map_get_pointer(&first_of_kind, kind) != workgroup)
 			follow_workgroup(follower, workgroup);
 	}
+	sample_running_waves(follower);
 	follower_deinit(follower);
 }
 
@@ -343,10 +373,9 @@ void lookahead_deinit(struct lookahead *result)
 const char *lookahead_ending_name(enum lookahead_ending ending)
 {
 	static const char *const names[] = {
-		[LOOKAHEAD_LIMIT] = "limit",
-		[LOOKAHEAD_ENDED] = "ended",
-		[LOOKAHEAD_TRAPPED] = "trapped",
-		[LOOKAHEAD_UNKNOWN] = "unknown",
+		[LOOKAHEAD_LIMIT] = "limit",	 [LOOKAHEAD_ENDED] = "ended",
+		[LOOKAHEAD_TRAPPED] = "trapped", [LOOKAHEAD_UNKNOWN] = "unknown",
+		[LOOKAHEAD_ENDLESS] = "endless",
 	};
 
 	return names[ending];

@@ -16,7 +16,13 @@ struct wave_outline {
 	uint64_t site_pc;
 };
 
-enum lookahead_ending { LOOKAHEAD_LIMIT, LOOKAHEAD_ENDED, LOOKAHEAD_TRAPPED, LOOKAHEAD_UNKNOWN };
+enum lookahead_ending {
+	LOOKAHEAD_LIMIT,
+	LOOKAHEAD_ENDED,
+	LOOKAHEAD_TRAPPED,
+	LOOKAHEAD_UNKNOWN,
+	LOOKAHEAD_ENDLESS,
+};
 
 struct followed_wave {
 	const struct gpu_dispatch *dispatch; /* NULL if unknown */
@@ -39,9 +45,9 @@ struct lookahead {
 };
 
 /* Follows one stuck workgroup of each kind, the first workgroup of kernels that are queued, and
- * then further workgroups, within fixed limits. OUTLINES has an item for each wave of GPU. The same
- * inputs give the same reads, so a dump that keeps them gives the same result. RESULT starts as
- * all zeros. */
+ * then further workgroups, within fixed limits. Running waves are listed only if all of a sample of
+ * them loop for ever. OUTLINES has an item for each wave of GPU. The same inputs give the same
+ * reads, so a dump that keeps them gives the same result. RESULT starts as all zeros. */
 void look_ahead(const struct gpu_state *gpu, struct memory *memory,
 		const struct wave_outline *outlines, struct lookahead *result);
 void lookahead_deinit(struct lookahead *result);

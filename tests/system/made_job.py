@@ -30,7 +30,8 @@ class MadeJob:
     def kernel(self, pes, stack, *words, looks=(1, 2), **details):
         """Waves in STACK, innermost first, that wait for WORDS. With none, a queued kernel.
 
-        The details are `queue`, `stores`, `state`, `grid` (workgroups), `resident` and `limit`.
+        The details are `queue`, `stores`, `state`, `grid` (workgroups), `resident`, `limit`
+        and `ending` (of the look-ahead).
         """
         for pe in pes:
             self.kernels.append((pe, looks, stack.split(), words, details))
@@ -40,7 +41,7 @@ class MadeJob:
         self.hosts.update(dict.fromkeys(pes, stack))
         return self
 
-    def save(self, path, looks=(1, 2)):
+    def save(self, path, looks=(1, 2), without=()):
         with closing(sqlite3.connect(":memory:")) as self.db, closing(
             sqlite3.connect(path)
         ) as file:
@@ -51,7 +52,7 @@ class MadeJob:
                     self.db.executescript(source.read_text())
             self.stacks, self.count = {}, 0
             for number, look in enumerate(looks):
-                for pe in range(self.pes):
+                for pe in sorted(set(range(self.pes)) - set(without)):
                     self.add_snapshot(1 + number * self.pes + pe, pe, look)
             self.db.commit()
             file.execute("PRAGMA synchronous = OFF")
@@ -136,7 +137,7 @@ class MadeJob:
         if words:
             self.add_wave(own, self.group_of(stack), words, details)
             own.update(wave_id=number, class_id=number)
-        self.insert("lookaheads", **own, ending="ended")
+        self.insert("lookaheads", **own, ending=details.get("ending", "ended"))
         for row in details.get("stores", ()):
             usual = dict(word_count=1, size=4, operation="store", waits_before=int(bool(words)))
             self.insert("future_stores", **{**own, **usual, **row})

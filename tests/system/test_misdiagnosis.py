@@ -229,7 +229,9 @@ class MisdiagnosisTest(DemoTestCase):
     def test_a_set_neighbour_in_an_array_of_flags_is_not_misplaced(self):
         job = self.job("slot-off")
         self.check(job(), "suspected", "misplaced_write")
-        self.check(job("UPDATE wait_runs SET word_count = 2, stride = 64"), "cannot tell", None)
+        self.check(
+            job("UPDATE wait_runs SET word_count = 2, stride = 64"), "suspected", "missing_kernel"
+        )
 
     def test_a_lock_may_be_held_by_a_wave_that_was_not_captured(self):
         job = self.job("leaked-lock")

@@ -14,6 +14,18 @@ ALL = range(4)
 FLAG = word(0x100)
 
 
+def slots(row, unset):
+    """Lane k polls slot k of an array for four ranks. The other slots hold 1."""
+    return [
+        word(
+            row + 4 * rank,
+            lanes=1 << rank,
+            beside={k - rank: int(k < 4 and k not in unset) for k in range(5) if k != rank},
+        )
+        for rank in sorted(unset)
+    ]
+
+
 class MadeJobTest(TestCase):
     numbers = itertools.count()
 
@@ -65,6 +77,46 @@ class Peers(MadeJobTest):
         self.check(job(6), "out_of_step", "3")
         slow = MadeJob(4).kernel([3], "reduce", *(slot(rank, 6, 4) for rank in range(3)))
         self.check(slow, "value_passed", "3")
+
+    def test_the_fewer_side_of_a_missed_signal_is_blamed(self):
+        def job(behind, later_store=0x200):
+            """The barrier's first row of slots is at 0x100, and its second at 0x200."""
+            made, ahead = MadeJob(4), set(ALL) - behind
+            for row, pes, awaited in (0x100, behind, ahead), (0x200, ahead, behind):
+                for pe in pes:
+                    stores = [store(MIB + later_store + 4 * pe)] if pe in behind else []
+                    made.kernel([pe], f"row{row:x} reduce", *slots(row, awaited), stores=stores)
+            return made
+
+        self.check(job({1}), "signal_missed", "1", "for PEs 0,2-3, which are already past")
+        self.check(job({0, 2, 3}), "signal_missed", "1", "it may have skipped")
+        self.check(job({0, 1}), "wait_cycle", "0-3")
+        self.check(job({1}, later_store=0x300), "other_function", "1")
+
+    def test_an_unset_slot_names_a_rank_that_has_no_dump(self):
+        def job(*words):
+            return MadeJob(4).kernel([0, 1, 3], "reduce", *words)
+
+        words = "The signal of PE 2, which may have exited"
+        self.check(job(*slots(0x100, {2})), "awaited_pe", "2", words, without=[2])
+        self.check(job(FLAG), "cannot tell", None, "no dump of PE 2", without=[2])
+
+    def test_the_rank_with_another_grid(self):
+        def job(pes):
+            made = MadeJob(4).kernel(pes, "reduce", FLAG, grid=2, resident=2)
+            return made.kernel(set(ALL) - pes, "reduce", FLAG, grid=4, resident=4)
+
+        self.check(job({3}), "grid_mismatch", "3", "a grid of 2 workgroups, and PEs 0-2 with 4")
+        self.check(job({2, 3}), "cannot tell", None)
+
+    def test_a_flag_that_another_call_has_consumed(self):
+        def job(pes, value=0, **details):
+            return MadeJob(2).kernel(pes, "push", FLAG, stores=[store(0x100, value)], **details)
+
+        self.check(job([0, 1]), "signal_consumed", "0-1")
+        self.check(job([0, 1], ending="limit"), "cannot tell", None)
+        self.check(job([0, 1], value=-1), "cannot tell", None)
+        self.check(job([0]).kernel([1], "pull", FLAG), "cannot tell", None)
 
     def test_a_root_whose_workgroups_have_ended_is_explained(self):
         slot = word(0x108, lanes=4, beside={-2: 1, -1: 1, 1: 1, 2: 0})
@@ -131,7 +183,9 @@ class OneProcess(MadeJobTest):
         def job(pes, *stores):
             return MadeJob(pes).kernel([0], "insert", word(0x100, lanes=2), stores=stores)
 
-        self.check(job(1, store(0x100)), "writer_masked_off", "0", "lane(s) 1 of a wave wait for")
+        self.check(
+            job(1, store(0x100)), "writer_masked_off", "0", "waits in lane 1 for its own lane 0"
+        )
         self.check(job(1, store(0x100, None)), "writer_masked_off", "0")
         self.check(job(2, store(0x100, None)), "missing_kernel", "1")
         self.check(job(1, store(0x100, 0)), "cannot tell", None)
@@ -154,16 +208,26 @@ class OneProcess(MadeJobTest):
         arrived = dict.fromkeys((-2, -1, 1, 2), 0x3F800000)
         lone = dict(value=0x80000001, op=None, beside=arrived)
         self.check(job(word(0x100, lanes=4, **lone)), "stuck_lanes", "0", "holds 0x80000001")
+        self.check(job(word(0x100, lanes=4, **lone)), "stuck_lanes", "0", "is subnormal")
         self.check(job(word(0x100, **lone)), "cannot tell", None)
         mailboxes = word(0x100, lanes=2), word(0x200, lanes=4)
         self.check(job(*mailboxes), "cannot tell", None)
-        self.check(job(*mailboxes, word(0x208, lanes=4)), "stuck_lanes", "0", "Lane(s) 2")
+        self.check(job(*mailboxes, word(0x208, lanes=4)), "stuck_lanes", "0", "In lane 2")
 
     def test_workgroups_that_have_ended(self):
         job = MadeJob(1).kernel([0], "sync", FLAG, grid=8, resident=7)
         self.check(job, "workgroups_ended", "0", "1 of the 8 workgroups")
         self.check(job.host([0], "pause"), "cannot tell", None)
         self.check(MadeJob(1).kernel([0], "sync", FLAG, grid=8, resident=8), "cannot tell", None)
+
+    def test_a_compare_and_swap_on_a_nan(self):
+        def job(value, operation="compare-and-swap"):
+            retry = store(0x100, None, operation=operation)
+            return MadeJob(1).kernel([0], "scatter", word(0x100, value, None), stores=[retry])
+
+        self.check(job(0x7FC00000), "nan_retry", "0")
+        self.check(job(0x7F800000), "cannot tell", None)
+        self.check(job(0x7FC00000, "store"), "cannot tell", None)
 
     def test_a_host_that_waits_without_saying_so(self):
         job = MadeJob(1).kernel([0], "serve", FLAG).host([0], "hipStreamSynchronize hipFree")
@@ -185,6 +249,17 @@ class Progress(MadeJobTest):
         job = MadeJob(1).kernel([0], "poll ring", word(0x100, 1), looks=[1], state="running")
         job.kernel([0], "sync ring", FLAG, looks=[2], state="barrier")
         self.check(job, "cannot tell", None)
+
+    def test_a_look_that_replay_cannot_follow_from_a_barrier_gives_way_to_the_other(self):
+        def job(ending, order=(1, 2)):
+            made = MadeJob(1).kernel([0], "ring", word(0x100, 1), looks=order[:1], state="running")
+            return made.kernel(
+                [0], "sync ring", FLAG, looks=order[1:], state="barrier", ending=ending
+            )
+
+        self.check(job("unknown"), "condition_holds", "0", "holds 1")
+        self.check(job("unknown", order=(2, 1)), "condition_holds", "0")
+        self.check(job("limit"), "cannot tell", None)
 
     def test_a_condition_that_holds_must_do_so_in_both_looks(self):
         job = self.changed(word(0x100, 1), word(0x100, 1), state="running")

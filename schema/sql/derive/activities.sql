@@ -29,7 +29,7 @@ CREATE INDEX activities_by_pe ON activities (round_id, pe);
 CREATE TEMP TABLE telling_waves (snapshot_id INTEGER PRIMARY KEY, actor_id INTEGER);
 INSERT OR IGNORE INTO telling_waves
 SELECT snapshot_id, actor_id FROM places p CROSS JOIN actors a USING (snapshot_id, group_id)
-ORDER BY CASE a.state WHEN 'stopped' THEN 0 WHEN 'running' THEN 1 WHEN 'satisfied' THEN 2
+ORDER BY CASE a.state WHEN 'stopped' THEN 0 WHEN 'running' THEN 1 WHEN 'satisfied' THEN 2 WHEN 'endless' THEN 2
     WHEN 'waiting' THEN 3 + (p.is_lock IS 1 OR p.region_kind IS 'lds') WHEN 'unknown' THEN 5 ELSE 6 END,
   actor_id NOT IN (SELECT actor_id FROM awaits UNION ALL SELECT actor_id FROM collective_calls),
   p.wave_count DESC, group_id;

@@ -74,6 +74,7 @@ SELECT snapshot_id, 'waves', group_id, state, name, place, fault_key,
     WHEN 'waiting' THEN printf('is in %s, %s%s', place, wait, ' But ' || reason || '.')
     WHEN 'satisfied' THEN printf('is in %s, %s That already ends the wait.', place, wait)
     WHEN 'running' THEN printf('is running in %s.', place)
+    WHEN 'endless' THEN printf('is in an endless loop in %s.', place)
     WHEN 'barrier' THEN printf('is at a workgroup barrier in %s.', place)
     ELSE printf('is in %s. Whether it waits there is unknown: %s.', place, reason) END
 FROM places JOIN group_places USING (group_id);

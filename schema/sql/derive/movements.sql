@@ -29,10 +29,10 @@ SELECT snapshot_id FROM round_members WHERE earlier_id IS NOT NULL
 UNION SELECT earlier_id FROM round_members WHERE earlier_id IS NOT NULL;
 
 -- A wave stays in its group while replay can tell that it waits. It wanders from group to group if replay
--- has doubts, or its loop has a barrier. Such waves are counted by their library call or kernel instead.
+-- has doubts, or its loop has a barrier or no end. Such waves are counted by their library call or kernel instead.
 CREATE TEMP TABLE counted_groups AS
 SELECT sg.*, p.process, coalesce(k.function, f.function, 'unnamed code') AS call,
-  sg.unknown OR EXISTS (
+  sg.unknown OR sg.snapshot_id IN (SELECT snapshot_id FROM lookaheads WHERE ending = 'endless') OR EXISTS (
     SELECT 1 FROM wave_classes c WHERE c.snapshot_id = sg.snapshot_id AND c.group_id = sg.group_id
       AND (c.state = 'waiting' AND c.reason IS NOT NULL OR c.state = 'running' AND c.wait_set_id IS NOT NULL))
     AS may_wander

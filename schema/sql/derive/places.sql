@@ -47,7 +47,8 @@ CREATE TABLE places (
   round_id    INTEGER NOT NULL, -- the round
   pe          INTEGER, -- as in `round_members`, so it may be NULL
   state       TEXT NOT NULL, -- the first of these that a wave has: `stopped`, `waiting`, `satisfied` (in a
-                             -- wait whose condition holds), `running`, `unknown`, `barrier`
+                             -- wait whose condition holds), `endless` (in a loop that cannot end), `running`,
+                             -- `unknown`, `barrier`
   reason      TEXT,    -- as in `wave_classes`, so it may be NULL
   wave_count  INTEGER NOT NULL, -- its waves
   running     INTEGER NOT NULL, -- how many of them are running or satisfied
@@ -62,13 +63,14 @@ INSERT INTO places
 SELECT sg.snapshot_id, sg.group_id, m.round_id, m.pe,
   CASE WHEN sg.stopped THEN 'stopped' WHEN sg.waiting THEN 'waiting'
     WHEN sg.running AND c.wait_set_id IS NOT NULL THEN 'satisfied'
+    WHEN sg.running AND sg.snapshot_id IN (SELECT snapshot_id FROM lookaheads WHERE ending = 'endless') THEN 'endless'
     WHEN sg.running THEN 'running' WHEN sg.unknown THEN 'unknown' ELSE 'barrier' END,
   c.reason, sg.wave_count, sg.running, c.wait_set_id, r.is_lock, r.region_kind,
   r.word_count > 1 OR next.run IS NOT NULL,
   (SELECT printf('%s %s%s%s%s. It holds %s.',
      CASE WHEN w.is_lock THEN 'waiting for the lock' WHEN w.condition IS NULL THEN 'polling' ELSE 'waiting for' END,
      coalesce(w.name, hex64(w.address)), CASE WHEN NOT w.is_lock THEN ' ' || w.condition END,
-     CASE WHEN NOT w.lanes & 1 OR r.word_count > 1 AND r.lane_step THEN ' in lane ' || bit_ranges(w.lanes) END,
+     CASE WHEN NOT w.lanes & 1 OR r.word_count > 1 AND r.lane_step THEN ' in ' || bit_ranges(w.lanes, 'lane') END,
      CASE WHEN r.word_count > 1 OR next.run IS NOT NULL THEN ', among other words' END, w.holds)
    FROM wait_words w WHERE w.wait_set_id = r.wait_set_id AND w.run = 0 LIMIT 1)
 FROM rounds JOIN round_members m USING (round_id)

@@ -7,6 +7,7 @@ CREATE TABLE processes (
   claim       INTEGER NOT NULL, -- its right to its PE: 3 if the library says so, 2 if it has waves, 1 if
                                 -- it may only have inherited the rank, and 0 if it has none
   role        INTEGER, -- the PE or rank, which a job has once; NULL if unknown
+  look        INTEGER NOT NULL, -- orders the snapshots of a capture; usually its `sample`
   sweep       INTEGER  -- equal for captures that cover a job once; NULL until `find_sweeps` has run
 );
 INSERT INTO processes
@@ -14,7 +15,7 @@ SELECT snapshot_id, printf('%s/%s/%s', host, coalesce(pid, source), coalesce(sta
   coalesce(job, ''), coalesce(capture_id, -snapshot_id),
   CASE WHEN forked_after_gpu_init OR snapshot_id IN (SELECT snapshot_id FROM helpers) THEN 0
     WHEN pe_source NOT IN ('launcher', 'file name') THEN 3 WHEN wave_count > 0 THEN 2 ELSE 1 END,
-  pe, NULL
+  pe, coalesce(sample, 1), NULL
 FROM snapshots;
 
 CREATE TEMP VIEW known AS SELECT * FROM processes JOIN snapshots USING (snapshot_id);

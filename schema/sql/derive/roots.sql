@@ -20,7 +20,7 @@ WHERE v.role = 'victim' AND v.pe IS NOT r.pe GROUP BY v.root_id;
 INSERT INTO roots
 SELECT r.actor_id, r.round_id, r.pe, a.snapshot_id, r.state, v.pes,
   r.state NOT IN ('running', 'satisfied') AND a.is_moving IS NOT 1
-    AND (r.state IN ('idle', 'blocked', 'stopped') OR r.round_id NOT IN (
+    AND (r.state IN ('idle', 'blocked', 'stopped', 'endless') OR r.round_id NOT IN (
       SELECT round_id FROM actors
       WHERE role = 'cycle' OR role = 'root' AND kind <> 'network' AND state IN ('idle', 'blocked', 'running'))),
   r.fault_key,
@@ -50,10 +50,14 @@ INSERT INTO cycles
 SELECT w.root_id, a.round_id,
   CASE WHEN min(a.snapshot_id) = max(a.snapshot_id) THEN a.snapshot_id END,
   max(e.certainty), min(a.kind = 'thread' AND e.certainty = 'shown' AND a.snapshot_id IS next.snapshot_id),
-  min(a.fault_key) || ' and ' || max(a.fault_key),
-  list_of(CASE a.kind WHEN 'collective' THEN printf('That call lacks PE %d.', next.pe)
-    ELSE sentence(a.label || ' ' || a.description) END, ' ', 6)
+  printf('%s%s', min(a.fault_key), ' and ' || nullif(max(a.fault_key), min(a.fault_key))),
+  group_concat(CASE WHEN w.step >= 6 THEN NULL
+    WHEN a.kind = 'collective' THEN printf('That call lacks PE %d.', next.pe)
+    ELSE sentence(printf('%s%s %s', CASE WHEN t.is_main AND a.is_lead AND a.snapshot_id = next.snapshot_id
+      THEN 'the main thread of ' END, a.label, a.description)) END, ' ')
+    || CASE WHEN count(*) > 6 THEN ' And so on, round the cycle.' ELSE '' END
 FROM walk w CROSS JOIN actors a USING (actor_id) CROSS JOIN actors next ON next.actor_id = a.next_id
 CROSS JOIN awaits e ON e.rowid = (
   SELECT rowid FROM awaits k WHERE k.actor_id = a.actor_id AND k.awaited_id = a.next_id ORDER BY certainty)
+LEFT JOIN threads t ON t.snapshot_id = a.snapshot_id AND t.tid = a.tid
 GROUP BY w.root_id;

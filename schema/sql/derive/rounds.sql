@@ -35,7 +35,7 @@ FROM (
   FROM (
     SELECT snapshot_id, process, claim, pe, pid, wave_count,
       gpu_status IS 'none' AND snapshot_id NOT IN (SELECT snapshot_id FROM runtimes) AS lacks_runtimes,
-      dense_rank() OVER (ORDER BY sweep, coalesce(sample, 1)) AS round_id
+      dense_rank() OVER (ORDER BY sweep, look) AS round_id
     FROM processes JOIN snapshots USING (snapshot_id)));
 
 INSERT INTO rounds

@@ -36,11 +36,26 @@ CREATE TABLE held_writers (
   relation    TEXT NOT NULL,    -- as in `local_writers`: `masked lanes`, `queued kernel` or `other wave`
   writer_dispatch_id INTEGER,   -- the writer's launch; NULL as `dispatch_id`
   writer_group_id INTEGER,      -- the writer's group; NULL for a queued kernel
-  waiting_lanes TEXT NOT NULL,  -- the lanes that poll, such as `1,3`
+  waiting_lanes TEXT NOT NULL,  -- the lanes that poll, such as `lanes 1,3`
   writer_lanes  TEXT,           -- the lanes that would store; NULL if none is known
   source_line TEXT,             -- of the store, such as `list.hip:40`; NULL if unknown
   certainty   TEXT NOT NULL     -- `shown` if the stored value is known to end the wait; else `suspected`
 );
+
+-- What the waves and queued kernels of a PE with an open wait would store outside the mapping that it polls.
+-- Buffers are mapped by whole pages, so a word has the same offset in its page for every PE.
+CREATE VIEW peer_stores AS SELECT
+  o.actor_id,                      -- the open wait
+  s.address % 4096 AS page_offset, -- of the first word
+  s.value,                         -- the operand; NULL if unknown
+  s.wave_id IS NULL AS is_queued,  -- 1 if a kernel that has not started would store it
+  s.waits_before,                  -- as in `future_stores`
+  s.word_count = 1 OR s.stride % 4096 = 0 AS is_flag -- 1 if it is one word for each peer, and no run of data
+FROM open_waits o CROSS JOIN future_stores s USING (snapshot_id)
+WHERE NOT s.in_lds AND NOT EXISTS (
+  SELECT 1 FROM mappings m CROSS JOIN wait_runs r ON r.wait_set_id = o.wait_set_id AND r.run = 0
+  WHERE m.snapshot_id = o.snapshot_id AND r.address - m.address BETWEEN 0 AND m.size - 1
+    AND s.address >= m.address AND s.address + (s.word_count - 1) * s.stride < m.address + m.size);
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE state = 'waiting');
 
@@ -121,7 +136,7 @@ WITH stores AS (
     AND w.operation <> 'compare-and-swap' AND (w.relation <> 'other wave' OR writer.group_id <> c.group_id))
 INSERT INTO held_writers
 SELECT actor_id, snapshot_id, group_id, dispatch_id, relation, writer_dispatch_id, writer_group_id,
-  bit_ranges(any_bits(waiting_lanes)), bit_ranges(any_bits(writer_lanes)), file_name(file) || ':' || nullif(line, 0),
+  bit_ranges(any_bits(waiting_lanes), 'lane'), bit_ranges(any_bits(writer_lanes), 'lane'), file_name(file) || ':' || nullif(line, 0),
   CASE WHEN max(ends_wait) THEN 'shown' ELSE 'suspected' END
 FROM stores
 WHERE coalesce(ends_wait, round_id NOT IN (SELECT round_id FROM idle_peers WHERE reading <> 'passed'))

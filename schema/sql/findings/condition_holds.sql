@@ -10,11 +10,14 @@ WITH satisfied AS (
   WHERE p.running AND k.state = 'running' AND k.wait_set_id IS NOT NULL
   GROUP BY snapshot_id, group_id),
 found AS (
-  SELECT s.*, a.label, a.is_still AND EXISTS (
+  SELECT s.*, a.label, a.is_still AND (EXISTS (
     SELECT 1 FROM wave_classes k CROSS JOIN wait_runs before USING (wait_set_id)
     CROSS JOIN wait_runs now ON now.wait_set_id = s.wait_set_id AND now.run = 0
     WHERE k.snapshot_id = m.earlier_id AND k.group_id = s.group_id AND k.state = 'running'
-      AND before.address = now.address) AS has_stayed
+      AND before.address = now.address)
+    -- Or the other look caught the same loop at its barrier, and replay could not follow it from there.
+    OR (SELECT sum(barrier) = sum(wave_count) FROM snapshot_groups g WHERE g.snapshot_id = m.earlier_id)
+      AND m.earlier_id IN (SELECT snapshot_id FROM lookaheads WHERE ending = 'unknown')) AS has_stayed
   FROM satisfied s JOIN activities a USING (snapshot_id) JOIN round_members m USING (snapshot_id))
 INSERT INTO findings (kind, snapshot_id, group_id, explains_hang, certainty, fault_key, message, evidence)
 SELECT 'condition_holds', snapshot_id, group_id, has_stayed, 'suspected', fault_key,
@@ -22,6 +25,6 @@ SELECT 'condition_holds', snapshot_id, group_id, has_stayed, 'suspected', fault_
     CASE WHEN has_stayed THEN 'the waves do not see the write'
       ELSE 'either the waves do not see the write, or they are not stuck' END),
   (SELECT printf('%s holds %s%s.%s', coalesce(w.name, hex64(w.address)), w.holds, ', and the wait is for ' || w.condition,
-     CASE WHEN has_stayed THEN ' The waves were there in the earlier snapshot too.' END)
+     CASE WHEN has_stayed THEN ' The waves were in that loop at both looks.' END)
    FROM wait_words w WHERE w.wait_set_id = f.wait_set_id LIMIT 1)
 FROM found f JOIN group_places USING (group_id);

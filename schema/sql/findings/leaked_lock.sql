@@ -32,6 +32,6 @@ INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message
 SELECT 'leaked_lock', snapshot_id, group_id, CASE WHEN is_library THEN 'shown' ELSE 'suspected' END, fault_key,
   printf('In %s, the lock %s is held, but no wave is in a place to release it.', label,
     (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)),
-  printf('It holds %s. %d wave(s) try to take it in %s, and no other wave of the process is past that point.',
-    word_text(value, is_signed), waves, place)
+  printf('It holds %s. %s to take it in %s, and no other wave of the process is past that point.',
+    word_text(value, is_signed), CASE waves WHEN 1 THEN 'One wave tries' ELSE waves || ' waves try' END, place)
 FROM found JOIN group_places USING (group_id);

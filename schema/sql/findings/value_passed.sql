@@ -1,6 +1,6 @@
 -- A word is above the value that an `==` test awaits.
 INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('value_passed', 710, 'wait',
-  'If the word only rises, wait with >= rather than ==.');
+  'If the word only rises, wait with >= rather than ==. Otherwise look for a later call that reuses it too soon.');
 
 -- A word that is awaited to be 0 is a lock or a countdown, and one with its top bit set is a marker.
 WITH found AS (
@@ -11,7 +11,7 @@ WITH found AS (
 INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
 SELECT 'value_passed', snapshot_id, group_id, CASE region_kind WHEN 'sync' THEN 'shown' ELSE 'suspected' END,
   fault_key,
-  printf('In %s, %s has gone past the value that %s waits for.', label,
+  printf('In %s, the word at %s has gone past the value that %s waits for.', label,
     (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run), place),
   printf('It holds %s, and the wait ends only when it equals %s.', word_text(value, 0), word_text(awaited, 0))
 FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

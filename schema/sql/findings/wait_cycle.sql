@@ -27,19 +27,16 @@ WITH waits AS (
   JOIN places p ON p.snapshot_id = a.snapshot_id AND p.group_id = a.group_id
   LEFT JOIN group_calls k ON k.group_id = a.group_id
   WHERE a.pe IS NOT NULL AND NOT p.is_lock AND a.snapshot_id NOT IN gpu_gaps AND a.host_state IS 'waiting'),
--- Buffers are mapped by whole pages, so a word has the same offset in its page for every PE.
 polled AS (
   SELECT DISTINCT round_id, address % 4096 AS offset FROM waits CROSS JOIN wait_words USING (wait_set_id)),
--- A write through a NIC is no store to the word. Replay stops at the atomics with which the library sends it.
 writers AS (
-  SELECT DISTINCT w.snapshot_id FROM waits w CROSS JOIN future_stores s USING (snapshot_id)
-  WHERE NOT s.in_lds AND s.wave_id IS NOT NULL AND s.waits_before > 0 AND (
-    (w.round_id, s.address % 4096) IN polled AND s.word_count = 1 AND s.value IS NOT 0
-      AND NOT EXISTS (
-        SELECT 1 FROM mappings m CROSS JOIN wait_runs r ON r.wait_set_id = w.wait_set_id AND r.run = 0
-        WHERE m.snapshot_id = w.snapshot_id AND r.address - m.address BETWEEN 0 AND m.size - 1
-          AND s.address - m.address BETWEEN 0 AND m.size - 1)
-    OR w.is_symmetric AND (s.region_kind IN ('queue_pair', 'ring') OR s.operation = 'compare-and-swap'))
+  SELECT w.snapshot_id FROM waits w CROSS JOIN peer_stores s ON s.actor_id = w.waves_id
+  WHERE (w.round_id, s.page_offset) IN polled AND s.is_flag AND s.value IS NOT 0 AND NOT s.is_queued AND s.waits_before
+  UNION
+  -- A write through a NIC is no store to the word. Replay stops at the atomics with which the library sends it.
+  SELECT snapshot_id FROM waits w CROSS JOIN future_stores s USING (snapshot_id)
+  WHERE w.is_symmetric AND NOT s.in_lds AND s.wave_id IS NOT NULL AND s.waits_before
+    AND (s.region_kind IN ('queue_pair', 'ring') OR s.operation = 'compare-and-swap')
   UNION
   SELECT snapshot_id FROM waits WHERE is_symmetric AND snapshot_id NOT IN (SELECT snapshot_id FROM lookaheads)),
 found AS (

@@ -5,7 +5,7 @@ INSERT INTO finding_kinds (kind, rank, area, supersedes, advice) VALUES ('writer
 
 INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
 SELECT 'writer_masked_off', h.snapshot_id, h.group_id, certainty, fault_key,
-  printf('In %s, lane(s) %s of a wave wait for lane(s) %s of the same wave, which are masked off until the wait ends.',
+  printf('In %s, a wave waits in %s for its own %s, which cannot run until that wait ends.',
     label, waiting_lanes, writer_lanes),
   printf('%s %s The masked lanes would store the polled words%s.', sentence(label), description, ' at ' || source_line)
 FROM held_writers h JOIN actors USING (actor_id) WHERE relation = 'masked lanes';

@@ -5,7 +5,8 @@ CREATE TABLE lookaheads (
   dispatch_id INTEGER,          -- NULL if the hardware did not record it
   wave_id     INTEGER,          -- NULL for a wave of a kernel that has not started
   class_id    INTEGER,          -- NULL likewise
-  ending      TEXT NOT NULL     -- `ended`, `trapped`, `limit` or `unknown`; after the last two it may store more
+  ending      TEXT NOT NULL     -- `ended`, `trapped`, `limit` or `unknown`; after the last two it may store more.
+                                -- `endless` for a sample of the running waves, if each of those loops for ever
 );
 CREATE INDEX lookaheads_by_snapshot ON lookaheads (snapshot_id);
 

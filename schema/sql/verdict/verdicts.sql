@@ -97,7 +97,10 @@ SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 
       WHEN 'host' THEN 'nothing records what should end the wait on the host.'
       WHEN 'queued' THEN 'work is queued but no wave runs, and nothing records what should start it.'
       ELSE 'nothing records who should write the awaited word.' END END,
-  printf('%s%s%s', story,
+  printf('%s%s%s%s', story,
+    (SELECT ' Its kernel was already running at the earlier look: if it never ends, look for an endless loop there.'
+     FROM movements v JOIN activities a USING (snapshot_id)
+     WHERE v.snapshot_id = s.snapshot_id AND a.state = 'running' GROUP BY snapshot_id HAVING NOT max(v.moved)),
     (SELECT ' Since the earlier snapshot, ' || v.detail || '.' FROM movements v
      WHERE v.snapshot_id = s.snapshot_id AND v.moved),
     (SELECT printf(' %s %s for it in %s.', k.pes, CASE k.pe_count WHEN 1 THEN 'waits' ELSE 'wait' END, k.name)
