@@ -1,6 +1,7 @@
 #include "analyze/waves/waves.h"
 
 #include "schema/base/bits.h"
+#include "schema/replay/fault.h"
 
 /* So that SQL can spread a run over its words or lanes without overflow. */
 enum { STEP_LIMIT = INT32_MAX };
@@ -12,6 +13,8 @@ struct examiner {
 	struct wave_batch *batch;
 	struct unwinder *unwinder;
 	struct replayer *replayer;
+	struct memory *memory;
+	struct map faulted_groups; /* by hash */
 	/* Of the wave in hand. */
 	VEC(struct wait_run) runs;
 	VEC(struct argument_value) values;
@@ -204,6 +207,22 @@ static struct wave_summary summarise_unknown(struct wave_batch *batch,
 				      .stack = placement->stack };
 }
 
+static struct address_range locate_fault(struct examiner *examiner, const struct wave *wave,
+					 const struct gpu_frame *frame, uint64_t group_hash)
+{
+	if (wave->stop == WAVE_NOT_STOPPED || !frame->code ||
+	    map_get(&examiner->faulted_groups, group_hash))
+		return (struct address_range){ 0 };
+	map_put(&examiner->faulted_groups, group_hash, 1);
+
+	const struct code_symbol *function =
+		code_image_symbol_at(frame->code->image, frame->address);
+
+	return function ? find_fault_range(wave, examiner->memory,
+					   frame->code->bias + function->range.start) :
+			  (struct address_range){ 0 };
+}
+
 static struct wave_summary summarise(struct examiner *examiner, const struct wave *wave)
 {
 	const struct replay_result *replay = replay_wave(examiner->replayer, wave);
@@ -222,6 +241,7 @@ static struct wave_summary summarise(struct examiner *examiner, const struct wav
 		.reason =
 			replay->state == WAVE_STOPPED ? wave_stop_name(wave->stop) : replay->reason,
 		.site_pc = placement->place == PLACE_FUNCTION ? wave->pc : replay->site.pc,
+		.fault = locate_fault(examiner, wave, &stack->frames[0], placement->group_hash),
 		.runs = examiner->runs.items,
 		.run_count = examiner->runs.count,
 		.values = examiner->values.items,
@@ -244,9 +264,12 @@ void examine_waves(const struct snapshot *snapshot, struct memory *memory,
 		   struct placement_cache *cache, struct wave_batch *batch,
 		   struct wave_summary *summaries)
 {
-	struct examiner examiner = { snapshot, cache, batch,
+	struct examiner examiner = { snapshot,
+				     cache,
+				     batch,
 				     snapshot->gpu_reader->create_unwinder(&snapshot->code, memory),
-				     .replayer = replayer_create_for(&snapshot->gpu, memory) };
+				     .replayer = replayer_create_for(&snapshot->gpu, memory),
+				     .memory = memory };
 	struct wave wave;
 
 	for (size_t i = batch->first; i < batch->first + batch->count; i++)
@@ -256,6 +279,7 @@ void examine_waves(const struct snapshot *snapshot, struct memory *memory,
 				summarise_unknown(batch, place_unread_wave());
 	snapshot->gpu_reader->destroy_unwinder(examiner.unwinder);
 	replayer_destroy(examiner.replayer);
+	map_deinit(&examiner.faulted_groups);
 	free(examiner.runs.items);
 	free(examiner.values.items);
 }

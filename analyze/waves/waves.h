@@ -29,6 +29,7 @@ struct behaviour {
 	bool has_deadline;
 	const char *reason;
 	uint64_t site_pc;
+	struct address_range fault; /* only for the first wave of a group; see fault.h */
 	size_t run_count, value_count;
 	struct wait_run *runs;
 	struct argument_value *values; /* by level, position and lane */

@@ -31,6 +31,7 @@ struct wave {
 	const struct gpu_dispatch *dispatch; /* NULL if unknown */
 	uint64_t pc, exec;
 	enum wave_stop stop;
+	bool has_run_on; /* PC is that of its fault, but its registers were saved later */
 	bool has_identity;
 	uint32_t workgroup[3], wave_in_group;	  /* only with has_identity */
 	uint64_t existing_lanes;		  /* all of them without identity and dispatch */

@@ -37,6 +37,7 @@ static bool read_wave(const struct gpu_state *state, struct memory *memory, stru
 	wave->dispatch = wave->slot->workgroup->queue->sole_dispatch;
 	/* A warp runs on for a while after a fault. */
 	wave->pc = part->error_pc ?: part->pc;
+	wave->has_run_on = part->exception && part->error_pc != part->pc;
 	wave->exec = wave->existing_lanes = part->lanes;
 	wave->stop = stop_of(part);
 	wave->has_identity = warp->grid;

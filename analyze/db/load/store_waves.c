@@ -31,7 +31,9 @@ static void store_groups(const struct wave_rows *out)
 			  SQL_INT(group->by_state[WAVE_UNKNOWN]), SQL_INT(group->active_lanes),
 			  SQL_INT_IF(first->placement->stack->frames.count, first->site_pc),
 			  SET_ID(ID_ARGUMENT_SET, group->shared_set),
-			  ID(ID_WAVE, group->waves.first), ID(ID_WAVE, group->waves.last));
+			  ID(ID_WAVE, group->waves.first), ID(ID_WAVE, group->waves.last),
+			  SQL_INT_IF(first->fault.size, first->fault.start),
+			  SQL_INT_IF(first->fault.size, first->fault.size));
 	}
 }
 

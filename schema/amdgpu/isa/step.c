@@ -218,9 +218,9 @@ enum step_result machine_step(struct machine *machine, struct bus *bus,
 		.next_pc = machine->pc + instruction->size,
 	};
 
+	machine->fall_through = step.next_pc;
 	if (instruction->operation == OP_UNSUPPORTED)
 		return STEP_UNSUPPORTED;
-	machine->fall_through = step.next_pc;
 
 	enum step_result result = dispatch(&step);
 

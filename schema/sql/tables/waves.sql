@@ -82,6 +82,9 @@ CREATE TABLE snapshot_groups (
   shared_set_id   INTEGER,          -- the arguments that all these waves share; NULL if none
   first_wave_id   INTEGER NOT NULL, -- the first of the waves
   last_wave_id    INTEGER NOT NULL, -- the last; others may lie between
+  fault_address   INTEGER,          -- where the first wave's faulting access probably starts, as worked
+                                    -- out from its registers; NULL if unknown, or if it has no such fault
+  fault_size      INTEGER,          -- the bytes from there to the end of its highest lane's; NULL likewise
   PRIMARY KEY (snapshot_id, group_id)
 ) WITHOUT ROWID;
 CREATE INDEX snapshot_groups_by_group ON snapshot_groups (group_id);
