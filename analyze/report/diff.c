@@ -60,8 +60,7 @@ static void put_stacks(const struct page *page, const struct node *comparison, c
 {
 	size_t count = 0;
 
-	each_item(stack, comparison, "stacks")
-	{
+	each_item(stack, comparison, "stacks") {
 		if (field_is_set(stack, "who_a") != in_a || field_is_set(stack, "who_b") != in_b)
 			continue;
 		if (!count)
@@ -81,13 +80,14 @@ static void put_builds(const struct page *page, const struct node *comparison)
 	size_t count = 0;
 
 	put(page, comparison, "\n<cyan>=== Builds ===</>\n");
-	each_item(build, comparison, "builds") if (within_limit(page, &count, LINE_LIMIT))
-		put(page, build,
-		    !field_is_set(build, "build_a") ?
-			    "  {name}: only in B\n" :
-		    !field_is_set(build, "build_b") ?
-			    "  {name}: only in A\n" :
-			    "  <yellow>{name} differs.</> A: {build_a};  B: {build_b}\n");
+	each_item(build, comparison, "builds")
+		if (within_limit(page, &count, LINE_LIMIT))
+			put(page, build,
+			    !field_is_set(build, "build_a") ?
+				    "  {name}: only in B\n" :
+			    !field_is_set(build, "build_b") ?
+				    "  {name}: only in A\n" :
+				    "  <yellow>{name} differs.</> A: {build_a};  B: {build_b}\n");
 	put_rest(page, count, LINE_LIMIT);
 	put(page, comparison, "  {same_builds} file(s) have the same build in both.\n");
 }
@@ -100,10 +100,10 @@ static void put_pair(const struct page *page, const struct node *comparison)
 	    field_number(comparison, "has_same_signature") ?
 		    "<bold>The two hangs have the same signature.</>\n" :
 		    "<bold>The two hangs have different signatures.</>\n");
-	each_item(hang, comparison, "hangs") put(
-		page, hang,
-		"\n<bold>{name}: {input}</> ({process_count} process(es)«, job {job}»«, {time}»)\n"
-		"  {summary}\n«  <dim>{signed}</>\n»");
+	each_item(hang, comparison, "hangs")
+		put(page, hang,
+		    "\n<bold>{name}: {input}</> ({process_count} process(es)«, job {job}»«, {time}»)\n"
+		    "  {summary}\n«  <dim>{signed}</>\n»");
 	putc('\n', page->out);
 	put_aspect(page, comparison, "Signature", "signature", "has_same_signature");
 	put_aspect(page, comparison, "Culprit", "culprit", "has_same_culprit");
@@ -121,24 +121,25 @@ static void put_listing(const struct page *page, const struct node *document)
 {
 	size_t count;
 
-	each_item(signature, document, "signatures")
-	{
+	each_item(signature, document, "signatures") {
 		put(page, signature,
 		    field_is_set(signature, "signature") ?
 			    "<bold>--- {count} hang(s): {signature} ({signed}) ---</>\n  {summary}\n" :
 			    "<bold>--- {count} job(s) with no signature ---</>\n");
 		count = 0;
-		each_item(hang, signature, "hangs") if (within_limit(page, &count, LINE_LIMIT)) put(
-			page, hang,
-			"    {input}«, job {job}»«, {time}»«: {culprit}»« on {culprit_hosts}»\n");
+		each_item(hang, signature, "hangs")
+			if (within_limit(page, &count, LINE_LIMIT))
+				put(page, hang,
+				    "    {input}«, job {job}»«, {time}»«: {culprit}»« on {culprit_hosts}»\n");
 		put_rest(page, count, LINE_LIMIT);
 		putc('\n', page->out);
 	}
 	put(page, document, "<cyan>=== Recurring Hosts ===</>\n");
 	count = 0;
-	each_item(host, document, "recurring_hosts") if (within_limit(page, &count, LINE_LIMIT))
-		put(page, host,
-		    "  {host}: in {hang_count} hangs, with a culprit in {culprit_count}\n");
+	each_item(host, document, "recurring_hosts")
+		if (within_limit(page, &count, LINE_LIMIT))
+			put(page, host,
+			    "  {host}: in {hang_count} hangs, with a culprit in {culprit_count}\n");
 	put_rest(page, count, LINE_LIMIT);
 	if (!count)
 		fputs("  No host is in two of the hangs.\n", page->out);

@@ -46,7 +46,10 @@ static void put_node(FILE *out, const struct node *node)
 	if (field_is(node, "kind", "no dump"))
 		fputs("\\nno dump", out);
 	if (field_is_set(node, "place")) {
-		fputs(field_is_set(node, "group_id") ? "\\nin " : "\\non the host in ", out);
+		bool is_on_host = !field_is_set(node, "group_id") &&
+				  field_number(node->parent->parent, "has_gpu");
+
+		fputs(is_on_host ? "\\non the host in " : "\\nin ", out);
 		put_wrapped(out, field_text(node, "place"));
 	}
 	fputs("\"];\n", out);
@@ -70,8 +73,7 @@ void write_dot(const struct page *page, const struct node *document)
 	      "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n"
 	      "  edge [fontname=Helvetica, fontsize=11];\n",
 	      out);
-	each_item(report, document, "reports")
-	{
+	each_item(report, document, "reports") {
 		const struct node *verdict = field(report, "verdict");
 
 		fprintf(out, "  subgraph \"cluster%" PRId64 "\" {\n    label=\"%s",
@@ -79,8 +81,10 @@ void write_dot(const struct page *page, const struct node *document)
 			field_is(verdict, "outcome", "suspected") ? "Suspected: " : "");
 		put_wrapped(out, field_text(verdict, "summary"));
 		fputs("\";\n", out);
-		each_item(node, report, "nodes") put_node(out, node);
-		each_item(edge, report, "edges") put_edge(out, edge);
+		each_item(node, report, "nodes")
+			put_node(out, node);
+		each_item(edge, report, "edges")
+			put_edge(out, edge);
 		fputs("  }\n", out);
 	}
 	fputs("}\n", out);

@@ -109,8 +109,7 @@ static void add_excerpt(struct excerpter *excerpter, struct node *group)
 {
 	struct node *source = node_add(group, "source", NODE_NULL);
 
-	each_item(site, group, "_sites")
-	{
+	each_item(site, group, "_sites") {
 		const char *name = field_text(site, "file");
 		const struct source_file *file = sources_find(&excerpter->offered, name);
 		bool is_offered = file->path;
@@ -140,9 +139,9 @@ void add_excerpts(struct node *document, const struct source_search *search)
 		error_destroy(sources_add_folder(&excerpter.at_hand, "."));
 		error_destroy(sources_add_folder(&excerpter.at_hand, "/"));
 	}
-	each_item(report, document,
-		  "reports") for (size_t i = 0; i < COUNT_OF(lists);
-				  i++) for (struct node *group = field(report, lists[i])->first;
-					    group; group = group->next)
-		add_excerpt(&excerpter, group);
+	each_item(report, document, "reports")
+		for (size_t i = 0; i < COUNT_OF(lists); i++)
+			for (struct node *group = field(report, lists[i])->first; group;
+			     group = group->next)
+				add_excerpt(&excerpter, group);
 }

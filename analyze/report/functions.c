@@ -39,8 +39,8 @@ static void process_list_final(sqlite3_context *context)
 	if (!pes && others == 1)
 		sqlite3_str_appendall(text, seen->first_label);
 	else if (others)
-		sqlite3_str_appendf(text, pes ? " and %llu other process(es)" : "%llu processes",
-				    others);
+		sqlite3_str_appendf(text, pes ? " and %llu other process%s" : "%llu process%s",
+				    others, others > 1 ? "es" : "");
 	sqlite3_result_text(context, sqlite3_str_finish(text), -1, sqlite3_free);
 	free(seen->pes.list.items);
 	free(seen->others.list.items);

@@ -97,8 +97,7 @@ static void put_block(const struct page *page, const struct node *record, const 
 
 void write_markdown(const struct page *page, const struct node *document)
 {
-	each_item(report, document, "reports")
-	{
+	each_item(report, document, "reports") {
 		const struct node *verdict = field(report, "verdict");
 
 		if (!is_listed_in_full(page, report))

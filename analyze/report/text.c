@@ -23,8 +23,7 @@ void put_other_reports(const struct page *page, const struct node *document)
 {
 	size_t count = 0;
 
-	each_item(report, document, "reports")
-	{
+	each_item(report, document, "reports") {
 		if (is_listed_in_full(page, report))
 			continue;
 		if (!count)
@@ -39,8 +38,7 @@ void put_other_reports(const struct page *page, const struct node *document)
 
 void write_text(const struct page *page, const struct node *document)
 {
-	each_item(report, document, "reports")
-	{
+	each_item(report, document, "reports") {
 		const struct node *verdict = field(report, "verdict");
 
 		if (!is_listed_in_full(page, report))

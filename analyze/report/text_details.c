@@ -37,15 +37,14 @@ static const char *misuse_title(const struct node *finding)
 	return "misused call« of {call}»";
 }
 
-/* Returns how many faults there are. */
+/* Misused GPU calls. Returns how many faults there are. */
 static uint64_t put_misuses(const struct page *page, const struct node *report)
 {
 	uint64_t faults = 0;
 	size_t count = 0;
 
-	each_item(finding, report, "findings")
-	{
-		if (!field_is(finding, "area", "usage"))
+	each_item(finding, report, "findings") {
+		if (!field_is(finding, "area", "usage") || !field_is_set(finding, "group_id"))
 			continue;
 		if (!count)
 			put(page, report, "<cyan>=== Collective API Usage Issues ===</>\n");
@@ -70,11 +69,11 @@ static void put_counters(const struct page *page, const struct node *stats, cons
 {
 	size_t width = 0;
 
-	each_item(counter, stats, "counters") if (field_is(counter, "side", side)) width =
-		MAX(width, strlen(field_text(counter, "name")));
-	fprintf(page->out, width ? "  %s:\n" : "  %s: (all zero)\n", title);
 	each_item(counter, stats, "counters")
-	{
+		if (field_is(counter, "side", side))
+			width = MAX(width, strlen(field_text(counter, "name")));
+	fprintf(page->out, width ? "  %s:\n" : "  %s: (all zero)\n", title);
+	each_item(counter, stats, "counters") {
 		if (!field_is(counter, "side", side))
 			continue;
 		fprintf(page->out, "    %-*s  ", (int)width, field_text(counter, "name"));
@@ -104,8 +103,7 @@ static void put_stats(const struct page *page, const struct node *report)
 	if (!field(report, "stats")->count)
 		return;
 	put(page, report, "<cyan>=== rocSHMEM Stats ===</>\n");
-	each_item(stats, report, "stats")
-	{
+	each_item(stats, report, "stats") {
 		if (!within_limit(page, &count, LIST_LIMIT))
 			continue;
 		fprintf(page->out, "  %s\n  (%s)\n", field_text(stats, "who"), stats_note(stats));
@@ -140,16 +138,17 @@ static void put_queues(const struct page *page, const struct node *report)
 	put_section(page, field(report, "commands"), "<cyan>=== Pending Host Commands ===</>\n",
 		    "  {process} ring {ring_id}, command {position}: {command}« to PE {target_pe}»"
 		    "« at {destination}»«, size {size}»; {stage}\n");
+	put_section(page, field(report, "messages"), "<cyan>=== MPI Message Queues ===</>\n",
+		    "  {who}: {count} x {_noun}« {_preposition} {peer}»«, tag {tag}»"
+		    "«, on {communicator}»\n");
 	put_section(
-		page, field(report, "messages"), "<cyan>=== MPI Message Queues ===</>\n",
-		"  {who}: {count} x {direction}«, peer {peer}»«, tag {tag}»«, on {communicator}»\n");
-	put_section(page, field(report, "dispatches"),
-		    "<cyan>=== Running and Queued Dispatches ===</>\n",
-		    "  {who}: {count} x {type}« {kernel}» on queue {queues}"
-		    "«, grid {grid}, workgroup {workgroup}»"
-		    "«; {resident_workgroups} of {grid_workgroups} workgroup(s) on the GPU»\n"
-		    "«    <dim>in {first_process}: {arguments}</>\n»"
-		    "«    <dim>in {first_process} it waits for the signal(s) {signals}</>\n»");
+		page, field(report, "dispatches"),
+		"<cyan>=== Running and Queued Dispatches ===</>\n",
+		"  {who}: {count} x {type}« {kernel}» on queue {queues}« (packet {_only_packet})»"
+		"«, grid {grid}, workgroup {workgroup}»"
+		"«; {resident_workgroups} of {grid_workgroups} workgroup(s) on the GPU»\n"
+		"«    <dim>in {first_process}: {arguments}</>\n»"
+		"«    <dim>in {first_process} it waits for the signal(s) {signals}</>\n»");
 }
 
 void put_details(const struct page *page, const struct node *report)
@@ -175,7 +174,6 @@ void put_details(const struct page *page, const struct node *report)
 void put_closing(const struct page *page, const struct node *document)
 {
 	put_other_reports(page, document);
-	each_item(note, document, "notes") put(page, note, "\n{message}\n");
 	put_section(page, field(document, "failed_inputs"), "\n<cyan>=== Failed Inputs ===</>\n",
 		    "  {message}\n");
 }

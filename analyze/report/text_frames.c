@@ -140,8 +140,7 @@ void put_source(const struct page *page, const struct node *group)
 
 	put(page, source, "«  Source: {file}»«{?is_newer} <yellow>(newer than the job)</>»");
 	put(page, source, "«{?line}\n»");
-	each_item(line, source, "lines")
-	{
+	each_item(line, source, "lines") {
 		bool is_current = field_number(line, "line") == field_number(source, "line");
 
 		fprintf(page->out, "  %s %5s  ", is_current ? "->" : "  ",

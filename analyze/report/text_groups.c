@@ -42,12 +42,11 @@ static void put_boxes(const struct page *page, const struct node *group)
 	bool spans_queues = false;
 	size_t count = 0;
 
-	each_item(box, group, "boxes") spans_queues |=
-		!field_is(box, "queue_id", field_text(boxes->first, "queue_id"));
+	each_item(box, group, "boxes")
+		spans_queues |= !field_is(box, "queue_id", field_text(boxes->first, "queue_id"));
 	fputs(field_is(group->parent->parent, "wave_name", "warp") ? "  Warps:" : "  WFs:",
 	      page->out);
-	each_item(box, group, "boxes")
-	{
+	each_item(box, group, "boxes") {
 		if (!within_limit(page, &count, BOX_LIMIT))
 			break;
 		left_out--;
@@ -109,8 +108,7 @@ static void put_waits(const struct page *page, const struct node *group)
 	if (!first)
 		return;
 	fputs("  Awaited words:\n", page->out);
-	each_item(wait, group, "waits")
-	{
+	each_item(wait, group, "waits") {
 		if (!within_limit(page, &count, WORD_LIMIT))
 			break;
 		put(page, wait, "    «{?is_lock}lock »");
@@ -134,6 +132,17 @@ static void put_waits(const struct page *page, const struct node *group)
 		fputs("    ... and more words; the `waits` table has them all\n", page->out);
 }
 
+/* PREVIOUS is the group that was printed just above, or NULL. */
+static void put_hint(const struct page *page, const struct node *group, const struct node *previous)
+{
+	if (!field_is_set(group, "hint"))
+		return;
+	put(page, group,
+	    previous && !page->all && field_is(previous, "hint", field_text(group, "hint")) ?
+		    "  <yellow>[HINT] As for the group above.</>\n" :
+		    "  <yellow>[HINT] {hint}</>\n");
+}
+
 static void put_conclusion(const struct page *page, const struct node *group)
 {
 	const struct node *innermost = field(group, "frames")->first;
@@ -148,7 +157,6 @@ static void put_conclusion(const struct page *page, const struct node *group)
 		put(page, group, "«  <red>[{library}] Stopped in: {call}</>\n»");
 	else
 		put(page, group, "«  [{library}] Now in: {call}\n»");
-	put(page, group, "«  <yellow>[HINT] {hint}</>\n»");
 	if (is_held && innermost && !field_is_set(group, "hint")) {
 		put(page, group, "  <yellow>[STUCK] Innermost frame:</> ");
 		put_frame(page, innermost);
@@ -156,7 +164,8 @@ static void put_conclusion(const struct page *page, const struct node *group)
 	}
 }
 
-static void put_wave_group(const struct page *page, const struct node *group)
+static void put_wave_group(const struct page *page, const struct node *group,
+			   const struct node *previous)
 {
 	const struct node *innermost = field(group, "frames")->first;
 
@@ -172,8 +181,9 @@ static void put_wave_group(const struct page *page, const struct node *group)
 	put_source(page, group);
 	put_waits(page, group);
 	put_conclusion(page, group);
+	put_hint(page, group, previous);
 	put(page, group,
-	    "«{?is_culprit}  <dim>`shmemanalyze wave --wave {first_wave_id}` shows its registers and code.</>\n»");
+	    "«{?is_culprit}  <dim>`shmemanalyze wave --wave {first_wave_id} INPUT` shows its registers and code.</>\n»");
 	putc('\n', page->out);
 }
 
@@ -201,52 +211,61 @@ static void put_counts(const struct page *page, const struct node *report)
 
 void put_wave_groups(const struct page *page, const struct node *report)
 {
-	bool is_crowded = field(report, "groups")->count > WAVE_GROUP_LIMIT + 1 && !page->all;
+	const struct node *previous = NULL;
 	size_t count = 0, brief = 0;
 
 	if (!field_number(report, "has_gpu") && !field_number(report, "has_rocshmem"))
 		return;
 	put_counts(page, report);
-	each_item(group, report, "groups")
-	{
+	each_item(group, report, "groups") {
 		if (field_number(group, "is_culprit"))
 			continue;
-		if (!(is_crowded && field_number(group, "_only_follows")) &&
-		    within_limit(page, &count, WAVE_GROUP_LIMIT))
-			put_wave_group(page, group);
-		else if (within_limit(page, &brief, BRIEF_LIMIT))
+		if ((page->all || !field_number(group, "_only_follows")) &&
+		    within_limit(page, &count, WAVE_GROUP_LIMIT)) {
+			if (brief && !previous)
+				putc('\n', page->out);
+			put_wave_group(page, group, previous);
+			previous = group;
+		} else if (within_limit(page, &brief, BRIEF_LIMIT)) {
+			previous = NULL;
 			put(page, group,
 			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», {status}"
 			    "«{?_only_follows} at a barrier»\n");
+		}
 	}
 	put_rest(page, brief, BRIEF_LIMIT);
 	if (brief)
 		putc('\n', page->out);
 }
 
-static void put_thread_group(const struct page *page, const struct node *group)
+static void put_thread_group(const struct page *page, const struct node *group,
+			     const struct node *previous)
 {
 	const struct node *python = field(group, "python_frames")->first;
 	size_t count = 0;
 
 	put(page, group, "<bold>--- Host group {id} ({thread_count} thread(s)) ---</>\n");
 	put_spread(page, group);
+	if (!field_is(group, "names", field_text(group, "_name")))
+		put(page, group, "«  Named: {names}\n»");
 	put(page, group,
-	    "«  Named: {names}\n»«  <red>Signal: {signal}</>»«, for the address {fault_address}»"
+	    "«  <red>Signal: {signal}</>»«, for the address {fault_address}»"
 	    "«{?signal}\n»«{?is_unstoppable}  It would not stop»«, asleep in {kernel_wait}»"
 	    "«{?is_unstoppable}\n»");
 	if (python)
 		put(page, python, "  Python«{?has_gil}, holding the GIL»:\n");
 	put_backtrace(page, group, "python_frames");
-	put(page, group, "  Backtrace of thread {first_tid} in {first_process}:\n");
+	put(page, group, "  Backtrace of thread {first_tid}« ({_name})» in {first_process}:\n");
 	put_backtrace(page, group, "frames");
 	put(page, group, "«    (the stack ends early: {end_reason})\n»");
 	put_source(page, group);
-	each_item(wait, group, "waits") if (within_limit(page, &count, WORD_LIMIT))
-		put(page, wait, "  <bold>{who}:</> {description}\n");
+	each_item(wait, group, "waits")
+		if (within_limit(page, &count, WORD_LIMIT))
+			put(page, wait, "  <bold>{who}:</> {description}\n");
 	if (count > WORD_LIMIT && !page->all)
 		put(page, field(group, "waits")->first, "  ... {total} different waits in all\n");
-	put(page, group, "«  <yellow>[HINT] {hint}</>\n»\n");
+	put_hint(page, group, previous);
+	putc('\n', page->out);
 }
 
 static void put_thread_places(const struct page *page, const struct node *report, long long left)
@@ -256,18 +275,48 @@ static void put_thread_places(const struct page *page, const struct node *report
 
 	fprintf(page->out, "  ... and %lld more group(s); --all lists them. All threads are in:\n",
 		left);
-	each_item(place, report, "thread_places") if (within_limit(page, &count, BRIEF_LIMIT))
-		put(page, place, "    {place}: {thread_count} thread(s) of {who}\n");
+	each_item(place, report, "thread_places")
+		if (within_limit(page, &count, BRIEF_LIMIT))
+			put(page, place, "    {place}: {thread_count} thread(s) of {who}\n");
 	if (count > BRIEF_LIMIT)
 		fprintf(page->out, "    %lld other place(s)\n",
 			(long long)field_number(first, "total") - BRIEF_LIMIT);
 }
 
-/* The libraries' own threads, and the groups past the limit, get a line each. If even those are too
- * many, the threads are counted by their places. */
+/* A library's thread that is at the same place in every process says nothing about a hang. */
+static bool is_routine(const struct node *group)
+{
+	return field_number(group, "is_background") &&
+	       (!field_is_set(group, "spread") || field_is(group, "spread", "common"));
+}
+
+/* LEFT groups remain, from FIRST on. Each gets a line; if they are too many, each place does. */
+static void put_brief_threads(const struct page *page, const struct node *report,
+			      const struct node *first, long long left)
+{
+	long long lines = left, routine_threads = 0;
+
+	for (const struct node *group = first; group; group = group->next)
+		lines -= is_routine(group);
+	if (lines > 2LL * BRIEF_LIMIT) {
+		put_thread_places(page, report, left);
+		return;
+	}
+	for (const struct node *group = first; group; group = group->next) {
+		if (is_routine(group))
+			routine_threads += field_number(group, "thread_count");
+		else
+			put(page, group,
+			    "  Host group {id}: {thread_count} thread(s)« ({names})» of {who} in {place}\n");
+	}
+	if (routine_threads)
+		fprintf(page->out, "  %lld background thread(s) of libraries; --all lists them\n",
+			routine_threads);
+}
+
 void put_thread_groups(const struct page *page, const struct node *report)
 {
-	const struct node *group = field(report, "thread_groups")->first;
+	const struct node *group = field(report, "thread_groups")->first, *previous = NULL;
 	long long left = field_number(field(report, "totals"), "thread_groups");
 	size_t count = 0;
 
@@ -277,24 +326,22 @@ void put_thread_groups(const struct page *page, const struct node *report)
 		return;
 	put(page, report, "<cyan>=== Host Threads ===</>\n");
 	for (; group && within_limit(page, &count, THREAD_GROUP_LIMIT);
-	     group = group->next, left--) {
-		if (field_number(group, "is_background") && !page->all)
+	     previous = group, group = group->next, left--) {
+		if (field_number(group, "_is_brief") && !page->all)
 			break;
-		put_thread_group(page, group);
+		put_thread_group(page, group, previous);
 	}
-	if (left > 2LL * BRIEF_LIMIT)
-		put_thread_places(page, report, left);
-	for (; group && left <= 2LL * BRIEF_LIMIT; group = group->next)
-		put(page, group,
-		    "  Host group {id}: {thread_count} thread(s)« ({names})» of {who} in {place}\n");
-	if (left)
-		putc('\n', page->out);
+	if (!left)
+		return;
+	put_brief_threads(page, report, group, left);
+	putc('\n', page->out);
 }
 
 void put_culprit(const struct page *page, const struct node *report)
 {
 	const struct node *waves = field(report, "groups")->first;
 	const struct node *threads = field(report, "thread_groups")->first;
+	const struct node *previous = NULL;
 
 	/* Each list starts with its culprits, by rank. */
 	for (const char *title = "<cyan>=== Start Here ===</>\n";; title = "") {
@@ -305,10 +352,12 @@ void put_culprit(const struct page *page, const struct node *report)
 		put(page, report, title);
 		if (waves &&
 		    (!threads || field_number(waves, "_rank") < field_number(threads, "_rank"))) {
-			put_wave_group(page, waves);
+			put_wave_group(page, waves, previous);
+			previous = waves;
 			waves = waves->next;
 		} else {
-			put_thread_group(page, threads);
+			put_thread_group(page, threads, previous);
+			previous = threads;
 			threads = threads->next;
 		}
 	}

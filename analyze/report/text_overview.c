@@ -34,6 +34,9 @@ void put_gaps(const struct page *page, const struct node *report)
 			failed);
 	if (problems)
 		fprintf(page->out, "The dumps have %zu problem(s); see Problems.\n", problems);
+	if (report == report->parent->first)
+		each_item(note, report->parent->parent, "notes")
+			put(page, note, "{message}\n");
 	if (ftell(page->out) > before)
 		putc('\n', page->out);
 }
@@ -43,8 +46,7 @@ static void put_findings(const struct page *page, const struct node *report, con
 {
 	size_t count = 0;
 
-	each_item(finding, report, "findings")
-	{
+	each_item(finding, report, "findings") {
 		if (field_number(finding, "is_verdict") ||
 		    !field_is(finding, "certainty", certainty))
 			continue;
@@ -58,34 +60,48 @@ static void put_findings(const struct page *page, const struct node *report, con
 		putc('\n', page->out);
 }
 
+static void put_reason(const struct page *page, const struct node *edge)
+{
+	put(page, edge,
+	    field_is(edge, "certainty", "shown") ? "  <dim>({reason})</>\n" :
+						   "  <dim>({reason}; suspected)</>\n");
+}
+
+static void put_roots(const struct page *page, const struct node *report)
+{
+	size_t count = 0;
+
+	each_item(node, report, "nodes") {
+		if (field_number(node, "is_root") && within_limit(page, &count, EDGE_LIMIT))
+			put(page, node,
+			    field_is(node, "kind", "no dump") ? "  Root: {label} (no dump)\n" :
+								"  Root: <red>{label}</>\n");
+	}
+	put_rest(page, count, EDGE_LIMIT);
+}
+
 static void put_graph(const struct page *page, const struct node *report)
 {
 	size_t count = 0;
 
-	if (!field(report, "edges")->count && !field(report, "chain")->count)
+	if (!field(report, "_links")->count && !field(report, "chain")->count)
 		return;
 	put(page, report, "<cyan>=== Who Waits for Whom ===</>\n");
-	each_item(node, report, "nodes") if (field_number(node, "is_root") &&
-					     within_limit(page, &count, EDGE_LIMIT))
-		put(page, node,
-		    field_is(node, "kind", "no dump") ? "  Root: {label} (no dump)\n" :
-							"  Root: <red>{label}</>\n");
-	put_rest(page, count, EDGE_LIMIT);
-	count = 0;
-	each_item(edge, report, "edges")
-	{
+	if (!field_is(field(report, "verdict"), "outcome", "none"))
+		put_roots(page, report);
+	each_item(link, report, "_links") {
 		if (!within_limit(page, &count, EDGE_LIMIT))
 			continue;
-		put(page, edge, "  {waiter_label} -> {awaited_label}  <dim>({reason}");
-		put(page, edge,
-		    field_is(edge, "certainty", "shown") ? ")</>\n" : "; suspected)</>\n");
+		put(page, link, "  «{callers} -> »{waiter} -> {awaited}");
+		put_reason(page, link);
 	}
 	put_rest(page, count, EDGE_LIMIT);
-	each_item(actor, report, "chain") if (field_is_set(actor, "awaited"))
-		put(page, actor,
-		    field_is(actor, "certainty", "shown") ?
-			    "  {label} -> {awaited_label}  <dim>({reason})</>\n" :
-			    "  {label} -> {awaited_label}  <dim>({reason}; suspected)</>\n");
+	each_item(actor, report, "chain") {
+		if (!field_is_set(actor, "awaited"))
+			continue;
+		put(page, actor, "  {label} -> {awaited_label}");
+		put_reason(page, actor);
+	}
 	putc('\n', page->out);
 }
 
@@ -118,12 +134,11 @@ static void put_classes(const struct page *page, const struct node *report)
 	bool has_gpu = field_number(report, "has_gpu") || field_number(report, "has_rocshmem");
 	size_t count = 0, width = 0;
 
-	each_item(class, report, "nodes") if (field_is(class, "kind", "pes")) width =
-		MAX(width, strlen(field_text(class, "label")));
+	each_item(class, report, "_classes")
+		width = MAX(width, strlen(field_text(class, "label")));
 	put(page, report, "<cyan>=== Attach and Analyze Summary ===</>\n");
-	each_item(class, report, "nodes")
-	{
-		if (!field_is(class, "kind", "pes") || !within_limit(page, &count, CLASS_LIMIT))
+	each_item(class, report, "_classes") {
+		if (!within_limit(page, &count, CLASS_LIMIT))
 			continue;
 		fprintf(page->out, "  %-*s  ", (int)MIN(width, (size_t)LABEL_WIDTH_LIMIT),
 			field_text(class, "label"));
@@ -144,8 +159,7 @@ static void put_operations(const struct page *page, const struct node *report)
 	if (!field(report, "operations")->count)
 		return;
 	put(page, report, "<cyan>=== Operations by Communicator ===</>\n");
-	each_item(operation, report, "operations")
-	{
+	each_item(operation, report, "operations") {
 		if (!within_limit(page, &count, EDGE_LIMIT))
 			continue;
 		put(page, operation,
@@ -174,8 +188,7 @@ static void put_movements(const struct page *page, const struct node *report)
 	if (!first)
 		return;
 	put(page, first, "<cyan>=== Since the Earlier Sample« ({interval_ms} ms before)» ===</>\n");
-	each_item(movement, report, "movements")
-	{
+	each_item(movement, report, "movements") {
 		if (!continues && !within_limit(page, &count, CLASS_LIMIT))
 			continue;
 		if (field_number(movement, "has_moved"))

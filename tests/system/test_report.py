@@ -100,7 +100,7 @@ class Contents(ReportTestCase):
     def test_waves_that_replay_cannot_follow_are_only_suspected(self):
         changes = """UPDATE snapshot_groups SET unknown = waiting, waiting = 0;
             UPDATE activities SET state = 'unknown'"""
-        text = report(self.database(self.dumps("absent-pe"), changes))
+        text = report("--all", self.database(self.dumps("absent-pe"), changes))
         marked = re.findall(r"Stuck in: \w+(.*)", text)
         self.assertEqual(marked, [" (suspected)"] * 4)
 
@@ -125,8 +125,30 @@ class Contents(ReportTestCase):
         self.assertEqual(re.findall(r"(?m)^--- (.*) \(\d", start), ["Host group 1", "Group 5"])
         self.assertIn("  Group 5 of PE 2 -> thread 7  (host flag)\n", text)
 
-    def test_most_pes_are_not_uncommon(self):
+    def test_a_collective_shares_a_line_with_both_its_sides(self):
         text = report(self.dumps("absent-pe"))
+        self.assertIn("\n  PEs 0-1,3 -> rocshmem_barrier_all_wg -> PE 2  (not joined)\n\n", text)
+        text = report(self.dumps("team-cycle", "--pes", "8"))
+        links = re.findall(r"(?m)^  PE (\d) -> .* -> PE (\d)  ", text)
+        self.assertCountEqual(links, [(str(pe), str((pe + 1) % 8)) for pe in range(8)])
+        self.assertRegex(text, r"Summary ===\n  PEs 0-7  groups=2 +8 wf.*\n\n")
+
+    def test_what_only_follows_gets_a_line(self):
+        dumps = self.dumps("absent-pe")
+        text, everything = report(dumps), report("--all", dumps)
+        self.assertEqual((group_numbers(text), group_numbers(everything)[3:]), ([5, 2, 3], [4, 1]))
+        self.assertRegex(text, r"\n  Group 4: 3 wavefront.* of PE 2 in wait_for_halo .*barrier\n")
+        self.assertRegex(
+            text, r"\n  Host group 1: .* in hipDeviceSynchronize, called from run_rank"
+        )
+        self.assertIn("\n  4 background thread(s) of libraries", text)
+        self.assertEqual([t.count("[HINT] A barrier.") for t in (text, everything)], [1, 2])
+        self.assertEqual(
+            [t.count("AsyncEventsLoop") > 0 for t in (text, everything)], [False, True]
+        )
+
+    def test_most_pes_are_not_uncommon(self):
+        text = report("--all", self.dumps("absent-pe"))
         self.assertIn("MAJORITY: PEs [0-1,3], 3 processes", text)
         self.assertIn("UNCOMMON: PEs [1,3], 2 processes", text)
 
@@ -147,6 +169,13 @@ class Contents(ReportTestCase):
         groups = only_report(self.dumps("gpu-fault", "--survive-faults"))["groups"]
         self.assertEqual([group["status"] for group in groups], ["stopped", "stuck"])
         self.assertLess(groups[0]["wave_count"], groups[1]["wave_count"])
+
+    def test_a_fault_has_its_address_or_says_that_it_is_unknown(self):
+        dumps = self.dumps("gpu-fault", "--survive-faults")
+        self.assertIn("probably to the 8 bytes from 0xdead0038.", report(dumps).splitlines()[1])
+        self.assertNotIn("address", report(self.dumps("trap", "--survive-faults")).splitlines()[1])
+        parts = self.database(dumps, "UPDATE snapshot_groups SET fault_address = NULL")
+        self.assertIn("The address is unknown", report(parts, self.dumps("slow")))
 
     def test_earlier_samples_are_not_counted(self):
         text = report(self.dumps("absent-pe", capture=TWO_SAMPLES))
@@ -227,6 +256,7 @@ class Contents(ReportTestCase):
         dumps = self.dumps("absent-pe")
         python = self.database(dumps, "UPDATE snapshots SET program = '/usr/bin/python3.11'")
         self.assertEqual(report(python).count("py-spy"), 1)
+        self.assertIn("py-spy", report(python).partition("===")[0])
         self.assertNotIn("py-spy", report(dumps))
 
     def test_why_there_are_no_counters(self):
@@ -291,7 +321,7 @@ class LargeJobs(ReportTestCase):
         return self.folder
 
     def waves_after(self, changes):
-        text = report(self.database(self.job(1, 24, "one"), changes))
+        text = report("--all", self.database(self.job(1, 24, "one"), changes))
         return sorted(re.findall(r"WFs: (.*)", text), key=lambda boxes: "/0" in boxes)
 
     def test_wave_ranges(self):
@@ -386,17 +416,17 @@ class Options(ReportTestCase):
             "  (+ 1 group(s) / 3 wavefront(s) culled — GPU barrier / gridsync)\n",
             text,
         )
-        self.assertIn("--- Group 1 (9 wavefront(s)) ---", text)
+        self.assertIn("  Group 1: 9 wavefront(s) ", text)
         self.assertIn("  3 wavefront(s) in user code / other", text)
         self.assertEqual(report(dumps, env={"ROCSHMEM_DEADLOCK_CULL": "1"}), text)
         self.assertEqual(report(dumps, env={"ROCSHMEM_DEADLOCK_CULL": "0"}), report(dumps))
 
     def test_patterns_may_cull_rocshmem_but_not_evidence(self):
         dumps = self.dumps("absent-pe")
-        text = report("--cull=nothing, ,internal_direct_barrier", dumps)
+        text = report("--all", "--cull=nothing, ,internal_direct_barrier", dumps)
         self.assertEqual(group_numbers(text), [5, 4, 1])
         variable = {"ROCSHMEM_DEADLOCK_CULL": "internal_direct_barrier"}
-        self.assertEqual(report(dumps, env=variable), text)
+        self.assertEqual(report("--all", dumps, env=variable), text)
         kept = only_report("--cull=shmem.hip", dumps, env=variable)["groups"]
         self.assertEqual([group["call"] for group in kept], ["rocshmem_long_wait_until"])
 

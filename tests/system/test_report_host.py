@@ -54,7 +54,7 @@ class PythonRank(ReportTestCase):
         text = report(self.hang)
         self.assertRegex(
             text,
-            rf"=== Start Here ===\n.*\n  UNIQUE: process {self.helper} helping PE 0\n.*\n"
+            rf"=== Start Here ===\n.*\n  UNIQUE: process {self.helper} helping PE 0\n"
             r"  Python:\n    #0  load_shard at .*job.py:6\n",
         )
         self.assertIn("->     6      os.read(os.pipe()[0], 1)\n", text)

@@ -247,7 +247,7 @@ class Page(ReportTestCase):
         (text,) = self.seen(".tree")
         self.assertRegex(text, r"(?m)^wait_for_halo at shmem.hip:\d+$")
         self.assertRegex(text, r"(?m)^rocshmem::rocshmem_long_wait_until .*at rocshmem.hpp:\d+$")
-        self.assertRegex(text, r"heap\+0x28 >= 7 holds 0 in PE 2( 0){9}")
+        self.assertRegex(text, r"heap\+0x28 >= 7, holds 0 in PE 2( 0){9}")
 
     def test_a_cycle_is_drawn_closed(self):
         jobs = [self.dumps("team-cycle", "--pes", "3"), self.dumps("team-cycle", "--pes", "8")]
@@ -342,6 +342,17 @@ class Page(ReportTestCase):
         page.press("Tab", "ArrowDown")
         verdicts += page.texts("h1")
         self.assertCountEqual(["cycle" in verdict for verdict in verdicts], [True, False])
+
+    def test_without_waves_the_legend_explains_each_colour(self):
+        run(PROGRAMS / "write_ranks", self.folder, 6)
+        page = self.open(self.folder)
+        self.assertCountEqual(page.texts(".legend small"), ["PEs 0,3", "PEs 1,4", "PEs 2,5"])
+        colors = (
+            "[...document.querySelectorAll({!r})].map((e) => getComputedStyle(e).backgroundColor)"
+        )
+        tiles, swatches = (page.evaluate(colors.format(s)) for s in (".tiles i", ".legend .swatch"))
+        self.assertEqual(swatches[page.texts(".legend small").index("PEs 1,4")], tiles[4])
+        self.assertNotRegex(self.seen("main")[0], "(?i)gpu|wave|rocshmem")
 
     def test_a_large_job_with_gaps(self):
         dumps = self.folder / "dumps"

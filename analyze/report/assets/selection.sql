@@ -122,7 +122,7 @@ FROM activities a LEFT JOIN helpers h USING (snapshot_id) LEFT JOIN activities o
 -- different things.
 CREATE TEMP TABLE report_threads AS
 SELECT *, row_number() OVER (PARTITION BY round_id ORDER BY
-    culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, is_background, turn, pes IS NULL,
+    culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, is_background, follows_waves, turn, pes IS NULL,
     telling_ids IS NULL, NOT in_culprit, NOT has_main,
     CASE WHEN telling_ids IS NULL THEN -thread_count ELSE thread_count END, first) AS position
 FROM (
@@ -139,6 +139,8 @@ FROM (
       process_list(a.snapshot_id, a.pe, a.label) || CASE WHEN min(r.is_helper)
         THEN coalesce(' helping ' || pe_list(r.pe), '') ELSE '' END AS who,
       first_few(t.name) AS names, max(t.is_main) AS has_main,
+      min(p.activity = 'gpu_wait' AND a.group_id IS NOT NULL AND t.signal IS NULL AND t.stopped
+        AND NOT EXISTS (SELECT 1 FROM python_frames y WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid)) IS 1 AS follows_waves,
       min(t.tid <> a.tid AND t.signal IS NULL AND t.stopped AND c.rank IS NULL
         AND (p.activity IS 'background' OR coalesce(p.own_depth, p.python_depth) IS NULL)) IS 1 AS is_background
     FROM activities a CROSS JOIN report_ranks r USING (snapshot_id) CROSS JOIN threads t USING (snapshot_id)
@@ -150,12 +152,21 @@ FROM (
       SELECT group_concat(printf('%s:%d', file, line)) FROM owned_python_frames y
       WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid AND y.owner IS NULL)));
 
+-- A main thread is labelled as its process, which is ambiguous in a chain that has more of that process.
+CREATE TEMP TABLE report_main_threads AS
+SELECT a.snapshot_id, a.tid FROM report_chains CROSS JOIN actors a USING (actor_id)
+CROSS JOIN activities p ON p.snapshot_id = a.snapshot_id AND p.label = a.label
+CROSS JOIN threads t ON t.snapshot_id = a.snapshot_id AND t.tid = a.tid AND t.is_main
+WHERE (SELECT count(*) FROM report_chains CROSS JOIN actors k USING (actor_id) WHERE k.snapshot_id = a.snapshot_id) > 1;
+
 -- `name` tells an actor from the others of its rank. `remark` is what its description adds to its place,
 -- such as `waiting for the mutex a.`; NULL if nothing.
 CREATE TEMP VIEW report_actors AS
 SELECT *, CASE kind WHEN 'waves' THEN printf('Group %d of ', group_id)
     WHEN 'packet' THEN printf('the queued %s of ',
       (SELECT coalesce(kernel, type || ' packet') FROM dispatches d WHERE d.dispatch_id = actors.dispatch_id))
+    WHEN 'thread' THEN CASE WHEN (snapshot_id, tid) IN (SELECT snapshot_id, tid FROM report_main_threads)
+      THEN 'the main thread of ' ELSE '' END
     ELSE '' END || rtrim(label, ',') AS name,
   nullif(CASE WHEN instr(description, ' in ' || place)
     THEN ltrim(substr(description, instr(description, ' in ' || place) + length(place) + 4), ',. ')
@@ -164,7 +175,8 @@ FROM actors;
 
 -- What the threads at each place wait for. Threads that say the same share a row.
 CREATE TEMP TABLE report_thread_waits AS
-SELECT k.round_id, p.place_hash, k.remark, min(k.actor_id) AS actor_id, ranges(k.snapshot_id) AS process_ids,
+SELECT k.round_id, p.place_hash, CASE WHEN k.remark GLOB 'on *' THEN 'in ' || p.call || ' ' ELSE '' END || k.remark AS remark,
+  min(k.actor_id) AS actor_id, ranges(k.snapshot_id) AS process_ids,
   CASE count(*) WHEN 1 THEN k.name ELSE process_list(a.snapshot_id, a.pe, a.label) END AS who,
   max(k.actor_id IN (SELECT actor_id FROM report_chains)) AS in_chain
 FROM report_actors k CROSS JOIN thread_places p ON p.snapshot_id = k.snapshot_id AND p.tid = k.tid

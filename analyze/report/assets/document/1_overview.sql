@@ -80,6 +80,43 @@ LEFT JOIN (
 WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, a.pe IS NULL, n.process_count,
   n.node_id;
 
+-- The text's summary. Unlike `nodes`, it merges processes that differ only in whom they wait for.
+-- @list reports._classes
+SELECT process_list(a.snapshot_id, a.pe, a.label) AS label, r.is_helper, a.state, a.is_moving,
+  CASE WHEN a.group_id IS NULL THEN a.host_place ELSE p.name END AS place,
+  count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count * (here.name = p.name)) AS place_waves
+FROM activities a CROSS JOIN report_ranks r USING (snapshot_id) CROSS JOIN graph_members m USING (snapshot_id)
+CROSS JOIN graph_nodes n USING (node_id) LEFT JOIN group_places p ON p.group_id = a.group_id
+LEFT JOIN snapshot_groups sg ON sg.snapshot_id = a.snapshot_id LEFT JOIN group_places here ON here.group_id = sg.group_id
+WHERE a.round_id = :_round
+GROUP BY a.snapshot_id IN report_blamed, n.is_root, a.pe IS NULL, r.is_helper, a.state, a.is_moving,
+  coalesce(p.place, a.host_place)
+ORDER BY a.snapshot_id IN report_blamed DESC, n.is_root DESC, a.pe IS NULL, count(DISTINCT a.snapshot_id),
+  min(n.node_id);
+
+-- The text's graph. A collective shares one line with its callers and those that it lacks, as in
+-- `PEs 0-1,3 -> MPI_Barrier -> PE 2`. Waits for a root come first.
+-- @list reports._links
+WITH edges AS (
+  SELECT e.*, w.kind = 'collective' AS is_from_call, w.label AS waiter_label, n.kind, n.label, n.is_root,
+    n.kind = 'collective' AND w.kind = 'pes' AND e.awaited IN (SELECT waiter FROM graph_edges) AS is_merged
+  FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter CROSS JOIN graph_nodes n ON n.node_id = e.awaited
+  WHERE w.round_id = :_round),
+members AS (
+  SELECT m.node_id, a.snapshot_id, a.pe, a.label FROM activities a CROSS JOIN graph_members m USING (snapshot_id)
+  WHERE a.round_id = :_round),
+callers AS (
+  SELECT e.awaited AS waiter, process_list(m.snapshot_id, m.pe, m.label) AS who
+  FROM edges e JOIN members m ON m.node_id = e.waiter WHERE e.is_merged GROUP BY e.awaited)
+SELECT c.who AS callers, e.waiter_label AS waiter, e.reason, e.certainty,
+  CASE WHEN e.waiter = e.awaited AND count(*) > 1 THEN 'each other' WHEN count(DISTINCT e.awaited) = 1 THEN e.label
+    ELSE process_list(m.snapshot_id, m.pe, m.label) END AS awaited
+FROM edges e LEFT JOIN callers c USING (waiter) LEFT JOIN members m ON m.node_id = e.awaited
+WHERE NOT e.is_merged
+GROUP BY e.waiter, e.reason, e.certainty, e.is_root,
+  CASE WHEN e.is_from_call AND e.kind = 'pes' THEN 0 ELSE e.awaited END
+ORDER BY e.is_root DESC, min(e.awaited), e.is_from_call DESC, e.waiter;
+
 -- @list reports.edges
 SELECT e.waiter, e.awaited, w.label AS waiter_label, a.label AS awaited_label, e.certainty, e.reason
 FROM graph_edges e CROSS JOIN graph_nodes w ON w.node_id = e.waiter

@@ -6,7 +6,10 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
     WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
   2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes,
   r.culprit_rank IS NOT NULL AS is_culprit, r.culprit_rank AS _rank,
-  r.barrier = r.wave_count AND NOT r.is_telling AS _only_follows,
+  r.barrier = r.wave_count AND NOT r.is_telling
+    AND (SELECT state FROM activities WHERE snapshot_id = r.first_id) <> 'barrier' AND NOT EXISTS (
+      SELECT 1 FROM findings f CROSS JOIN finding_kinds USING (kind)
+      WHERE f.round_id = :_round AND area = 'usage' AND f.snapshot_id = r.first_id) AS _only_follows,
   r.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,

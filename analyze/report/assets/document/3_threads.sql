@@ -7,6 +7,7 @@ SELECT x.position AS id, x.first >> 32 AS _first, x.thread_count, x.process_coun
   CASE WHEN :process_count = 1 THEN NULL WHEN x.process_count = 1 THEN 'unique'
     WHEN x.process_count = :process_count OR x.pe_count = :_peers THEN 'common' ELSE 'uncommon' END AS spread,
   2 * x.process_count > :process_count OR 2 * x.pe_count > :_peers AS is_in_most, x.is_background,
+  x.is_background OR x.follows_waves AS _is_brief, t.name AS _name,
   x.culprit_rank IS NOT NULL AS is_culprit,
   x.culprit_rank AS _rank, x.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   x.names, x.has_main, a.label AS first_process, t.tid AS first_tid,
@@ -23,7 +24,7 @@ ORDER BY x.position;
 -- @list reports.thread_groups.frames
 SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, found_by, module,
   hex64(offset) AS offset, hex64(pc) AS pc,
-  CASE WHEN depth NOT IN (0, :shared_depth, :call_depth, :hint_depth)
+  CASE WHEN depth > 0 AND (depth < :shared_depth OR depth NOT IN (:shared_depth, :call_depth, :hint_depth))
     THEN coalesce(owner, CASE WHEN depth < :shared_depth THEN 'the library' END) END AS folded_into
 FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 

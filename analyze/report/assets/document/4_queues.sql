@@ -36,7 +36,8 @@ LIMIT 1000;
 SELECT x.type, x.kernel, x.count, x.who, x.grid_x || 'x' || x.grid_y || 'x' || x.grid_z AS grid,
   x.workgroup_x || 'x' || x.workgroup_y || 'x' || x.workgroup_z AS workgroup, x.grid_workgroups,
   x.resident_workgroups, x.label AS first_process, x.queue_id, x.packet_id, x.queues,
-  (SELECT group_concat(coalesce(k.name, '#' || k.position) || '='
+  CASE x.count WHEN 1 THEN x.packet_id END AS _only_packet,
+  (SELECT group_concat(coalesce(k.name, 'arg' || k.position) || '='
      || CASE k.kind WHEN 'by_value' THEN word_text(k.value, 0) ELSE hex64(k.value) END, ', ')
    FROM kernel_arguments k WHERE k.dispatch_id = x.dispatch_id AND k.kind NOT GLOB 'hidden*') AS arguments,
   (SELECT group_concat(hex64(g.signal) || coalesce(' (holds ' || g.value || ')', ''), ', ')
@@ -54,6 +55,8 @@ ORDER BY x.resident_workgroups > 0 DESC, row_number() OVER (PARTITION BY x.who O
 -- MPI's queues: unfinished sends and receives, and messages that no receive has taken.
 -- @list reports.messages if _has_messages
 SELECT process_list(a.snapshot_id, a.pe, a.label) AS who, m.direction, count(*) AS count,
+  CASE m.direction WHEN 'unexpected' THEN 'unexpected message' ELSE m.direction END AS _noun,
+  CASE m.direction WHEN 'send' THEN 'to' ELSE 'from' END AS _preposition,
   CASE WHEN m.is_any_source THEN 'any rank' ELSE 'rank ' || m.world_peer END AS peer,
   CASE WHEN m.is_any_tag THEN 'any' ELSE CAST(m.tag AS TEXT) END AS tag,
   CASE WHEN c.is_world THEN 'MPI_COMM_WORLD' ELSE coalesce(c.name, 'communicator ' || m.communicator) END

@@ -52,7 +52,7 @@ function drawNode(node, members, detours, colorOf, choose) {
     ),
     make("small", "", captionOf(node, members)),
     ...detours.map(({ waiter, awaited, awaited_label, reason }) =>
-      make("small", "detour", `→ ${waiter === awaited ? itself : awaited_label}: ${reason}`),
+      make("small", "detour", `→ ${waiter === awaited ? itself : awaited_label} (${reason})`),
     ),
   ];
   const classes = `node ${node.kind.replace(/ /g, "-")}${node.is_root ? " root" : ""}`;

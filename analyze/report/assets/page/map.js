@@ -203,6 +203,21 @@ function legend(report, colorOf, search) {
 }
 
 /**
+ * Without waves, tiles are coloured by their class in the graph.
+ * @param {JobReport} report
+ * @param {Palette} colorOf
+ */
+function hostLegend(report, colorOf) {
+  const classes = report.nodes.filter((node) => node.kind === "pes");
+  const entries = classes
+    .slice(0, classes.length > 1 ? MAP.legendLimit : 0)
+    .map(({ id, place, label }) =>
+      make("div", "", swatch(colorOf(-id)), make("span", "", place), make("small", "", label)),
+    );
+  return make("div", "legend", ...entries);
+}
+
+/**
  * @param {JobReport} report
  * @param {Palette} colorOf
  * @param {(query: string) => void} search
@@ -248,7 +263,7 @@ function mapCard(report, colorOf, search) {
       make("span", "on-screen", "arrow keys move"),
       grid.element,
       panel,
-      legend(report, colorOf, search),
+      report.wave_count ? legend(report, colorOf, search) : hostLegend(report, colorOf),
     ),
     /** @param {Process} process */
     show: (process) => tiles[slots.indexOf(process)]?.focus(),

@@ -92,7 +92,7 @@ function table(rows, fields) {
   const element = make(
     "table",
     "",
-    make("tr", "", ...titles.map((title) => make("th", "", title))),
+    columns.length > 1 && make("tr", "", ...titles.map((title) => make("th", "", title))),
     ...shown.map((row) => make("tr", "", ...columns.map((name) => cell(row[name])))),
   );
   return withAttributes(make("div", "table", element), { tabindex: 0 });
@@ -108,6 +108,32 @@ function tableCard(title, rows, fields) {
   const total = Number(rows[0]?.total ?? rows.length);
   const aside = total > shown && `the first ${shown} of ${total}`;
   return rows.length > 0 && card(title, aside, table(rows, fields));
+}
+
+/**
+ * A line for each thing that moved, and one for all that did not in the same processes.
+ * @param {TableRow[]} movements
+ */
+function movementsCard(movements) {
+  const still = movements.filter((row) => !row.has_moved);
+  const lines = [
+    ...movements
+      .filter((row) => row.has_moved)
+      .map(({ who, subject, example }) => [`Moved in ${who}: ${subject}`, example && `(${example})`]),
+    ...[...new Set(still.map((row) => row.who))].map((who) => [
+      `Unchanged in ${who}:`,
+      still.flatMap((row) => (row.who === who ? row.subject : [])).join(", "),
+    ]),
+  ];
+  const interval = movements[0]?.interval_ms;
+  return (
+    lines.length > 0 &&
+    card(
+      "Since the earlier sample",
+      typeof interval === "number" && `${interval} ms before`,
+      ...lines.map((parts) => make("div", "", parts.filter(Boolean).join(" "))),
+    )
+  );
 }
 
 /**
@@ -193,11 +219,7 @@ function showReport(main, report, whole) {
       tableCard("Where the host threads are", report.thread_places, "place thread_count who"),
     findingsCard(report, "shown"),
     findingsCard(report, "suspected"),
-    tableCard(
-      "Since the earlier sample",
-      report.movements,
-      "who subject has_moved example interval_ms",
-    ),
+    movementsCard(report.movements),
     ...tableCards(report, whole),
   ]);
 }

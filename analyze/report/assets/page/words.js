@@ -13,8 +13,8 @@ function conditionOf(wait) {
 
 /** @param {Wait} wait */
 function describeValue(wait) {
-  const others = wait.word_count > 1 ? `and ${wait.word_count - 1} more like it, ` : "";
-  return `${others}holds ${wait.value}`;
+  const others = wait.word_count > 1 ? ` and ${wait.word_count - 1} more like it` : "";
+  return `${others}, holds ${wait.value}`;
 }
 
 /**
@@ -47,7 +47,7 @@ function waitLines(processes, group) {
   for (const process of processes) {
     for (const wait of process.waits) {
       if (group !== null && wait.group_id !== group) continue;
-      const key = `${conditionOf(wait)} ${describeValue(wait)} ${wait.is_satisfied}`;
+      const key = `${conditionOf(wait)}${describeValue(wait)} ${wait.is_satisfied}`;
       const entry = merged.get(key) ?? { wait, owners: new Set() };
       merged.set(key, entry);
       entry.owners.add(process);
@@ -61,7 +61,7 @@ function waitLines(processes, group) {
       "div",
       "wait",
       make("code", "", conditionOf(wait)),
-      ` ${describeValue(wait)} in ${nameProcesses([...owners])}`,
+      `${describeValue(wait)} in ${nameProcesses([...owners])}`,
       wait.is_impossible && ", and no value can end the wait",
       wait.is_satisfied && ", which already ends the wait",
       " ",
