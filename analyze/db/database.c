@@ -23,7 +23,7 @@ static struct db *connect_to(const char *uri, int flags)
 		db_fail(db);
 	must_exist(db->handle);
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	add_general_functions(db->handle);
+	add_functions(db->handle, general_functions);
 	db_exec(db, "PRAGMA temp_store = MEMORY");
 	return db;
 }

@@ -6,71 +6,51 @@
 
 enum { PE_LIST_SPANS = 8 };
 
-static bool continues(const struct span *span, int64_t number)
-{
-	return number >= span->first && (number <= span->last || number - 1 == span->last);
-}
-
-void spans_add(struct spans *spans, int64_t number)
-{
-	struct span *last = spans->list.count ? &spans->list.items[spans->list.count - 1] : NULL;
-
-	if (last && continues(last, number))
-		last->last = MAX(last->last, number);
-	else
-		vec_push(&spans->list, { number, number });
-}
-
-void spans_add_value(struct spans *spans, sqlite3_value *value)
+void spans_add(struct spans *spans, sqlite3_value *value)
 {
 	if (sqlite3_value_type(value) != SQLITE_NULL)
-		spans_add(spans, sqlite3_value_int64(value));
+		vec_push(&spans->list, sqlite3_value_int64(value));
 }
 
-static int compare_spans(const void *a, const void *b)
+static int compare_numbers(const void *a, const void *b)
 {
-	return COMPARE(((const struct span *)a)->first, ((const struct span *)b)->first);
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-uint64_t spans_finish(struct spans *spans)
+size_t spans_finish(struct spans *spans)
 {
 	size_t kept = 0;
-	uint64_t count = 0;
 
-	vec_sort(&spans->list, compare_spans);
-	vec_each(span, &spans->list) {
-		struct span *last = kept ? &spans->list.items[kept - 1] : NULL;
-
-		if (last && continues(last, span->first))
-			last->last = MAX(last->last, span->last);
-		else
-			spans->list.items[kept++] = *span;
-	}
-	spans->list.count = kept;
-	vec_each(span, &spans->list)
-		count += (uint64_t)span->last - (uint64_t)span->first + 1;
-	return count;
+	vec_sort(&spans->list, compare_numbers);
+	vec_each(number, &spans->list)
+		if (!kept || spans->list.items[kept - 1] != *number)
+			spans->list.items[kept++] = *number;
+	return spans->list.count = kept;
 }
 
-void spans_write(const struct spans *spans, int64_t limit, sqlite3_str *text)
+bool spans_write(const struct spans *spans, int64_t limit, sqlite3_str *text)
 {
-	for (size_t i = 0; i < spans->list.count; i++) {
-		const struct span *span = &spans->list.items[i];
+	const int64_t *numbers = spans->list.items;
+	size_t first = 0, end;
 
-		if (i && (int64_t)i == limit) {
+	for (int64_t written = 0; first < spans->list.count; first = end, written++) {
+		if (written && written == limit) {
 			sqlite3_str_appendall(text, ",...");
-			return;
+			return false;
 		}
-		sqlite3_str_appendf(text, i ? ",%lld" : "%lld", span->first);
-		if (span->last > span->first)
-			sqlite3_str_appendf(text, "-%lld", span->last);
+		for (end = first + 1;
+		     end < spans->list.count && numbers[end] - 1 == numbers[end - 1];)
+			end++;
+		sqlite3_str_appendf(text, first ? ",%lld" : "%lld", numbers[first]);
+		if (end > first + 1)
+			sqlite3_str_appendf(text, "-%lld", numbers[end - 1]);
 	}
+	return true;
 }
 
-void spans_write_pes(const struct spans *spans, uint64_t count, sqlite3_str *text)
+void spans_write_pes(const struct spans *spans, sqlite3_str *text)
 {
-	sqlite3_str_appendall(text, count == 1 ? "PE " : "PEs ");
-	spans_write(spans, PE_LIST_SPANS, text);
-	if (spans->list.count > PE_LIST_SPANS)
-		sqlite3_str_appendf(text, " (%llu in all)", count);
+	sqlite3_str_appendall(text, spans->list.count == 1 ? "PE " : "PEs ");
+	if (!spans_write(spans, PE_LIST_SPANS, text))
+		sqlite3_str_appendf(text, " (%llu in all)", (uint64_t)spans->list.count);
 }

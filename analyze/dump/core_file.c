@@ -176,13 +176,11 @@ struct error *core_file_open(const char *path, struct core_file **file)
 	return NULL;
 }
 
-struct error *core_file_open_bytes(const void *data, size_t size, void *owned,
-				   struct core_file **file)
+struct error *core_file_open_bytes(const void *data, size_t size, struct core_file **file)
 {
 	CLEANUP(core_file_close_at) struct core_file *opened = xcalloc(1, sizeof(*opened));
 
 	opened->bytes = data;
-	opened->owned_bytes = owned;
 	opened->stored_size = size;
 	TRY(find_contents(opened, -1));
 	*file = TAKE(opened);

@@ -21,7 +21,7 @@ struct core_file {
 	char *path;
 	struct stat status;
 	const uint8_t *bytes;
-	void *owned_bytes; /* NULL if they are borrowed */
+	void *owned_bytes; /* set only by core_file_unpack() */
 	uint64_t stored_size;
 
 	uint64_t file_size, core_size;
@@ -35,8 +35,8 @@ struct core_file {
 };
 
 MUST_CHECK struct error *core_file_open(const char *path, struct core_file **file);
-/* Takes OWNED, which is DATA or NULL. */
-MUST_CHECK struct error *core_file_open_bytes(const void *data, size_t size, void *owned,
+/* DATA must outlast the file. */
+MUST_CHECK struct error *core_file_open_bytes(const void *data, size_t size,
 					      struct core_file **file);
 void core_file_close(struct core_file *file);
 DEFINE_CLEANUP(struct core_file, core_file_close)

@@ -112,7 +112,6 @@ static struct error *read_notes(struct core_parser *parser, const Elf64_Phdr *se
 
 	void *bytes = *vec_push(&parser->dump->buffers, xmalloc(size));
 
-	parser->dump->buffer_bytes += size;
 	size = core_cache_read(parser->cache, segment->p_offset, bytes, size);
 	parser->lost_notes |= size < segment->p_filesz;
 	return parse_notes(parser, cursor_over(bytes, size));

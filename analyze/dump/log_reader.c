@@ -176,9 +176,9 @@ struct error *dump_log_read(const char *path, struct dump_log *log)
 	return error_wrap(parse_file(path, log), "%s", path);
 }
 
-struct error *logged_dump_open(struct logged_dump *logged, struct dump **dump)
+struct error *logged_dump_open(const struct logged_dump *logged, struct dump **dump)
 {
-	struct error *error = dump_open_bytes(logged->name, TAKE(logged->data), logged->size, dump);
+	struct error *error = dump_borrow_bytes(logged->name, logged->data, logged->size, dump);
 
 	if (!logged->damage)
 		return error;

@@ -18,6 +18,6 @@ struct dump_log {
 
 MUST_CHECK struct error *dump_log_parse(const void *text, size_t size, struct dump_log *log);
 MUST_CHECK struct error *dump_log_read(const char *path, struct dump_log *log);
-/* Takes the entry's data. Its damage becomes the dump's. */
-MUST_CHECK struct error *logged_dump_open(struct logged_dump *logged, struct dump **dump);
+/* The data must outlast the dump, which is given the same damage. */
+MUST_CHECK struct error *logged_dump_open(const struct logged_dump *logged, struct dump **dump);
 void dump_log_deinit(struct dump_log *log);

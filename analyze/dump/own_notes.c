@@ -35,19 +35,10 @@ static void add_late_facts(struct dump *dump, struct core_cache *cache, uint64_t
 
 	uint8_t *all = *vec_push(&dump->buffers, xmalloc(early_size + late.size));
 
-	dump->buffer_bytes += early_size + late.size;
 	if (early_size)
 		memcpy(all, dump->facts.data, early_size);
 	memcpy(all + early_size, late.data, late.size);
 	dump->facts = cursor_over(all, early_size + late.size);
-}
-
-static uint64_t integer_or_zero(const struct fact *fact, const char *column)
-{
-	int64_t value = 0;
-
-	fact_integer(fact, column, &value);
-	return (uint64_t)value;
 }
 
 uint64_t image_key(const struct dump_image *image)
@@ -71,10 +62,10 @@ static void read_images(struct dump *dump, struct core_file *file)
 
 	while (facts_next_in(&list, "images", &fact)) {
 		struct dump_image image = { .uri = fact_text(&fact, "uri"),
-					    .size = integer_or_zero(&fact, "size"),
-					    .hash = integer_or_zero(&fact, "hash"),
-					    .address = integer_or_zero(&fact, "address"),
-					    .offset = integer_or_zero(&fact, "offset") };
+					    .size = fact_number(&fact, "size"),
+					    .hash = fact_number(&fact, "hash"),
+					    .address = fact_number(&fact, "address"),
+					    .offset = fact_number(&fact, "offset") };
 		uint64_t new_bytes = map_get(&seen, image_key(&image)) ? 0 : image.size;
 
 		if (!image.uri || new_bytes > room ||

@@ -46,24 +46,12 @@ struct error *dump_open(const char *path, struct dump **dump)
 	return error_wrap(core_file_open(path, &file) ?: read_dump(path, file, dump), "%s", path);
 }
 
-static struct error *open_bytes(const char *name, const void *data, size_t size, void *owned,
-				struct dump **dump)
+struct error *dump_borrow_bytes(const char *name, const void *data, size_t size, struct dump **dump)
 {
 	struct core_file *file;
 
-	return error_wrap(core_file_open_bytes(data, size, owned, &file) ?:
-				  read_dump(name, file, dump),
+	return error_wrap(core_file_open_bytes(data, size, &file) ?: read_dump(name, file, dump),
 			  "%s", name);
-}
-
-struct error *dump_open_bytes(const char *name, void *data, size_t size, struct dump **dump)
-{
-	return open_bytes(name, data, size, data, dump);
-}
-
-struct error *dump_borrow_bytes(const char *name, const void *data, size_t size, struct dump **dump)
-{
-	return open_bytes(name, data, size, NULL, dump);
 }
 
 struct error *dump_turn_to_earlier_look(struct dump *dump)
@@ -91,7 +79,6 @@ struct error *dump_join(struct dump *host, struct dump *gpu)
 		return error_new("%s: not a host core that lacks its GPU half", host->name);
 	host->files[1] = TAKE(taken->files[0]);
 	host->file_size += taken->file_size;
-	host->buffer_bytes += taken->buffer_bytes;
 	vec_each(note, &taken->notes)
 		vec_push(&host->notes, *note);
 	vec_each(buffer, &taken->buffers)

@@ -30,7 +30,6 @@ struct dump {
 	struct core_file
 		*files[DUMP_FILE_LIMIT]; /* by the segments' layer; the second is a GPU half */
 	VEC(void *) buffers;
-	uint64_t buffer_bytes;
 };
 
 /* Whether a file's first bytes are those of a core or of zstd data. */
@@ -39,9 +38,6 @@ bool dump_has_magic(const void *start, size_t size);
 /* Errors name the file. Success does not mean that it is whole: see dump_damage(). Only regular
  * files are opened. */
 MUST_CHECK struct error *dump_open(const char *path, struct dump **dump);
-/* Takes DATA, which came from malloc, even on failure. */
-MUST_CHECK struct error *dump_open_bytes(const char *name, void *data, size_t size,
-					 struct dump **dump);
 /* DATA must outlast the dump. */
 MUST_CHECK struct error *dump_borrow_bytes(const char *name, const void *data, size_t size,
 					   struct dump **dump);

@@ -136,7 +136,6 @@ struct error *core_file_unpack(struct core_file *file, int fd)
 	if (unpacker->is_mid_frame)
 		core_file_add_damage(file, "it is cut short, so its checksum cannot be tested");
 	free(TAKE(file->path));
-	free(file->owned_bytes);
 	file->bytes = file->owned_bytes = TAKE(unpacker->kept.items);
 	file->stored_size = unpacker->kept.count;
 	return NULL;

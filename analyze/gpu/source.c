@@ -29,16 +29,6 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 	return place;
 }
 
-static void parameters_free(struct source_frame *frame)
-{
-	vec_each(parameter, &frame->parameters) {
-		free(parameter->name);
-		free(parameter->type);
-		free(parameter->location);
-	}
-	free(frame->parameters.items);
-}
-
 static void place_destroy(void *value)
 {
 	struct source_place *place = value;
@@ -46,27 +36,27 @@ static void place_destroy(void *value)
 	vec_each(frame, &place->frames) {
 		function_name_deinit(&frame->name);
 		free((char *)frame->file);
-		parameters_free(frame);
+		vec_each(parameter, &frame->parameters) {
+			free(parameter->name);
+			free(parameter->type);
+			free(parameter->location);
+		}
+		free(frame->parameters.items);
 	}
 	free(place->frames.items);
 	free(place);
 }
 
-static void *places_create(__attribute__((unused)) struct code_image *image)
-{
-	return xcalloc(1, sizeof(struct map));
-}
-
-static void places_destroy(void *places)
+static void places_deinit(void *places)
 {
 	map_deinit_freeing(places, place_destroy);
-	free(places);
 }
 
 const struct source_place *code_image_source(struct code_image *image, uint64_t address)
 {
 	LOCK_IMAGE(image);
-	struct map *places = image_part(image, &image->places, places_create, places_destroy);
+	struct map *places =
+		image_part(image, &image->places, sizeof(*places), NULL, places_deinit);
 	struct source_place *place = map_get_pointer(places, address);
 
 	if (!place) {

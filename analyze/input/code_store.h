@@ -1,12 +1,17 @@
 /* Shares images between the snapshots that hold the same code. Safe from any thread. */
 #pragma once
 
+#include <pthread.h>
+
+#include "schema/base/map.h"
 #include "schema/gpu/image.h"
 
-struct code_store *code_store_create(void);
-/* Destroys its images. */
-void code_store_destroy(struct code_store *store);
-DEFINE_CLEANUP(struct code_store, code_store_destroy)
+struct code_store {
+	pthread_mutex_t lock;
+	struct map images;
+};
+
+void code_store_deinit(struct code_store *store);
 
 typedef struct error *code_loader(void *context, struct code_image **image);
 

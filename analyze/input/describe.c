@@ -123,7 +123,7 @@ static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
 		add_mapping(description, segment);
 	if (host)
 		host_core_describe(host, &description->facts);
-	read_libraries(snapshot, host ? host_core_modules(host) : NULL, &process, libraries);
+	read_libraries(snapshot, host ? &host->modules : NULL, &process, libraries);
 	description->missing_half = find_missing_half(snapshot);
 }
 

@@ -4,17 +4,9 @@
 
 #include "schema/gpu/machines.h"
 #include "schema/host/describe.h"
-#include "schema/host/notes.h"
 #include "schema/host/system_call.h"
 #include "schema/host/waits.h"
 #include "schema/libraries/table/readers.h"
-
-struct host_core {
-	struct memory *memory;
-	struct host_state state;
-	struct host_modules modules;
-	struct error *damage;
-};
 
 /* The vDSO is no file, so only the auxiliary vector tells of it. */
 static void add_vdso(struct host_state *state)
@@ -42,11 +34,6 @@ struct host_core *host_core_open(const struct dump *dump, struct memory *memory,
 	host_modules_from_core(&core->modules, &core->state.files, memory, search);
 	core->modules.entry_point = host_state_auxv(&core->state, AT_ENTRY);
 	return core;
-}
-
-struct host_modules *host_core_modules(struct host_core *core)
-{
-	return &core->modules;
 }
 
 void host_core_describe(struct host_core *core, struct facts *facts)

@@ -14,27 +14,19 @@ struct stored_calls {
 	VEC(struct stored_call) list;
 };
 
-static uint64_t number_in(const struct fact *fact, const char *column)
-{
-	int64_t value = 0;
-
-	fact_integer(fact, column, &value);
-	return (uint64_t)value;
-}
-
 static void read_modules(struct cursor facts, struct host_modules *modules)
 {
 	uint64_t end = 0;
 
 	for (struct fact fact;
 	     modules->list.count < HOST_MODULE_LIMIT && facts_next_in(&facts, "modules", &fact);) {
-		struct host_module module = { .start = number_in(&fact, "address"),
-					      .bias = number_in(&fact, "bias"),
+		struct host_module module = { .start = fact_number(&fact, "address"),
+					      .bias = fact_number(&fact, "bias"),
 					      .build_id = build_id_parse(
 						      fact_text(&fact, "build_id")) };
 		const char *path = fact_text(&fact, "path");
 
-		module.end = module.start + number_in(&fact, "size");
+		module.end = module.start + fact_number(&fact, "size");
 		if (!path || module.start < end || module.end <= module.start)
 			continue;
 		module.path = xstrdup(path);
@@ -49,12 +41,12 @@ static struct stored_call read_call(const struct fact *fact)
 {
 	const char *found_by = fact_text(fact, "found_by");
 	struct stored_call stored = {
-		.frame = { .pc = number_in(fact, "pc"), .found_by = found_by ? found_by : "" },
+		.frame = { .pc = fact_number(fact, "pc"), .found_by = found_by ? found_by : "" },
 		.call = { { (char *)fact_text(fact, "function"), (char *)fact_text(fact, "scope"),
 			    (char *)fact_text(fact, "base_name") },
 			  (char *)fact_text(fact, "file"),
-			  (int)number_in(fact, "line") },
-		.inlined = number_in(fact, "inlined"),
+			  (int)fact_number(fact, "line") },
+		.inlined = fact_number(fact, "inlined"),
 	};
 
 	stored.frame.is_return_address = strcmp(stored.frame.found_by, "registers") != 0 &&
@@ -102,7 +94,7 @@ static void add_frames(struct facts *facts, struct thread_rows *rows,
 static void add_thread(struct facts *facts, struct fact *thread, const struct stored_calls *calls,
 		       const struct host_places *places)
 {
-	struct thread_rows rows = { .tid = (pid_t)number_in(thread, "tid") };
+	struct thread_rows rows = { .tid = (pid_t)fact_number(thread, "tid") };
 
 	add_frames(facts, &rows, calls, places);
 	for (struct fact_field *field = thread->fields; field < thread->fields + thread->count;
@@ -128,8 +120,8 @@ static size_t copy_renaming(struct cursor facts, const struct file_search *searc
 
 	read_modules(facts, &modules);
 	for (struct cursor frames = facts; facts_next_in(&frames, "thread_frames", &fact);) {
-		host_places_add(&places, number_in(&fact, "pc"));
-		host_places_add(&places, number_in(&fact, "pc") - 1);
+		host_places_add(&places, fact_number(&fact, "pc"));
+		host_places_add(&places, fact_number(&fact, "pc") - 1);
 	}
 	host_places_resolve(&places, &modules);
 	for (; facts_next(&facts, &fact); intact = facts.offset) {

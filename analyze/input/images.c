@@ -174,7 +174,7 @@ struct error *image_find(struct image_finder *finder, const struct dump *dump,
 	const void *bytes = request.image ? code_image_file(request.image, &size) : NULL;
 	uint64_t hash = request.embedded ? request.embedded->hash : hash_bytes(0, bytes, size);
 
-	TRY(code_store_get(finder->store, hash, load_image, &request, &image));
+	TRY(code_store_get(&finder->store, hash, load_image, &request, &image));
 	if (request.embedded)
 		size = request.embedded->size;
 	*found = (struct found_image){ image, hash, TAKE(origin), request.is_file ? 0 : size,

@@ -8,7 +8,7 @@
 
 /* Any thread may use it. */
 struct image_finder {
-	struct code_store *store;
+	struct code_store store;
 	const struct file_search *search;
 };
 

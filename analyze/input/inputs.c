@@ -269,13 +269,10 @@ void inputs_deinit(struct inputs *inputs)
 
 static struct error *open_file(const struct input *input, struct dump **dump)
 {
-	if (input->damage)
-		return logged_dump_open(&(struct logged_dump){ input->path,
-							       xmemdup(input->bytes, input->size),
-							       input->size, (char *)input->damage },
-					dump);
-	return input->bytes ? dump_borrow_bytes(input->path, input->bytes, input->size, dump) :
-			      dump_open(input->path, dump);
+	struct logged_dump held = { input->path, (uint8_t *)input->bytes, input->size,
+				    (char *)input->damage };
+
+	return input->bytes ? logged_dump_open(&held, dump) : dump_open(input->path, dump);
 }
 
 struct error *input_open(struct input *input)

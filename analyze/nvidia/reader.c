@@ -113,7 +113,7 @@ static struct error *load_image(struct cuda_loader *loader, const struct cubin *
 	TRY(cubin_summarise(cubin, &bytes, &size));
 	found->hash = hash_bytes(0, bytes, size);
 	TRY(code_image_create(bytes, size, &image));
-	TRY(code_store_get(loader->finder->store, found->hash, take_image, &image, &found->image));
+	TRY(code_store_get(&loader->finder->store, found->hash, take_image, &image, &found->image));
 	found->origin = xstrdup("dump");
 	found->file = cubin->file;
 	return NULL;

@@ -10,7 +10,7 @@ struct db *hangs_create(void)
 {
 	struct db *hangs = db_create();
 
-	add_report_functions(hangs->handle);
+	add_functions(hangs->handle, report_functions);
 	db_exec(hangs, "%s", report_asset("diff/tables.sql"));
 	return hangs;
 }

@@ -1,6 +1,5 @@
 #include "analyze/report/document.h"
 
-#include <sqlite3.h>
 #include <string.h>
 
 #include "schema/base/bits.h"
@@ -8,8 +7,7 @@
 
 enum { CHUNK_SIZE = 64 << 10 };
 
-/* A large report has 100,000 nodes, which are made and freed together. Their memory is SQLite's, so
- * that it counts against the limit of the queries that make them. */
+/* A large report has 100,000 nodes, which are made and freed together. */
 struct document {
 	struct node root;
 	VEC(char *) chunks;
@@ -28,9 +26,7 @@ void document_destroy(struct node *root)
 {
 	if (!root)
 		return;
-	vec_each(chunk, &root->document->chunks)
-		sqlite3_free(*chunk);
-	free(root->document->chunks.items);
+	vec_free_all(&root->document->chunks);
 	free(root->document);
 }
 
@@ -39,7 +35,7 @@ static void *allocate(struct document *document, size_t size)
 	size = align_up(size, _Alignof(struct node));
 	if (size > document->bytes_left) {
 		document->bytes_left = MAX(size, CHUNK_SIZE);
-		vec_push(&document->chunks, must_exist(sqlite3_malloc64(document->bytes_left)));
+		vec_push(&document->chunks, xmalloc(document->bytes_left));
 	}
 	document->bytes_left -= size;
 	return document->chunks.items[document->chunks.count - 1] + document->bytes_left;

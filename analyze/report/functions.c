@@ -15,15 +15,14 @@ struct processes {
 };
 
 /* process_list(snapshot_id, pe, label) names the processes of its rows, which may repeat. */
-static void process_list_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+SQL_FUNCTION(process_list_step)
 {
 	struct processes *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 
-	(void)count;
-	spans_add_value(&seen->pes, arguments[1]);
+	spans_add(&seen->pes, arguments[1]);
 	if (sqlite3_value_type(arguments[1]) != SQLITE_NULL)
 		return;
-	spans_add_value(&seen->others, arguments[0]);
+	spans_add(&seen->others, arguments[0]);
 	if (!seen->first_label)
 		seen->first_label = xstrdup(value_text(arguments[2]));
 }
@@ -35,7 +34,7 @@ static void process_list_final(sqlite3_context *context)
 	uint64_t pes = spans_finish(&seen->pes), others = spans_finish(&seen->others);
 
 	if (pes)
-		spans_write_pes(&seen->pes, pes, text);
+		spans_write_pes(&seen->pes, text);
 	if (!pes && others == 1)
 		sqlite3_str_appendall(text, seen->first_label);
 	else if (others)
@@ -54,12 +53,11 @@ struct first_names {
 };
 
 /* first_few(name) gives the first few distinct names, with commas between. */
-static void first_few_step(sqlite3_context *context, int count, sqlite3_value **arguments)
+SQL_FUNCTION(first_few_step)
 {
 	struct first_names *seen = must_exist(sqlite3_aggregate_context(context, sizeof(*seen)));
 	const char *name = value_text(arguments[0]);
 
-	(void)count;
 	for (size_t i = 0; i < seen->count; i++)
 		if (strncmp(seen->names[i], name, NAME_SIZE - 1) == 0)
 			return;
@@ -81,7 +79,8 @@ static void first_few_final(sqlite3_context *context)
 	sqlite3_result_text(context, sqlite3_str_finish(text), -1, sqlite3_free);
 }
 
-static void argument_text(sqlite3_context *context, int count, sqlite3_value **arguments)
+/* argument_text(value, kind, type) writes a row of `arguments`. */
+SQL_FUNCTION(argument_text)
 {
 	const char *kind = value_text(arguments[1]), *type = value_text(arguments[2]);
 	sqlite3_int64 bits = sqlite3_value_int64(arguments[0]);
@@ -95,7 +94,6 @@ static void argument_text(sqlite3_context *context, int count, sqlite3_value **a
 	} wide = { bits };
 	char *text;
 
-	(void)count;
 	if (strcmp(kind, "signed") == 0)
 		text = sqlite3_mprintf("%lld", bits);
 	else if (strcmp(kind, "unsigned") == 0)
@@ -109,13 +107,9 @@ static void argument_text(sqlite3_context *context, int count, sqlite3_value **a
 	sqlite3_result_text(context, text, -1, sqlite3_free);
 }
 
-void add_report_functions(sqlite3 *handle)
-{
-	int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-
-	sqlite3_create_function(handle, "process_list", 3, flags, NULL, NULL, process_list_step,
-				process_list_final);
-	sqlite3_create_function(handle, "first_few", 1, flags, NULL, NULL, first_few_step,
-				first_few_final);
-	sqlite3_create_function(handle, "argument_text", 3, flags, NULL, argument_text, NULL, NULL);
-}
+const struct sql_function report_functions[] = {
+	{ "process_list", 3, process_list_step, process_list_final },
+	{ "first_few", 1, first_few_step, first_few_final },
+	{ "argument_text", 3, argument_text, NULL },
+	{ 0 },
+};

@@ -176,7 +176,7 @@ static void cull(struct db *db, const char *list)
 
 void gather_selection(struct db *db)
 {
-	add_report_functions(db->handle);
+	add_functions(db->handle, report_functions);
 	db_exec(db, "%s", report_asset("selection.sql"));
 }
 

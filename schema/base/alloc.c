@@ -76,28 +76,18 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
-/* Not inlined, which keeps the common path of vec_extend_raw() short. */
-__attribute__((noinline)) static void *grow_vec(void *items, size_t *count, size_t *capacity,
-						size_t more, size_t item_size)
+void *vec_extend_raw(void *items, size_t *count, size_t *capacity, size_t more, size_t item_size)
 {
 	size_t wanted = *count + more, doubled = *capacity * 2 + 8;
 	char *start;
 
 	memcpy(&start, items, sizeof(start));
-	*capacity = wanted > doubled ? wanted : doubled;
-	start = must_exist(wanted < more ? NULL : reallocarray(start, *capacity, item_size));
-	memcpy(items, &start, sizeof(start));
+	if (!start || more > *capacity - *count) {
+		*capacity = wanted > doubled ? wanted : doubled;
+		start = must_exist(wanted < more ? NULL :
+						   reallocarray(start, *capacity, item_size));
+		memcpy(items, &start, sizeof(start));
+	}
 	*count = wanted;
 	return start + (wanted - more) * item_size;
-}
-
-void *vec_extend_raw(void *items, size_t *count, size_t *capacity, size_t more, size_t item_size)
-{
-	char *start;
-
-	memcpy(&start, items, sizeof(start));
-	if (!start || more > *capacity - *count)
-		return grow_vec(items, count, capacity, more, item_size);
-	*count += more;
-	return start + (*count - more) * item_size;
 }

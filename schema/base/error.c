@@ -17,16 +17,6 @@ error_create(int code, const char *cause, const char *format, va_list arguments)
 	return error;
 }
 
-struct error *error_new(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	struct error *error = error_create(0, NULL, format, arguments);
-	va_end(arguments);
-	return error;
-}
-
 struct error *error_coded(int code, const char *format, ...)
 {
 	va_list arguments;

@@ -12,8 +12,7 @@ struct error {
 	char *message;
 };
 
-struct error *error_new(const char *format, ...)
-	__attribute__((format(printf, 1, 2), returns_nonnull));
+#define error_new(...) error_coded(0, __VA_ARGS__)
 /* The same, with a code for the caller to test. */
 struct error *error_coded(int code, const char *format, ...)
 	__attribute__((format(printf, 2, 3), returns_nonnull));

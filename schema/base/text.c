@@ -38,8 +38,7 @@ static size_t printable_wide_length(const char *text)
 	return length > 4 || steers_display(c) ? 0 : length;
 }
 
-/* The length of the character at TEXT, or 0 if it must be escaped. */
-static inline size_t printable_length(const char *text)
+size_t text_printable_length(const char *text)
 {
 	return isascii(*text) ? !steers_display(*text) : printable_wide_length(text);
 }
@@ -49,7 +48,7 @@ char *text_printable(const char *text)
 	char *copy = xmalloc(strlen(text) * 4 + 1), *end = copy;
 
 	while (*text) {
-		size_t length = printable_length(text);
+		size_t length = text_printable_length(text);
 
 		if (length)
 			end = mempcpy(end, text, length);
@@ -63,7 +62,7 @@ char *text_printable(const char *text)
 
 bool text_is_plain(const char *text)
 {
-	for (size_t length; (length = printable_length(text));)
+	for (size_t length; (length = text_printable_length(text));)
 		text += length;
 	return !*text;
 }

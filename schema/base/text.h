@@ -11,6 +11,8 @@
 char *text_printable(const char *text);
 /* Whether that copy would be the same. */
 bool text_is_plain(const char *text);
+/* The length of the character at TEXT, or 0 if that copy would escape it. */
+size_t text_printable_length(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -124,3 +124,10 @@ const char *fact_text(const struct fact *fact, const char *column)
 
 	return field ? field->data : NULL;
 }
+
+uint64_t fact_number(const struct fact *fact, const char *column)
+{
+	const struct fact_field *field = find_field(fact, column, FACT_TYPE_INTEGER);
+
+	return field ? (uint64_t)field->integer : 0;
+}

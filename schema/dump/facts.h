@@ -63,3 +63,5 @@ bool facts_next_in(struct cursor *cursor, const char *table, struct fact *fact);
 /* False or NULL when the column is unknown or has another type. */
 bool fact_integer(const struct fact *fact, const char *column, int64_t *value);
 const char *fact_text(const struct fact *fact, const char *column);
+/* 0 in those cases. */
+uint64_t fact_number(const struct fact *fact, const char *column);

@@ -11,25 +11,19 @@ enum {
 
 _Static_assert(CHECKED_SIZE + CHECKSUM_SIZE + 1 == LOG_LINE_SIZE, "the line is full");
 
-#define DIGIT(c)                                     \
-	((c) >= 'A' && (c) <= 'Z' ? (c) - 'A' :      \
-	 (c) >= 'a' && (c) <= 'z' ? (c) - 'a' + 26 : \
-	 (c) >= '0' && (c) <= '9' ? (c) - '0' + 52 : \
-	 (c) == '+'		  ? 62 :             \
-	 (c) == '/'		  ? 63 :             \
-				    -1)
-#define DIGITS_4(c) DIGIT(c), DIGIT((c) + 1), DIGIT((c) + 2), DIGIT((c) + 3)
-#define DIGITS_16(c) DIGITS_4(c), DIGITS_4((c) + 4), DIGITS_4((c) + 8), DIGITS_4((c) + 12)
-#define DIGITS_64(c) DIGITS_16(c), DIGITS_16((c) + 16), DIGITS_16((c) + 32), DIGITS_16((c) + 48)
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+static uint8_t digit_numbers[UINT8_MAX + 1]; /* 1 + each character's value, or 0 */
 
-/* Base64's value of the character, or -1. Branches on random text would be several times as slow.
- */
+__attribute__((constructor)) static void number_digits(void)
+{
+	for (uint8_t i = 0; digits[i]; i++)
+		digit_numbers[(uint8_t)digits[i]] = i + 1;
+}
+
+/* -1 if it is not a base64 digit. */
 static int digit_value(char c)
 {
-	static const short values[] = { DIGITS_64(0), DIGITS_64(64), DIGITS_64(128),
-					DIGITS_64(192) };
-
-	return values[(uint8_t)c];
+	return digit_numbers[(uint8_t)c] - 1;
 }
 
 bool log_is_inner_character(char character)
@@ -40,9 +34,6 @@ bool log_is_inner_character(char character)
 /* SIZE is a multiple of 3. */
 static void encode_base64(const void *data, size_t size, char *text)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 	for (const uint8_t *next = data; size; next += 3, size -= 3) {
 		int bits = next[0] << 16 | next[1] << 8 | next[2];
 

@@ -5,13 +5,9 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/dump/segments.h"
+#include "schema/gpu/machines.h"
 
-enum {
-	SMALL_SEGMENT_SIZE = 16384,
-	NOTE_ALIGNMENT = 4,
-	NOTE_SEGMENT_COUNT = 3,
-	OSABI_AMDGPU_HSA = 64
-};
+enum { SMALL_SEGMENT_SIZE = 16384, NOTE_ALIGNMENT = 4, NOTE_SEGMENT_COUNT = 3 };
 
 /* A segment's offset starts as the address of its data. */
 enum layer { LAYER_PADDING, LAYER_STREAMED, LAYER_COPIED, LAYER_IMAGE };
@@ -150,8 +146,7 @@ static void place_headers(struct core_planner *planner)
 	count += (size_t)has_file_images(planner->contents) + has_late_notes(planner);
 	*elf = (Elf64_Ehdr){
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-			     EV_CURRENT,
-			     planner->contents->machine == EM_AMDGPU ? OSABI_AMDGPU_HSA : 0 },
+			     EV_CURRENT, gpu_machine_abi(planner->contents->machine) },
 		.e_type = ET_CORE,
 		.e_machine = planner->contents->machine,
 		.e_version = EV_CURRENT,

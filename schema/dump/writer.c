@@ -350,8 +350,7 @@ struct error *dump_write(const struct dump_contents *contents, struct sink *sink
 	if (!contents->plain)
 		TRY(write_seek_table(&writer));
 	if (totals)
-		*totals = (struct dump_totals){ writer.end, writer.written_bytes,
-						writer.unreadable_bytes };
+		*totals = (struct dump_totals){ writer.written_bytes, writer.unreadable_bytes };
 	return NULL;
 }
 

@@ -45,7 +45,7 @@ struct dump_contents {
 };
 
 struct dump_totals {
-	uint64_t core_bytes, written_bytes, unreadable_bytes;
+	uint64_t written_bytes, unreadable_bytes;
 };
 
 /* Stops at the sink's first error. TOTALS may be NULL. */
@@ -59,9 +59,3 @@ struct file_sink {
 	struct outfile *file;
 };
 struct file_sink file_sink_over(struct outfile *file);
-
-struct buffer_sink {
-	struct sink sink;
-	VEC(uint8_t) bytes; /* the caller frees them */
-};
-struct buffer_sink buffer_sink_empty(void);

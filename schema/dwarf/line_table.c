@@ -1,8 +1,12 @@
 #include "schema/dwarf/line_table.h"
 
 #include <dwarf.h>
+#include <limits.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/search.h"
+
+enum { LNE_NVIDIA_INLINED_CALL = 0x90, LNE_NVIDIA_SET_FUNCTION_NAME = 0x91 };
 
 struct line_reader {
 	const struct line_sections *sections;
@@ -11,9 +15,10 @@ struct line_reader {
 	unsigned instruction_size, line_range, opcode_base;
 	int line_base;
 	const uint8_t *operand_counts; /* from opcode 1 */
+	uint32_t names_base;	       /* nvcc's: where its names start in .debug_str */
 	struct line_row row;
 	bool ends_prologue;
-	size_t first_row, first_prologue_end; /* of the sequence in hand */
+	size_t first_row, first_prologue_end; /* of the current sequence */
 };
 
 static const char *string_at(struct cursor strings, uint64_t offset)
@@ -74,9 +79,9 @@ static void read_list(const struct line_reader *reader, struct cursor *c,
 	}
 }
 
-static void read_old_lists(struct line_table *table, struct cursor *c, const char *unit_folder)
+static void read_old_lists(struct line_table *table, struct cursor *c)
 {
-	vec_push(&table->folders, { .name = unit_folder });
+	vec_push(&table->folders, { .name = table->unit_folder });
 	for (const char *name; *(name = cursor_string(c));)
 		vec_push(&table->folders, { .name = name });
 	vec_push(&table->files, { .name = NULL });
@@ -88,7 +93,7 @@ static void read_old_lists(struct line_table *table, struct cursor *c, const cha
 }
 
 /* Leaves UNIT at the first instruction. */
-static bool read_header(struct line_reader *reader, struct cursor *unit, const char *unit_folder)
+static bool read_header(struct line_reader *reader, struct cursor *unit)
 {
 	reader->version = cursor_u16(unit);
 	if (reader->version < 2 || reader->version > 5)
@@ -109,7 +114,8 @@ static bool read_header(struct line_reader *reader, struct cursor *unit, const c
 		read_list(reader, &c, &reader->table->folders);
 		read_list(reader, &c, &reader->table->files);
 	} else {
-		read_old_lists(reader->table, &c, unit_folder);
+		read_old_lists(reader->table, &c);
+		reader->names_base = cursor_u32(&c);
 	}
 	return true;
 }
@@ -154,6 +160,15 @@ static void run_extended(struct line_reader *reader, struct cursor operands)
 		end_sequence(reader);
 	else if (opcode == DW_LNE_set_address)
 		reader->row.address = cursor_uint(&operands, MIN(cursor_left(&operands), 8));
+	if (opcode == LNE_NVIDIA_INLINED_CALL) {
+		uint64_t number =
+			cursor_uleb(&operands); /* of an earlier row of the sequence, from 1 */
+		bool exists = number - 1 < reader->table->rows.count - reader->first_row;
+
+		reader->row.call_site = exists ? (uint32_t)(reader->first_row + number) : 0;
+	}
+	if (opcode == LNE_NVIDIA_INLINED_CALL || opcode == LNE_NVIDIA_SET_FUNCTION_NAME)
+		reader->row.name = reader->names_base + (uint32_t)cursor_uleb(&operands);
 }
 
 static void advance(struct line_reader *reader, uint64_t instructions)
@@ -240,11 +255,12 @@ size_t line_table_read(const struct line_sections *sections, uint64_t offset,
 
 	struct cursor unit = cursor_slice(&section, size);
 
-	if (read_header(&reader, &unit, unit_folder))
+	table->unit_folder = unit_folder;
+	if (read_header(&reader, &unit))
 		run_program(&reader, &unit);
 	vec_sort(&table->sequences, by_start);
 	vec_sort(&table->prologue_ends, by_address);
-	return unit.size;
+	return section.failed ? 0 : section.offset - offset;
 }
 
 void line_table_deinit(struct line_table *table)
@@ -254,4 +270,39 @@ void line_table_deinit(struct line_table *table)
 	free(table->rows.items);
 	free(table->sequences.items);
 	free(table->prologue_ends.items);
+}
+
+char *line_table_path(const struct line_table *table, uint64_t number)
+{
+	const struct line_file *file =
+		number < table->files.count ? &table->files.items[number] : NULL;
+
+	if (!file || !file->name || file->folder >= table->folders.count)
+		return NULL;
+
+	const char *parts[] = { table->unit_folder, table->folders.items[file->folder].name };
+	char *path = must_exist(strndup(file->name, PATH_MAX));
+
+	/* Prepend folders until the path is absolute, but never a relative unit folder. */
+	for (size_t i = COUNT_OF(parts); i-- && *path != '/';) {
+		if (!parts[i] || (!i && *parts[i] != '/'))
+			continue;
+
+		AUTO_FREE char *inner = path;
+
+		path = xasprintf("%.*s/%s", PATH_MAX, parts[i], inner);
+	}
+	return path;
+}
+
+const struct line_row *line_table_row(const struct line_table *table, uint64_t address)
+{
+	const struct line_sequence *sequence = vec_floor(&table->sequences, start, address);
+
+	if (!sequence || address >= sequence->end)
+		return NULL;
+
+	const struct line_row *rows = table->rows.items + sequence->first;
+
+	return &rows[partition_point(i, sequence->count - 1, rows[i + 1].address <= address)];
 }

@@ -1,7 +1,6 @@
 #include "schema/dwarf/lines.h"
 
 #include <dwarf.h>
-#include <limits.h>
 
 #include "schema/base/map.h"
 #include "schema/base/search.h"
@@ -37,16 +36,10 @@ void lines_destroy(struct lines *lines)
 	free(lines);
 }
 
-static const char *unit_folder(Dwarf_Die *unit)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-}
-
 static const struct line_table *table_of(struct lines *lines, Dwarf_Die *unit)
 {
 	static const struct line_table empty;
+	Dwarf_Attribute folder;
 	Dwarf_Word offset;
 
 	if (!die_number(unit, DW_AT_stmt_list, &offset))
@@ -57,53 +50,19 @@ static const struct line_table *table_of(struct lines *lines, Dwarf_Die *unit)
 	if (table || lines->bytes_read >= lines->sections.lines.size)
 		return table ?: &empty;
 	table = xcalloc(1, sizeof(*table));
-	lines->bytes_read += line_table_read(&lines->sections, offset, unit_folder(unit), table);
+	lines->bytes_read +=
+		line_table_read(&lines->sections, offset,
+				dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &folder)), table);
 	map_put_pointer(&lines->tables, offset, table);
 	return table;
-}
-
-static char *path_of(const struct line_table *table, Dwarf_Die *unit, uint64_t number)
-{
-	const struct line_file *file =
-		number < table->files.count ? &table->files.items[number] : NULL;
-
-	if (!file || !file->name || file->folder >= table->folders.count)
-		return NULL;
-
-	const char *parts[] = { unit_folder(unit), table->folders.items[file->folder].name };
-	char *path = must_exist(strndup(file->name, PATH_MAX));
-
-	/* A unit's folder that is itself relative would tell nothing. */
-	for (size_t i = COUNT_OF(parts); i-- && *path != '/';) {
-		if (!parts[i] || (!i && *parts[i] != '/'))
-			continue;
-
-		AUTO_FREE char *inner = path;
-
-		path = xasprintf("%.*s/%s", PATH_MAX, parts[i], inner);
-	}
-	return path;
-}
-
-/* The last row of the sequence that holds ADDRESS that is not after it, or NULL. */
-static const struct line_row *row_at(const struct line_table *table, uint64_t address)
-{
-	const struct line_sequence *sequence = vec_floor(&table->sequences, start, address);
-
-	if (!sequence || address >= sequence->end)
-		return NULL;
-
-	const struct line_row *rows = table->rows.items + sequence->first;
-
-	return &rows[partition_point(i, sequence->count - 1, rows[i + 1].address <= address)];
 }
 
 struct source_line lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
 {
 	const struct line_table *table = table_of(lines, unit);
-	const struct line_row *row = row_at(table, address);
+	const struct line_row *row = line_table_row(table, address);
 
-	return row ? (struct source_line){ path_of(table, unit, row->file), row->line } :
+	return row ? (struct source_line){ line_table_path(table, row->file), row->line } :
 		     (struct source_line){ 0 };
 }
 
@@ -115,7 +74,7 @@ struct source_line lines_call_site(struct lines *lines, Dwarf_Die *unit, Dwarf_D
 	if (die_number(&instance, DW_AT_call_line, &number))
 		site.line = (uint32_t)number;
 	if (die_number(&instance, DW_AT_call_file, &number))
-		site.file = path_of(table_of(lines, unit), unit, number);
+		site.file = line_table_path(table_of(lines, unit), number);
 	return site;
 }
 

@@ -61,49 +61,31 @@ static struct error *read_segments(struct code_image *image)
 	return NULL;
 }
 
-static bool has_compressed_section(Elf *elf)
+/* .gnu_debugaltlink and .debug_sup make libdw open another file, it inflates .zdebug sections with
+ * no bound, and it may mistake .dwo and LTO sections for the real ones. */
+static bool is_refused_section(const char *name)
 {
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
-			return true;
-	return false;
-}
-
-static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header))
-		return NULL;
-	return elf_strptr(elf, names, header->sh_name);
-}
-
-/* libdw would open the file that the first two name, expand the next blindly, and might take the
- * others for the real sections. No name that matters is long. */
-static bool is_refused_section(const char *whole_name)
-{
-	char name[64];
-
-	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, whole_name);
 	return strstr(name, "debugaltlink") || strstr(name, "debug_sup") ||
 	       text_starts_with(name, ".z") || strstr(name, ".dwo") || strstr(name, "debuglto");
 }
 
-static void survey_sections(struct code_image *image)
+/* Returns whether any is compressed. */
+static bool survey_sections(struct code_image *image)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		GElf_Shdr header;
-		const char *name = section_name(image->elf, section, &header);
+	bool is_compressed = false;
+	size_t names = 0;
+	GElf_Shdr header;
 
-		if (!name)
+	elf_getshdrstrndx(image->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header))
 			continue;
-		if (is_refused_section(name))
-			image->is_debug_refused = true;
-		if (!strcmp(name, ".debug_info") && header.sh_type != SHT_NOBITS)
-			image->has_debug_info = true;
+		is_compressed |= (header.sh_flags & SHF_COMPRESSED) != 0;
+		image->is_debug_refused |=
+			is_refused_section(elf_strptr(image->elf, names, header.sh_name) ?: "");
 	}
+	image->has_debug_info = elf_section_named(image->elf, ".debug_info");
+	return is_compressed;
 }
 
 static struct error *parse(struct code_image *image)
@@ -124,25 +106,20 @@ static struct error *parse(struct code_image *image)
 	image->machine = header.e_machine;
 	image->elf = elf_memory((char *)image->bytes, image->size);
 	TRY(read_segments(image));
-	if (has_compressed_section(image->elf)) {
+	if (survey_sections(image)) {
 		/* Decompressing a section rewrites its header. */
 		elf_end(image->elf);
 		image->elf_copy = xmemdup(image->bytes, image->size);
 		image->elf = elf_memory(image->elf_copy, image->size);
 	}
-	survey_sections(image);
 	return NULL;
 }
 
 struct error *code_image_borrow(const void *bytes, size_t size, struct code_image **result)
 {
 	CLEANUP(code_image_destroy_at) struct code_image *image = xcalloc(1, sizeof(*image));
-	pthread_mutexattr_t recursive;
 
-	pthread_mutexattr_init(&recursive);
-	pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-	pthread_mutex_init(&image->lock, &recursive);
-	pthread_mutexattr_destroy(&recursive);
+	image->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	image->bytes = bytes;
 	image->size = size;
 	TRY(parse(image));
@@ -159,33 +136,28 @@ struct error *code_image_create(void *bytes, size_t size, struct code_image **im
 	return NULL;
 }
 
-static void image_free(struct code_image *image)
+void code_image_destroy(struct code_image *image)
 {
+	if (!image)
+		return;
+
 	struct lazy_part *parts[] = { &image->own_lines, &image->unwind_rows, &image->places,
 				      &image->cfi,	 &image->functions,   &image->kernels,
 				      &image->symbols };
 
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		if (parts[i]->value)
-			parts[i]->destroy(parts[i]->value);
+			parts[i]->deinit(parts[i]->value);
+		free(parts[i]->value);
+	}
 	symbolizer_deinit(&image->symbolizer);
 	dwarf_end(image->dwarf);
 	elf_end(image->elf);
-	pthread_mutex_destroy(&image->lock);
+	code_image_destroy(image->debug);
 	free(image->segments.items);
 	free(image->elf_copy);
 	free(image->owned_bytes);
 	free(image);
-}
-
-void code_image_destroy(struct code_image *image)
-{
-	while (image) {
-		struct code_image *debug = image->debug;
-
-		image_free(image);
-		image = debug;
-	}
 }
 
 static bool same_bytes(struct cursor a, struct cursor b)
@@ -287,16 +259,20 @@ struct section image_section(struct code_image *image, const char *name)
 	return section.bytes.size ? section : elf_section(image->elf, name);
 }
 
-void *image_part(struct code_image *image, struct lazy_part *part,
-		 void *(*create)(struct code_image *image), void (*destroy)(void *value))
+void *image_part(struct code_image *image, struct lazy_part *part, size_t size,
+		 void (*init)(void *value, struct code_image *image), void (*deinit)(void *value))
 {
 	if (part->value)
 		return part->value;
 
 	LOCK_IMAGE(image);
 	if (!part->value) {
-		part->destroy = destroy;
-		part->value = create(image);
+		void *value = xcalloc(1, size);
+
+		if (init)
+			init(value, image);
+		part->deinit = deinit;
+		part->value = value;
 	}
 	return part->value;
 }

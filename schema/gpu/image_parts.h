@@ -1,4 +1,4 @@
-/* The inside of an image, for the files of this folder. */
+/* The inside of a code image, for the code that builds indexes of it. */
 #pragma once
 
 #include <pthread.h>
@@ -16,7 +16,7 @@ struct code_segment {
 /* Something that is built once, by the first thread that needs it. */
 struct lazy_part {
 	_Atomic(void *) value;
-	void (*destroy)(void *value);
+	void (*deinit)(void *value);
 };
 
 struct code_image {
@@ -38,8 +38,9 @@ struct code_image {
 	struct lazy_part symbols, kernels, functions, cfi, places, unwind_rows, own_lines;
 };
 
-void *image_part(struct code_image *image, struct lazy_part *part,
-		 void *(*create)(struct code_image *image), void (*destroy)(void *value));
+/* On first use, gives PART a value of SIZE zero bytes, which INIT fills unless it is NULL. */
+void *image_part(struct code_image *image, struct lazy_part *part, size_t size,
+		 void (*init)(void *value, struct code_image *image), void (*deinit)(void *value));
 
 static inline struct code_image *image_lock(struct code_image *image)
 {

@@ -51,32 +51,6 @@ static void read_argument(struct kernels *kernels, struct cursor *c, struct kern
 	vec_push(&kernel->arguments, argument);
 }
 
-/* Skips the value if KEY names no count. */
-static void read_count(struct cursor *c, struct kernel_info *kernel, struct cursor key)
-{
-	const struct {
-		const char *key;
-		uint32_t *count;
-	} counts[] = {
-		{ ".kernarg_segment_size", &kernel->kernarg_size },
-		{ ".group_segment_fixed_size", &kernel->lds_size },
-		{ ".private_segment_fixed_size", &kernel->private_size },
-		{ ".sgpr_count", &kernel->sgpr_count },
-		{ ".vgpr_count", &kernel->vgpr_count },
-		{ ".agpr_count", &kernel->agpr_count },
-		{ ".wavefront_size", &kernel->lane_count },
-		{ ".max_flat_workgroup_size", &kernel->max_workgroup_size },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(counts); i++) {
-		if (key_is(key, counts[i].key)) {
-			*counts[i].count = (uint32_t)msgpack_unsigned(c);
-			return;
-		}
-	}
-	msgpack_skip(c);
-}
-
 static void kernel_destroy(void *value)
 {
 	struct kernel_info *kernel = value;
@@ -98,7 +72,7 @@ static void read_kernel(struct kernels *kernels, struct cursor *c)
 			for (uint64_t left = msgpack_array(c); left && !c->failed; left--)
 				read_argument(kernels, c, kernel);
 		} else {
-			read_count(c, kernel, key);
+			msgpack_skip(c);
 		}
 	}
 	if (c->failed || !kernel->symbol ||
@@ -108,9 +82,8 @@ static void read_kernel(struct kernels *kernels, struct cursor *c)
 		map_put_pointer(&kernels->by_symbol, hash_string(0, kernel->symbol), kernel);
 }
 
-static void *kernels_create(struct code_image *image)
+static void kernels_init(void *kernels, struct code_image *image)
 {
-	struct kernels *kernels = xcalloc(1, sizeof(*kernels));
 	struct cursor note = image->metadata;
 
 	for (uint64_t keys = msgpack_map(&note); keys && !note.failed; keys--) {
@@ -121,16 +94,14 @@ static void *kernels_create(struct code_image *image)
 		for (uint64_t left = msgpack_array(&note); left && !note.failed; left--)
 			read_kernel(kernels, &note);
 	}
-	return kernels;
 }
 
-static void kernels_destroy(void *part)
+static void kernels_deinit(void *part)
 {
 	struct kernels *kernels = part;
 
 	map_deinit_freeing(&kernels->by_symbol, kernel_destroy);
 	vec_free_all(&kernels->strings);
-	free(kernels);
 }
 
 const struct kernel_info *code_image_kernel(struct code_image *image, uint64_t address)
@@ -141,7 +112,7 @@ const struct kernel_info *code_image_kernel(struct code_image *image, uint64_t a
 		return NULL;
 
 	const struct kernels *kernels =
-		image_part(image, &image->kernels, kernels_create, kernels_destroy);
+		image_part(image, &image->kernels, sizeof(*kernels), kernels_init, kernels_deinit);
 	AUTO_FREE char *descriptor =
 		xasprintf("%s%s", symbol->name, symbol->kind == SYMBOL_KERNEL ? KERNEL_SUFFIX : "");
 

@@ -12,11 +12,8 @@ struct kernel_argument {
 	bool is_hidden;		 /* the runtime adds it */
 };
 
-/* A count that the note lacks is 0. */
 struct kernel_info {
 	const char *symbol; /* of its descriptor: the mangled name, then ".kd" */
-	uint32_t kernarg_size, lds_size, private_size;
-	uint32_t sgpr_count, vgpr_count, agpr_count, lane_count, max_workgroup_size;
 	VEC(struct kernel_argument) arguments;
 };
 

@@ -92,9 +92,9 @@ static void mark_kernel(struct symbol_table *symbols, const char *descriptor)
 		code->kind = SYMBOL_KERNEL;
 }
 
-static void *symbols_create(struct code_image *image)
+static void symbols_init(void *part, struct code_image *image)
 {
-	struct symbol_table *symbols = xcalloc(1, sizeof(*symbols));
+	struct symbol_table *symbols = part;
 
 	read_table(symbols, image_section(image, ".symtab").bytes,
 		   image_section(image, ".strtab").bytes);
@@ -106,21 +106,20 @@ static void *symbols_create(struct code_image *image)
 	vec_each(symbol, &symbols->sorted)
 		if (symbol->kind == SYMBOL_DATA)
 			mark_kernel(symbols, symbol->name);
-	return symbols;
 }
 
-static void symbols_destroy(void *part)
+static void symbols_deinit(void *part)
 {
 	struct symbol_table *symbols = part;
 
 	map_deinit(&symbols->by_name);
 	free(symbols->sorted.items);
-	free(symbols);
 }
 
 static const struct symbol_table *symbols_of(struct code_image *image)
 {
-	return image_part(image, &image->symbols, symbols_create, symbols_destroy);
+	return image_part(image, &image->symbols, sizeof(struct symbol_table), symbols_init,
+			  symbols_deinit);
 }
 
 const struct code_symbol *code_image_symbols(struct code_image *image, size_t *count)

@@ -1,6 +1,7 @@
 /* Opens any bytes as a dump, and reads all that they claim to hold. */
 #include "analyze/dump/reader.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/held_dump.h"
 
 static struct error *discard(struct sink *sink, const void *data, size_t size)
 {

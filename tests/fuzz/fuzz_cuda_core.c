@@ -4,6 +4,7 @@
 #include "schema/gpu/vendor.h"
 #include "schema/replay/replay.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/held_dump.h"
 
 size_t fuzz_changed_runs = 1500;
 
@@ -31,10 +32,9 @@ static void examine(const struct snapshot *snapshot, struct memory *memory, cons
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct file_search nowhere;
-	CLEANUP(code_store_destroy_at) struct code_store *store = code_store_create();
 	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
 	CLEANUP(input_deinit) struct input input = { .path = xstrdup("core") };
-	struct image_finder finder = { store, &nowhere };
+	struct image_finder finder = { .store.lock = PTHREAD_MUTEX_INITIALIZER, &nowhere };
 	struct snapshot *snapshot = NULL;
 	struct wave wave;
 
@@ -47,5 +47,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			examine(snapshot, &memory.memory, &wave);
 	}
 	snapshot_close(snapshot);
+	code_store_deinit(&finder.store);
 	return 0;
 }

@@ -1,4 +1,5 @@
 #include "tests/support/core_builder.h"
+#include "tests/support/held_dump.h"
 
 #include <elf.h>
 #include <inttypes.h>

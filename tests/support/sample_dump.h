@@ -3,6 +3,7 @@
 
 #include "analyze/dump/reader.h"
 #include "schema/dump/writer.h"
+#include "tests/support/held_dump.h"
 
 enum {
 	SAMPLE_COPIED = 0x10003, /* 100 bytes, and then 25 of padding */

@@ -58,8 +58,6 @@ TEST(kernels_are_known_even_without_sections)
 	assert_ptr_equal(code_image_kernel(
 				 image, code_image_symbol_named(image, "exchange.kd")->range.start),
 			 kernel);
-	assert_int_equal(kernel->lane_count, 32);
-	assert_true(kernel->vgpr_count > 40);
 	assert_string_equal(kernel->arguments.items[0].kind, "global_buffer");
 	assert_false(kernel->arguments.items[1].is_hidden);
 	assert_true(kernel->arguments.items[2].is_hidden);
@@ -196,7 +194,7 @@ TEST(memory_falls_back_on_read_only_segments)
 }
 
 struct sharing {
-	struct code_store *store;
+	struct code_store store;
 	atomic_uint loads, right;
 };
 
@@ -216,19 +214,19 @@ static void use_store(void *context, __attribute__((unused)) size_t index,
 	struct sharing *sharing = context;
 	struct code_image *image;
 	CLEANUP(error_destroy_at)
-	struct error *error = code_store_get(sharing->store, 7, load_second_time, sharing, &image);
+	struct error *error = code_store_get(&sharing->store, 7, load_second_time, sharing, &image);
 
 	sharing->right += !error && frame_of(image, "3put")->line == 36;
 }
 
 TEST(threads_share_one_image)
 {
-	struct sharing sharing = { .store = code_store_create() };
+	struct sharing sharing = { .store.lock = PTHREAD_MUTEX_INITIALIZER };
 
 	parallel_for(100, use_store, &sharing);
 	assert_int_equal(sharing.loads, 2);
 	assert_int_equal(sharing.right, 99);
-	code_store_destroy(sharing.store);
+	code_store_deinit(&sharing.store);
 }
 
 int main(void)

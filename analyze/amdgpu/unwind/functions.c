@@ -13,26 +13,24 @@ struct functions {
 	VEC(struct address_range) ranges;
 };
 
-static void *cfi_create(struct code_image *image)
+static void cfi_init(void *cfi, struct code_image *image)
 {
 	struct section debug = image_section(image, ".debug_frame"),
 		       eh = image_section(image, ".eh_frame");
-	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
 
 	cfi_add_section(cfi, debug.bytes, debug.address, false);
 	cfi_add_section(cfi, eh.bytes, eh.address, true);
-	return cfi;
 }
 
-static void cfi_destroy(void *cfi)
+static void free_cfi(void *cfi)
 {
 	cfi_deinit(cfi);
-	free(cfi);
 }
 
 const struct fde *image_fde(struct code_image *image, uint64_t address)
 {
-	return cfi_find(image_part(image, &image->cfi, cfi_create, cfi_destroy), address);
+	return cfi_find(image_part(image, &image->cfi, sizeof(struct cfi), cfi_init, free_cfi),
+			address);
 }
 
 static bool is_padding(const uint8_t *code)
@@ -97,17 +95,9 @@ static void sweep_segment(struct code_image *image, struct functions *functions,
 	sweep(functions, target, segment, start, end);
 }
 
-static void *functions_create(__attribute__((unused)) struct code_image *image)
+static void functions_deinit(void *functions)
 {
-	return xcalloc(1, sizeof(struct functions));
-}
-
-static void functions_destroy(void *part)
-{
-	struct functions *functions = part;
-
-	free(functions->ranges.items);
-	free(functions);
+	free(((struct functions *)functions)->ranges.items);
 }
 
 struct address_range image_function_at(struct code_image *image, const struct code_target *target,
@@ -121,7 +111,7 @@ struct address_range image_function_at(struct code_image *image, const struct co
 
 	LOCK_IMAGE(image);
 	struct functions *functions =
-		image_part(image, &image->functions, functions_create, functions_destroy);
+		image_part(image, &image->functions, sizeof(*functions), NULL, functions_deinit);
 
 	vec_each(segment, &image->segments)
 		if (segment->is_code && !functions->is_swept)

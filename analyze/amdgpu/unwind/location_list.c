@@ -4,13 +4,6 @@
 
 enum entry_kind { ENTRY_END, ENTRY_BASE, ENTRY_RANGE, ENTRY_DEFAULT };
 
-struct list_sections location_sections(Dwarf *dwarf)
-{
-	return (struct list_sections){ dwarf_section(dwarf, "info"), dwarf_section(dwarf, "addr"),
-				       dwarf_section(dwarf, "loc"),
-				       dwarf_section(dwarf, "loclists") };
-}
-
 /* The part of a section that starts where the unit's attribute says. */
 static struct cursor unit_table(Dwarf_Die *unit, struct cursor section, unsigned base_name)
 {
@@ -22,12 +15,12 @@ static struct cursor unit_table(Dwarf_Die *unit, struct cursor section, unsigned
 	return cursor_slice(&section, cursor_left(&section));
 }
 
-struct unit_lists unit_lists_of(const struct list_sections *sections, Dwarf_Die *unit)
+struct unit_lists unit_lists_of(Dwarf *dwarf, Dwarf_Die *unit)
 {
 	struct unit_lists lists = {
-		.all.addresses = unit_table(unit, sections->addresses, DW_AT_addr_base),
-		.info = sections->info,
-		.offsets = unit_table(unit, sections->version_5, DW_AT_loclists_base),
+		.all.addresses = unit_table(unit, dwarf_section(dwarf, "addr"), DW_AT_addr_base),
+		.info = dwarf_section(dwarf, "info"),
+		.offsets = unit_table(unit, dwarf_section(dwarf, "loclists"), DW_AT_loclists_base),
 		.offset_size = 4,
 	};
 	Dwarf_Half version = 0;
@@ -35,7 +28,7 @@ struct unit_lists unit_lists_of(const struct list_sections *sections, Dwarf_Die 
 	dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, &lists.offset_size);
 	dwarf_lowpc(unit, &lists.all.base);
 	lists.all.version = version;
-	lists.all.entries = version >= 5 ? sections->version_5 : sections->version_4;
+	lists.all.entries = dwarf_section(dwarf, version >= 5 ? "loclists" : "loc");
 	return lists;
 }
 

@@ -12,20 +12,14 @@ struct location_list {
 	unsigned version;
 };
 
-/* Where the lists are. */
-struct list_sections {
-	struct cursor info, addresses, version_4, version_5;
-};
-
-/* What those of one unit share. */
+/* What the lists of one unit share. */
 struct unit_lists {
 	struct location_list all; /* its entries are the whole section */
 	struct cursor info, offsets;
 	uint8_t offset_size;
 };
 
-struct list_sections location_sections(Dwarf *dwarf);
-struct unit_lists unit_lists_of(const struct list_sections *sections, Dwarf_Die *unit);
+struct unit_lists unit_lists_of(Dwarf *dwarf, Dwarf_Die *unit);
 /* The list that ATTRIBUTE names. It has no entries if that is of another form. */
 struct location_list unit_lists_open(const struct unit_lists *lists,
 				     const Dwarf_Attribute *attribute);

@@ -187,9 +187,7 @@ void parameters_read(struct code_image *image, const struct scope_chain *chain, 
 	if (!declared.count)
 		return;
 
-	struct list_sections sections = location_sections(image->dwarf);
-
-	reader.lists = unit_lists_of(&sections, &reader.unit);
+	reader.lists = unit_lists_of(image->dwarf, &reader.unit);
 	reader.common.entry = chain->entry;
 	reader.common.is_inlined = scope != real;
 	reader.common.in_prologue =

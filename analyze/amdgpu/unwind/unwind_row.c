@@ -226,18 +226,12 @@ static void unwind_row_destroy(void *value)
 	free(row);
 }
 
-static void *row_cache_create(__attribute__((unused)) struct code_image *image)
-{
-	return xcalloc(1, sizeof(struct row_cache));
-}
-
-static void row_cache_destroy(void *part)
+static void row_cache_deinit(void *part)
 {
 	struct row_cache *cache = part;
 
 	map_deinit_freeing(&cache->rows, unwind_row_destroy);
 	map_deinit_freeing(&cache->flows, destroy_flow);
-	free(cache);
 }
 
 const struct unwind_row *image_unwind_row(struct code_image *image,
@@ -247,7 +241,7 @@ const struct unwind_row *image_unwind_row(struct code_image *image,
 	static const struct unwind_row unreachable = { .is_unreachable = true };
 	LOCK_IMAGE(image);
 	struct row_cache *cache =
-		image_part(image, &image->unwind_rows, row_cache_create, row_cache_destroy);
+		image_part(image, &image->unwind_rows, sizeof(*cache), NULL, row_cache_deinit);
 	uint64_t key = unwind_row_key(target, address, in_call);
 	struct unwind_row *row = map_get_pointer(&cache->rows, key);
 

@@ -17,17 +17,12 @@ static const char usage[] =
 
 struct compare_settings {
 	const struct job_options *job;
-	struct choice choice;
+	struct choice *choice;
 	struct buffer_request request;
 	struct tolerance tolerance;
 	const char *place, *other_place;
 	int64_t reference_pe; /* -1 for the first */
 };
-
-static void settings_deinit(struct compare_settings *settings)
-{
-	choice_deinit(&settings->choice);
-}
 
 /* Side 0 is the reference. */
 struct sides {
@@ -136,8 +131,8 @@ static struct error *compare_all(struct job *job, struct compare_settings *setti
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 	CLEANUP(sides_deinit) struct sides sides = { 0 };
 
-	TRY(choice_narrow_to_wave(&settings->choice, job, settings->request.wave_id));
-	TRY(choose_snapshots(job, &settings->choice, &chosen));
+	TRY(choice_narrow_to_wave(settings->choice, job, settings->request.wave_id));
+	TRY(choose_snapshots(job, settings->choice, &chosen));
 
 	const struct chosen_snapshot *reference = find_reference(&chosen, settings->reference_pe);
 
@@ -213,12 +208,12 @@ static const struct option_spec options[] = {
 
 static struct error *run(struct invocation *call)
 {
-	CLEANUP(settings_deinit)
+	CLEANUP(choice_deinit) struct choice choice = { 0 };
 	struct compare_settings settings = { &call->options, .tolerance.floor = 1,
-					     .reference_pe = -1 };
+					     .reference_pe = -1, .choice = &choice };
 
 	options_add_table(&call->parser, buffer_options, &settings.request);
-	options_add_table(&call->parser, choice_options, &settings.choice);
+	options_add_table(&call->parser, choice_options, settings.choice);
 	command_parse(call, options, &settings);
 	/* Floats read as integers would pass or fail a tolerance for no reason. */
 	if (settings.tolerance.limit > 0 && !settings.request.type)

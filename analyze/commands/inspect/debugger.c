@@ -1,10 +1,8 @@
 #include "analyze/commands/inspect/debugger.h"
 
-#include <elfutils/libdwelf.h>
 #include <libgen.h>
 #include <string.h>
 
-#include "schema/base/regular_file.h"
 #include "schema/base/text.h"
 #include "schema/host/search.h"
 
@@ -21,15 +19,11 @@ static void host_files_deinit(struct host_files *files)
 
 static bool has_build_id(const char *path, const char *wanted)
 {
-	AUTO_CLOSE int fd = open_regular(path);
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	const void *bytes = NULL;
-	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-	struct build_id id = build_id_from(bytes, size);
-	AUTO_FREE char *text = build_id_text(&id);
+	struct file_proof proof = { .build_id = build_id_parse(wanted) };
+	CLEANUP(found_file_deinit)
+	struct found_file file = search_at(&(struct file_places){ 0 }, path, &proof);
 
-	elf_end(elf);
-	return text && strcmp(text, wanted) == 0;
+	return file.elf;
 }
 
 static void add_folder(struct host_files *files, const char *folder)

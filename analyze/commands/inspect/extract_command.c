@@ -19,15 +19,10 @@ static const char usage[] = "Usage: shmemanalyze extract -o FOLDER [options] INP
 
 struct extract_settings {
 	const char *sysroot;
-	struct choice choice;
+	struct choice *choice;
 	const char *folder;
 	bool core, force;
 };
-
-static void settings_deinit(struct extract_settings *settings)
-{
-	choice_deinit(&settings->choice);
-}
 
 /* The caller frees it. Only plain characters of the name in the dump are kept. */
 static char *name_for_image(const char *uri_text, uint64_t hash)
@@ -174,7 +169,7 @@ static struct error *extract(struct job *job, const struct extract_settings *set
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
-	TRY(choose_snapshots(job, &settings->choice, &chosen));
+	TRY(choose_snapshots(job, settings->choice, &chosen));
 	if (settings->core)
 		TRY(require_one_snapshot(&chosen, "--core"));
 	TRY(folder_make(settings->folder));
@@ -199,9 +194,10 @@ static const struct option_spec options[] = {
 
 static struct error *run(struct invocation *call)
 {
-	CLEANUP(settings_deinit) struct extract_settings settings = { 0 };
+	CLEANUP(choice_deinit) struct choice choice = { 0 };
+	struct extract_settings settings = { .choice = &choice };
 
-	options_add_table(&call->parser, choice_options, &settings.choice);
+	options_add_table(&call->parser, choice_options, settings.choice);
 	command_parse(call, options, &settings);
 	if (!settings.folder || strcmp(settings.folder, "-") == 0)
 		command_bad_usage(call, "name a folder with -o FOLDER");

@@ -18,16 +18,11 @@ static const char usage[] =
 
 struct memory_settings {
 	const struct job_options *job;
-	struct choice choice;
+	struct choice *choice;
 	struct buffer_request request;
 	const char *place, *output, *format;
 	bool hex, force, list;
 };
-
-static void settings_deinit(struct memory_settings *settings)
-{
-	choice_deinit(&settings->choice);
-}
 
 static void print_position(const struct memory_settings *settings, const struct buffer *buffer,
 			   uint64_t index)
@@ -166,8 +161,8 @@ static struct error *visit_snapshots(struct job *job, struct memory_settings *se
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
-	TRY(choice_narrow_to_wave(&settings->choice, job, settings->request.wave_id));
-	TRY(choose_snapshots(job, &settings->choice, &chosen));
+	TRY(choice_narrow_to_wave(settings->choice, job, settings->request.wave_id));
+	TRY(choose_snapshots(job, settings->choice, &chosen));
 	if (settings->output)
 		TRY(require_one_snapshot(&chosen, "an export"));
 	vec_each(snapshot, &chosen) {
@@ -210,10 +205,11 @@ static const struct option_spec options[] = {
 
 static struct error *run(struct invocation *call)
 {
-	CLEANUP(settings_deinit) struct memory_settings settings = { .job = &call->options };
+	CLEANUP(choice_deinit) struct choice choice = { 0 };
+	struct memory_settings settings = { .job = &call->options, .choice = &choice };
 
 	options_add_table(&call->parser, buffer_options, &settings.request);
-	options_add_table(&call->parser, choice_options, &settings.choice);
+	options_add_table(&call->parser, choice_options, settings.choice);
 	command_parse(call, options, &settings);
 	check_usage(call, &settings);
 	if (!settings.list)

@@ -159,7 +159,7 @@ static void find_host_symbols(struct lookup *lookup)
 	CLEANUP(host_core_close_at)
 	struct host_core *core = host_core_open(
 		snapshot->dump, dump_memory_use(reader, snapshot->dump), &lookup->options->search);
-	struct host_modules *modules = host_core_modules(core);
+	struct host_modules *modules = &core->modules;
 
 	/* This knows which copy of a library's variable is the live one. */
 	if (host_find_symbol(modules, lookup->name, &symbol) && symbol.type != STT_TLS) {

@@ -28,7 +28,7 @@ void job_close(struct job *job)
 		return;
 	loader_deinit(&job->sources->loader);
 	dump_memory_destroy(job->sources->reader);
-	code_store_destroy(job->sources->finder.store);
+	code_store_deinit(&job->sources->finder.store);
 	offers_deinit(&job->sources->offers);
 	inputs_deinit(&job->sources->inputs);
 	free(job->sources);
@@ -101,8 +101,8 @@ struct error *job_open(struct inputs *inputs, const struct job_options *options,
 
 	elf_version(EV_CURRENT);
 	offers_init(&sources->offers, &options->search);
-	sources->finder =
-		(struct image_finder){ code_store_create(), .search = &sources->offers.search };
+	sources->finder = (struct image_finder){ .store.lock = PTHREAD_MUTEX_INITIALIZER,
+						 .search = &sources->offers.search };
 	*loader = (struct loader){ &sources->inputs, &sources->finder, .warn = warn };
 	sources->inputs = *inputs;
 	*inputs = (struct inputs){ 0 };
