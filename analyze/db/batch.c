@@ -7,7 +7,7 @@
 enum {
 	PARAMETER_LIMIT = 999, /* SQLite's, before 3.32 */
 	BATCH_ROWS = 32,
-	/* A long statement is slow to prepare, so a table's first rows go singly. */
+	/* A statement of many rows is slow to prepare, so small tables insert row by row. */
 	ROWS_BEFORE_BATCHING = 256,
 };
 

@@ -1,5 +1,5 @@
-/* What a column of a loaded table may hold. SQLite would store anything anywhere, but the checks
- * count up to some values and add up others. */
+/* What a column of a loaded table may hold. SQLite accepts any value in any column, but the checks
+ * use some as loop bounds and sum others, so those need limits. */
 #pragma once
 
 #include <stdbool.h>

@@ -109,7 +109,7 @@ static void any_bits_final(sqlite3_context *context)
 	sqlite3_result_int64(context, bits ? *bits : 0);
 }
 
-/* Each character of an operator names an order that satisfies it. */
+/* "<=" holds if the order is '<' or '=', and so on. "!=" is read as "<>". */
 SQL_FUNCTION(compare)
 {
 	int64_t left = sqlite3_value_int64(arguments[0]), right = sqlite3_value_int64(arguments[2]);

@@ -8,7 +8,7 @@
 enum { SMALLEST_ROW_SIZE = 4 };
 
 /* A stack or group that is new to the database. */
-struct newcomer {
+struct new_shared_id {
 	enum id_kind kind;
 	uint64_t hash;
 	int64_t id;
@@ -19,7 +19,7 @@ struct merge {
 	const struct ids *before;
 	int64_t last[ID_KINDS];
 	struct map renumbered[ID_KINDS]; /* for stacks and groups */
-	VEC(struct newcomer) newcomers;
+	VEC(struct new_shared_id) new_ids;
 	/* B-tree pages that form a cycle would otherwise yield rows without end. */
 	int64_t bytes_left;
 	const char *readable_table;
@@ -29,7 +29,7 @@ static void merge_deinit(struct merge *merge)
 {
 	for (size_t kind = 0; kind < ID_KINDS; kind++)
 		map_deinit(&merge->renumbered[kind]);
-	free(merge->newcomers.items);
+	free(merge->new_ids.items);
 	db_close(merge->saved);
 }
 
@@ -104,13 +104,13 @@ static int64_t new_id(struct merge *merge, enum id_kind kind, sqlite3_value *val
 }
 
 /* For the row that declares a stack or group. */
-static void recognise(struct merge *merge, enum id_kind kind, int64_t saved_id, uint64_t hash)
+static void map_shared_id(struct merge *merge, enum id_kind kind, int64_t saved_id, uint64_t hash)
 {
 	int64_t id = (int64_t)map_get(&merge->before->by_hash[kind], hash);
 
 	if (!id) {
 		id = ++merge->last[kind];
-		vec_push(&merge->newcomers, { kind, hash, id });
+		vec_push(&merge->new_ids, { kind, hash, id });
 	}
 	map_put(&merge->renumbered[kind], (uint64_t)saved_id, (uint64_t)id);
 }
@@ -175,7 +175,8 @@ static struct error *copy_rows(struct merge *merge, const struct table *table, c
 		if (merge->bytes_left < 0)
 			return error_new("more rows than the file can hold");
 		if (is_shared(declared))
-			recognise(merge, declared, row_int(&row, 0), (uint64_t)row_int(&row, hash));
+			map_shared_id(merge, declared, row_int(&row, 0),
+				      (uint64_t)row_int(&row, hash));
 		TRY(copy_row(merge, table, kinds, row.statement));
 	}
 	return db_check(merge->saved);
@@ -230,8 +231,8 @@ struct error *merge_saved(struct db *db, const struct schema *schema, struct ids
 	if (error)
 		return error_wrap(error, "%s", path);
 	memcpy(ids->last, merge.last, sizeof(ids->last));
-	vec_each(newcomer, &merge.newcomers)
-		map_put(&ids->by_hash[newcomer->kind], newcomer->hash, (uint64_t)newcomer->id);
+	vec_each(added, &merge.new_ids)
+		map_put(&ids->by_hash[added->kind], added->hash, (uint64_t)added->id);
 	return NULL;
 }
 

@@ -17,7 +17,7 @@ bool saved_has_magic(const void *start, size_t size)
 	return size >= sizeof(magic) && memcmp(start, magic, sizeof(magic)) == 0;
 }
 
-/* PATH loses its name as soon as SQLite has it open, so nothing is left behind. */
+/* PATH is unlinked as soon as SQLite has it open, so nothing is left behind. */
 static struct error *back_up(struct db *db, const char *path)
 {
 	sqlite3 *copy;
@@ -74,7 +74,8 @@ static struct error *check_version(struct db *saved)
 	return NULL;
 }
 
-/* SQLite reads from memory only since 3.36. It keeps a file open after that has lost its name. */
+/* SQLite reads from memory only since 3.36. So use a temporary file, which is unlinked once SQLite
+ * has opened it. */
 static struct error *open_bytes(const void *bytes, size_t size, struct db **db)
 {
 	char *path = xasprintf("%s/shmemanalyze-XXXXXX", temporary_folder());

@@ -14,8 +14,9 @@ MUST_CHECK struct error *saved_write(struct db *db, struct outfile *file);
 MUST_CHECK struct error *saved_open(const char *path, const void *bytes, size_t size,
 				    struct db **saved);
 
-/* Whether its tables and views are ours to the letter, and our checks filled it. Only then may it
- * be queried in place. */
+/* Whether its schema is exactly ours, and this version's checks filled it. Only then may it be
+ * queried in place. */
 bool saved_is_current(struct db *saved);
-/* Reads all of it. Only for a current one, since SQLite would run a stranger's constraints. */
+/* Reads all of it. Call it only if saved_is_current(), since SQLite evaluates CHECK constraints
+ * here. */
 MUST_CHECK struct error *saved_check_pages(struct db *saved);

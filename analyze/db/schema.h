@@ -41,7 +41,7 @@ MUST_CHECK struct error *schema_derive(struct db *db);
 MUST_CHECK struct error *schema_conclude(struct db *db);
 void schema_drop_temporaries(struct db *db);
 
-/* Whether SQL is one of our statements, to the letter and without its semicolon. */
+/* Whether SQL is exactly one of our statements, without its semicolon. */
 bool schema_declares(const char *sql);
 /* Changes whenever any of the SQL does. */
 int64_t schema_hash(void);

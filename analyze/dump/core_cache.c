@@ -11,8 +11,8 @@ enum {
 	/* A plain core is read in small blocks, since most of each wave is never looked at. */
 	PLAIN_BLOCK_SIZE = 4096,
 	PLAIN_BLOCK_COUNT = 32,
-	/* Few, so that reading in order stays in the processor's cache. It grows when a frame is
-	 * wanted again after it was dropped, as scratch is, up to a size that all threads share. */
+	/* The cache of frames starts small, so that sequential reads stay in the CPU's cache. It
+	 * grows whenever an evicted frame is read again, up to a total for all threads. */
 	FIRST_FRAME_COUNT = 8,
 	ALL_THREADS_FRAME_COUNT = (256 << 20) / FRAME_SIZE,
 };

@@ -14,7 +14,7 @@ enum { FREE_ALLOCATION = 64 << 20, ALLOCATION_RATIO = 256, ZSTD_HEADER_SIZE = 18
 
 struct error *open_regular_file(const char *path, int *fd, struct stat *status)
 {
-	/* Opening a device can have effects, so look first, and again in case it was swapped. */
+	/* Opening a device can have side effects, so stat first, and again in case of a race. */
 	if (stat(path, status))
 		return error_errno("cannot open it");
 	if (S_ISREG(status->st_mode)) {
@@ -209,7 +209,7 @@ const struct frame *core_file_find_frame(const struct core_file *file, uint64_t 
 void core_file_verify_only(struct core_file *file, uint64_t start, uint64_t end)
 {
 	const struct frame *frames = file->frames.items;
-	/* Unpacking has checked the frames of a file that it read. */
+	/* core_file_unpack() has already verified the frames that it made. */
 	size_t count = file->plain_size ? 0 : file->frames.count;
 
 	file->next_to_verify = partition_point(i, count, frames[i].offset < start);

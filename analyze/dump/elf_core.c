@@ -107,7 +107,7 @@ static struct error *read_notes(struct core_parser *parser, const Elf64_Phdr *se
 	if (size > DUMP_NOTE_BYTES_LIMIT - parser->note_bytes ||
 	    !core_file_justifies(parser->cache->file, parser->note_bytes + size))
 		return error_new("its notes are larger than the limit");
-	/* Each costs a read that may decompress a frame, however small it is. */
+	/* Count at least a frame for each segment, since reading it may decompress one. */
 	parser->note_bytes = MIN(parser->note_bytes + MAX(size, FRAME_SIZE), DUMP_NOTE_BYTES_LIMIT);
 
 	void *bytes = *vec_push(&parser->dump->buffers, xmalloc(size));
@@ -133,7 +133,7 @@ static struct error *add_segment(struct core_parser *parser, const Elf64_Phdr *s
 		return read_notes(parser, segment, size);
 	if (segment->p_type != PT_LOAD || !size)
 		return NULL;
-	/* Segments that shared bytes could make a small file stand for any amount of memory. */
+	/* With overlapping segments, a small file could describe any amount of memory. */
 	parser->load_bytes += size;
 	if (parser->load_bytes > file->core_size)
 		return error_new("its segments claim more bytes than it has");
@@ -160,7 +160,7 @@ static struct error *read_segments(struct core_parser *parser, uint64_t offset, 
 			return lost_headers();
 		TRY(add_segment(parser, &segment));
 	}
-	/* A dump's header is its first note, and says which of its zeros are real. */
+	/* Without the header note, unreadable pages could not be told from real zeros. */
 	if (parser->lost_notes && !parser->dump->notes.count)
 		return lost_headers();
 	if (parser->lost_notes)

@@ -5,7 +5,7 @@
 #include "analyze/dump/reader.h"
 #include "schema/base/map.h"
 
-/* Fills in the machine, the notes and the segments. HEADER stays zero in another's core. */
+/* Fills in the machine, the notes and the segments. HEADER stays zero for another tool's core. */
 MUST_CHECK struct error *elf_core_read(struct dump *dump, struct core_cache *cache,
 				       struct dump_header *header);
 /* Fills in the notes and the segments of the look that HEADER points to. */

@@ -10,11 +10,11 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 
-/* Lost lines are filled with zeros, which fail their frames' checksums: up to this many, plus as
- * many as arrived. */
+/* Lost lines are replaced by zeros, which fail their frames' checksums. To bound the memory, gaps
+ * may total this many lines plus the number that arrived. */
 enum { FREE_GAP_LINES = 16 };
 
-struct arrival {
+struct partial_dump {
 	uint64_t id;
 	char *name;
 	bool has_end;
@@ -23,7 +23,7 @@ struct arrival {
 };
 
 struct collector {
-	VEC(struct arrival) arrivals;
+	VEC(struct partial_dump) partial_dumps;
 	struct map numbers; /* from an id, counting from 1 */
 	bool is_past_limit;
 };
@@ -42,51 +42,51 @@ static void collect(void *context, const struct log_record *record)
 	struct collector *collector = context;
 	uint64_t number = map_get(&collector->numbers, record->dump_id);
 
-	if (!number && collector->arrivals.count == DUMP_LOG_DUMP_LIMIT) {
+	if (!number && collector->partial_dumps.count == DUMP_LOG_DUMP_LIMIT) {
 		collector->is_past_limit = true;
 		return;
 	}
 	if (!number) {
-		vec_push(&collector->arrivals, { .id = record->dump_id });
-		number = collector->arrivals.count;
+		vec_push(&collector->partial_dumps, { .id = record->dump_id });
+		number = collector->partial_dumps.count;
 		map_put(&collector->numbers, record->dump_id, number);
 	}
 
-	struct arrival *arrival = &collector->arrivals.items[number - 1];
+	struct partial_dump *partial = &collector->partial_dumps.items[number - 1];
 
 	if (record->kind == LOG_DATA) {
-		vec_push(&arrival->lines, *record);
+		vec_push(&partial->lines, *record);
 	} else if (record->kind == LOG_END) {
-		arrival->has_end = true;
-		arrival->line_count = record->index;
-	} else if (!arrival->name && record->size && record->payload[0]) {
-		arrival->name = copy_name(record);
+		partial->has_end = true;
+		partial->line_count = record->index;
+	} else if (!partial->name && record->size && record->payload[0]) {
+		partial->name = copy_name(record);
 	}
 }
 
-static char *describe_losses(const struct arrival *arrival, size_t lines)
+static char *describe_losses(const struct partial_dump *partial, size_t lines)
 {
-	if (!arrival->has_end)
+	if (!partial->has_end)
 		return xstrdup("the log lacks its last lines");
-	if (lines != arrival->line_count)
+	if (lines != partial->line_count)
 		return xasprintf("the log has only %zu of its %u lines", lines,
-				 arrival->line_count);
-	return arrival->name ? NULL : xstrdup("the log lacks its first line");
+				 partial->line_count);
+	return partial->name ? NULL : xstrdup("the log lacks its first line");
 }
 
 /* Lines may come twice or out of order. */
-static struct logged_dump assemble(struct arrival *arrival)
+static struct logged_dump assemble(struct partial_dump *partial)
 {
-	size_t limit = 2 * arrival->lines.count + FREE_GAP_LINES, lines = 0, size = 0;
+	size_t limit = 2 * partial->lines.count + FREE_GAP_LINES, lines = 0, size = 0;
 	AUTO_FREE bool *is_present = xcalloc(limit, sizeof(bool));
 
-	vec_each(line, &arrival->lines)
+	vec_each(line, &partial->lines)
 		if (line->index < limit)
 			size = MAX(size, (size_t)line->index * LOG_PAYLOAD_SIZE + line->size);
 
 	struct logged_dump dump = { .data = xcalloc(size, 1), .size = size };
 
-	vec_each(line, &arrival->lines) {
+	vec_each(line, &partial->lines) {
 		if (line->index >= limit || is_present[line->index])
 			continue;
 		is_present[line->index] = true;
@@ -94,9 +94,9 @@ static struct logged_dump assemble(struct arrival *arrival)
 		memcpy(dump.data + (size_t)line->index * LOG_PAYLOAD_SIZE, line->payload,
 		       line->size);
 	}
-	dump.damage = describe_losses(arrival, lines);
-	dump.name = arrival->name ?: xasprintf("dump_%016" PRIx64, arrival->id);
-	free(arrival->lines.items);
+	dump.damage = describe_losses(partial, lines);
+	dump.name = partial->name ?: xasprintf("dump_%016" PRIx64, partial->id);
+	free(partial->lines.items);
 	return dump;
 }
 
@@ -111,10 +111,10 @@ static struct error *assemble_all(struct collector *collector, struct dump_log *
 {
 	struct dump_log parsed = { 0 };
 
-	vec_each(arrival, &collector->arrivals)
-		vec_push(&parsed.dumps, assemble(arrival));
+	vec_each(partial, &collector->partial_dumps)
+		vec_push(&parsed.dumps, assemble(partial));
 	vec_sort(&parsed.dumps, compare_names);
-	free(collector->arrivals.items);
+	free(collector->partial_dumps.items);
 	map_deinit(&collector->numbers);
 	if (collector->is_past_limit) {
 		dump_log_deinit(&parsed);

@@ -1,6 +1,7 @@
-/* A launcher may split a line into a head and a tail, with other output between them and glued to
- * both. A line's weights add up to zero, so the sum of each prefix of a head is indexed, and each
- * suffix of a tail looks up the sum that it lacks. */
+/* A launcher may split a line into a head and a tail, with other output directly after the one and
+ * before the other. The checksum is a sum of one weight for each character, and a whole line sums
+ * to zero. So each prefix of a head is indexed by its sum, and each suffix of a tail looks up the
+ * negative of its own. */
 #include "analyze/dump/log_scan.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 
 enum {
 	GENERATION_HEADS = 2048,
-	/* Lines start alike and end alike, so a shorter part may serve more than one. */
+	/* A head or tail that is shorter than these may belong to several lines. */
 	DISTINCT_HEAD_SIZE = 128,
 	DISTINCT_TAIL_SIZE = 8,
 };

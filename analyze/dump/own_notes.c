@@ -95,7 +95,7 @@ static bool is_hole(const struct stream_header *stream, uint64_t offset, size_t 
 
 	if (stream->holes)
 		return stream->holes[page / 8] >> page % 8 & 1;
-	/* Holes are stored as zeros, so any other page is real. */
+	/* Without the bitmap, take every page of zeros for a hole. */
 	return core_cache_read(stream->cache, offset, bytes, size) != size ||
 	       memcmp(bytes, zeros, size) == 0;
 }

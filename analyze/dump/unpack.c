@@ -7,13 +7,14 @@
 #include "schema/base/bits.h"
 
 enum {
-	/* This much is kept as it is, plus this multiple of the file. */
+	/* Each pair of limits is a number of bytes plus a multiple of the file's size. First, what
+	 * is kept uncompressed. */
 	PLAIN_LIMIT = 64 << 20,
 	PLAIN_RATIO = 2,
-	/* Likewise for the size of the core. */
+	/* The size of the core. */
 	FREE_EXPANSION = 1 << 30,
 	EXPANSION_RATIO = 4096,
-	/* Likewise for what is kept. */
+	/* All that is kept in memory. */
 	FREE_KEPT = 2 * PLAIN_LIMIT,
 	KEPT_RATIO = 16,
 };
@@ -64,7 +65,7 @@ static struct error *fill_piece(struct unpacker *unpacker, ZSTD_outBuffer *outpu
 		size_t result =
 			ZSTD_decompressStream(unpacker->decompressor, output, &unpacker->input);
 
-		/* A checksum covers a whole frame, so nothing in it can be trusted now. */
+		/* The checksum covers the whole frame, so none of the output can be trusted. */
 		if (ZSTD_isError(result))
 			return error_new("cannot decompress it: %s", ZSTD_getErrorName(result));
 		if (!unpacker->input.size && output->pos == before)

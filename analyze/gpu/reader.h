@@ -31,8 +31,8 @@ struct gpu_reader {
 	const char *debugger_command;
 	/* Whether DUMP holds the state of such a GPU. */
 	bool (*claims)(const struct dump *dump);
-	/* Of a GPU-only core: an address that its host core must hold, or 0 if it is damaged.
-	 * NULL if such cores share no address with the host, and pair by name. */
+	/* For a GPU-only core, gives an address that the matching host core must hold, or 0 if it
+	 * is damaged. NULL if such cores share no address with the host, and pair by name. */
 	uint64_t (*host_address)(const struct dump *dump);
 	/* Fills the snapshot's GPU state, images and code, and adds to its problems. */
 	void (*load)(struct snapshot *snapshot, struct image_finder *finder,
@@ -53,7 +53,7 @@ struct gpu_reader {
 	bool (*read_argument)(struct unwinder *unwinder, size_t frame,
 			      const struct parameter *parameter, struct argument *argument);
 
-	/* WAVE is one of the kernel's, and shows what each was given. */
+	/* WAVE is any wave of the kernel, and gives its use of registers and LDS. */
 	struct residency (*residency)(const struct gpu_state *state, const struct wave_slot *wave,
 				      uint64_t waves_per_workgroup);
 };

@@ -4,10 +4,10 @@
 #include "schema/base/map.h"
 #include "schema/gpu/image_parts.h"
 
-static struct source_place *place_create(struct code_image *image, uint64_t address)
+static struct source_frames *frames_create(struct code_image *image, uint64_t address)
 {
 	const struct gpu_reader *reader = gpu_reader_for(image->machine);
-	struct source_place *place = xcalloc(1, sizeof(*place));
+	struct source_frames *resolved = xcalloc(1, sizeof(*resolved));
 	const struct code_symbol *symbol = code_image_symbol_at(image, address);
 	const char *symbol_name = symbol && symbol->kind != SYMBOL_DATA ? symbol->name : NULL;
 	Dwarf *dwarf = code_image_lock_dwarf(image);
@@ -18,22 +18,23 @@ static struct source_place *place_create(struct code_image *image, uint64_t addr
 		reader->add_lines(image, address, &found);
 	for (size_t depth = 0; depth < found.count; depth++) {
 		const struct source_call *call = &found.calls[depth];
-		struct source_frame *frame = vec_push(
-			&place->frames, { call->name, call->line.file, .line = call->line.line });
+		struct source_frame *frame =
+			vec_push(&resolved->frames,
+				 { call->name, call->line.file, .line = call->line.line });
 
 		if (found.chain.count && reader->read_parameters)
 			reader->read_parameters(image, &found.chain, depth, address, frame);
 	}
 	if (dwarf)
 		code_image_unlock_dwarf(image);
-	return place;
+	return resolved;
 }
 
-static void place_destroy(void *value)
+static void frames_destroy(void *value)
 {
-	struct source_place *place = value;
+	struct source_frames *resolved = value;
 
-	vec_each(frame, &place->frames) {
+	vec_each(frame, &resolved->frames) {
 		function_name_deinit(&frame->name);
 		free((char *)frame->file);
 		vec_each(parameter, &frame->parameters) {
@@ -43,27 +44,27 @@ static void place_destroy(void *value)
 		}
 		free(frame->parameters.items);
 	}
-	free(place->frames.items);
-	free(place);
+	free(resolved->frames.items);
+	free(resolved);
 }
 
-static void places_deinit(void *places)
+static void cache_deinit(void *cache)
 {
-	map_deinit_freeing(places, place_destroy);
+	map_deinit_freeing(cache, frames_destroy);
 }
 
-const struct source_place *code_image_source(struct code_image *image, uint64_t address)
+const struct source_frames *code_image_source(struct code_image *image, uint64_t address)
 {
 	LOCK_IMAGE(image);
-	struct map *places =
-		image_part(image, &image->places, sizeof(*places), NULL, places_deinit);
-	struct source_place *place = map_get_pointer(places, address);
+	struct map *cache =
+		image_part(image, &image->source_frames, sizeof(*cache), NULL, cache_deinit);
+	struct source_frames *resolved = map_get_pointer(cache, address);
 
-	if (!place) {
-		place = place_create(image, address);
-		map_put_pointer(places, address, place);
+	if (!resolved) {
+		resolved = frames_create(image, address);
+		map_put_pointer(cache, address, resolved);
 	}
-	return place;
+	return resolved;
 }
 
 const char *parameter_kind_name(enum parameter_kind kind)

@@ -31,12 +31,12 @@ struct source_frame {
 };
 
 /* Innermost first. All but the last are inlined, and there is always one. */
-struct source_place {
+struct source_frames {
 	VEC(struct source_frame) frames;
 };
 
 /* For an outer frame, ADDRESS is the return address less 1. Cached, behind a lock. */
-const struct source_place *code_image_source(struct code_image *image, uint64_t address);
+const struct source_frames *code_image_source(struct code_image *image, uint64_t address);
 
 /* "signed", "unsigned", "pointer", "float" or "other". */
 const char *parameter_kind_name(enum parameter_kind kind);

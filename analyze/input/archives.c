@@ -108,7 +108,7 @@ static struct error *open_archive(struct archive *archive, const struct input *f
 	archive_read_support_filter_gzip(archive);
 	archive_read_support_filter_xz(archive);
 	archive_read_support_filter_bzip2(archive);
-	/* Otherwise a gzipped dump would lose its frames, and grow a hundredfold. */
+	/* Only by name: libarchive would otherwise also decompress the dump in a .zst.gz. */
 	if (text_ends_with(file->path, "zst"))
 		archive_read_support_filter_zstd(archive);
 	if (file->bytes ? archive_read_open_memory(archive, file->bytes, file->size) :
@@ -153,7 +153,8 @@ static int by_path(const void *a, const void *b)
 	return strverscmp(((const struct input *)a)->path, ((const struct input *)b)->path);
 }
 
-/* Members share out the archive's size, so that one that expands raises no limit. */
+/* Sorts the members, and divides the archive's size among them. The supervisor's limits follow that
+ * size, so a zip bomb cannot raise them. */
 static void arrange(struct input *members, size_t count, double share)
 {
 	qsort(members, count, sizeof(*members), by_path);

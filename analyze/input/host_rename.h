@@ -1,4 +1,4 @@
-/* Names the host frames of one of our own dumps afresh, from files that the capture lacked. */
+/* Symbolizes a dump's host frames again, with debug files that the capture lacked. */
 #pragma once
 
 #include "schema/dump/facts.h"

@@ -130,7 +130,7 @@ static bool adopt_file(struct code_image *image, const char *path, size_t *candi
 static struct code_image *find_by_build_id(const struct file_search *search, const char *path,
 					   const struct code_image *image)
 {
-	/* PATH may be a host binary that only contains the code object, and so is no misfit. */
+	/* PATH may be a host binary that embeds the code object, so do not warn of a mismatch. */
 	struct file_search quiet = *search;
 
 	quiet.note_offer = NULL;

@@ -1,5 +1,5 @@
-/* Remembers which of the files that the user offers, with --debug-dir or --sysroot, were of the
- * wrong build. One that fits any module or code object of the job is not. */
+/* Collects warnings about files in --debug-dir or --sysroot that are from another build. A file
+ * that matches any module or code object of the job gets none. */
 #pragma once
 
 #include <pthread.h>

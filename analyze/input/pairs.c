@@ -19,9 +19,9 @@ struct half {
 	bool pairs_by_name; /* with a half that has the same name up to its suffixes, and no other
 			     */
 	uint32_t pid;	    /* of a host half */
-	/* The half of the other kind that fits best, unless it ties with another. */
+	/* The best match among the halves of the other kind. */
 	size_t partner;
-	int kinship;
+	int match_score;
 	bool is_tied;
 };
 
@@ -80,7 +80,8 @@ static bool in_same_folder(const char *a, const char *b)
 	return length == (size_t)(basename(b) - b) && strncmp(a, b, length) == 0;
 }
 
-/* Of NAME, NAME.zst, NAME.SUFFIX or NAME.SUFFIX.zst. A suffix has only letters. */
+/* The length of NAME in NAME, NAME.zst, NAME.SUFFIX or NAME.SUFFIX.zst. A suffix has only
+ * letters. */
 static size_t stem_length(const char *name)
 {
 	size_t length = strlen(name) - (text_ends_with(name, ".zst") ? strlen(".zst") : 0);
@@ -91,10 +92,11 @@ static size_t stem_length(const char *name)
 	return letters > 1 && letters < length && name[letters - 1] == '.' ? letters - 1 : length;
 }
 
-/* 0 if they cannot be a pair. Ranks may share their addresses, so names break ties: the runtime
- * calls its core gpucore.PID, or the host core's name with .gpu after it. */
-static int kinship(const struct input *host, const struct half *host_half, const struct input *gpu,
-		   const struct half *gpu_half)
+/* Higher for a better match, and 0 if they cannot be a pair. Ranks may share their addresses, so
+ * names break ties: the runtime calls its core gpucore.PID, or the host core's name with .gpu after
+ * it. */
+static int score_match(const struct input *host, const struct half *host_half,
+		       const struct input *gpu, const struct half *gpu_half)
 {
 	static const char prefix[] = "gpucore.";
 	const char *host_name = basename(host->path), *gpu_name = basename(gpu->path);
@@ -119,11 +121,11 @@ static int kinship(const struct input *host, const struct half *host_half, const
 
 static void offer_partner(struct half *half, size_t partner, int score)
 {
-	if (score == half->kinship) {
+	if (score == half->match_score) {
 		half->is_tied = true;
-	} else if (score > half->kinship) {
+	} else if (score > half->match_score) {
 		half->partner = partner;
-		half->kinship = score;
+		half->match_score = score;
 		half->is_tied = false;
 	}
 }
@@ -140,8 +142,8 @@ static void match_host(void *context, size_t host, __attribute__((unused)) unsig
 		return;
 	error_destroy(input_open(&inputs[host]));
 	for (size_t gpu = 0; inputs[host].dump && gpu < survey->inputs->dumps.count; gpu++) {
-		int score = halves[gpu].kind == GPU_HALF ? kinship(&inputs[host], &halves[host],
-								   &inputs[gpu], &halves[gpu]) :
+		int score = halves[gpu].kind == GPU_HALF ? score_match(&inputs[host], &halves[host],
+								       &inputs[gpu], &halves[gpu]) :
 							   0;
 
 		if (!score)
@@ -177,7 +179,7 @@ static bool is_paired(const struct half *halves, size_t index)
 {
 	const struct half *half = &halves[index], *other = &halves[half->partner];
 
-	return half->kinship && !half->is_tied && !other->is_tied && other->partner == index;
+	return half->match_score && !half->is_tied && !other->is_tied && other->partner == index;
 }
 
 void inputs_pair(struct inputs *inputs)

@@ -76,7 +76,7 @@ static void add_class(struct census *census, struct numberings *numbers,
 		vec_push(&census->groups, { .first_behaviour = behaviour });
 	narrow_shared_values(&census->groups.items[class.group], behaviour);
 	if (behaviour->run_count) {
-		/* A dispatch's arguments may name the words. */
+		/* Words may be named after kernel arguments, so each dispatch has its own sets. */
 		if (claim(&numbers->wait_sets,
 			  hash_mix(behaviour->waits_hash, (uintptr_t)behaviour->dispatch), &set))
 			vec_push(&census->wait_sets, census->classes.count);
@@ -164,7 +164,7 @@ static void count_workgroup(struct census *census, struct numberings *numbers,
 	vec_push(&census->workgroups, workgroup);
 }
 
-/* Makes a set of VALUES, less those in the group EXCEPT, if there is one. */
+/* Makes a set of VALUES, less those that the group EXCEPT shares. That may be NULL. */
 static int64_t add_argument_set(struct census *census, struct numberings *numbers,
 				const struct argument_value *values, size_t count,
 				const struct census_group *except)

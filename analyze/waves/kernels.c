@@ -13,7 +13,7 @@ static struct known_word read_signal(struct memory *memory, uint64_t signal)
 	return word;
 }
 
-/* HIP leaves the names out of the metadata. DWARF's serve if they pair off with it. */
+/* HIP leaves the names out of the metadata. Use DWARF's if the count and sizes agree. */
 static void borrow_names(struct launch *launch, const struct source_frame *kernel)
 {
 	if (kernel->parameters.count != launch->arguments.count)
@@ -53,8 +53,8 @@ static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispat
 	uint64_t entry = dispatch->kernel_entry - object->bias;
 	const struct kernel_info *info =
 		dispatch->kernel ?: code_image_kernel(object->image, entry);
-	const struct source_place *place = code_image_source(object->image, entry);
-	const struct source_frame *kernel = &place->frames.items[place->frames.count - 1];
+	const struct source_frames *resolved = code_image_source(object->image, entry);
+	const struct source_frame *kernel = &resolved->frames.items[resolved->frames.count - 1];
 
 	launch->kernel = kernel->name.full;
 	if (info)

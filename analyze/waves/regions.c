@@ -4,17 +4,17 @@
 #include "schema/base/search.h"
 #include "schema/dwarf/names.h"
 
-/* Many rows repeat a name. */
+/* A region's name is copied into many rows. */
 enum { REGION_NAME_LIMIT = 1024 };
 
 static int outer_first(const void *left, const void *right)
 {
-	const struct stretch *a = left, *b = right;
+	const struct region_span *a = left, *b = right;
 
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->end, a->end);
 }
 
-static bool read_region(const struct fact *fact, struct stretch *whole)
+static bool read_region(const struct fact *fact, struct region_span *whole)
 {
 	int64_t address, size, element_size = 0;
 	struct region region = { fact_text(fact, "kind"), .name = fact_text(fact, "name") };
@@ -25,12 +25,12 @@ static bool read_region(const struct fact *fact, struct stretch *whole)
 		return false;
 	region.start = (uint64_t)address;
 	region.element_size = (uint64_t)MAX(element_size, 0);
-	*whole = (struct stretch){ region.start, region.start + (uint64_t)size, region };
+	*whole = (struct region_span){ region.start, region.start + (uint64_t)size, region };
 	return true;
 }
 
 /* Sweeps over the regions with a stack of those that are open, the innermost on top. */
-static void flatten(struct stretches *stretches, const struct stretch *regions, size_t count)
+static void flatten(struct region_spans *spans, const struct region_span *regions, size_t count)
 {
 	AUTO_FREE size_t *open = xcalloc(count + 1, sizeof(*open));
 	size_t depth = 0;
@@ -40,13 +40,13 @@ static void flatten(struct stretches *stretches, const struct stretch *regions, 
 		uint64_t next = i < count ? regions[i].start : UINT64_MAX;
 
 		while (depth && done < next) {
-			const struct stretch *top = &regions[open[depth - 1]];
+			const struct region_span *top = &regions[open[depth - 1]];
 
 			if (top->end <= done) {
 				depth--;
 				continue;
 			}
-			vec_push(&stretches->list, { done, MIN(top->end, next), top->region });
+			vec_push(&spans->list, { done, MIN(top->end, next), top->region });
 			done = MIN(top->end, next);
 		}
 		done = next;
@@ -54,24 +54,24 @@ static void flatten(struct stretches *stretches, const struct stretch *regions, 
 	}
 }
 
-static void read_stretches(struct cursor facts, const char *table, struct stretches *stretches)
+static void read_spans(struct cursor facts, const char *table, struct region_spans *spans)
 {
-	VEC(struct stretch) regions = { 0 };
-	struct stretch whole;
+	VEC(struct region_span) regions = { 0 };
+	struct region_span whole;
 
 	for (struct fact fact; facts_next_in(&facts, table, &fact);)
 		if (read_region(&fact, &whole))
 			vec_push(&regions, whole);
 	vec_sort(&regions, outer_first);
-	flatten(stretches, regions.items, regions.count);
+	flatten(spans, regions.items, regions.count);
 	free(regions.items);
 }
 
 void namer_init(struct namer *namer, struct cursor facts, const struct code_map *code)
 {
 	*namer = (struct namer){ .code = code };
-	read_stretches(facts, "regions", &namer->regions);
-	read_stretches(facts, "mappings", &namer->mappings);
+	read_spans(facts, "regions", &namer->regions);
+	read_spans(facts, "mappings", &namer->mappings);
 }
 
 void namer_deinit(struct namer *namer)
@@ -90,19 +90,19 @@ static void narrow(struct bounds *bounds, uint64_t start, uint64_t end)
 	*bounds = (struct bounds){ MAX(bounds->start, start), MIN(bounds->end, end) };
 }
 
-/* The stretch that holds ADDRESS, or NULL. Narrows *AROUND to that, or to the gap between two. */
-static const struct stretch *find_stretch(const struct stretches *stretches, uint64_t address,
-					  struct bounds *around)
+/* The span that holds ADDRESS, or NULL. Narrows *AROUND to that, or to the gap between two. */
+static const struct region_span *find_span(const struct region_spans *spans, uint64_t address,
+					   struct bounds *around)
 {
-	const struct stretch *list = stretches->list.items;
-	size_t low = partition_point(i, stretches->list.count, list[i].end <= address);
+	const struct region_span *list = spans->list.items;
+	size_t low = partition_point(i, spans->list.count, list[i].end <= address);
 
-	if (low < stretches->list.count && list[low].start <= address) {
+	if (low < spans->list.count && list[low].start <= address) {
 		narrow(around, list[low].start, list[low].end);
 		return &list[low];
 	}
 	narrow(around, low ? list[low - 1].end : 0,
-	       low < stretches->list.count ? list[low].start : UINT64_MAX);
+	       low < spans->list.count ? list[low].start : UINT64_MAX);
 	return NULL;
 }
 
@@ -167,16 +167,16 @@ struct region name_word(struct namer *namer, const struct launch *launch, bool i
 			uint64_t address, uint64_t *end)
 {
 	struct bounds around = { 0, UINT64_MAX };
-	const struct stretch *stretch =
-		in_lds ? NULL : find_stretch(&namer->regions, address, &around);
+	const struct region_span *span =
+		in_lds ? NULL : find_span(&namer->regions, address, &around);
 	struct region region = { 0 };
 
 	if (in_lds)
 		region = (struct region){ "lds", "lds", 0, 0 };
-	else if (stretch)
-		region = stretch->region;
+	else if (span)
+		region = span->region;
 	else if (!find_variable(namer, address, &region, &around.end) && launch &&
-		 find_stretch(&namer->mappings, address, &around))
+		 find_span(&namer->mappings, address, &around))
 		find_buffer(namer, launch, address, &region, &around);
 	*end = around.end;
 	return is_too_long(region.name) || is_too_long(region.kind) ? (struct region){ 0 } : region;

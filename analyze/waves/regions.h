@@ -11,19 +11,19 @@ struct region {
 	uint64_t element_size; /* 0 unless it is an array */
 };
 
-/* Where a region is the smallest that holds an address. */
-struct stretch {
+/* A range of addresses, and the innermost region that holds it. */
+struct region_span {
 	uint64_t start, end;
 	struct region region;
 };
 
-struct stretches {
-	VEC(struct stretch) list; /* sorted and disjoint */
+struct region_spans {
+	VEC(struct region_span) list; /* sorted and disjoint */
 };
 
 struct namer {
 	const struct code_map *code;
-	struct stretches regions, mappings;
+	struct region_spans regions, mappings;
 	struct map made_names;
 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* A stack before it has names. Its first few frames may come from replay. */
+/* A stack before it is symbolized. Its first few frames may come from replay. */
 struct raw_stack {
 	const struct gpu_frame *frames;
 	size_t count, replayed;
@@ -44,13 +44,13 @@ static void add_frames(struct stack *stack, const struct raw_stack *raw, size_t 
 		return;
 	}
 
-	const struct source_place *place = code_image_source(real->code->image, real->address);
+	const struct source_frames *resolved = code_image_source(real->code->image, real->address);
 
 	frame.code_hash = real->code->id;
 	frame.code_offset -= real->code->origin;
-	vec_each(source, &place->frames) {
+	vec_each(source, &resolved->frames) {
 		frame.source = source;
-		frame.is_inlined = source + 1 < place->frames.items + place->frames.count;
+		frame.is_inlined = source + 1 < resolved->frames.items + resolved->frames.count;
 		vec_push(&stack->frames, frame);
 	}
 }
@@ -150,7 +150,7 @@ static uint64_t hash_function(uint64_t hash, const struct stack_frame *frame)
 				    hash_mix(hash, frame->code_offset);
 }
 
-/* Where the frame at DEPTH, which is not 0, calls the next one in. */
+/* Identifies the call that the frame at DEPTH makes. DEPTH is not 0. */
 static uint64_t call_site(const struct stack *stack, size_t depth)
 {
 	const struct stack_frame *frame = &stack->frames.items[depth];

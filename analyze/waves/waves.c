@@ -15,7 +15,7 @@ struct examiner {
 	struct replayer *replayer;
 	struct memory *memory;
 	struct map faulted_groups; /* by hash */
-	/* Of the wave in hand. */
+	/* For the current wave. */
 	VEC(struct wait_run) runs;
 	VEC(struct argument_value) values;
 };

@@ -39,7 +39,8 @@ void close_at(const int *fd);
 void *must_exist(void *allocation) __attribute__((returns_nonnull));
 void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-/* For what will all be written soon: page faults can take longer than the writing. */
+/* Uses huge pages, for a large buffer that is filled at once: its page faults would cost more than
+ * the filling. */
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 void *xmalloc_huge(size_t size) __attribute__((malloc, returns_nonnull));
 void *xmemdup(const void *data, size_t size) __attribute__((malloc, returns_nonnull));
@@ -49,7 +50,7 @@ char *xasprintf(const char *format, ...)
 char *xvasprintf(const char *format, va_list arguments)
 	__attribute__((malloc, returns_nonnull, format(printf, 1, 0)));
 
-/* A growable array. All zeros is an empty one; free(items) ends it. */
+/* A growable array. All zeros is an empty one; free(items) releases it. */
 #define VEC(type)                       \
 	struct {                        \
 		type *items;            \
@@ -73,7 +74,7 @@ char *xvasprintf(const char *format, va_list arguments)
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
 			    (void)0)
 
-/* Ends a VEC of allocations: frees those too. */
+/* Frees a VEC and the allocations that it holds. */
 #define vec_free_all(vec)              \
 	({                             \
 		vec_each(owned_, vec)  \

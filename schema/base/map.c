@@ -6,7 +6,7 @@
 
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 {
-	/* Four chains keep the multiplier busy on large inputs. */
+	/* Four independent chains let the CPU overlap their multiplications. */
 	uint64_t chains[4] = { seed, seed + 1, seed + 2, seed + 3 }, words[4];
 	const uint8_t *next = data;
 	size_t left = size;

@@ -7,7 +7,7 @@
 
 /* Embedded in its implementation. It may hold a cache, so each thread uses its own. */
 struct memory {
-	/* Returns how many leading bytes are known. The rest of OUT means nothing. */
+	/* Returns how many leading bytes are known. The rest of OUT is undefined. */
 	size_t (*read)(struct memory *memory, uint64_t address, void *out, size_t size);
 };
 

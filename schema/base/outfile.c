@@ -38,7 +38,7 @@ struct error *outfile_open(const char *path, mode_t mode, bool replace, struct o
 		errno = EEXIST;
 		return error_errno("%s", path);
 	}
-	/* Replacing follows a link, so that /dev/stdout and the like stay what they are. */
+	/* Replace a symbolic link's target, never the link itself, which may be /dev/stdout. */
 	AUTO_FREE char *resolved = exists && !opened.is_stream ? realpath(path, NULL) : NULL;
 
 	if (resolved)

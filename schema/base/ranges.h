@@ -10,7 +10,7 @@ struct ranges {
 	VEC(struct address_range) list;
 };
 
-/* Addresses come from the target, so none of these wraps. */
+/* Addresses are untrusted, so these saturate and never wrap around. */
 uint64_t range_end(struct address_range range);
 struct address_range range_around(struct address_range range, uint64_t before, uint64_t after);
 struct address_range range_pages(struct address_range range);

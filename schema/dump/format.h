@@ -1,4 +1,4 @@
-/* What the writer and the reader of dumps share. docs/dump-format.md gives the layout. */
+/* The constants of the dump format. See docs/internals/dump-format.md. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,7 @@
 #define DUMP_NOTE_OWNER "SHMEMCAP"
 enum { DUMP_FORMAT_VERSION = 1 };
 
-/* Debuggers take small note types for their own whatever the owner, so these are large. */
+/* Debuggers interpret small note types whatever the note's owner, so ours are large. */
 enum dump_note_type {
 	DUMP_NOTE_HEADER = 0x53480001,
 	DUMP_NOTE_FACTS,

@@ -8,10 +8,10 @@
 #define LOG_MARKER "@shmemcap/log1"
 
 enum {
-	/* With its newline, a line divides the 4,096 bytes that a pipe keeps in one piece. */
+	/* With its newline this divides PIPE_BUF, so that writes to a pipe never split a line. */
 	LOG_LINE_SIZE = 255,
-	/* The rest is too short to be matched to its line if it is split off, so it is not needed.
-	 */
+	/* A line is accepted without its last 4 characters, which are too few to rejoin if they are
+	 * split off. */
 	LOG_NEEDED_SIZE = 251,
 	LOG_MARKER_SIZE = sizeof(LOG_MARKER) - 1,
 	LOG_LINE_START = '@',

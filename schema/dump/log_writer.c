@@ -58,7 +58,7 @@ static struct error *write_data(struct sink *sink, const void *data, size_t size
 	return NULL;
 }
 
-/* Names differ between processes; the rest tells apart two captures of one. */
+/* The name differs between processes, and the pid and time between captures of one. */
 static uint64_t make_id(const char *name)
 {
 	struct timespec now;

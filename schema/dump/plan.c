@@ -9,7 +9,8 @@
 
 enum { SMALL_SEGMENT_SIZE = 16384, NOTE_ALIGNMENT = 4, NOTE_SEGMENT_COUNT = 3 };
 
-/* A segment's offset starts as the address of its data. */
+/* Where ranges overlap, the later layer wins. Until it is placed, a segment's `offset` points at
+ * its data. */
 enum layer { LAYER_PADDING, LAYER_STREAMED, LAYER_COPIED, LAYER_IMAGE };
 
 struct core_planner {
@@ -21,7 +22,7 @@ struct core_planner {
 	/* The notes, the loads, and then the note segments that are read on demand. */
 	Elf64_Phdr *headers;
 	size_t next_late_header;
-	/* It holds offsets, so it is placed early and filled last. */
+	/* The list precedes the images but holds their offsets, so it is filled in afterwards. */
 	uint8_t *image_list;
 	uint64_t *image_offsets;
 	bool is_earlier_look;	  /* whose images are all found by offset */
@@ -225,7 +226,8 @@ static uint64_t place_segment(struct core_planner *planner, const struct dump_se
 		planner->offset += segment->size;
 		return offset;
 	case LAYER_STREAMED:
-		/* Each page of memory gets a page of the stream, and so one bit among the holes. */
+		/* Keep pages aligned, so that one bit of the bitmap of holes covers one page of
+		 * memory. */
 		offset += segment->start % page;
 		vec_push(&planner->plan->pieces, { offset, segment->size, NULL, segment->start });
 		planner->offset = align_up(offset + segment->size, page);
@@ -377,7 +379,7 @@ static void place_all(struct core_planner *planner)
 	end_section(planner, SECTION_LATE_NOTES);
 }
 
-/* A dump that no reader would take is of no use. */
+/* Refuses to write a dump that the reader's limits would reject. */
 static struct error *check_limits(const struct core_planner *planner)
 {
 	const struct dump_contents *contents = planner->contents;

@@ -40,7 +40,7 @@ struct core_plan {
 	VEC(void *) buffers;
 };
 
-/* The plan points into itself, so it must not move. End it even after a failure. */
+/* The plan points into itself, so it must not move. Deinitialise it even after a failure. */
 MUST_CHECK struct error *core_plan_make(const struct dump_contents *contents,
 					struct core_plan *plan);
 void core_plan_deinit(struct core_plan *plan);

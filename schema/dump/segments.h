@@ -6,7 +6,7 @@
 #include "schema/base/alloc.h"
 
 /* A GPU's core may have sections in place of segments, which only its vendor's reader can follow.
- * Its memory then has the file's own bytes here, where no process can map anything. */
+ * The whole file is then mapped at this address, which no process can use. */
 #define DUMP_SECTIONS_ADDRESS UINT64_C(0x7cda000000000000)
 
 struct dump_segment {

@@ -9,8 +9,9 @@
 #include "schema/dump/plan.h"
 #include "schema/dump/seek_table.h"
 
-/* A batch is what one thread compresses at a time. Each covers whole bytes of the list of holes,
- * so no two threads share one. Spare batches keep the threads busy while one is at the sink. */
+/* A batch is what one thread compresses at a time. Each covers whole bytes of the bitmap of holes,
+ * so no two threads write the same byte. Spare batches keep the threads busy while one is being
+ * written. */
 enum {
 	BATCH_FRAMES = 8,
 	BATCH_SIZE = BATCH_FRAMES * FRAME_SIZE,
@@ -172,7 +173,7 @@ static void emit_batch(struct writer *writer, struct frame_batch *batch)
 		vec_push(&writer->table, batch->entries[i]);
 }
 
-/* The lock is held, except while the sink is at work. */
+/* Called with the lock held, which it drops while it writes. */
 static void emit_ready_batches(struct writer *writer)
 {
 	struct frame_batch *batch;

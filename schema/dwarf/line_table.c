@@ -142,7 +142,7 @@ static void end_sequence(struct line_reader *reader)
 	size_t first = reader->first_row, count = table->rows.count - first;
 	uint64_t start = count ? table->rows.items[first].address : 0;
 
-	/* The linker moves what it drops to address 0. */
+	/* The linker gives address 0 to the code that it discards. */
 	if (start && start < reader->row.address) {
 		vec_push(&table->sequences, { start, reader->row.address, first, count });
 	} else {

@@ -88,7 +88,7 @@ struct function_name function_name_split(const char *name)
 	const char *start = name, *base = name, *base_end = skip_name(name);
 
 	for (const char *at; *(at = skip_suffixes(base_end)); base_end = skip_name(base)) {
-		/* Before a space lies the return type. */
+		/* What precedes a space is the return type. */
 		base = at + (*at == ' ' ? 1 : 2);
 		if (*at == ' ')
 			start = base;
@@ -105,7 +105,7 @@ struct function_name function_name_of_symbol(const char *symbol)
 	AUTO_FREE char *text = name_demangle(symbol);
 	struct function_name name = function_name_split(text);
 
-	/* Compilers add such endings as ".cold" to the copies that they make. */
+	/* Drop suffixes such as ".cold", which compilers add to clones. */
 	if (*name.base)
 		name.base[1 + strcspn(name.base + 1, ".")] = '\0';
 	return name;

@@ -60,7 +60,7 @@ static bool add_spans(span_list *spans, Dwarf_Die *die, size_t item)
 	size_t before = spans->count;
 	Dwarf_Addr base, start, end;
 
-	/* The linker moves the code that it drops to address 0. */
+	/* The linker gives address 0 to the code that it discards. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
 			vec_push(spans, { start, end, item });
@@ -79,9 +79,9 @@ static bool first_child(Dwarf_Die *owner, unsigned nesting, Dwarf_Die *child)
 	return nesting < NESTING_LIMIT && !dwarf_child(owner, child);
 }
 
-/* dwarf_siblingof() walks all of DIE's children again, unless the compiler stored a link. END, if
- * known, is the byte that ends them, and saves that. After the last sibling, *PARENT_END gets the
- * same for the parent. */
+/* Without DW_AT_sibling, dwarf_siblingof() walks all of DIE's children again, which is quadratic in
+ * the nesting. END, if known, is the null entry after those children, and avoids the walk. After
+ * the last sibling, *PARENT_END is set to the parent's null entry. */
 static bool next_sibling(Dwarf_Die *die, uint8_t *end, uint8_t **parent_end)
 {
 	Dwarf_Die next = { 0 };
@@ -196,8 +196,7 @@ struct scope_index *scope_index_create(Dwarf *dwarf)
 		struct unit *unit = vec_push(&index->units, { .die = die });
 		size_t number = index->units.count - 1;
 
-		/* nvcc gives a unit a start of 0 and no end, so only its functions say where it is.
-		 */
+		/* nvcc gives a unit a low_pc of 0 and no high_pc, so take its functions' ranges. */
 		if (add_spans(&index->spans, &die, number) || !dwarf_hasattr(&die, DW_AT_low_pc) ||
 		    dwarf_hasattr(&die, DW_AT_high_pc) || dwarf_hasattr(&die, DW_AT_ranges))
 			continue;
@@ -253,7 +252,7 @@ bool scopes_at(struct scope_index *index, uint64_t address, struct scope_chain *
 	if (!function->scopes.count)
 		index_block(function, &function->die,
 			    add_scope(function, &function->die, NO_PARENT), 0);
-	/* A scope comes after all that hold it. */
+	/* Scopes follow their parents, so the last match is the innermost. */
 	vec_each(inner, &function->spans)
 		if (inner->start <= address && address < inner->end)
 			innermost = inner->item;

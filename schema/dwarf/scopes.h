@@ -29,6 +29,6 @@ void scope_index_destroy(struct scope_index *index);
 /* False if no unit holds ADDRESS. The chain is empty if no function does. */
 bool scopes_at(struct scope_index *index, uint64_t address, struct scope_chain *chain);
 
-/* DIE's name after those of its namespaces and classes; the caller frees it. NULL if it has none,
- * or lies inside a function. */
+/* DIE's name, qualified by its namespaces and classes; the caller frees it. NULL if it has none, or
+ * lies inside a function. */
 char *scopes_qualified_name(struct scope_index *index, Dwarf_Die *die);

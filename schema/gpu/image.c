@@ -99,7 +99,8 @@ static struct error *parse(struct code_image *image)
 	if (!machine_is_gpu(header.e_machine) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_new("the code object is not for a GPU");
-	/* libelf takes memory for each as it opens the file. A count of 0 stands for a huge one. */
+	/* libelf allocates memory for each section on opening. An e_shnum of 0 means 65,280 or
+	 * more. */
 	if (header.e_shnum > SECTION_LIMIT || (!header.e_shnum && header.e_shoff))
 		return error_new("the code object has more sections than the limit of %d",
 				 SECTION_LIMIT);
@@ -141,7 +142,7 @@ void code_image_destroy(struct code_image *image)
 	if (!image)
 		return;
 
-	struct lazy_part *parts[] = { &image->own_lines, &image->unwind_rows, &image->places,
+	struct lazy_part *parts[] = { &image->own_lines, &image->unwind_rows, &image->source_frames,
 				      &image->cfi,	 &image->functions,   &image->kernels,
 				      &image->symbols };
 
@@ -219,7 +220,7 @@ bool code_image_has_debug_info(const struct code_image *image)
 	return dwarf_holder(image)->has_debug_info && !dwarf_holder(image)->is_debug_refused;
 }
 
-/* Almost any question about a skeleton unit makes libdw open the file that it names. */
+/* Almost any libdw call on a skeleton unit opens the .dwo file that it names. */
 static bool has_skeleton_unit(Dwarf *dwarf)
 {
 	Dwarf_CU *unit = NULL;

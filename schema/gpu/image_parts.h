@@ -35,7 +35,7 @@ struct code_image {
 	Dwarf *dwarf;
 	struct symbolizer symbolizer;
 	bool tried_dwarf;
-	struct lazy_part symbols, kernels, functions, cfi, places, unwind_rows, own_lines;
+	struct lazy_part symbols, kernels, functions, cfi, source_frames, unwind_rows, own_lines;
 };
 
 /* On first use, gives PART a value of SIZE zero bytes, which INIT fills unless it is NULL. */

@@ -6,7 +6,7 @@
 #include "schema/gpu/image_parts.h"
 #include "schema/gpu/kernel.h"
 
-/* Names are told apart by their first bytes, so that long ones cost no more. */
+/* Only this much of a name is hashed, which bounds the time for hostile names. */
 enum { NAME_HASH_LIMIT = 4096 };
 
 struct symbol_table {

@@ -19,7 +19,7 @@ struct gpu_vendor {
 				   struct system_register registers[SYSTEM_REGISTER_LIMIT]);
 	const struct stepper *stepper;
 	/* Only for a vendor whose instructions have one size, and need no library to print. False
-	 * if the bytes are unknown. The text is empty for an instruction that is. */
+	 * if the bytes are not in memory. The text is empty if they cannot be decoded. */
 	unsigned instruction_size;
 	bool (*print_instruction)(const struct wave *wave, struct memory *memory, uint64_t address,
 				  char *text, size_t size);

@@ -181,12 +181,12 @@ struct found_file search_at(const struct file_places *places, const char *path,
 	return (struct found_file){ 0 };
 }
 
-struct quest {
+struct file_lookup {
 	const struct file_places *places;
 	const struct file_proof *proof;
 	bool wants_debug_info;
 	struct found_file found;
-	char *misfit; /* an offered file with the right name and the wrong contents */
+	char *wrong_build; /* an offered file with the right name and the wrong contents */
 };
 
 /* A stripped binary has the build id of its debug file, which in turn has no code. */
@@ -207,77 +207,77 @@ static bool has_wanted_part(Elf *elf, bool wants_debug_info)
 }
 
 /* Takes PATH. */
-static void try_path(struct quest *quest, char *path)
+static void try_path(struct file_lookup *lookup, char *path)
 {
-	if (!quest->found.elf)
-		quest->found = search_at(quest->places, path, quest->proof);
-	if (quest->found.elf && !has_wanted_part(quest->found.elf, quest->wants_debug_info))
-		found_file_deinit(&quest->found);
+	if (!lookup->found.elf)
+		lookup->found = search_at(lookup->places, path, lookup->proof);
+	if (lookup->found.elf && !has_wanted_part(lookup->found.elf, lookup->wants_debug_info))
+		found_file_deinit(&lookup->found);
 	free(path);
 }
 
 /* Takes PATH, and tries it as the process would see it and then as we do. */
-static void try_under_roots(struct quest *quest, char *path)
+static void try_under_roots(struct file_lookup *lookup, char *path)
 {
-	if (quest->places->root)
-		try_path(quest, xasprintf("%s/%s", quest->places->root, path));
-	try_path(quest, path);
+	if (lookup->places->root)
+		try_path(lookup, xasprintf("%s/%s", lookup->places->root, path));
+	try_path(lookup, path);
 }
 
 /* Takes PATH, which is relative to a folder of debug files. */
-static void try_under_debug_dirs(struct quest *quest, char *path)
+static void try_under_debug_dirs(struct file_lookup *lookup, char *path)
 {
-	vec_each(folder, &quest->places->search->debug_dirs)
-		try_path(quest, xasprintf("%s/%s", *folder, path));
-	try_under_roots(quest, xasprintf(SYSTEM_DEBUG_DIR "/%s", path));
+	vec_each(folder, &lookup->places->search->debug_dirs)
+		try_path(lookup, xasprintf("%s/%s", *folder, path));
+	try_under_roots(lookup, xasprintf(SYSTEM_DEBUG_DIR "/%s", path));
 	free(path);
 }
 
-static void try_build_id(struct quest *quest, const char *suffix)
+static void try_build_id(struct file_lookup *lookup, const char *suffix)
 {
-	AUTO_FREE char *id = build_id_text(&quest->proof->build_id);
+	AUTO_FREE char *id = build_id_text(&lookup->proof->build_id);
 
 	if (id)
-		try_under_debug_dirs(quest, xasprintf(".build-id/%.2s/%s%s", id, id + 2, suffix));
+		try_under_debug_dirs(lookup, xasprintf(".build-id/%.2s/%s%s", id, id + 2, suffix));
 }
 
-static void try_offered(struct quest *quest, const char *folder, const char *name)
+static void try_offered(struct file_lookup *lookup, const char *folder, const char *name)
 {
-	const struct file_search *search = quest->places->search;
+	const struct file_search *search = lookup->places->search;
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
 
-	if (search->note_offer && !quest->found.elf) {
+	if (search->note_offer && !lookup->found.elf) {
 		CLEANUP(found_file_deinit)
-		struct found_file file = search_at(quest->places, path, quest->proof);
+		struct found_file file = search_at(lookup->places, path, lookup->proof);
 		AUTO_CLOSE int fd = open_regular(path);
 
 		if (file.elf)
 			search->note_offer(search, path, NULL);
-		else if (fd >= 0 && !quest->misfit)
-			quest->misfit = xstrdup(path);
+		else if (fd >= 0 && !lookup->wrong_build)
+			lookup->wrong_build = xstrdup(path);
 	}
-	try_path(quest, TAKE(path));
+	try_path(lookup, TAKE(path));
 }
 
-static void try_in_offered_folders(struct quest *quest, const char *name)
+static void try_in_offered_folders(struct file_lookup *lookup, const char *name)
 {
-	const struct file_search *search = quest->places->search;
+	const struct file_search *search = lookup->places->search;
 
 	if (search->sysroot)
-		try_offered(quest, search->sysroot, name);
+		try_offered(lookup, search->sysroot, name);
 	vec_each(folder, &search->debug_dirs)
-		try_offered(quest, *folder, name);
+		try_offered(lookup, *folder, name);
 }
 
 /* These two calls of libdwfl are the only ones that use the network. Given a build id and no
  * names, they download the file to the client's cache. */
-static void try_debuginfod(struct quest *quest)
+static void try_debuginfod(struct file_lookup *lookup)
 {
 	static char *no_folders = "";
 	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &no_folders };
-	const struct build_id *id = &quest->proof->build_id;
+	const struct build_id *id = &lookup->proof->build_id;
 
-	if (quest->found.elf || !quest->places->search->use_debuginfod || !id->size)
+	if (lookup->found.elf || !lookup->places->search->use_debuginfod || !id->size)
 		return;
 
 	Dwfl *session = must_exist(dwfl_begin(&callbacks));
@@ -289,47 +289,47 @@ static void try_debuginfod(struct quest *quest)
 	dwfl_module_report_build_id(module, id->bytes, id->size, 0);
 
 	AUTO_CLOSE int fd =
-		quest->wants_debug_info ?
+		lookup->wants_debug_info ?
 			dwfl_standard_find_debuginfo(module, &unused, "", 0, NULL, NULL, 0, &name) :
 			dwfl_build_id_find_elf(module, &unused, "", 0, &name, &elf);
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
 	char *path = fd >= 0 ? realpath(link, NULL) : NULL;
 
 	if (path)
-		try_path(quest, path);
+		try_path(lookup, path);
 	elf_end(elf);
 	dwfl_end(session);
 }
 
 /* PATH is the module's. */
-static struct found_file conclude(struct quest *quest, const char *path)
+static struct found_file conclude(struct file_lookup *lookup, const char *path)
 {
-	const struct file_search *search = quest->places->search;
-	AUTO_FREE char *misfit = quest->misfit;
+	const struct file_search *search = lookup->places->search;
+	AUTO_FREE char *wrong_build = lookup->wrong_build;
 
-	try_debuginfod(quest);
-	if (misfit && !quest->found.elf) {
-		AUTO_FREE char *id = build_id_text(&quest->proof->build_id);
+	try_debuginfod(lookup);
+	if (wrong_build && !lookup->found.elf) {
+		AUTO_FREE char *id = build_id_text(&lookup->proof->build_id);
 		AUTO_FREE char *complaint =
 			xasprintf("not used, since it is from another build than the job's %s%s%s",
 				  basename(path), id ? ", whose build id is " : "", id ?: "");
 
-		search->note_offer(search, misfit, complaint);
+		search->note_offer(search, wrong_build, complaint);
 	}
-	return quest->found;
+	return lookup->found;
 }
 
 struct found_file search_binary(const struct file_places *places, const char *path,
 				const struct file_proof *proof)
 {
-	struct quest quest = { places, proof, .wants_debug_info = false };
+	struct file_lookup lookup = { places, proof, .wants_debug_info = false };
 
 	if (places->search->sysroot)
-		try_offered(&quest, places->search->sysroot, path + (*path == '/'));
-	try_under_roots(&quest, xstrdup(path));
-	try_in_offered_folders(&quest, basename(path));
-	try_build_id(&quest, "");
-	return conclude(&quest, path);
+		try_offered(&lookup, places->search->sysroot, path + (*path == '/'));
+	try_under_roots(&lookup, xstrdup(path));
+	try_in_offered_folders(&lookup, basename(path));
+	try_build_id(&lookup, "");
+	return conclude(&lookup, path);
 }
 
 static char *folder_of(const char *path)
@@ -341,20 +341,20 @@ static char *folder_of(const char *path)
 static struct found_file search_debug_file_named(const struct file_places *places, const char *path,
 						 const char *link, const struct file_proof *proof)
 {
-	struct quest quest = { places, proof, .wants_debug_info = true };
+	struct file_lookup lookup = { places, proof, .wants_debug_info = true };
 	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
 	AUTO_FREE char *folder = folder_of(path);
 	const char *name = link ? link : usual_name;
 
 	if (!proof->build_id.size && !proof->has_crc)
-		return quest.found;
-	try_build_id(&quest, ".debug");
-	try_in_offered_folders(&quest, name);
-	try_in_offered_folders(&quest, basename(path));
-	try_under_roots(&quest, xasprintf("%s%s", folder, name));
-	try_under_roots(&quest, xasprintf("%s.debug/%s", folder, name));
-	try_under_debug_dirs(&quest, xasprintf("%s%s", folder, name));
-	return conclude(&quest, path);
+		return lookup.found;
+	try_build_id(&lookup, ".debug");
+	try_in_offered_folders(&lookup, name);
+	try_in_offered_folders(&lookup, basename(path));
+	try_under_roots(&lookup, xasprintf("%s%s", folder, name));
+	try_under_roots(&lookup, xasprintf("%s.debug/%s", folder, name));
+	try_under_debug_dirs(&lookup, xasprintf("%s%s", folder, name));
+	return conclude(&lookup, path);
 }
 
 struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)
@@ -376,16 +376,16 @@ struct found_file search_shared_debug_file(const struct file_places *places, con
 					   const char *link, const struct build_id *id)
 {
 	const struct file_proof proof = { .build_id = *id };
-	struct quest quest = { places, &proof, .wants_debug_info = true };
+	struct file_lookup lookup = { places, &proof, .wants_debug_info = true };
 	AUTO_FREE char *real_owner = realpath(owner, NULL);
 	AUTO_FREE char *folder = folder_of(real_owner ? real_owner : owner);
 	const char *shared = strstr(link, ".dwz/");
 
 	if (!id->size)
-		return quest.found;
-	try_build_id(&quest, ".debug");
-	try_under_roots(&quest, xasprintf("%s%s", *link == '/' ? "" : folder, link));
-	try_under_debug_dirs(&quest, xstrdup(shared ? shared : basename(link)));
-	try_debuginfod(&quest);
-	return quest.found;
+		return lookup.found;
+	try_build_id(&lookup, ".debug");
+	try_under_roots(&lookup, xasprintf("%s%s", *link == '/' ? "" : folder, link));
+	try_under_debug_dirs(&lookup, xstrdup(shared ? shared : basename(link)));
+	try_debuginfod(&lookup);
+	return lookup.found;
 }

@@ -14,10 +14,10 @@
 
 static const struct source_frame *frame_of(struct code_image *image, const char *function)
 {
-	const struct source_place *place =
+	const struct source_frames *resolved =
 		code_image_source(image, test_function(image, function)->range.start);
 
-	return &place->frames.items[place->frames.count - 1];
+	return &resolved->frames.items[resolved->frames.count - 1];
 }
 
 TEST(other_files_are_refused)

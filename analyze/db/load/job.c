@@ -57,7 +57,7 @@ static struct error *open_in_place(struct loader *loader, const struct job_optio
 	return NULL;
 }
 
-/* Only an input's rows can make our own SQL fail. */
+/* Our own SQL fails only on bad rows, so the supervisor should look for a bad input. */
 static struct error *blame_inputs(struct error *error)
 {
 	if (error)

@@ -82,8 +82,8 @@ static void open_item(struct load *load, struct input *input, struct load_item *
 		vec_push(&item->batches, { .first = first, .count = MIN(size, count - first) });
 }
 
-/* The hash by which copies of a snapshot are recognised. Other tools' cores of two ranks may have
- * equal notes, so theirs covers the waves too. */
+/* The hash by which copies of a snapshot are recognised. In other tools' cores two ranks may have
+ * equal notes, so there the hash covers the waves too. */
 static uint64_t identify(const struct load_item *item)
 {
 	uint64_t hash = item->notes_hash;
@@ -163,7 +163,8 @@ static void refuse(struct loader *loader, const char *path, struct error *error)
 	loader->warn(error);
 }
 
-/* Damage comes first, since it explains the rest. False if there is none. */
+/* Lists the file's damage as its first problem, since that explains the others. False if there is
+ * none. */
 static bool note_damage(const struct load_item *item)
 {
 	struct snapshot *snapshot = item->snapshot;
@@ -265,7 +266,7 @@ static void commit(void *context, size_t index)
 	if (item->error) {
 		refuse(loader, input->path, item->error);
 	} else if (!loader->db->failure) {
-		/* A damaged copy must not keep a sound one out. */
+		/* A damaged copy gets another key, so that an intact copy is still loaded. */
 		uint64_t key = hash_mix(item->hash, note_damage(item));
 		bool is_new = ids_claim(&loader->ids, ID_SNAPSHOT, key, &id);
 

@@ -1,4 +1,5 @@
-/* Fills a database from dumps and saved databases, and remembers the way back to raw state. */
+/* Fills a database from dumps and saved databases, and records which dump each snapshot came
+ * from. */
 #pragma once
 
 #include "analyze/db/ids.h"
@@ -14,7 +15,7 @@ struct loaded_dump {
 	struct snapshot *snapshot; /* NULL until its raw state is asked for */
 };
 
-/* The members up to DB are given, and the rest start as zeros. */
+/* The caller sets the members before DB, and zeroes the rest. */
 struct loader {
 	const struct inputs *inputs;
 	struct image_finder *finder;

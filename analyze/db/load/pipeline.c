@@ -6,7 +6,7 @@
 #include "schema/base/alloc.h"
 #include "schema/base/parallel.h"
 
-/* Bounds the items that are begun and not committed, and so the memory. */
+/* Limits how many items are in progress, which bounds the memory. */
 enum { ITEMS_PER_WORKER = 2 };
 
 struct pipeline_item {

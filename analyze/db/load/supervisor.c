@@ -19,7 +19,7 @@ enum {
 	NS_PER_INPUT_BYTE = 10000,
 	POLL_NS = 10000000,
 	LATE_POLL_NS = 100000000,
-	KILLED_INPUT_LIMIT = 8, /* each has taken a whole limit's worth */
+	KILLED_INPUT_LIMIT = 8, /* since each trial runs to a limit */
 };
 
 /* What a child tells its parent, through shared memory. */
@@ -64,11 +64,11 @@ static struct error *check_limits(pid_t child, uint64_t size, const struct job_o
 				BASE_SECONDS * (uint64_t)NS_PER_SECOND + NS_PER_INPUT_BYTE * size;
 	clockid_t clock;
 
-	/* The child starts with all that we hold. */
+	/* Do not count the memory that the child inherited. */
 	if (use.own > memory && use.own - memory > memory_of(getpid()).own)
 		return error_coded(E2BIG, "past the limit of memory for inputs of this size "
 					  "(--memory-limit raises it)");
-	/* Output may take any time, but naming a hostile symbol must not take all memory. */
+	/* Output has no time limit. The memory limit stays, since demangling can exhaust it. */
 	if (!outcome->has_ended && !clock_getcpuclockid(child, &clock) && clock_ns(clock) > time)
 		return error_coded(E2BIG, "past the limit of processor time for inputs of this "
 					  "size (--cpu-limit raises it)");
@@ -116,7 +116,7 @@ static struct error *watch(pid_t child, const sigset_t *signals, uint64_t size,
 		siginfo_t info;
 		int number = sigtimedwait(signals, &info, is_free ? NULL : &pause);
 
-		/* A terminal's signals reach the child by themselves. */
+		/* The kernel sends a terminal's signals to the child too. */
 		if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL &&
 		    info.si_pid != child)
 			kill(child, number);
@@ -206,7 +206,7 @@ struct error *supervisor_begin(struct inputs *inputs, struct job_options *option
 	}
 	vec_each(failed, &inputs->failures)
 		error_print(error_new("%s", failed->error->message));
-	/* Trials leave a site's SQL out, so that is the likeliest cause. */
+	/* The single inputs were tried without the site's SQL, so that is the likeliest cause. */
 	return job_options_site_sql(options) ? error_wrap(TAKE(failure), "with the SQL of %s",
 							  job_options_site_sql(options)) :
 					       error_wrap(TAKE(failure), "the inputs together");

@@ -111,7 +111,7 @@ void read_backend(struct library *library)
 
 	library->backend = library_object(library, "Backend", address);
 	walk_load(walk, library->backend, 1);
-	/* The class comes first: while the base is being built, `type` holds only a default. */
+	/* Prefer the vtable: until the derived constructor runs, `type` holds only a default. */
 	if (!bare_backend_kind(library, &library->kind))
 		library->kind = backend_named(
 			walk_enumerator(walk, object_member(library->backend, "type")));
@@ -120,7 +120,7 @@ void read_backend(struct library *library)
 		return;
 	walk_load(walk, library->backend, 1);
 	library->source = library->symbols->is_device ? "device debug info" : "host debug info";
-	/* With no PE in it, this may be freed memory that now holds the program's own data. */
+	/* Without a valid PE this may be freed and reused memory, so keep none of it. */
 	if (!read_identity(library, library->backend, library->source) &&
 	    walk_member(walk, library->backend, "my_pe").known &&
 	    walk_member(walk, library->backend, "num_pes").known) {

@@ -1,5 +1,5 @@
-/* A library without debug info. No offset in it is trusted alone: a value is taken only where
- * other memory confirms it, and only if one place fits. */
+/* A library without debug info. Members are found by pattern: a value is taken only if other memory
+ * confirms it, and exactly one offset fits. */
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/libraries/rocshmem/library.h"
@@ -9,7 +9,8 @@ enum { BACKEND_WORDS = 2048 };
 enum { HEAP_ALIGNMENT = 4096, ADDRESS_BITS = 48 };
 enum { SYNC_ARRAY_SIZE = SYNC_SLOTS * SYNC_SLOT_SIZE, POOL_DISTANCE_LIMIT = 4 << 20 };
 
-/* Every constmem of 48 bytes or more starts so. The heap's members came later, and not always. */
+/* The start of every constmem of 48 bytes or more. Only some later versions have the heap's
+ * members. */
 struct constmem {
 	int32_t backend_type, gda_provider;
 	uint64_t alltoall_wg_algo;
@@ -120,8 +121,9 @@ static void find_identity(struct library *library, const struct backend_words *b
 	}
 }
 
-/* barrier_sync, and then the four pools, which soon follow it in memory. The first three are of one
- * size. The last may be too, so a run that starts with a pool has to be told apart. */
+/* Whether WORDS are barrier_sync and the four pools, which closely follow it in memory. The first
+ * three pools have equal sizes. The fourth may too, so reject a run that starts one word late, at
+ * the first pool. */
 static bool are_sync_pools(struct library *library, const uint64_t *words)
 {
 	uint64_t distance = words[1] - words[0], pool_size = words[2] - words[1];

@@ -79,7 +79,7 @@ static void set_error(struct pair_state *state, const struct code_name *errors, 
 	state->error = name ? name : "an error with no known meaning";
 }
 
-/* An entry that is not an operation of ours has not been written yet. */
+/* An entry with an opcode that rocSHMEM never uses has not been written yet. */
 static void set_operation(struct pair_state *state, const struct code_name *operations,
 			  uint64_t code, uint64_t remote_address)
 {
@@ -156,7 +156,8 @@ static void mlx5_read_ring(const struct pair *pair)
 	}
 }
 
-/* Later ones have an entry that is overwritten. For a while a second took the odd numbers. */
+/* Later versions have one completion entry, which is overwritten. Some have a second, for the
+ * odd-numbered completions. */
 static void mlx5_read_latest(const struct pair *pair)
 {
 	struct pair_state *state = pair->state;
@@ -350,7 +351,8 @@ static void ionic_read(const struct pair *pair)
 			      big_endian(work + IONIC_WORK_ADDRESS, 8));
 }
 
-/* Spellings from when one class held all vendors come first, since `sq` was then bnxt's. */
+/* Older versions have one class for all NICs, in which `sq` is bnxt's. So the older names are tried
+ * first. */
 static const struct {
 	void (*read)(const struct pair *pair);
 	const char *in_union, *paths[PAIR_FIELDS];
@@ -412,7 +414,7 @@ bool nic_layout(enum nic_kind nic, const struct type *type, struct pair_layout *
 	return layout->fields[PAIR_POSTED].type;
 }
 
-/* bnxt's position wraps early, so its packet number has to be 0 as well. */
+/* bnxt's position soon wraps to 0, so also check its packet sequence number. */
 static bool was_used(const struct pair *pair)
 {
 	const struct pair_state *state = pair->state;

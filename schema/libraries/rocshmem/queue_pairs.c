@@ -3,7 +3,7 @@
 #include "schema/libraries/rocshmem/nic.h"
 
 enum { PAIR_LIMIT = 1 << 18 };
-/* The first versions hold a table of half a megabyte in each, and are read member by member. */
+/* In early versions a queue pair is half a megabyte, so it is read member by member. */
 enum { SMALL_PAIR_SIZE = 4096 };
 
 struct pair_reader {
@@ -79,7 +79,7 @@ static void add_pair(struct pair_reader *reader, struct object pair, struct numb
 	     FACT_NUMBER("remote_address", state.remote_address),
 	     FACT_NUMBER("remote_offset", offset), FACT_NUMBER("failed", state.failed),
 	     FACT_NUMBER("error_code", state.error_code), FACT_TEXT("error", state.error));
-	/* Nothing stays waiting on an idle pair, and a large job has a million of them. */
+	/* Name only busy pairs: no wave waits on an idle one, and a large job has a million. */
 	if (!state.outstanding.known || state.outstanding.value || state.locked.value ||
 	    state.failed.value)
 		add_regions(reader, pair, &state);

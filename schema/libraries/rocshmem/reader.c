@@ -28,7 +28,7 @@ static void note_variable(struct library_symbols *copy, const char *name,
 	if (!text_starts_with(name, NAMESPACE))
 		return;
 	name += strlen(NAMESPACE);
-	/* The host has variables of the device's names too, but they are only handles. */
+	/* The host's variables with the device's names are only HIP's handles for those. */
 	if (strcmp(name, copy->is_device ? "20device_backend_proxyE" : HOST_BACKEND) == 0)
 		copy->backend = range.start;
 	else if (strcmp(name, copy->is_device ? "20ROCSHMEM_CTX_DEFAULTE" :

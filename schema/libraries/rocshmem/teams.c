@@ -150,7 +150,7 @@ static struct team read_team(struct library *library, uint64_t address)
 	return team;
 }
 
-/* Whatever its object says, it is all the PEs and has the first array of each pool. */
+/* The world team is always all the PEs, and has the first array of each pool. */
 static void add_world_team(struct team_reader *reader)
 {
 	struct library *library = reader->library;
@@ -170,7 +170,7 @@ static void add_world_team(struct team_reader *reader)
 	add_team(reader, &team);
 }
 
-/* Without a NAME, it is called after its place in the pools, which all its members share. */
+/* Without a NAME, it is named by its index in the pools, which is the same in all members. */
 static void add_other_team(struct team_reader *reader, uint64_t address, const char *name)
 {
 	if (!address)

@@ -24,7 +24,7 @@ struct types {
 
 struct importer {
 	struct types *types;
-	struct map by_entry;
+	struct map by_die;
 	size_t member_count;
 	unsigned depth;
 };
@@ -87,7 +87,8 @@ static bool holds_one_of(const uint64_t *addresses, size_t count, uint64_t start
 	return first < count && addresses[first] < end;
 }
 
-/* A program's own units can be a hundred times the library's. One without code holds only types. */
+/* Skips the program's own units, which can be a hundred times larger than the library's. A unit
+ * without code may hold the library's types. */
 static bool may_be_library_unit(Dwarf_Die *unit, const uint64_t *functions, size_t count)
 {
 	Dwarf_Addr base, start, end;
@@ -213,7 +214,7 @@ static const struct type *import_type(struct importer *importer, Dwarf_Die *die)
 	if (named && dwarf_hasattr(die, DW_AT_declaration))
 		die = &named->die;
 
-	struct type *type = map_get_pointer(&importer->by_entry, (uintptr_t)die->addr);
+	struct type *type = map_get_pointer(&importer->by_die, (uintptr_t)die->addr);
 
 	if (type || importer->depth >= IMPORT_DEPTH_LIMIT ||
 	    importer->types->all.count >= TYPE_LIMIT)
@@ -221,7 +222,7 @@ static const struct type *import_type(struct importer *importer, Dwarf_Die *die)
 	type = xcalloc(1, sizeof(*type));
 	type->name = xstrdup(name_of(die));
 	vec_push(&importer->types->all, type);
-	map_put_pointer(&importer->by_entry, (uintptr_t)die->addr, type);
+	map_put_pointer(&importer->by_die, (uintptr_t)die->addr, type);
 	importer->depth++;
 	fill_type(importer, type, die);
 	importer->depth--;
@@ -236,7 +237,7 @@ struct types *types_import(Dwarf *dwarf, const uint64_t *functions, size_t funct
 	index_units(types, dwarf, functions, function_count);
 	vec_each(named, &types->named)
 		named->type = import_type(&importer, &named->die);
-	map_deinit(&importer.by_entry);
+	map_deinit(&importer.by_die);
 	if (types->named.count)
 		return types;
 	types_destroy(types);

@@ -140,8 +140,8 @@ const char *walk_enumerator(struct walk *walk, struct object object)
 	return number.known ? type_enumerator(object.type, number.value) : NULL;
 }
 
-/* libstdc++ and libc++ name them differently, and their types may be only declared, but both
- * start with the two ends. */
+/* Reads the begin and end pointers by offset, since libstdc++ and libc++ name them differently, and
+ * the DWARF may only declare the type. */
 struct number walk_vector(struct walk *walk, struct object vector, uint64_t *start)
 {
 	uint64_t ends[2];
