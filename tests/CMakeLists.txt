@@ -64,3 +64,9 @@ foreach(script ${scripts})
   set_tests_properties(system/${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT SHMEM_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# `ctest -L quick` runs the unit tests and a few broad system tests.
+get_directory_property(quick TESTS)
+list(FILTER quick INCLUDE REGEX
+  "^unit/|^system/test_(compatibility|dump_format|help|hints|layers|sql|sql_reference|verdict)$")
+set_tests_properties(${quick} PROPERTIES LABELS quick)

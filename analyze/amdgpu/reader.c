@@ -1,5 +1,6 @@
 #include "analyze/amdgpu/reader.h"
 
+#include "analyze/amdgpu/metadata/kernels.h"
 #include "analyze/amdgpu/unwind/parameters.h"
 #include "analyze/amdgpu/unwind/unwind.h"
 #include "analyze/input/snapshot.h"
@@ -134,6 +135,14 @@ static void load(struct snapshot *snapshot, struct image_finder *finder, struct 
 	vec_each(problem, &snapshot->gpu.problems)
 		snapshot_add_problem(snapshot, "gpu", xstrdup(*problem));
 	load_code(snapshot, finder, reader);
+	vec_each(dispatch, &snapshot->gpu.dispatches) {
+		const struct loaded_code *code =
+			code_map_find(&snapshot->code, dispatch->kernel_entry);
+
+		if (code)
+			dispatch->kernel =
+				code_image_kernel(code->image, dispatch->kernel_entry - code->bias);
+	}
 }
 
 const struct gpu_reader amdgpu_reader = {

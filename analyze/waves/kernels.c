@@ -51,14 +51,12 @@ static void read_kernel(struct launch *launch, const struct gpu_dispatch *dispat
 		return;
 
 	uint64_t entry = dispatch->kernel_entry - object->bias;
-	const struct kernel_info *info =
-		dispatch->kernel ?: code_image_kernel(object->image, entry);
 	const struct source_frames *resolved = code_image_source(object->image, entry);
 	const struct source_frame *kernel = &resolved->frames.items[resolved->frames.count - 1];
 
 	launch->kernel = kernel->name.full;
-	if (info)
-		read_arguments(launch, info, memory, dispatch->kernarg);
+	if (dispatch->kernel)
+		read_arguments(launch, dispatch->kernel, memory, dispatch->kernarg);
 	borrow_names(launch, kernel);
 }
 

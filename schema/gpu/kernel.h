@@ -1,4 +1,4 @@
-/* What a code object's metadata note says of its kernels. */
+/* A kernel's arguments, as its code object declares them. */
 #pragma once
 
 #include "schema/gpu/image.h"
@@ -17,9 +17,15 @@ struct kernel_info {
 	VEC(struct kernel_argument) arguments;
 };
 
-/* The kernel whose code or descriptor holds ADDRESS; NULL if there is none. */
-const struct kernel_info *code_image_kernel(struct code_image *image, uint64_t address);
-
 /* False if the argument is not in MEMORY, or is wider than 8 bytes. */
-bool kernel_argument_read(const struct kernel_argument *argument, struct memory *memory,
-			  uint64_t kernarg, uint64_t *value);
+static inline bool kernel_argument_read(const struct kernel_argument *argument,
+					struct memory *memory, uint64_t kernarg, uint64_t *value)
+{
+	uint64_t bits = 0;
+
+	if (argument->size > sizeof(bits) ||
+	    !memory_read(memory, kernarg + argument->offset, &bits, argument->size))
+		return false;
+	*value = bits;
+	return true;
+}

@@ -65,7 +65,7 @@ struct gpu_dispatch {
 	uint64_t kernel_descriptor, kernarg, completion_signal;
 	uint64_t kernel_entry;		  /* 0 if unknown */
 	uint32_t kernarg_size;		  /* 0 if unknown */
-	const struct kernel_info *kernel; /* NULL: see the code object's metadata */
+	const struct kernel_info *kernel; /* NULL if unknown */
 	bool has_barrier_bit;		  /* it starts only after the packets before it end */
 	uint64_t dependencies[PACKET_DEPENDENCIES]; /* a barrier packet's signals, or 0 */
 };

@@ -1,9 +1,9 @@
 /* The input is a code object. Waves stand all over it, and return to each call that it has. */
 #include <elf.h>
 
+#include "analyze/amdgpu/metadata/kernels.h"
 #include "analyze/amdgpu/unwind/unwind_row.h"
 #include "schema/base/bits.h"
-#include "schema/gpu/kernel.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/made_wave.h"
 

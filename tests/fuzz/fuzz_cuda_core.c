@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct file_search nowhere;
 	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
 	CLEANUP(input_deinit) struct input input = { .path = xstrdup("core") };
-	struct image_finder finder = { .store.lock = PTHREAD_MUTEX_INITIALIZER, &nowhere };
+	struct image_finder finder = { .store.lock = PTHREAD_MUTEX_INITIALIZER,
+				       .search = &nowhere };
 	struct snapshot *snapshot = NULL;
 	struct wave wave;
 

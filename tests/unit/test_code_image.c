@@ -2,11 +2,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "analyze/amdgpu/metadata/kernels.h"
 #include "analyze/gpu/code_map.h"
 #include "analyze/gpu/source.h"
 #include "analyze/input/code_store.h"
 #include "schema/base/parallel.h"
-#include "schema/gpu/kernel.h"
 #include "tests/support/code_objects.h"
 #include "tests/support/test.h"
 

@@ -1,9 +1,9 @@
-#include "schema/gpu/kernel.h"
+#include "analyze/amdgpu/metadata/kernels.h"
 
+#include "analyze/amdgpu/metadata/msgpack.h"
 #include "schema/base/map.h"
 #include "schema/base/text.h"
 #include "schema/gpu/image_parts.h"
-#include "schema/gpu/msgpack.h"
 
 struct kernels {
 	struct map by_symbol;
@@ -117,16 +117,4 @@ const struct kernel_info *code_image_kernel(struct code_image *image, uint64_t a
 		xasprintf("%s%s", symbol->name, symbol->kind == SYMBOL_KERNEL ? KERNEL_SUFFIX : "");
 
 	return map_get_pointer(&kernels->by_symbol, hash_string(0, descriptor));
-}
-
-bool kernel_argument_read(const struct kernel_argument *argument, struct memory *memory,
-			  uint64_t kernarg, uint64_t *value)
-{
-	uint64_t bits = 0;
-
-	if (argument->size > sizeof(bits) ||
-	    !memory_read(memory, kernarg + argument->offset, &bits, argument->size))
-		return false;
-	*value = bits;
-	return true;
 }

@@ -1,4 +1,4 @@
-#include "schema/gpu/msgpack.h"
+#include "analyze/amdgpu/metadata/msgpack.h"
 
 enum token_type { TOKEN_OTHER, TOKEN_UNSIGNED, TOKEN_STRING, TOKEN_ARRAY, TOKEN_MAP };
 

@@ -1,9 +1,9 @@
 /* A frame's parameters, and all that a wave needs to find their values. */
 #pragma once
 
+#include "analyze/amdgpu/metadata/kernels.h"
 #include "analyze/amdgpu/unwind/expression.h"
 #include "analyze/gpu/source.h"
-#include "schema/gpu/kernel.h"
 
 struct parameter_location {
 	/* DWARF expressions, each empty if there is none. */
