@@ -2,13 +2,14 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <locale.h>
 #include <sys/stat.h>
 
 #include "analyze/input/file_kind.h"
 #include "schema/base/progress.h"
 #include "schema/base/text.h"
 
-enum { PIECE_SIZE = 1 << 16, NESTING_LIMIT = 1, SHOWN_NAME_LIMIT = 1024 };
+enum { PIECE_SIZE = FILE_HEAD_SIZE, NESTING_LIMIT = 1, SHOWN_NAME_LIMIT = 1024 };
 
 DEFINE_CLEANUP(struct archive, archive_read_free)
 
@@ -49,7 +50,10 @@ static struct error *add_member(struct unpacking *unpacking, struct input member
 {
 	struct inputs *found = unpacking->found;
 	struct error *error = NULL;
+	/* A bundle's own inner archive is not counted, so that a bundle can be sent in a zip. */
+	unsigned depth_limit = NESTING_LIMIT + text_ends_with(member.path, ".zip/" BUNDLED_DUMPS);
 
+	member.kind = kind;
 	member.bytes = spooled.bytes;
 	member.size = spooled.size;
 	if (kind == FILE_DUMP || kind == FILE_DATABASE) {
@@ -57,9 +61,9 @@ static struct error *add_member(struct unpacking *unpacking, struct input member
 		vec_push(&found->spools, spooled);
 		return inputs_add(found, &member, kind);
 	}
-	if (kind != FILE_ARCHIVE)
+	if (!is_archive(kind))
 		error = inputs_add(found, &member, kind);
-	else if (depth < NESTING_LIMIT)
+	else if (depth < depth_limit)
 		error = error_wrap(read_archive(unpacking, &member, depth + 1), "%s", member.path);
 	else
 		error = error_new("%s: archives may be nested only once; unpack it first",
@@ -76,8 +80,7 @@ static struct error *read_member(struct unpacking *unpacking, struct archive *ar
 	struct spooled spooled;
 	size_t size;
 	CLEANUP(error_destroy_at) struct error *damage = read_piece(unpacking, archive, &size);
-	enum file_kind kind = file_kind_of(member.path, unpacking->piece,
-					   size < FILE_HEAD_SIZE ? size : FILE_HEAD_SIZE);
+	enum file_kind kind = file_kind_of(unpacking->piece, size);
 
 	member.is_expected |= is_named_like_an_input(member.path);
 	if ((kind == FILE_BINARY || kind == FILE_OTHER_ELF) && !member.is_expected)
@@ -108,8 +111,8 @@ static struct error *open_archive(struct archive *archive, const struct input *f
 	archive_read_support_filter_gzip(archive);
 	archive_read_support_filter_xz(archive);
 	archive_read_support_filter_bzip2(archive);
-	/* Only by name: libarchive would otherwise also decompress the dump in a .zst.gz. */
-	if (text_ends_with(file->path, "zst"))
+	/* Not always: libarchive would also decompress the dump in a .zst.gz. */
+	if (file->kind == FILE_ZSTD_TAR)
 		archive_read_support_filter_zstd(archive);
 	if (file->bytes ? archive_read_open_memory(archive, file->bytes, file->size) :
 			  archive_read_open_filename(archive, file->path, PIECE_SIZE))
@@ -136,7 +139,8 @@ static struct error *read_archive(struct unpacking *unpacking, const struct inpu
 							 name + 2 * text_starts_with(name, "./"));
 
 		if (is_whole && archive_filter_count(archive) == 1)
-			return error_new("the archive is damaged");
+			return error_new(
+				"the archive is damaged, or is not zip, tar, gzip, xz, bzip2 or zstd");
 		if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry) &&
 		    (is_whole || !is_passed_over(basename(name))))
 			TRY(read_member(
@@ -194,7 +198,7 @@ static void unpack(struct inputs *inputs, const struct input *file, struct progr
 bool inputs_have_archives(const struct inputs *inputs)
 {
 	vec_each(input, &inputs->dumps)
-		if (input->is_archive)
+		if (is_archive(input->kind))
 			return true;
 	return false;
 }
@@ -203,11 +207,13 @@ void inputs_unpack(struct inputs *inputs)
 {
 	__auto_type files = inputs->dumps;
 	struct progress progress;
+	/* libarchive drops a member's name if the locale cannot spell it. */
+	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
 
 	inputs->dumps = (__typeof__(files)){ 0 };
 	progress_begin(&progress, "unpacking", files.count);
 	vec_each(file, &files) {
-		if (file->is_archive) {
+		if (is_archive(file->kind)) {
 			unpack(inputs, file, &progress);
 			input_deinit(file);
 		} else {
@@ -217,4 +223,7 @@ void inputs_unpack(struct inputs *inputs)
 	}
 	progress_end(&progress);
 	free(files.items);
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
 }

@@ -3,6 +3,8 @@
 
 #include "analyze/input/inputs.h"
 
+#define BUNDLED_DUMPS "dumps.tar.zst"
+
 /* The most that the inputs in an archive of this size may add up to. */
 static inline uint64_t unpacked_size_limit(uint64_t archive_size)
 {

@@ -1,10 +1,14 @@
 #include "analyze/input/file_kind.h"
 
 #include <elf.h>
+#include <zstd.h>
 
 #include "analyze/db/saved.h"
 #include "analyze/dump/reader.h"
+#include "schema/base/bits.h"
 #include "schema/base/text.h"
+
+enum { TAR_HEADER_SIZE = 512 };
 
 static bool has_archive_magic(const char *head, size_t size)
 {
@@ -17,6 +21,9 @@ static bool has_archive_magic(const char *head, size_t size)
 		{ 0, "\037\213\010" } /* gzip */,
 		{ 0, "\3757zXZ" },
 		{ 4, "1AY&SY" } /* bzip2 */,
+		/* These are not read, but must not be passed over in silence. */
+		{ 0, "7z\274\257\047\034" },
+		{ 0, "Rar!\032\007" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -26,7 +33,22 @@ static bool has_archive_magic(const char *head, size_t size)
 	return false;
 }
 
-enum file_kind file_kind_of(const char *path, const void *head, size_t size)
+/* Dumps are zstd files too. */
+static bool holds_tar(const void *head, size_t size)
+{
+	char header[TAR_HEADER_SIZE];
+	ZSTD_DCtx *zstd = must_exist(ZSTD_createDCtx());
+	ZSTD_inBuffer input = { head, size, 0 };
+	ZSTD_outBuffer output = { header, sizeof(header), 0 };
+
+	/* Each call stops at the end of a frame, and pzstd starts with a skippable one. */
+	while (!ZSTD_decompressStream(zstd, &output, &input) && !output.pos && input.pos < size)
+		continue;
+	ZSTD_freeDCtx(zstd);
+	return has_archive_magic(header, output.pos);
+}
+
+enum file_kind file_kind_of(const void *head, size_t size)
 {
 	Elf64_Ehdr elf = { 0 };
 
@@ -36,12 +58,10 @@ enum file_kind file_kind_of(const char *path, const void *head, size_t size)
 	if (saved_has_magic(head, size))
 		return FILE_DATABASE;
 	if (dump_has_magic(head, size))
-		return text_ends_with(path, ".tar.zst") || text_ends_with(path, ".tzst") ?
-			       FILE_ARCHIVE :
-			       FILE_DUMP;
+		return holds_tar(head, size) ? FILE_ZSTD_TAR : FILE_DUMP;
 	if (has_archive_magic(head, size))
 		return FILE_ARCHIVE;
-	return memchr(head, '\0', size) ? FILE_BINARY : FILE_TEXT;
+	return memchr(head, '\0', MIN(size, (size_t)TAR_HEADER_SIZE)) ? FILE_BINARY : FILE_TEXT;
 }
 
 bool is_named_like_an_input(const char *path)
@@ -52,9 +72,8 @@ bool is_named_like_an_input(const char *path)
 
 bool is_named_like_an_archive(const char *path)
 {
-	static const char *const endings[] = {
-		".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".tzst"
-	};
+	static const char *const endings[] = { ".zip", ".tar",	".gz", ".tgz", ".xz",
+					       ".bz2", ".tzst", ".7z", ".rar" };
 
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (strcasecmp(strrchr(path, '.') ?: "", endings[i]) == 0)

@@ -100,7 +100,7 @@ struct error *inputs_add(struct inputs *inputs, const struct input *file, enum f
 
 		added->path = xstrdup(file->path);
 		added->stored_size = file->size;
-		added->is_archive = kind == FILE_ARCHIVE;
+		added->kind = kind;
 	}
 	if (!file->is_expected || inputs_count(inputs) > before)
 		return NULL;
@@ -121,28 +121,39 @@ static struct error *add_file(struct inputs *inputs, const struct input *file)
 	if (file->is_expected && size >= 2 && memcmp(head, "\xff\xfe", 2) == 0)
 		return error_new("%s: not UTF-8 text; if it is a log of dumps, save it as UTF-8",
 				 file->path);
-	return inputs_add(inputs, file, file_kind_of(file->path, head, (size_t)size));
+	return inputs_add(inputs, file, file_kind_of(head, (size_t)size));
 }
 
-static struct error *add_stdin(struct inputs *inputs)
+/* Copies all of a pipe, which can be read only once. */
+static struct error *add_stream(struct inputs *inputs, int fd, const char *name, uint64_t identity)
 {
 	CLEANUP(outfile_close) struct outfile spool = { 0 };
 	struct spooled all = { 0 };
 	char piece[1 << 16];
 	ssize_t size;
 
-	if (isatty(STDIN_FILENO))
-		return error_new("stdin: it is a terminal; pipe a file into it, or name one");
+	if (isatty(fd))
+		return error_new("%s: it is a terminal; pipe a file into it, or name one", name);
 	TRY(spool_open(&spool));
-	while ((size = read(STDIN_FILENO, piece, sizeof(piece))) > 0)
+	while ((size = read(fd, piece, sizeof(piece))) > 0)
 		TRY(outfile_write(&spool, piece, (size_t)size));
-	TRY(size < 0 ? error_errno("stdin") : spool_map(spool.fd, spool.path, &all));
+	TRY(size < 0 ? error_errno("%s", name) : spool_map(spool.fd, spool.path, &all));
 	vec_push(&inputs->spools, all);
 	return inputs_add(inputs,
-			  &(struct input){ "stdin", all.bytes, all.size,
-					   .identity = file_identity("/dev/stdin"),
+			  &(struct input){ (char *)name, all.bytes, all.size, .identity = identity,
 					   .is_expected = true },
-			  file_kind_of("", all.bytes, MIN(all.size, FILE_HEAD_SIZE)));
+			  file_kind_of(all.bytes, MIN(all.size, FILE_HEAD_SIZE)));
+}
+
+/* The descriptor that a shell's <(COMMAND) or /dev/stdin names, or -1. Opening any other pipe could
+ * block for ever. */
+static int inherited_descriptor(const char *path)
+{
+	if (strcmp(path, "/dev/stdin") == 0)
+		return STDIN_FILENO;
+	if (!text_starts_with(path, "/dev/fd/") && !text_starts_with(path, "/proc/self/fd/"))
+		return -1;
+	return (int)strtol(basename(path), NULL, 10);
 }
 
 static int may_be_input(const struct dirent *entry)
@@ -202,7 +213,8 @@ static struct error *try_path(struct input_search *search, const char *path, uns
 	struct stat status;
 
 	if (strcmp(path, "-") == 0)
-		return add_stdin(search->inputs);
+		return add_stream(search->inputs, STDIN_FILENO, "stdin",
+				  file_identity("/dev/stdin"));
 	if (stat(path, &status))
 		return depth && !is_named_like_an_input(path) ? NULL : error_errno("%s", path);
 
@@ -223,6 +235,8 @@ static struct error *try_path(struct input_search *search, const char *path, uns
 			&(struct input){ (char *)path, .size = (uint64_t)status.st_size,
 					 .identity = identity,
 					 .is_expected = !depth || is_named_like_an_input(path) });
+	if (!depth && inherited_descriptor(path) >= 0)
+		return add_stream(search->inputs, inherited_descriptor(path), path, identity);
 	return depth ? NULL :
 		       error_new("%s: not a regular file; to read a pipe, give - for stdin", path);
 }

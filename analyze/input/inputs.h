@@ -16,7 +16,7 @@ struct input {
 	uint64_t stored_size; /* what it takes of the file that the user gave */
 	uint64_t identity;    /* of that file */
 	const char *damage;   /* what its log lacks, or NULL */
-	bool is_archive;
+	enum file_kind kind;
 	bool is_expected;	/* it was named, or is named like an input */
 	struct input *gpu_half; /* if this is the host half of a pair */
 	unsigned look_count;	/* 0 until it has been opened */

@@ -8,7 +8,7 @@ import zipfile
 
 import made_core as made
 from hostile import TIGHT_LIMITS, HostileTestCase, capped, flipped, rows
-from support import needs, run
+from support import SHMEMANALYZE, needs, run
 from targets import plain_core
 
 WAVES = "SELECT pe, state, count(*) FROM waves GROUP BY 1, 2"
@@ -19,6 +19,16 @@ def zip_of(members):
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, contents in members.items():
             archive.writestr(name, contents)
+    return data.getvalue()
+
+
+def tar_of(members, compression):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode=f"w:{compression}") as archive:
+        for name, contents in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(contents)
+            archive.addfile(member, io.BytesIO(contents))
     return data.getvalue()
 
 
@@ -85,6 +95,22 @@ class Archives(HostileTestCase):
         self.assertIn("stdin: the file is empty", capped("-", input="").stderr)
         self.assertIn("-e or -f", capped("sql", "-", input="", status=2).stderr)
 
+    @needs("bash", "tar", "zstd")
+    def test_a_tar_in_zstd_needs_no_name_and_may_come_through_any_pipe(self):
+        report = capped(self.dumps[0].parent, status=0).stdout
+        for line in ('$1 | "$0" -', '$1 | "$0" /dev/stdin', '"$0" <($1)', '$1 >../x && "$0" ../x'):
+            words = "bash", "-c", line, SHMEMANALYZE, "tar --zstd -c ."
+            self.assertEqual(run(*words, cwd=self.dumps[0].parent).stdout, report, line)
+
+    def test_names_outside_ascii_are_kept(self):
+        archive = self.named("a.zip", zip_of({"日本/a.zst": self.dumps[0].read_bytes()}))
+        done = capped("sql", "-e", "SELECT source FROM snapshots", archive, status=0)
+        self.assertIn("a.zip/日本/a.zst", done.stdout)
+
+    def test_an_archive_of_another_kind_is_not_passed_over(self):
+        (self.dumps[0].parent / "rest.7z").write_bytes(b"7z\xbc\xaf\x27\x1c\0\4" + bytes(24))
+        self.assertRegex(capped(self.dumps[0].parent).stderr, "rest.7z: .* is not zip, tar")
+
     def test_raw_state_comes_from_an_archive(self):
         archive = self.file_of(zip_of(self.members))
         words = "wave", "--pe=1", "--show=scalar"
@@ -125,12 +151,16 @@ class Archives(HostileTestCase):
         self.assertEqual(found, [(0,), (1,)])
         self.assertIn("cut.zip: the archive is damaged", warnings)
 
-    def test_no_changed_byte_gives_another_answer_in_silence(self):
-        chance, whole = random.Random(1), zip_of(self.members)
-        expected = capped("sql", "-e", WAVES, *self.dumps, status=0).stdout
-        for at in chance.sample(range(whole.index(b"PK\1\2")), 25):
-            done = capped("sql", "-e", WAVES, self.file_of(flipped(whole, at)), status=None)
-            self.assertTrue(done.stderr if done.returncode else done.stdout == expected, at)
+    def test_no_cut_or_changed_byte_gives_another_answer_in_silence(self):
+        chance, words = random.Random(1), ("sql", "-e", WAVES)
+        expected = capped(*words, *self.dumps, status=0).stdout
+        bundle = capped("bundle", "-o", "-", *self.dumps, text=False, status=0).stdout
+        for whole in zip_of(self.members), tar_of(self.members, "xz"), bundle:
+            for turn in range(12):
+                at = chance.randrange(len(whole))
+                damaged = flipped(whole, at) if turn % 3 else whole[:at]
+                done = capped(*words, self.file_of(damaged), status=None)
+                self.assertTrue(done.stderr if done.returncode else done.stdout == expected, at)
 
     def test_a_bomb_costs_only_itself(self):
         zeros = gzip.compress(bytes(16 << 20)) * 100

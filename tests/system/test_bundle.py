@@ -78,6 +78,16 @@ class Bundle(HostileTestCase):
         self.assertIn("needs the dumps", capped("memory", "--list", "--pe=7", bundle).stderr)
         capped("memory", "--list", "--pe=4", bundle, status=0)
 
+    def test_it_can_be_sent_in_another_archive(self):
+        dumps = self.job()
+        with zipfile.ZipFile(self.folder / "artifacts.zip", "w") as archive:
+            archive.write(self.bundle(*dumps), "logs/hang.zip")
+        self.assertEqual(verdict_of(self.folder / "artifacts.zip"), verdict_of(*dumps))
+
+    def test_it_takes_no_name_of_another_format(self):
+        done = capped("bundle", "-o", self.folder / "hang.tar.gz", *self.job(), status=2)
+        self.assertIn("a bundle is a zip file", done.stderr)
+
     def test_without_dumps(self):
         job = self.dumps_of("absent-pe")
         bundle = self.bundle("--no-dumps", job)

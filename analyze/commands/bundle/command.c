@@ -8,6 +8,7 @@
 #include "analyze/commands/bundle/pack.h"
 #include "analyze/commands/output_file.h"
 #include "analyze/db/load/supervisor.h"
+#include "analyze/input/archives.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "schema/base/bits.h"
@@ -131,7 +132,7 @@ static struct error *write_bundle(const struct bundle_settings *settings, struct
 	TRY(bundle_contents_pack(job, settings->no_dumps ? 0 : (uint64_t)MAX(room, 1), &contents));
 	TRY(add_readme(zip, job, &contents));
 	archive_write_zip_set_compression_store(zip->archive);
-	TRY(pack_member(zip->archive, "dumps.tar.zst", contents.archive.bytes,
+	TRY(pack_member(zip->archive, BUNDLED_DUMPS, contents.archive.bytes,
 			contents.archive.size));
 	if (archive_write_close(zip->archive))
 		return error_new("%s", archive_error_string(zip->archive) ?: "packing failed");
@@ -150,6 +151,9 @@ static struct error *run(struct invocation *call)
 	command_parse(call, options, &settings);
 	if (!settings.path)
 		command_bad_usage(call, "name the bundle with -o FILE.zip");
+	if (is_named_like_an_archive(settings.path) &&
+	    strcasecmp(strrchr(settings.path, '.'), ".zip") != 0)
+		command_bad_usage(call, "a bundle is a zip file, so name it FILE.zip");
 	TRY(output_file_check_not_dump(settings.path, true));
 	TRY(output_file_open(settings.path, PRIVATE_FILE_MODE, settings.force, &zip.file));
 	if (isatty(zip.file.fd))
