@@ -127,14 +127,14 @@ static void describe_core(struct snapshot *snapshot, struct code_memory *memory,
 	description->missing_half = find_missing_half(snapshot);
 }
 
-/* For a dump of ours that is joined to a GPU-only core. */
+/* For a dump of ours that holds a vendor's own core, or is joined to one. */
 static void describe_gpu_half(const struct snapshot *snapshot,
 			      const struct library_process *process,
 			      struct library_state *libraries, struct description *description)
 {
 	FACT(&description->facts, "snapshots", FACT_TEXT("gpu_status", gpu_status_of(snapshot)));
 	vec_each(segment, &snapshot->dump->segments)
-		if (segment->layer)
+		if (segment->layer || !snapshot->input->gpu_half)
 			add_mapping(description, segment);
 	read_libraries(snapshot, NULL, process, libraries);
 }
@@ -176,7 +176,7 @@ void snapshot_describe(struct snapshot *snapshot, struct dump_memory *reader,
 	host_rename_frames(snapshot->dump->facts, search, &description->facts);
 	if (!snapshot->dump->format_version)
 		describe_core(snapshot, &memory, search, &libraries, description);
-	else if (snapshot->input->gpu_half)
+	else if (segments_find(&snapshot->dump->segments, DUMP_SECTIONS_ADDRESS))
 		describe_gpu_half(snapshot, &process, &libraries, description);
 	facts_append(&description->facts, &snapshot->facts);
 	library_readers_read_gpu(&process, &libraries);

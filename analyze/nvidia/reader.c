@@ -120,12 +120,12 @@ static struct error *load_image(struct cuda_loader *loader, const struct cubin *
 }
 
 /* Relocation makes each process's cubin differ. So that ranks share their stacks, each function is
- * an object of its own, which is known by its name and by its module's size and names. */
+ * an object of its own, which is known by its name, its size and its module's identity. */
 static void add_code(struct cuda_loader *loader, const struct cubin *cubin,
 		     struct code_image *image)
 {
 	struct code_map *map = &loader->snapshot->code;
-	uint64_t module = hash_bytes(cubin->file.size, cubin->names, cubin->names_size);
+	uint64_t module = cubin_identity(cubin);
 	size_t count;
 	const struct code_symbol *symbols = code_image_symbols(image, &count);
 
@@ -135,7 +135,7 @@ static void add_code(struct cuda_loader *loader, const struct cubin *cubin,
 		map_bytes(loader, section->sh_addr, cubin_section_bytes(cubin, section));
 		vec_push(&map->objects, { image,
 					  0,
-					  hash_mix(module, section->sh_name),
+					  hash_mix(module + section->sh_size, section->sh_name),
 					  { section->sh_addr, section->sh_size },
 					  section->sh_addr });
 	}

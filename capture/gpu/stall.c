@@ -6,7 +6,8 @@ struct error *stall_watch_check(struct stall_watch *watch, pid_t pid, uint64_t l
 	CLEANUP(error_destroy_at) struct error *gone = live_memory_open(pid, &live);
 	const struct gpu_backend *backend = gone ? NULL : gpu_backend_used_by(&live);
 
-	return backend ? backend->check_stall(watch, &live, limit_ns) : NULL;
+	return backend && backend->check_stall ? backend->check_stall(watch, &live, limit_ns) :
+						 NULL;
 }
 
 void stall_watch_reset(struct stall_watch *watch)

@@ -222,14 +222,21 @@ static bool is_to_pause(const struct pending_dump *dump)
 	       dump->incident->trigger != TRIGGER_REQUEST && !dump->incident->is_trial;
 }
 
+static struct error *look_once(struct pending_dump *dump)
+{
+	TRY(tracer_run(take_look, dump));
+	snapshot_read_running_gpu(dump->snapshot);
+	return NULL;
+}
+
 static struct error *take_looks(struct pending_dump *dump)
 {
-	struct error *error = tracer_run(take_look, dump);
+	struct error *error = look_once(dump);
 
 	dump->incident->first_looks++;
 	tasks_wake(dump->dumper->tasks);
 	if (!error && snapshot_wait_for_second_look(dump->snapshot))
-		error = tracer_run(take_look, dump);
+		error = look_once(dump);
 	if (is_to_pause(dump)) {
 		dump->dumper->has_paused = true;
 		kill(dump->subject->pid, SIGSTOP);

@@ -22,8 +22,12 @@
 
 /* Gives the name of an `enum judgement`. */
 static const char judgement_query[] =
-	"SELECT CASE WHEN outcome = 'none' THEN 'moving' WHEN still_ms IS NULL THEN 'unknown' "
-	"WHEN outcome = 'shown' THEN 'hung' "
+	"SELECT CASE WHEN outcome = 'none' THEN 'moving' "
+	/* Trials do not attach to NVIDIA's GPUs, so a thread that waits for one is the only sign.
+	 */
+	"WHEN EXISTS (SELECT 1 FROM activities JOIN snapshots USING (snapshot_id) "
+	"WHERE gpu_status = 'unread' AND awaits_gpu) THEN 'still' "
+	"WHEN still_ms IS NULL THEN 'unknown' WHEN outcome = 'shown' THEN 'hung' "
 	/* A GPU that could not be read may be at work. */
 	"WHEN outcome = 'suspected' AND NOT EXISTS (SELECT 1 FROM gpu_gaps) THEN 'hung' "
 	/* A program that waits for its standard input has not stalled. */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/gpu/backend.h"
 #include "capture/run/launch.h"
 #include "capture/run/server.h"
 #include "capture/run/triggers.h"
@@ -193,6 +194,8 @@ int watcher_run(const struct run_settings *settings, char *const *command, bool 
 		/* Orphans then stay our descendants, which is what Yama asks of a tracer. */
 		prctl(PR_SET_CHILD_SUBREAPER, 1L);
 	}
+	if (command && triggering->signals & ON_CRASH && settings->capture.attaches_cuda)
+		gpu_backends_expect_faults();
 	if (command) {
 		struct job_launch launch = launch_child(command, &preload);
 
@@ -206,6 +209,7 @@ int watcher_run(const struct run_settings *settings, char *const *command, bool 
 	watch_until_end(&watcher, argv);
 	close_at(&listener);
 	reporter_finish(reporter);
+	gpu_backends_forget_faults();
 	preload_finish(&preload, has_children());
 	return exit_status_for(&watcher.ending);
 }

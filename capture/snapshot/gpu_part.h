@@ -6,7 +6,7 @@
 #include "capture/snapshot/problems.h"
 #include "capture/snapshot/settings.h"
 
-enum gpu_status { GPU_NONE, GPU_CAPTURED, GPU_PARTIAL, GPU_FAILED };
+enum gpu_status { GPU_NONE, GPU_CAPTURED, GPU_PARTIAL, GPU_FAILED, GPU_UNREAD };
 
 struct gpu_part {
 	enum gpu_status status;
@@ -14,6 +14,7 @@ struct gpu_part {
 	bool looks_used;   /* the process has the device open or mapped */
 	bool driver_knows; /* whether the process has a context was established */
 	bool has_context;
+	bool has_read_running;
 	const struct gpu_backend *backend; /* NULL unless it looks used */
 	struct gpu_session *session;
 	struct error *open_error;
@@ -25,6 +26,10 @@ struct gpu_part {
 void gpu_part_open(struct gpu_part *gpu, const struct live_memory *live);
 /* From the tracer of the main thread: asks the driver about the process, and changes nothing. */
 MUST_CHECK struct error *gpu_part_probe(struct gpu_part *gpu, const struct live_memory *live);
+/* Outside the pause, for a GPU that is read while its process runs. Only the first call acts.
+ * WHY_NOT_ATTACH is NULL to allow an attach. */
+void gpu_part_read_running(struct gpu_part *gpu, const struct live_memory *live,
+			   const char *why_not_attach, const struct problems *problems);
 /* In the pause: suspends the queues and decodes their state. */
 void gpu_part_suspend(struct gpu_part *gpu, struct copies *copies, const struct problems *problems);
 /* Then copies that state, and the memory that the waves need. */

@@ -93,12 +93,16 @@ static struct error *add_inclusion(void *context, const char *value)
 	return NULL;
 }
 
+FLAG_OPTION(set_attach_cuda, struct capture_settings, attaches_cuda)
+
 const struct option_spec capture_options[] = {
 	{ "memory", 'm', "LEVEL", set_memory, "minimal (the default), stacks, heap or all" },
 	{ "include", 0, "RANGE", add_inclusion,
 	  "also keep START-END, START+SIZE or SYMBOL[+SIZE]" },
 	{ "timeout", 't', "DURATION", set_timeout,
 	  "give up on a process after this long (" DEFAULT_TIMEOUT " s; 0 is never)" },
+	{ "attach-cuda", 0, NULL, set_attach_cuda,
+	  "read NVIDIA GPUs too, which may slow or stall the job" },
 	{ 0 },
 };
 

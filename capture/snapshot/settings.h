@@ -16,11 +16,12 @@ struct inclusion {
 struct capture_settings {
 	enum memory_level memory;
 	uint64_t timeout_ns; /* 0 is no limit */
+	bool attaches_cuda;
 	VEC(struct inclusion) inclusions;
 	struct frame_cache *frame_cache; /* for all dumps of the command; may be NULL */
 };
 
-/* --memory, --include and --timeout, over a struct capture_settings. */
+/* --memory, --include, --timeout and --attach-cuda, over a struct capture_settings. */
 extern const struct option_spec capture_options[];
 
 /* The defaults. Fails if ROCSHMEM_GDB_TIMEOUT is not a duration. */

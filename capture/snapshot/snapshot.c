@@ -34,6 +34,40 @@ struct occasion occasion_new(const char *trigger)
 	return occasion;
 }
 
+/* An attach borrows the main thread, which may hold any lock if a signal has just struck it. */
+static const char *why_not_attach(const struct snapshot_request *request)
+{
+	if (!request->settings->attaches_cuda)
+		return "; --attach-cuda reads it, at some risk to the job";
+	return request->occasion.signalled_tid == request->target.pid ?
+		       ", since its main thread is handling the signal" :
+		       NULL;
+}
+
+static void read_running_gpu(struct look *look)
+{
+	gpu_part_read_running(&look->gpu, &look->live, why_not_attach(&look->context->request),
+			      &look->problems);
+}
+
+void snapshot_read_running_gpu(struct live_snapshot *snapshot)
+{
+	read_running_gpu(snapshot->look);
+}
+
+/* Reading such a GPU disturbs the host's threads and takes a while, so it is kept out of the time
+ * between two looks. But a dump that may be written in the pause needs it before, and a process
+ * that a signal may end gets its quick look at the host first. */
+static void read_gpu_if_due_before_pause(struct look *look)
+{
+	const struct snapshot_request *request = &look->context->request;
+
+	if (look->is_earlier ?
+		    !request->occasion.signal :
+		    request->settings->memory >= MEMORY_HEAP || request->settings->inclusions.count)
+		read_running_gpu(look);
+}
+
 struct error *snapshot_prepare(const struct snapshot_request *request,
 			       struct live_snapshot **prepared)
 {
@@ -43,6 +77,7 @@ struct error *snapshot_prepare(const struct snapshot_request *request,
 	snapshot->stream.output = request->output;
 	TRY(look_prepare(&snapshot->context, &snapshot->look));
 	snapshot->look->is_earlier = request->occasion.looks_twice;
+	read_gpu_if_due_before_pause(snapshot->look);
 	*prepared = TAKE(snapshot);
 	return NULL;
 }
@@ -106,7 +141,7 @@ static struct error *stop_and_copy(struct live_snapshot *snapshot)
 	struct error *unreleased = gpu_part_resume(&look->gpu);
 
 	tracer->resume(tracer);
-	look->summary.pause_ns = monotonic_ns() - look->pause_start_ns;
+	look->summary.pause_ns = MAX(look->summary.pause_ns, monotonic_ns() - look->pause_start_ns);
 	free(threads.list.items);
 	if (unreleased)
 		summary_fail(&look->summary, unreleased->message);
@@ -159,15 +194,16 @@ static struct error *prepare_second_look(struct live_snapshot *snapshot, struct 
 
 	if (!is_cut_short(snapshot))
 		TRY(look_prepare(&snapshot->context, &look));
-	if (is_cut_short(snapshot))
+	if (!look || is_cut_short(snapshot))
 		return error_new("the job's signal could not wait for it");
+	read_gpu_if_due_before_pause(look);
 	*prepared = TAKE(look);
 	return NULL;
 }
 
 bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 {
-	struct look *first = snapshot->look, *second;
+	struct look *first = snapshot->look, *second = NULL;
 
 	if (!first->is_earlier)
 		return false;
@@ -184,7 +220,7 @@ bool snapshot_wait_for_second_look(struct live_snapshot *snapshot)
 
 	struct error *error = prepare_second_look(snapshot, &second);
 
-	if (error) {
+	if (!second) {
 		settle_for_first_look(snapshot, error);
 		return false;
 	}
@@ -201,8 +237,11 @@ static struct error *copy_look(void *snapshot)
 
 struct error *snapshot_take_looks(struct live_snapshot *snapshot)
 {
-	TRY(tracer_run(copy_look, snapshot));
-	return snapshot_wait_for_second_look(snapshot) ? tracer_run(copy_look, snapshot) : NULL;
+	do {
+		TRY(tracer_run(copy_look, snapshot));
+		snapshot_read_running_gpu(snapshot);
+	} while (snapshot_wait_for_second_look(snapshot));
+	return NULL;
 }
 
 bool snapshot_is_streamed(const struct live_snapshot *snapshot)
@@ -235,6 +274,8 @@ struct error *snapshot_write(struct live_snapshot *snapshot, struct snapshot_sum
 		summary_fail(&look->summary, "the process exited while its memory was being "
 					     "read, so the dump lacks part of it");
 	*summary = look->summary;
+	if (look->gpu.session && look->gpu.session->core && look->gpu.session->pe >= 0)
+		summary->pe = look->gpu.session->pe;
 	summary->size = snapshot->stream.totals.written_bytes;
 	if (snapshot->earlier)
 		sum_up_earlier_look(&snapshot->earlier->summary, summary);

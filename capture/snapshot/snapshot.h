@@ -56,11 +56,14 @@ MUST_CHECK struct error *snapshot_prepare(const struct snapshot_request *request
  * the one that traces the main thread, since the GPU driver serves no other. With --memory=heap or
  * all, the dump is also written here, and the process is resumed early if the output blocks. */
 MUST_CHECK struct error *snapshot_copy(struct live_snapshot *snapshot);
+/* After each snapshot_copy, outside tracer_run(): reads a GPU whose driver needs the process to
+ * run. */
+void snapshot_read_running_gpu(struct live_snapshot *snapshot);
 /* After the first snapshot_copy, on any thread. If the occasion asks for two looks, it lets the
  * interval pass and returns true, and snapshot_copy is then called again. Should the process end
  * first, or the second look fail, the dump holds the first look. */
 bool snapshot_wait_for_second_look(struct live_snapshot *snapshot);
-/* Both of the above, with each look inside tracer_run(). */
+/* All of the above, with each look inside tracer_run(). */
 MUST_CHECK struct error *snapshot_take_looks(struct live_snapshot *snapshot);
 /* Unwinds, compresses and writes. Any thread may call this, and the process may be gone by now. */
 MUST_CHECK struct error *snapshot_write(struct live_snapshot *snapshot,

@@ -57,7 +57,7 @@ void symbols_preload_code(struct symbols *symbols, struct host_modules *modules,
 	struct copies copies;
 	struct view view;
 
-	if (!backend || !find_runtime_list(backend, modules, &list))
+	if (!backend || !backend->decode_code_list || !find_runtime_list(backend, modules, &list))
 		return;
 	copies_init(&copies, live);
 	view_init(&view, &copies);

@@ -16,6 +16,7 @@ static const struct {
 } path_kinds[] = {
 	{ "/dev/dri/renderD", MAPPING_GPU },
 	{ "/dev/kfd", MAPPING_GPU_CONTROL },
+	{ "/dev/nvidia", MAPPING_GPU_CONTROL },
 	{ "/dev/shm/", MAPPING_FILE },
 	{ "/dev/hugepages", MAPPING_FILE },
 	{ "/dev/zero", MAPPING_ANONYMOUS },

@@ -14,7 +14,7 @@ enum mapping_kind {
 	MAPPING_GPU, /* a render node's buffer, readable whatever its permissions */
 	/* Never read the rest. */
 	MAPPING_RESERVED,    /* no access; it reads as zeros that are not the process's */
-	MAPPING_GPU_CONTROL, /* /dev/kfd */
+	MAPPING_GPU_CONTROL, /* /dev/kfd, and NVIDIA's devices */
 	MAPPING_DEVICE,	     /* a read could reach hardware */
 };
 

@@ -106,25 +106,27 @@ static const struct barrier_site *site_of(struct barrier_search *search,
 	return site;
 }
 
-static bool read_wave(const struct barrier_search *search, size_t index, struct wave *wave)
+/* Lanes that wait together agree on the instruction's operands, and a dump may have only the
+ * first's. */
+static bool read_first_lane(const struct barrier_search *search, size_t index, struct wave *wave)
 {
-	return wave_read(search->state, &search->state->waves.items[index], search->memory, wave);
+	if (!wave_read(search->state, &search->state->waves.items[index], search->memory, wave))
+		return false;
+	wave->exec &= -wave->exec;
+	return true;
 }
 
-/* False only if the guard is known to be false in every lane. */
+/* False only if the guard is known to be false. */
 static bool may_hold(const struct barrier_search *search, size_t index, struct sass_operand guard)
 {
 	uint32_t lanes[MAX_LANES];
 	struct wave wave;
 
 	if (guard.kind != SASS_PREDICATE || guard.value == SASS_PT ||
-	    !read_wave(search, index, &wave) ||
+	    !read_first_lane(search, index, &wave) ||
 	    !wave_read_agpr(&wave, search->memory, (unsigned)guard.value, lanes))
 		return true;
-	each_lane(lane, wave.exec)
-		if (lanes[lane] != guard.is_negated)
-			return true;
-	return false;
+	return wave.exec && lanes[__builtin_ctzll(wave.exec)] != guard.is_negated;
 }
 
 /* Lanes that wait for their warp are woken now and then, and may be saved as ready. */
@@ -160,7 +162,7 @@ static bool read_operand(const struct barrier_search *search, const struct barri
 		return true;
 	}
 	if (operand.kind != SASS_REGISTER || !arrival->site->operands_survive ||
-	    !read_wave(search, arrival->wave, &wave) ||
+	    !read_first_lane(search, arrival->wave, &wave) ||
 	    !wave_read_vgpr(&wave, search->memory, (unsigned)operand.value, lanes))
 		return false;
 	*value = lanes[__builtin_ctzll(wave.exec)];

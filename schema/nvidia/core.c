@@ -88,7 +88,7 @@ static void decode_contexts(struct core_decoder *decoder, uint32_t number, unsig
 
 	for (size_t i = 0; i < contexts.count; i++)
 		decode_modules(decoder, contexts.children[i].of_type[CUDA_MODULES]);
-	if (!contexts.count)
+	if (!contexts.count || !contexts_entries->shared_window)
 		return;
 	/* With clusters, bits 24 and up of an address in shared memory name the block. */
 	device->lds_aperture =

@@ -14,7 +14,12 @@ enum {
 };
 
 /* The records of a section .nv.info.KERNEL. */
-enum { INFO_WITH_SIZE = 4, INFO_PARAMETER = 0x17, INFO_LARGE_PARAMETER = 0x45 };
+enum {
+	INFO_WITH_SIZE = 4,
+	INFO_PARAMETER_RANGE = 0xa,
+	INFO_PARAMETER = 0x17,
+	INFO_LARGE_PARAMETER = 0x45
+};
 
 static struct error *damaged(void)
 {
@@ -113,6 +118,15 @@ const Elf64_Shdr *cubin_find_section(const struct cubin *cubin, const char *name
 	return NULL;
 }
 
+uint64_t cubin_identity(const struct cubin *cubin)
+{
+	const Elf64_Shdr *lines = cubin_find_section(cubin, ".debug_line");
+	size_t size;
+	AUTO_FREE char *names = read_section(cubin, cubin_find_section(cubin, ".strtab"), &size);
+
+	return hash_bytes(lines ? lines->sh_size : 0, names ?: "", size);
+}
+
 static uint64_t relocated_operand(const struct cubin *cubin, uint64_t info, uint64_t addend)
 {
 	uint64_t symbol = ELF64_R_SYM(info);
@@ -179,20 +193,34 @@ const Elf64_Shdr *cubin_find_kernel_section(const struct cubin *cubin, uint64_t 
 	return NULL;
 }
 
+static void *read_kernel_info(const struct cubin *cubin, uint64_t entry, size_t *size)
+{
+	return read_section(cubin, cubin_find_kernel_section(cubin, entry, ".nv.info."), size);
+}
+
+/* RECORD gets what follows its first word, which names a symbol or is 0. */
+static bool next_record(struct cursor *records, uint8_t *attribute, struct cursor *record)
+{
+	uint8_t format = cursor_u8(records);
+
+	*attribute = cursor_u8(records);
+
+	uint16_t value = cursor_u16(records);
+
+	*record = cursor_slice(records, format == INFO_WITH_SIZE ? value : 0);
+	cursor_u32(record);
+	return !records->failed;
+}
+
 void cubin_read_parameters(const struct cubin *cubin, uint64_t entry, struct kernel_info *kernel)
 {
 	size_t size;
-	AUTO_FREE void *bytes =
-		read_section(cubin, cubin_find_kernel_section(cubin, entry, ".nv.info."), &size);
+	AUTO_FREE void *bytes = read_kernel_info(cubin, entry, &size);
+	uint8_t attribute;
 
-	for (struct cursor c = cursor_over(bytes, size); cursor_left(&c) && !c.failed;) {
-		uint8_t format = cursor_u8(&c), attribute = cursor_u8(&c);
-		uint16_t value = cursor_u16(&c);
-		struct cursor record = cursor_slice(&c, format == INFO_WITH_SIZE ? value : 0);
-
-		cursor_seek(&record, sizeof(uint32_t) + sizeof(uint16_t));
-
-		uint32_t offset = cursor_u16(&record), details = cursor_u32(&record);
+	for (struct cursor records = cursor_over(bytes, size), record;
+	     next_record(&records, &attribute, &record);) {
+		uint32_t offset = cursor_u32(&record) >> 16, details = cursor_u32(&record);
 
 		if (!record.failed &&
 		    (attribute == INFO_PARAMETER || attribute == INFO_LARGE_PARAMETER))
@@ -203,6 +231,22 @@ void cubin_read_parameters(const struct cubin *cubin, uint64_t entry, struct ker
 									 (uint16_t)details });
 	}
 	vec_sort(&kernel->arguments, compare_offsets);
+}
+
+struct address_range cubin_parameter_range(const struct cubin *cubin, uint64_t entry)
+{
+	size_t size;
+	AUTO_FREE void *bytes = read_kernel_info(cubin, entry, &size);
+	uint8_t attribute;
+
+	for (struct cursor records = cursor_over(bytes, size), record;
+	     next_record(&records, &attribute, &record);) {
+		uint32_t range = cursor_u32(&record);
+
+		if (attribute == INFO_PARAMETER_RANGE)
+			return (struct address_range){ (uint16_t)range, range >> 16 };
+	}
+	return (struct address_range){ 0 };
 }
 
 /* A code object in the making. */

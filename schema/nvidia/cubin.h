@@ -44,6 +44,9 @@ const Elf64_Shdr *cubin_find_kernel_section(const struct cubin *cubin, uint64_t 
 /* Where the memory holds the section's bytes. */
 struct address_range cubin_section_bytes(const struct cubin *cubin, const Elf64_Shdr *section);
 
+/* The same for one build wherever it is loaded, and whichever of its functions are kept. */
+uint64_t cubin_identity(const struct cubin *cubin);
+
 /* The rest need the symbols. */
 
 /* Relocation gives symbols their addresses, but leaves the code that names them as it was. This
@@ -53,6 +56,8 @@ void cubin_add_relocations(const struct cubin *cubin, struct map *relocations);
 
 /* Lists the parameters of the kernel that starts at ENTRY, by place and size. */
 void cubin_read_parameters(const struct cubin *cubin, uint64_t entry, struct kernel_info *kernel);
+/* Where constant bank 0 has them. */
+struct address_range cubin_parameter_range(const struct cubin *cubin, uint64_t entry);
 
 /* Makes a small code object, with the symbols of what is loaded and the debug information, but no
  * code. The caller frees it. */

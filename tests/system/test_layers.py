@@ -81,7 +81,7 @@ class Layers(unittest.TestCase):
             pending = {defined.get(n) for path in pending for n in wanted.get(path, ())} - linked
         self.assertIn("schema/replay/replay.c", linked)
         unlinked = {path for path in sources.values() if path.startswith("schema/")} - linked
-        self.assertEqual({path for path in unlinked if owner_of(path) != "nvidia"}, set())
+        self.assertEqual(unlinked, set())
 
     def test_replay_knows_no_vendor(self):
         neutral = "schema/replay", "schema/stepper"

@@ -44,6 +44,8 @@ static void add_region(struct library_state *state, const char *kind, const char
 	     FACT_INT("size", range.size), FACT_TEXT("kind", kind), FACT_TEXT("name", name),
 	     FACT_INT_IF(element_size, "element_size", element_size),
 	     FACT_INT("owner_pe", state->pe));
+	if (element_size)
+		ranges_add(&state->keep, range);
 }
 
 static bool read_copy(struct memory *memory, struct address_range copy, struct library_state *state)

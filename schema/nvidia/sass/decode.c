@@ -447,8 +447,9 @@ bool sass_decode(unsigned sm, const uint8_t bytes[SASS_SIZE], uint64_t address,
 
 	if (!opcode || !d.form)
 		return false;
-	*out = (struct sass_instruction){ opcode, opcode->operation, runs_once(opcode),
-					  opcode->flags, .address.space = opcode->space };
+	*out = (struct sass_instruction){ opcode, opcode->operation, opcode->flags,
+					  .address.space = opcode->space,
+					  .is_uniform = runs_once(opcode) };
 	for (size_t i = 0; i < COUNT_OF(opcode->flag_bits); i++)
 		out->flags |=
 			field(&d, opcode->flag_bits[i].bit, 1) ? opcode->flag_bits[i].flag : 0;

@@ -113,10 +113,10 @@ enum sass_queried { SASS_IS_GLOBAL, SASS_IS_LOCAL, SASS_IS_SHARED };
 struct sass_instruction {
 	const struct sass_opcode *opcode;
 	enum sass_operation operation;
-	bool is_uniform; /* it runs once for the warp */
 	uint32_t flags;
 	struct sass_operand guard, result, predicate_results[2], sources[3], predicates[3];
 	struct sass_address address;
+	bool is_uniform;   /* it runs once for the warp */
 	uint8_t size;	   /* of an access, in bytes */
 	uint8_t relation;  /* ORDER_ bits */
 	uint8_t mode;	   /* one of the above, an atomic_op, a shift, or a register's number */

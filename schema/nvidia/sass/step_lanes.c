@@ -46,7 +46,7 @@ static void read_special(const struct sass_run *run, struct sass_value *result)
 			bits = lane;
 		} else if (number - SR_EQUAL_MASK < 5) {
 			bits = masks[number - SR_EQUAL_MASK];
-		} else if (number == SR_SHARED_WINDOW_HIGH) {
+		} else if (number == SR_SHARED_WINDOW_HIGH && run->machine->lds_aperture.size) {
 			bits = run->machine->lds_aperture.start >> 32;
 		} else if (number - SR_CLOCK < 4) {
 			bits = run->bus->clock(run->bus) >> number % 2 * 32;

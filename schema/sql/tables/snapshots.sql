@@ -23,7 +23,7 @@ CREATE TABLE snapshots (
   trigger       TEXT,    -- what set off the capture: `request`, `signal`, `after` or `stall`; NULL if unknown
   signal        INTEGER, -- the signal that the process was about to take; NULL if none
   signalled_tid INTEGER, -- the thread that was about to take it; NULL if none
-  gpu_status    TEXT,    -- `captured`, `partial`, `failed` or `none` (no GPU runtime); NULL if unknown
+  gpu_status    TEXT,    -- `captured`, `partial`, `failed`, `unread` (NVIDIA, without `--attach-cuda`) or `none` (no GPU runtime); NULL if unknown
   forked_after_gpu_init INTEGER, -- 1 if it was forked after the GPU runtime started; NULL if unknown
   missing_half  TEXT,    -- `host` or `gpu`, for one of a pair of cores given alone; otherwise NULL
   tool_version  TEXT,    -- the version of shmemcap; NULL for other tools' cores
