@@ -50,13 +50,17 @@ class Check:
         if not holds:
             raise CannotGoOn
 
+    def seconds(self):
+        """How long a command may take."""
+        return SECONDS
+
     def run(self, *command):
         """Whether the command succeeded, and its output."""
         words = [str(word) for word in command]
         print("$", *words, file=self.log, flush=True)
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": self.log}
         try:
-            done = subprocess.run(words, timeout=SECONDS, cwd=self.folder, **options)
+            done = subprocess.run(words, timeout=self.seconds(), cwd=self.folder, **options)
         except (OSError, subprocess.TimeoutExpired) as error:
             print(error, file=self.log, flush=True)
             return False, ""
