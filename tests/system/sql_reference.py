@@ -8,10 +8,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 SQL = SOURCE / "schema" / "sql"
-GENERATED = """\
-This page is generated from the comments in `schema/sql/`: after a change there, run
-`tests/system/sql_reference.py`.
-"""
+GENERATED = "`tests/system/sql_reference.py` generates this page from `schema/sql/`.\n"
 REFERENCE = f"""\
 # SQL reference
 
@@ -98,12 +95,14 @@ def relations():
 def sections(listed):
     lines = []
     for relation in listed:
-        lines += ["", f"## {relation.name}", "", f"{relation.kind.title()}. {relation.comment}"]
-        if relation.columns:
-            lines += ["", "| Column | Meaning |", "|---|---|"]
+        lines += ["", f"## {relation.name}", "", relation.comment, ""]
+        meanings = {}
         for column in relation.columns:
-            meaning = column.comment.replace("|", r"\|")
-            lines.append(f"| `{column.name}` | {meaning} |")
+            # A column whose comment is "as `other`" shares that one's line.
+            other = re.fullmatch(r"as `(\w+)`", column.comment)
+            key = other[1] if other and other[1] in meanings else column.name
+            meanings.setdefault(key, ([], column.comment))[0].append(f"`{column.name}`")
+        lines += [f"- {', '.join(names)}: {meaning}" for names, meaning in meanings.values()]
     return lines
 
 
@@ -140,10 +139,10 @@ def internals_page(internal):
         for relation in internal
         if readers[relation.name] > 2 and not relation.file.startswith("libraries")
     ]
-    lines += ["", "## All of them, by file", ""]
-    for file in (str(path.relative_to(SQL)) for path in files):
-        if names := [f"`{relation.name}`" for relation in internal if relation.file == file]:
-            lines.append(f"- {file}: {', '.join(names)}")
+    lines += ["", "## All of them, by folder", ""]
+    for folder in dict.fromkeys(str(path.parent.relative_to(SQL)) for path in files):
+        if names := [f"`{r.name}`" for r in internal if r.file.rpartition("/")[0] == folder]:
+            lines.append(f"- {folder}: {', '.join(names)}")
     return lines
 
 

@@ -18,7 +18,7 @@ PAGES = [
 ]
 
 # Other programs' options that the manual names apart from their command.
-FOREIGN_OPTIONS = {"--cap-add", "--device", "--offload-arch", "--overlap"}
+FOREIGN_OPTIONS = {"--cap-add", "--device", "--gres", "--mem", "--offload-arch", "--overlap"}
 
 
 def prose(name):
