@@ -39,6 +39,13 @@ class Diff(ReportTestCase):
         self.assertIn("wait_for_input", section(text, "Stacks Only in B"))
         self.assertIn("hipDeviceSynchronize", section(text, "Stacks in Both"))
 
+    def test_stacks_match_whatever_their_template_arguments(self):
+        dumps = self.dumps("absent-pe")
+        other = self.database(dumps, "UPDATE stack_frames SET function = function || '<int>'")
+        text = diff(dumps, other)
+        self.assertNotIn("Only in", text)
+        self.assertIn("  rocshmem_long_wait_until < wait_for_halo < solver_step\n", text)
+
     def test_hosts_builds_and_moved_lines(self):
         rebuilt = """UPDATE modules SET build_id = 'feed' WHERE name = 'shmemdemo';
             UPDATE group_places SET place = replace(place, ':14', ':99')"""

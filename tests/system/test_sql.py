@@ -64,6 +64,7 @@ class Names(SqlTestCase):
             ("SELECT * FROM wave", "no such table: wave; did you mean waves?"),
             ("SELECT * FROM Thread_frame", "did you mean thread_frames?"),
             ("SELECT w.adress FROM waits w", "no such column: w.adress; did you mean address?"),
+            ("SELECT * FROM warps", "did you mean waves?"),
             ("SELECT func FROM frames", "did you mean function?"),
             ("SELECT host FROM waves", "snapshots"),
             ("SELECT pe, qqqqqqqq FROM waits", "qqqqqqqq; .schema waits lists the columns"),

@@ -13,7 +13,8 @@
 
 enum { NAME_LIMIT = 64 };
 
-/* The first rule whose key a relation has gives it the column. `r` is the relation. */
+/* How to look up `pe` or `kernel` for a relation `r` that lacks it. The first rule whose key column
+ * the relation has is used. */
 static const struct implied_column {
 	const char *name, *key, *meaning, *select;
 } implied_columns[] = {
@@ -173,7 +174,7 @@ static char *widened_text(const struct user_query *query)
 	return must_exist(sqlite3_str_finish(text));
 }
 
-/* How many letters must be added, dropped or changed. One name inside the other counts as 2. */
+/* The Levenshtein distance, but at most 2 if one name contains the other. */
 static size_t name_distance(const char *a, const char *b)
 {
 	size_t row[NAME_LIMIT + 1], length = strnlen(b, NAME_LIMIT);
@@ -198,7 +199,7 @@ static size_t name_distance(const char *a, const char *b)
 
 struct nearest_name {
 	char name[NAME_LIMIT];
-	size_t distance; /* starts as the least that is too far */
+	size_t distance; /* initially 1 more than the largest to accept */
 };
 
 /* SQL lists the candidates, given ARGUMENT. */
@@ -215,10 +216,26 @@ static void find_nearest(struct db *db, const char *name, const char *sql, const
 	}
 }
 
+/* Other vendors' and libraries' terms. */
+static const char *our_word_for(const char *name)
+{
+	static const char *const synonyms[][2] = {
+		{ "warps", "waves" },	      { "wavefronts", "waves" }, { "blocks", "workgroups" },
+		{ "kernels", "dispatches" },  { "ranks", "snapshots" },	 { "pes", "snapshots" },
+		{ "processes", "snapshots" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+		if (strcasecmp(name, synonyms[i][0]) == 0)
+			return synonyms[i][1];
+	return name;
+}
+
 struct error *unknown_relation(struct db *db, const char *message, const char *name)
 {
 	struct nearest_name nearest = { .distance = strlen(name) / 3 + 2 };
 
+	name = our_word_for(name);
 	find_nearest(db, name,
 		     "SELECT name FROM " RELATIONS " WHERE ? NOT NULL ORDER BY length(name)", name,
 		     &nearest);

@@ -15,23 +15,26 @@ UNION ALL
 SELECT round_id, 'host', host, NULL, NULL, max(is_blamed) FROM members WHERE host IS NOT NULL
 GROUP BY round_id, host
 UNION ALL
--- Stacks are compared by their functions from the library's entry outward, so that they still match
--- after an edit or a rebuild.
+-- Stacks are compared by their functions' base names from the library's entry outward, so that they still
+-- match after an edit or a rebuild. A run of one name, such as RCCL's tree of `call`, counts once.
 SELECT a.round_id, 'stack', g.key, min(g.place), process_list(a.snapshot_id, a.pe, a.label), max(a.is_blamed)
 FROM members a CROSS JOIN snapshot_groups sg USING (snapshot_id)
 JOIN (
   SELECT p.group_id, 'GPU: ' || p.place AS place, (
-    SELECT group_concat(coalesce(function, '??'), ' < ') FROM group_frames f
-    WHERE f.group_id = p.group_id AND f.depth >= coalesce(k.depth, 0)) AS key
+    SELECT group_concat(coalesce(f.base_name, f.function, '??'), ' < ') FROM group_frames f
+    WHERE f.group_id = p.group_id AND f.depth >= coalesce(k.depth, 0) AND NOT EXISTS (
+      SELECT 1 FROM group_frames o
+      WHERE o.group_id = f.group_id AND o.depth = f.depth + 1 AND o.base_name = f.base_name))
+    AS key
   FROM group_places p LEFT JOIN group_calls k USING (group_id) LIMIT -1 OFFSET 0) g ON g.group_id = sg.group_id
 WHERE ?1 GROUP BY a.round_id, g.key
 UNION ALL
 SELECT round_id, 'stack', key, 'host: ' || min(place), process_list(snapshot_id, pe, label), max(is_blamed)
 FROM (
-  SELECT a.*, p.place, printf('%s < %s < %s', p.call,
-    (SELECT group_concat(function, ' < ') FROM owned_frames f
-     WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid AND f.owner IS NULL AND depth > coalesce(p.entry_depth, -1)),
-    (SELECT group_concat(function, ' < ') FROM owned_python_frames f
+  SELECT a.*, p.place, printf('%s%s%s', p.call,
+    (SELECT group_concat(' < ' || base_name, '') FROM owned_frames f
+     WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid AND f.owner IS NULL AND depth > coalesce(p.entry_depth, 0)),
+    (SELECT group_concat(' < ' || function, '') FROM owned_python_frames f
      WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid AND f.owner IS NULL)) AS key
   FROM members a CROSS JOIN thread_places p ON p.snapshot_id = a.snapshot_id
   WHERE ?1 AND (p.tid = a.tid OR coalesce(p.own_depth, p.python_depth) IS NOT NULL))

@@ -30,7 +30,7 @@ SELECT char(64 + id) AS name, input, job, time, process_count, summary, signatur
 FROM hangs ORDER BY id;
 
 -- @list comparison.stacks
-SELECT text_a AS place_a, text_b AS place_b, who_a, who_b, rtrim(key, ' <') AS functions, is_blamed
+SELECT text_a AS place_a, text_b AS place_b, who_a, who_b, key AS functions, is_blamed
 FROM pairs WHERE aspect = 'stack' ORDER BY is_blamed DESC, coalesce(text_a, text_b), key;
 
 -- Files that differ, then those that only one has.
