@@ -13,7 +13,7 @@ static void print_help(FILE *out)
 	fprintf(out,
 		"Usage: shmemanalyze [COMMAND] [options] INPUT...\n"
 		"Explain a hung job from the dumps that shmemcap wrote.\n\n"
-		"  shmemanalyze hang/                 the verdict, then the waves in groups\n"
+		"  shmemanalyze hang/                 the verdict, then the stacks in groups\n"
 		"  shmemanalyze -o hang.html hang/    the same as a page\n"
 		"  shmemanalyze sql hang/             a SQL prompt\n"
 		"  shmemanalyze bundle -o hang.zip hang/\n\n"

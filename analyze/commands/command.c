@@ -64,7 +64,8 @@ struct error *command_load_job(struct invocation *call, char *const *names, size
 		command_bad_usage(call, "no INPUT was given");
 	TRY(job_options_read_files(&call->options));
 	inputs_find(names, count, &inputs);
-	/* This is a step of its own, so that one bad member does not cost its whole archive. */
+	/* Unpack before loading, so that a member that crashes the loader is refused alone, not
+	 * with its whole archive. */
 	if (inputs_have_archives(&inputs)) {
 		TRY(supervisor_begin(&inputs, &call->options));
 		inputs_unpack(&inputs);

@@ -6,7 +6,7 @@
 /* One run of a command. main() makes it, and turns it into the exit status. */
 struct invocation {
 	const struct command *command;
-	/* The command line, of which command_parse() leaves the operands. */
+	/* The command line. After command_parse(), only its operands. */
 	char **arguments;
 	size_t argument_count;
 	struct option_parser parser;
@@ -24,8 +24,8 @@ struct command {
 
 extern const struct command bundle_command, diff_command, load_command, report_command, sql_command;
 
-/* Applies the tables that the command has added to the parser, then SPECS with its SETTINGS, and
- * those of every command. Exits after --help, and on bad usage. */
+/* Parses the options in any tables that the command has added to the parser, those in SPECS (into
+ * SETTINGS), and those that all commands share. Exits after --help, and on bad usage. */
 void command_parse(struct invocation *call, const struct option_spec *specs, void *settings);
 /* Prints the message and a pointer to --help, and exits with EXIT_USAGE. */
 void command_bad_usage(const struct invocation *call, const char *format, ...)
@@ -34,8 +34,8 @@ void command_bad_usage(const struct invocation *call, const char *format, ...)
 /* Loads the operands as the call's job, with warnings on stderr. See supervisor.h: the command
  * goes on in another process. */
 MUST_CHECK struct error *command_open_job(struct invocation *call);
-/* The same for any inputs, but on success the limits stay until the caller has run its own queries
- * and given their error to supervisor_end(). */
+/* Loads the named inputs. On success the limits on time and memory stay in force, so that they
+ * cover the caller's queries, until it calls supervisor_end(). */
 MUST_CHECK struct error *command_load_job(struct invocation *call, char *const *names, size_t count,
 					  struct job **job);
 

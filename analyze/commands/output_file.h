@@ -2,7 +2,7 @@
 
 #include "schema/base/outfile.h"
 
-/* For what holds a job's own data. */
+/* For output that holds the job's memory or code. */
 enum { PRIVATE_FILE_MODE = 0600 };
 
 /* outfile_open(), for a command that has --force. */

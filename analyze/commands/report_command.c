@@ -13,7 +13,7 @@
 
 static const char usage[] =
 	"Usage: shmemanalyze [report] [options] INPUT...\n"
-	"Say what holds a job up, and show its waves and host threads in groups.\n";
+	"Say what holds a job up, and show its GPU and host stacks in groups.\n";
 
 struct format {
 	const char *name, *extension;
@@ -190,7 +190,8 @@ static struct error *run(struct invocation *call)
 	request.content.processes = request.format->lists_processes;
 	request.content.workgroups = request.format->lists_workgroups;
 	request.content.all_stacks = request.all || request.format->write == write_json;
-	/* The other formats are made to be passed on. */
+	/* Only text reads source files unasked, since the other formats get sent to other people.
+	 */
 	request.content.sources =
 		(struct source_search){ request.source_folders.items, request.source_folders.count,
 					request.format->write == write_text };

@@ -42,7 +42,7 @@ struct error *hangs_compare(struct db *hangs, struct node **document)
 	return NULL;
 }
 
-/* One line for a field of both hangs. SAME is the comparison's flag for it. */
+/* Compares the field NAME of the two hangs. SAME names the flag that says whether they agree. */
 static void put_aspect(const struct page *page, const struct node *comparison, const char *title,
 		       const char *name, const char *same)
 {

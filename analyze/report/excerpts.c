@@ -59,8 +59,8 @@ static bool names(const char *line, const struct node *site, const char *name)
 	return field_is_set(site, name) && strcasestr(line, field_text(site, name));
 }
 
-/* A macro, an operator or an alias hides the name of the callee. Only a file that predates the job
- * is believed without it. */
+/* The line should name the function that it calls. A macro, operator or alias may hide that name,
+ * so a file that is older than the job matches without it. */
 static bool matches(const struct source_file *file, const struct node *site)
 {
 	uint64_t line = (uint64_t)field_number(site, "line");

@@ -1,8 +1,8 @@
-/* The source lines around the place where a culprit stands.
+/* The source lines around a culprit's frame.
  *
  * Dumps hold no checksum of the source, so a file is taken to match on other evidence: its line
  * names the function that the frame calls or, where there is none to name, the frame's own function
- * appears above that line. A file that is found unasked must also be older than the job. */
+ * appears above that line. A file that is not in --source-dir must also be older than the job. */
 #pragma once
 
 #include "analyze/report/document.h"

@@ -21,7 +21,7 @@ struct query {
 	const char *name; /* the last part of PATH */
 	char *sql;
 	VEC(struct query *) children;
-	/* From its first run on. */
+	/* Set when it first runs. */
 	struct row row;
 	VEC(struct column) columns;
 };

@@ -24,7 +24,7 @@ static void put_files(FILE *out, const char *extension)
 			fputs(file->text, out);
 }
 
-/* Another format, in which nothing can open or close a tag. */
+/* Embeds another format, with LESS and AMPERSAND in place of `<` and `&`. */
 static void put_escaped(const struct page *page, const struct node *document,
 			void (*write)(const struct page *, const struct node *), const char *less,
 			const char *ampersand)

@@ -70,7 +70,7 @@ static void put_first_screen(const struct page *page, const struct node *report)
 	put_overview(page, report);
 }
 
-/* With a SUMMARY, the block starts folded. */
+/* Quotes a part of the text report. With a SUMMARY, it goes in a closed <details> element. */
 static void put_block(const struct page *page, const struct node *record, const char *summary,
 		      void (*put_content)(const struct page *, const struct node *))
 {

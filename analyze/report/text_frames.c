@@ -12,7 +12,7 @@ static bool is_at(const struct node *frame, const struct node *group, const char
 	       field_number(group, depth) == field_number(frame, "depth");
 }
 
-/* A long name loses what is inside its template arguments and parameters. */
+/* A long name is shortened to the form a::b<...>::f(...). */
 static void put_function(const struct page *page, const char *name)
 {
 	bool is_whole = page->all || strlen(name) <= NAME_WIDTH || strstr(name, "operator<") ||
@@ -28,7 +28,7 @@ static void put_function(const struct page *page, const char *name)
 	}
 }
 
-/* A long path keeps its end. */
+/* A long path is shortened to its last few folders. */
 static void put_path(const struct page *page, const char *path)
 {
 	size_t length = strlen(path);

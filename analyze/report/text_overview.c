@@ -1,4 +1,4 @@
-/* The first screen. Its lists are short however many PEs there are. */
+/* The first screen. Its lists have a fixed length, whatever the size of the job. */
 #include "analyze/report/text.h"
 
 #include <string.h>

@@ -7,8 +7,8 @@
 
 enum { LISTED_LIMIT = 16 };
 
-/* Processes are of one kind if they do the same in the same place. A dump is telling if it is a
- * culprit's, or the first of its kind. */
+/* Orders the dumps for a bundle that cannot hold them all. The telling ones come first: each
+ * culprit's, and one for each set of processes that are in the same state at the same place. */
 static const char dumps_by_worth[] =
 	"SELECT snapshot_id, is_latest AND (is_blamed OR place = 1) AS is_telling FROM ("
 	"  SELECT *, row_number() OVER (PARTITION BY round_id, is_blamed, state, fault_key, group_id"
@@ -127,7 +127,7 @@ static void describe_dumps(struct job *job, const struct bundle_contents *conten
 
 void bundle_contents_describe(struct job *job, const struct bundle_contents *contents, FILE *out)
 {
-	/* Another tool's core has no level, and may hold anything. */
+	/* Another tool's core records no --memory level, so it counts as `all`. */
 	static const char level_of[] =
 		"SELECT CASE memory_level WHEN 'minimal' THEN 0 WHEN 'stacks' THEN 1 "
 		"WHEN 'heap' THEN 2 ELSE 3 END FROM snapshots WHERE snapshot_id = ?";

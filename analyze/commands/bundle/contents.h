@@ -6,9 +6,9 @@
 struct bundle_contents {
 	VEC(const struct input *) dumps; /* the most telling first */
 	VEC(int64_t) snapshot_ids;	 /* one for each */
-	size_t telling_count;		 /* the culprits', and that of one process of each kind */
+	size_t telling_count;		 /* how many of the first are telling */
 	size_t kept_count;
-	bool has_database;	/* of the whole job, since some snapshots have no dump in it */
+	bool has_database;	/* a saved database makes up for missing dumps */
 	struct spooled archive; /* the .tar.zst */
 };
 

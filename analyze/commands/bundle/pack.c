@@ -55,7 +55,8 @@ struct error *pack_member(struct archive *archive, const char *name, const void 
 	return NULL;
 }
 
-/* The error's code is EFBIG once the result would be too large, to send or to read again. */
+/* Fails with EFBIG if the result passes the size limit, or expands more than unpacked_size_limit()
+ * lets a reader unpack. */
 static struct error *compress(struct packer *packer, const void *data, size_t size,
 			      ZSTD_EndDirective mode)
 {
@@ -89,7 +90,8 @@ static la_ssize_t write_tar(__attribute__((unused)) struct archive *tar, void *c
 	return packer->error ? -1 : (la_ssize_t)size;
 }
 
-/* A name gives a PE and pairs cores, so it is kept; a repeated one goes into a numbered folder. */
+/* A file keeps its name, which may give its PE or pair it with a GPU core. A repeated name goes
+ * into a numbered folder. */
 static char *member_name(struct packer *packer, const char *path)
 {
 	AUTO_FREE char *name = xasprintf("%.*s", NAME_LIMIT, basename(path));

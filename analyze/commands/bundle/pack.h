@@ -10,7 +10,8 @@
 MUST_CHECK struct error *pack_member(struct archive *archive, const char *name, const void *bytes,
 				     size_t size);
 
-/* *COUNT files are offered, and it gets how many of the first fit in SIZE_LIMIT bytes. PACKED is
- * set only if all do. Each file's path is its name in the archive, less any folder. */
+/* Packs *COUNT files into PACKED. If they do not all fit in SIZE_LIMIT bytes, it leaves PACKED
+ * unset and lowers *COUNT to how many did. Each file's path is its name in the archive, less any
+ * folder. */
 MUST_CHECK struct error *pack_files(const struct input *const *files, size_t *count,
 				    uint64_t size_limit, struct spooled *packed);

@@ -45,7 +45,7 @@ void buffer_reader_deinit(struct buffer_reader *reader)
 	free(reader->chunk);
 }
 
-/* How many bytes to skip, from an unknown one, before memory may be known again. */
+/* Starting at a byte that the dump lacks, how far it is to the next one that it may hold. */
 static uint64_t measure_gap(const struct snapshot *snapshot, uint64_t address)
 {
 	/* For damage inside a segment, and for the gaps in a code object. */

@@ -14,8 +14,8 @@ struct buffer {
 	uint64_t count;
 };
 
-/* A count that REQUEST leaves open is the rest of the place, up to DEFAULT_LIMIT unless that is
- * 0. With neither a size nor that limit, it fails. */
+/* If REQUEST has no count, the buffer runs to the end of the named object, or for DEFAULT_LIMIT
+ * elements if that is fewer and not 0. Fails if neither bounds it. */
 MUST_CHECK struct error *buffer_at(const struct snapshot *snapshot, struct memory_place place,
 				   const struct buffer_request *request, uint64_t default_limit,
 				   struct buffer *buffer);
@@ -38,7 +38,7 @@ struct run {
 	const uint8_t *data; /* until the reader is used again; NULL if they are unknown */
 };
 
-/* Reads elements from FIRST, and before END, that are all known or all unknown. One with any
- * unknown byte is unknown. The next run may be of the same sort. */
+/* Reads a run of elements from FIRST, ending at or before END, that are all known or all unknown.
+ * An element with any unknown byte is unknown. Runs need not alternate. */
 struct run buffer_read(struct buffer_reader *reader, const struct buffer *buffer, uint64_t first,
 		       uint64_t end);

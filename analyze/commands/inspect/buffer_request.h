@@ -13,12 +13,13 @@ struct buffer_shape {
 	uint64_t sizes[SHAPE_RANK_LIMIT];
 };
 
-/* Such as "4,8" or "4x8". False unless its product, which it gives, is within the limit. */
+/* Such as "4,8" or "4x8". Also gives the number of elements. False if the text is bad or that is
+ * past the limit. */
 bool shape_parse(const char *text, struct buffer_shape *shape, uint64_t *count);
 /* Such as "[1,3]". The caller frees it. */
 char *shape_index_text(const struct buffer_shape *shape, uint64_t index);
 
-/* What the options say. All zeros leaves everything to the place. */
+/* What the options say. Fields that are 0 take their defaults from the named object. */
 struct buffer_request {
 	const struct element_type *type;
 	struct buffer_shape shape;

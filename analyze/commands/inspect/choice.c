@@ -44,7 +44,8 @@ void choice_allow_word(struct choice *choice, const char *column, const char *wo
 	allow(choice, column, xasprintf("%s = '%s'", column, word));
 }
 
-/* Only then can the earlier of a dump's two looks be chosen. */
+/* The earlier of a dump's two looks is chosen only if the user names it by a snapshot or wave id.
+ */
 static bool names_ids(const struct choice *choice)
 {
 	vec_each(demand, &choice->demands)

@@ -13,7 +13,7 @@ struct choice {
 	}) demands;
 };
 
-/* Allows COLUMN the numbers in LIST, such as "0-3,7", beside those that it was allowed before.
+/* Adds the numbers in LIST, such as "0-3,7", to the values that COLUMN may have.
  * False if LIST is not such a list. */
 bool choice_allow_numbers(struct choice *choice, const char *column, const char *list);
 /* WORD goes into SQL as it is, so it must be one of the program's own. */
@@ -47,12 +47,12 @@ struct chosen_snapshots {
 /* In the order of their PEs. Fails if there is none, or if one has no raw state. */
 MUST_CHECK struct error *choose_snapshots(struct job *job, const struct choice *choice,
 					  struct chosen_snapshots *chosen);
-/* Fails unless there is just one. WHAT is the thing that needs that. */
+/* Fails unless exactly one snapshot is chosen. The message says that WHAT needs one. */
 MUST_CHECK struct error *require_one_snapshot(const struct chosen_snapshots *chosen,
 					      const char *what);
 void chosen_snapshots_deinit(struct chosen_snapshots *chosen);
 
-/* Names the PE, and the snapshot too if the PE does not tell it. The caller frees it. */
+/* Names the PE, and the snapshot too if the PE has several. The caller frees it. */
 char *label_snapshot(struct job *job, int64_t snapshot_id);
 /* Takes ERROR, which may be NULL. It is printed under LABEL, and the command will exit 1. */
 void go_on_after(struct job *job, const char *label, struct error *error);

@@ -66,7 +66,7 @@ static void compare_integers(struct buffer_comparison *result, const struct comp
 	}
 }
 
-/* Counts them, and says whether they match. */
+/* For a pair with a NaN or an infinity: counts those, and says whether the two match. */
 static bool nonfinite_pair_matches(struct buffer_comparison *result,
 				   const struct tolerance *tolerance, double a, double b)
 {

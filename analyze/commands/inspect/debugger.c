@@ -59,7 +59,7 @@ static struct host_files find_host_files(struct db *db, int64_t snapshot_id, con
 	return files;
 }
 
-/* A space, and one word for a shell. */
+/* Prints a space, then FIRST and SECOND joined and quoted as one shell word. */
 static void print_word(const char *first, const char *second, const char *third)
 {
 	AUTO_FREE char *word = xasprintf("%s%s%s", first, second, third);

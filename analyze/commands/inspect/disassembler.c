@@ -17,7 +17,7 @@ enum { WORD = 4, NEWEST_LLVM = 30, OLDEST_LLVM = 13, PATIENCE_SECONDS = 60, CRAS
 struct helper {
 	char *target;
 	bool wave64;
-	size_t library; /* the first that has not been found unfit */
+	size_t library; /* the first that has not failed yet */
 	unsigned crashes;
 	pid_t pid; /* 0 if it is not running */
 	int socket;
@@ -129,7 +129,8 @@ static void answer_requests(int socket, struct decoder_library *library)
 	}
 }
 
-/* Says which library it loaded, and then, if that knows the GPU, that it is ready. */
+/* The helper process. It reports which library it loaded and, if that supports the GPU, that it is
+ * ready to decode. */
 __attribute__((noreturn)) static void be_helper(const struct disassembler *self,
 						struct helper *helper, int socket)
 {

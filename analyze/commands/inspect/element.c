@@ -28,7 +28,7 @@ static void f16_to_doubles(const void *elements, size_t count, double *out)
 {
 	for (size_t i = 0; i < count; i++) {
 		uint32_t bits = half_at(elements, i), magnitude = bits & 0x7fff;
-		/* The exponents' biases differ by 112. */
+		/* A float's exponent bias is 127 and a half's is 15. */
 		uint32_t bias = magnitude >= 0x7c00 ? 2 * 112 : 112;
 		float value = magnitude < 0x400 ? (float)magnitude * 0x1p-24F :
 						  float_of_bits((magnitude << 13) + (bias << 23));

@@ -152,7 +152,7 @@ static struct error *extract_core(struct job *job, const struct extract_settings
 	return print_debugger_command(job->db, snapshot->id, settings->folder, originals);
 }
 
-/* A core of sections is kept whole, and is what its vendor's debugger reads. */
+/* NVIDIA's core is stored whole in the dump, and cuda-gdb reads it as it is. */
 static struct error *extract_whole_core(const struct extract_settings *settings,
 					const struct snapshot *snapshot)
 {
@@ -208,7 +208,7 @@ static struct error *run(struct invocation *call)
 
 const struct command extract_command = {
 	.name = "extract",
-	.summary = "write out the code objects, or a plain core for rocgdb",
+	.summary = "write out the code objects, or a core for rocgdb or cuda-gdb",
 	.usage = usage,
 	.run = run,
 };

@@ -161,7 +161,8 @@ static void find_host_symbols(struct lookup *lookup)
 		snapshot->dump, dump_memory_use(reader, snapshot->dump), &lookup->options->search);
 	struct host_modules *modules = &core->modules;
 
-	/* This knows which copy of a library's variable is the live one. */
+	/* The program goes first: after a copy relocation, it holds the live copy of a library's
+	 * variable. */
 	if (host_find_symbol(modules, lookup->name, &symbol) && symbol.type != STT_TLS) {
 		add_match(lookup,
 			  (struct memory_place){ .address = symbol.address, .size = symbol.size });
@@ -201,7 +202,7 @@ static bool is_polled(const struct lookup *lookup, const struct memory_place *pl
 		      SQL_INT(lookup->snapshot->id), SQL_INT(place->address));
 }
 
-/* Of several things with one name, the report means the one that waves poll. */
+/* If several objects have the name, prefer one that waves poll, as the report does. */
 static struct error *pick_match(const struct lookup *lookup, struct memory_place *place)
 {
 	const struct memory_place *matches = lookup->matches.items;
@@ -224,7 +225,7 @@ static struct error *pick_match(const struct lookup *lookup, struct memory_place
 			 matches[1].address);
 }
 
-/* Cuts OPEN, a number and CLOSE off the end of TEXT, if they are there. */
+/* Removes a suffix such as "[3]" or "+0x28" from TEXT, if it has one. */
 static bool cut_number(char *text, char open, const char *close, uint64_t *number)
 {
 	char *start = strrchr(text, open);

@@ -1,4 +1,4 @@
-/* From what the user or the report calls a place in memory to its address in one snapshot. */
+/* Resolves a name such as `heap+0x28` or `barrier_sync[2]` to an address in one snapshot. */
 #pragma once
 
 #include "analyze/commands/inspect/choice.h"

@@ -101,8 +101,8 @@ static struct error *show_wave(struct viewer *viewer, struct job *job, int64_t w
 	return NULL;
 }
 
-/* Gives a wave's id, how many others it stands for, and its snapshot. The same PC is the same
- * offset in the same code, wherever that is loaded. A fault is never hidden behind another wave. */
+/* Selects each wave to show, how many others it represents, and its snapshot. PCs are compared as
+ * offsets in their code object. A stopped wave is never represented by one that is not. */
 static char *make_query(const struct viewer *viewer)
 {
 	AUTO_FREE char *condition = choice_condition(&viewer->choice);

@@ -9,7 +9,7 @@
 	{                                                                                  \
 		id, "SELECT " id " FROM main." table " WHERE snapshot_id IN (" EARLIER ")" \
 	}
-/* For ids that the later looks may have too. */
+/* Selects the ids that only earlier looks use, for rows that looks may share. */
 #define IDS_ONLY_IN(id, table)                                             \
 	{                                                                  \
 		id, "SELECT " id " FROM main." table                       \

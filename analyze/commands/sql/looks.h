@@ -3,6 +3,6 @@
 
 #include "analyze/db/database.h"
 
-/* Puts a temporary view without the earlier looks in front of each relation. `main.NAME` still has
- * every row. */
+/* Shadows each table and view with a temporary view that omits the earlier looks. `main.NAME` still
+ * has every row. */
 void hide_earlier_looks(struct db *db);

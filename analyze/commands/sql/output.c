@@ -9,7 +9,7 @@
 
 enum {
 	MEASURED_ROWS = 1000, /* a table's columns are as wide as these need */
-	WIDTH_LIMIT = 120,    /* a longer value pushes its own row along, not every row */
+	WIDTH_LIMIT = 120,    /* a longer value does not widen its column */
 };
 
 static char *hex_of_blob(const uint8_t *bytes, size_t size)

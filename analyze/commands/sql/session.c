@@ -62,7 +62,8 @@ static void print_purpose(const char *declaration)
 	}
 }
 
-/* A view that is `SELECT * FROM` another relation has its meanings there. */
+/* For a view that is `SELECT * FROM` another relation, also prints that one, whose comments explain
+ * the columns. */
 static void print_declaration(struct db *db, const char *name, const char *sql, bool follows)
 {
 	const char *star = strstr(sql, " AS SELECT * FROM ");
@@ -130,7 +131,8 @@ static struct error *run_pending(struct session *session)
 	return run_statements(session, session->pending.items);
 }
 
-/* The semicolon in front makes comments whole by themselves, so that a dot command may follow. */
+/* Whether SQL has no unfinished statement. With a semicolon in front, text that is only comments
+ * counts as finished, so a dot command may follow a comment. */
 static bool is_whole(const char *sql)
 {
 	AUTO_FREE char *text = xasprintf(";%s", sql);

@@ -5,7 +5,7 @@ CREATE TEMP VIEW report_blamed AS
 SELECT snapshot_id FROM blamed CROSS JOIN activities USING (round_id, pe);
 
 -- The process that each report starts from: that of the verdict's finding, else one that is blamed or
--- awaited, else one in the rarest place. Its waves speak for it or, if it has none, a thread.
+-- awaited, else one in the rarest place. `actor_id` is its waves or, if it has none, a host thread.
 CREATE TEMP TABLE report_starts AS
 SELECT v.round_id, a.snapshot_id, a.pe,
   coalesce((SELECT actor_id FROM actors k WHERE k.snapshot_id = f.snapshot_id AND k.group_id = f.group_id),
@@ -21,7 +21,7 @@ CROSS JOIN activities a ON a.snapshot_id = coalesce(f.snapshot_id, (
   LIMIT 1))
 WHERE v.outcome <> 'none';
 
--- The waits that lead on from there within its rank, and from any cycle in its process.
+-- The chain of waits from that actor, and from any cycle in its process, as far as it stays in one rank.
 CREATE TEMP TABLE report_chains AS
 WITH RECURSIVE walk(round_id, actor_id, step) AS (
   SELECT round_id, actor_id, 0 FROM report_starts
@@ -33,8 +33,8 @@ WITH RECURSIVE walk(round_id, actor_id, step) AS (
   WHERE w.step < 8 AND next.snapshot_id IS NOT NULL AND next.pe IS a.pe)
 SELECT round_id, actor_id, min(step) AS step FROM walk GROUP BY round_id, actor_id ORDER BY step LIMIT 1000;
 
--- The waves and threads to show first, by rising `rank`: a thread that faulted, then the chain from its
--- end, then the other places in a cycle of ranks.
+-- What goes under "Start Here", in the order of `rank`: a thread that faulted, then the chain from its
+-- root backwards, then the other places in a cycle of ranks.
 CREATE TEMP TABLE report_culprits (snapshot_id INTEGER, group_id INTEGER, tid INTEGER, rank INTEGER);
 WITH candidates(actor_id, step) AS (
   SELECT actor_id, step FROM report_chains
@@ -59,7 +59,7 @@ SELECT *, CASE WHEN library = 'rocshmem' THEN 'rocSHMEM'
   ELSE upper(library) END AS name
 FROM group_calls;
 
--- Each group of each round. `hold` says how surely its waves are held up; see `status`.
+-- Each group of each round. `hold` is the document's `status` as a number, from 0 (running) to 4 (stopped).
 CREATE TEMP TABLE report_groups AS
 SELECT a.round_id, sg.group_id, coalesce(max(c.snapshot_id), max(s.snapshot_id), min(a.snapshot_id)) AS first_id,
   count(*) AS process_count, min(c.rank) AS culprit_rank,
@@ -117,9 +117,9 @@ INSERT INTO report_ranks
 SELECT a.snapshot_id, coalesce(a.pe, owner.pe), h.owner_id IS NOT NULL
 FROM activities a LEFT JOIN helpers h USING (snapshot_id) LEFT JOIN activities owner ON owner.snapshot_id = h.owner_id;
 
--- Host threads that are in the same call from the same lines. `first` packs the snapshot and tid of
--- one of them, the culprit's if it is here. Groups take turns by `place`, so that the first few show
--- different things.
+-- Host threads that are in the same call from the same lines. `first` is snapshot_id << 32 | tid for
+-- one of them, the culprit if it is among them. `position` goes round-robin over places, so that the first
+-- few groups show different calls.
 CREATE TEMP TABLE report_threads AS
 SELECT *, row_number() OVER (PARTITION BY round_id ORDER BY
     culprit_rank IS NULL, culprit_rank, signal IS NULL, stopped, is_background, follows_waves, turn, pes IS NULL,
@@ -159,8 +159,8 @@ CROSS JOIN activities p ON p.snapshot_id = a.snapshot_id AND p.label = a.label
 CROSS JOIN threads t ON t.snapshot_id = a.snapshot_id AND t.tid = a.tid AND t.is_main
 WHERE (SELECT count(*) FROM report_chains CROSS JOIN actors k USING (actor_id) WHERE k.snapshot_id = a.snapshot_id) > 1;
 
--- `name` tells an actor from the others of its rank. `remark` is what its description adds to its place,
--- such as `waiting for the mutex a.`; NULL if nothing.
+-- `name` is a label that is unique within the rank. `remark` is the part of the description after the
+-- place, such as `waiting for the mutex a.`; NULL if there is none.
 CREATE TEMP VIEW report_actors AS
 SELECT *, CASE kind WHEN 'waves' THEN printf('Group %d of ', group_id)
     WHEN 'packet' THEN printf('the queued %s of ',

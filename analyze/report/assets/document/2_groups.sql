@@ -74,8 +74,8 @@ FROM group_frames f LEFT JOIN (
   GROUP BY level) a USING (level)
 WHERE f.group_id = :id ORDER BY f.depth;
 
--- A sample: the first runs of each process's first classes. The commonest are kept, and processes
--- take turns, from the group's first. `is_sample` is set if anything was passed over.
+-- A sample of up to 8 runs of words, from the first few classes of each process. They are picked
+-- round-robin, so that one process cannot fill the list. `is_sample` is set if any were left out.
 -- @list reports.groups.waits if _may_poll
 SELECT x.wait_set_id AS _set, x.run AS _run, w.name, hex64(r.address) AS address, r.size, r.word_count, r.stride,
   w.holds GLOB '0x*' AS _in_hex, w.holds AS value, r.op, word_text(r.awaited, r.is_signed) AS awaited,

@@ -28,7 +28,7 @@ SELECT depth, function, file, nullif(line, 0) AS line, inlined AS is_inlined, fo
     THEN coalesce(owner, CASE WHEN depth < :shared_depth THEN 'the library' END) END AS folded_into
 FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid ORDER BY depth;
 
--- The user's frames stay, with the one that they call.
+-- All are folded but the innermost, the user's own, and the library function that the user called.
 -- @list reports.thread_groups.python_frames if _has_python
 SELECT depth, function, file, line, holds_gil AS has_gil,
   CASE WHEN depth NOT IN (0, :_python_depth - 1) THEN owner END AS folded_into

@@ -1,5 +1,5 @@
 -- Work that is given to a GPU, a NIC or the host and is not finished. `total` counts past the limit.
--- Processes take turns in each list, so that one cannot use up its lines.
+-- Each list goes round-robin over processes, so that one cannot fill it.
 
 -- @list reports.queue_pairs if _has_pairs
 SELECT a.label AS process, q.pair_id, q.nic, q.peer, q.posted, q.doorbell, q.completed, q.outstanding,

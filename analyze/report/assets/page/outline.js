@@ -150,7 +150,7 @@ function outlineOf(whole) {
   const ids = graph.nodes.map((node) => node.id);
   const tops = ids.filter((id) => ins(id).length && !outs(id).length);
   /** @type {number[]} */
-  const raised = []; // tops whose waiters are all under an earlier one
+  const raised = []; // roots whose waiters are already placed; they go first
   for (const id of tops) {
     if (ins(id).every((edge) => order.has(edge.waiter))) raised.push(id);
     visit(id);

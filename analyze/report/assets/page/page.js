@@ -234,7 +234,7 @@ function themeButton() {
   return button("link", flip, "Light or dark");
 }
 
-/** Paper cannot be unfolded, so what is closed is open while the page prints. */
+/** Opens every closed branch while the page prints. */
 function unfoldForPrinting() {
   /** @type {Element[]} */
   let closed = [];

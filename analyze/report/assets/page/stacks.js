@@ -167,7 +167,7 @@ function sharedStep(paths, depth) {
 }
 
 /**
- * The lines that tell a path from others through the same functions.
+ * The source lines in which a path differs from others through the same functions.
  * @param {Path} path
  * @param {Path[]} others
  */

@@ -108,7 +108,7 @@ function isOneFrame(steps) {
 }
 
 /**
- * Several steps are named by the first and the most telling.
+ * A branch of several steps is named by its first frame and its API entry, or else its last frame.
  * @param {Step[]} steps
  * @param {string[]} terms
  */
