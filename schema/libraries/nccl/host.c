@@ -30,6 +30,9 @@ enum {
 	DEVICE_POINTER_REACH = 32 << 10,
 	/* Outside [heap], a longer run of resident pages is taken to be data, such as a tensor. */
 	RESIDENT_RUN_LIMIT = 64 << 20,
+	/* So is a larger chunk that glibc's malloc has mapped. */
+	CHUNK_LIMIT = 16 << 20,
+	IS_MAPPED_CHUNK = 2,
 };
 
 /* A larger mapping is a reservation, such as a sanitizer's shadow. */
@@ -132,17 +135,35 @@ static void search_block(struct nccl_host *host, uint64_t address, const uint64_
 	}
 }
 
-/* Blocks overlap by just enough that each place is tried once. */
+/* The offset of the first chunk in BLOCK that is too large to be a communicator, or else SIZE. A
+ * chunk's header is a word of 0, and then its size and flags. */
+static size_t find_large_chunk(const uint64_t *block, uint64_t address, size_t size, uint64_t end)
+{
+	for (size_t at = -address % PAGE_BYTES; at + 16 <= size; at += PAGE_BYTES) {
+		uint64_t header = block[at / 8 + 1];
+
+		if (!block[at / 8] && header % PAGE_BYTES == IS_MAPPED_CHUNK &&
+		    header > CHUNK_LIMIT && header - IS_MAPPED_CHUNK <= end - address - at)
+			return at;
+	}
+	return size;
+}
+
+/* Blocks overlap by just enough that each offset is tried once. */
 static void search_range(struct nccl_host *host, uint64_t start, uint64_t end, uint64_t *block)
 {
-	for (uint64_t at = start; at < end && host->bytes_left >= BLOCK_SIZE;
-	     at += BLOCK_SIZE - BEFORE_TABLES - TABLES_SIZE + 8) {
+	for (uint64_t at = start; at < end && host->bytes_left >= BLOCK_SIZE;) {
 		size_t size =
 			host->memory->read(host->memory, at, block, MIN(BLOCK_SIZE, end - at));
+		size_t chunk = find_large_chunk(block, at, size, end);
 
 		host->bytes_left -= size;
-		search_block(host, at, block, size / 8);
-		if (size < BLOCK_SIZE)
+		search_block(host, at, block, chunk / 8);
+		if (chunk < size)
+			at += chunk + block[chunk / 8 + 1] - IS_MAPPED_CHUNK;
+		else if (size == BLOCK_SIZE)
+			at += BLOCK_SIZE - BEFORE_TABLES - TABLES_SIZE + 8;
+		else
 			return;
 	}
 }
