@@ -1,6 +1,7 @@
 #include "schema/replay/conditions.h"
 
-/* The first few samples settle a test of a whole word. In the rest, bit n of the word spells n. */
+/* The first five samples are enough for a test of a whole word. The other six find a shift: across
+ * them, bit n of the word takes the binary digits of n. */
 enum { SAMPLE_ZERO, SAMPLE_ONES, WHOLE_WORD_SAMPLES = 5 };
 
 enum combination { COMBINE_ADD, COMBINE_SUBTRACT, COMBINE_XOR };
@@ -61,7 +62,7 @@ static const struct test *probe_test(const struct loop *loop, const struct test 
 static bool sample_operands(const struct loop *loop, const struct test *test,
 			    const struct feed *feed, size_t count, struct samples *samples)
 {
-	uint64_t first_rival = 0;
+	uint64_t first_other = 0;
 
 	for (size_t start = samples->count; samples->count < count; samples->count++) {
 		const struct test *seen =
@@ -70,12 +71,12 @@ static bool sample_operands(const struct loop *loop, const struct test *test,
 		if (!seen || (samples->count && seen->lanes != samples->lanes))
 			return false;
 
-		uint64_t rival = trace_operand(loop->probe, seen, !feed->side,
-					       (uint64_t)__builtin_ctzll(seen->lanes));
+		uint64_t other_operand = trace_operand(loop->probe, seen, !feed->side,
+						       (uint64_t)__builtin_ctzll(seen->lanes));
 
-		if (samples->count > start && rival != first_rival)
+		if (samples->count > start && other_operand != first_other)
 			return false;
-		first_rival = rival;
+		first_other = other_operand;
 		samples->lanes = seen->lanes;
 		each_lane(lane, seen->lanes)
 			samples->operands[samples->count][lane] =
@@ -84,7 +85,7 @@ static bool sample_operands(const struct loop *loop, const struct test *test,
 	return true;
 }
 
-/* The shifted field that gives OPERAND. */
+/* Inverts the constant, to get the shifted field from OPERAND. */
 static uint64_t undo(const struct transform *transform, uint64_t operand, const struct test *test)
 {
 	uint64_t field = transform->combination == COMBINE_XOR ? operand ^ transform->constant :
@@ -144,7 +145,7 @@ static bool fit(const struct samples *samples, const struct test *test, const st
 	return false;
 }
 
-/* 1 or 0, or -1 if the value does not reach the test. */
+/* The test's result when the load returns VALUE, or -1 if the wave does not reach the test. */
 static int probe_result(const struct loop *loop, const struct test *test, const struct feed *feed,
 			uint64_t value)
 {
@@ -272,7 +273,7 @@ static bool keeps_order(const struct transform *transform, const struct test *te
 
 /* Solves the test for the word or its field. False if no simple condition is equal to it. */
 static bool solve(const struct transform *transform, const struct test *test,
-		  const struct feed *feed, bool outcome, uint64_t rival, struct wait *wait)
+		  const struct feed *feed, bool outcome, uint64_t other_operand, struct wait *wait)
 {
 	wait->op = op_of(test->relation, outcome,
 			 feed->side != (transform->combination == COMBINE_SUBTRACT));
@@ -281,7 +282,7 @@ static bool solve(const struct transform *transform, const struct test *test,
 	bool is_whole = transform->mask == low_bits(feed->size * 8);
 	bool reaches_sign =
 		transform->mask >> transform->from << transform->to >> (test->size * 8 - 1);
-	uint64_t target = undo(transform, rival, test);
+	uint64_t target = undo(transform, other_operand, test);
 
 	wait->mask = is_whole ? 0 : transform->mask;
 	wait->is_signed =
@@ -295,7 +296,7 @@ static bool solve(const struct transform *transform, const struct test *test,
 				 reaches_sign || !test->is_signed || (int64_t)target >= 0;
 }
 
-/* A condition that some value meets is met by an extreme one, or by the awaited one. */
+/* If any value meets the condition, then an extreme value or the awaited one does. */
 static bool is_impossible(const struct wait *wait)
 {
 	uint64_t top_bit = UINT64_C(1) << (wait->size * 8 - 1);
@@ -326,7 +327,7 @@ void samples_give_condition(const struct samples *samples, const struct trace *t
 			  trace_operand(trace, test, !feed->side, lane), &solved)) {
 		return;
 	}
-	/* They disagree if the sum wrapped around. */
+	/* The solved condition must give the real result. It does not if the sum wrapped around. */
 	if (solved.op == WAIT_INEXACT ||
 	    wait_ends_at(&solved, extend(loaded, feed->size, solved.is_signed)) !=
 		    ((test->result >> lane & 1) == outcome))

@@ -13,7 +13,7 @@
 
 enum { SAMPLE_COUNT = 11 };
 
-/* What a test saw of each sample. */
+/* The operand that reached the test for each sample value, by lane. */
 struct samples {
 	enum { FEED_OPAQUE, FEED_UNCHANGED, FEED_SAMPLED, FEED_ANY_BIT } kind;
 	size_t count;
@@ -31,8 +31,8 @@ void samples_give_condition(const struct samples *samples, const struct trace *t
 			    const struct test *test, const struct feed *feed, bool outcome,
 			    uint64_t lane, uint64_t loaded, struct wait *wait);
 
-/* Variables that share a word of scratch share its taint, so a word may seem to reach both sides of
- * a test. True if the other side is the real one. */
+/* Variables in one word of scratch share its taint, so a polled word may seem to reach both
+ * operands of a test. True if it really reaches only the other operand. */
 bool feed_is_false_twin(const struct loop *loop, const struct test *test, const struct feed *feed);
 /* The loop's steering, with the feed's load returning VALUE. */
 struct steering pretending(const struct loop *loop, const struct feed *feed, uint64_t value);

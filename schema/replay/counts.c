@@ -3,8 +3,8 @@
  * loop. */
 #include "schema/replay/counts.h"
 
-/* The first turn may hold values from before the loop. Two more show the counters, and the rest
- * give the counter of an outer loop time to show too, and to end it. */
+/* The first turn may hold values from before the loop, and the next two show which registers are
+ * counters. The rest let the counter of an outer loop change too. */
 enum { TURNS = 8 };
 
 struct count_search {
@@ -15,8 +15,8 @@ struct count_search {
 	struct map *side_paths;
 };
 
-/* Forgets the words that a turn has written beyond the first USUAL. Those are results of work if
- * they derive from its registers. With a reading of the clock beside them, they are a log. */
+/* Drops the stores that a turn made beyond the first USUAL. If they depend on a counter they are
+ * results of work, unless the turn also read the clock: then they are a log record. */
 static void forget_stores(struct count_search *search, size_t usual)
 {
 	struct sandbox *sandbox = search->loop->sandbox;
@@ -52,7 +52,7 @@ static bool goes_round(struct count_search *search, const struct steering *steer
 	return true;
 }
 
-/* For a run that did not go round. */
+/* Whether a probe that stopped looping left the loop, rather than trapping or lacking memory. */
 static bool has_left(const struct loop *loop)
 {
 	/* A dump need not hold an abort word that is read only now and then. */
@@ -75,7 +75,7 @@ static bool was_tried(const struct count_search *search, uint64_t pc)
 	return false;
 }
 
-/* Tries the tests that the last run, under STEERING, was the first to show. */
+/* Forces both outcomes of each test of a counter that the last probe, under STEERING, revealed. */
 static bool some_new_test_leaves(struct count_search *search, const struct steering *steering)
 {
 	const struct trace *probe = search->loop->probe;
@@ -109,12 +109,12 @@ struct count_finding loop_find_count(const struct loop *loop, struct map *side_p
 	struct steering steering = *loop->steering;
 	struct count_finding found = { 0 };
 
-	steering.counted_question = trace->tests.items[trace->turn_ends[2]].question;
+	steering.counted_test = trace->tests.items[trace->turn_ends[2]].operands_key;
 	steering.skips_delays = true;
 	steering.step_limit = TURNS * trace->pcs.count + STEP_LIMIT / 10;
 	if (goes_round(&search, &steering, TAINT_CLOCK))
 		found.ends_loop = search.stores_results || some_new_test_leaves(&search, &steering);
-	else if (!goes_round(&search, &steering, 0)) /* so our taints were not what ended it */
+	else if (!goes_round(&search, &steering, 0)) /* it ends even with nothing tainted */
 		found = (struct count_finding){ has_left(loop), .is_this_waves_only = true };
 	own_state_deinit(&search.state);
 	free(search.tried.items);

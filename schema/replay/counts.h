@@ -1,14 +1,15 @@
-/* Finds whether a polling loop has a second way out, on something that it computes itself. */
+/* Finds whether a polling loop can also end on a value that it computes, such as a counter. */
 #pragma once
 
 #include "schema/replay/exits.h"
 
 struct count_finding {
-	/* True for work that polls an abort word, and for a wait that gives up after so many turns:
-	 * a snapshot cannot tell those apart. A count that leads straight to a trap is only the
-	 * latter. */
+	/* True both for work that polls an abort word and for a wait that gives up after some
+	 * number of turns, since a snapshot cannot tell them apart. False if the counter leads
+	 * straight to a trap. */
 	bool ends_loop;
-	/* The wave has only a few turns left, so others in the same loop may show more. */
+	/* This wave's counter has nearly run out, so the result must not be reused for other waves.
+	 */
 	bool is_this_waves_only;
 };
 

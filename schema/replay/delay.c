@@ -15,8 +15,9 @@ void delay_turn(struct delay *delay, struct sandbox *sandbox, uint64_t pc)
 	delay->stage = DELAY_TAINTED;
 }
 
-/* The counter still holds its true value, so the first test shows which result stays. If that test
- * is not the one that ends the loop, the one that does stays unknown. */
+/* The counter is tainted but still has its true value, so the first test shows which result stays
+ * in the loop. The next turn gets the opposite. If some other test is the real exit, it stays
+ * unknown. */
 void delay_compare(struct delay *delay, uint64_t pc, struct comparison *comparison)
 {
 	if (delay->stage == DELAY_TAINTED) {

@@ -1,5 +1,6 @@
-/* Cuts short a long loop that touches no shared memory, such as a busy delay between two polls.
- * All that the loop changes becomes unknown, so a wave that uses what it computed there is lost. */
+/* Skips a long loop that touches no shared memory, such as a busy delay between two polls. Every
+ * register that the loop changes becomes unknown, so a run that uses its results is inconclusive.
+ */
 #pragma once
 
 #include "schema/replay/own_state.h"
@@ -11,9 +12,10 @@ struct delay {
 	uint64_t staying; /* the result of its test that keeps the wave in it */
 };
 
-/* Both follow a backward branch at PC. The first is for the turn that makes the loop a long one. */
+/* Call these after a backward branch at PC: the first when the loop is found to be long, and the
+ * second on each later turn. */
 void delay_begin(struct delay *delay, const struct sandbox *sandbox, uint64_t pc);
 void delay_turn(struct delay *delay, struct sandbox *sandbox, uint64_t pc);
 
-/* Takes a comparison of unknown values. If it is the loop's own, gives it a known result. */
+/* Called for each comparison of unknown values. If it is the delay's exit test, sets its result. */
 void delay_compare(struct delay *delay, uint64_t pc, struct comparison *comparison);

@@ -52,7 +52,7 @@ bool loop_persists(const struct loop *loop, const struct steering *steering)
 		each_turn_test(before, loop->trace) {
 			if (now->key == before->key)
 				return true;
-			is_new &= now->place != before->place;
+			is_new &= now->words_key != before->words_key;
 		}
 		if (!is_new && steering->pretend.site)
 			return true;
@@ -73,8 +73,8 @@ static void add_candidate(struct candidates *candidates, const struct test *test
 	}
 }
 
-/* The outcomes that some lane of a repeated test does not have now. Beside a word that is meant to
- * be polled, plain ones are only the wait's parameters. */
+/* Lists, for each repeated test, the outcomes that some lane does not have now. If the loop has a
+ * coherent or LDS poll, its plain loads are taken to fetch parameters, and are left out. */
 static void list_candidates(const struct trace *trace, struct candidates *candidates)
 {
 	bool any_polled = false;
@@ -118,8 +118,8 @@ static bool ends_loop(const struct loop *loop, const struct candidates *candidat
 	for (unsigned links = 0; loop_persists(loop, &steering); links++)
 		if (links == CHAIN_LIMIT || !force_next_in_chain(loop, &steering))
 			return false;
-	/* Losing track of the wave is too little evidence against a plain load. */
-	return !plain || !trace_is_lost(loop->probe);
+	/* An inconclusive probe is not enough to call a plain load a wait. */
+	return !plain || !trace_is_inconclusive(loop->probe);
 }
 
 static bool share_a_word(const struct trace *trace, const struct test *one,
@@ -167,7 +167,8 @@ static bool try_exit(const struct loop *loop, const struct candidates *candidate
 	return true;
 }
 
-/* Tries the smallest combinations of REST first, and none that holds one already found. */
+/* Tries the combinations of REST from the smallest up, skipping supersets of one that ends the
+ * loop. */
 static void try_combinations(const struct loop *loop, const struct candidates *candidates,
 			     uint32_t rest, uint32_t *found, struct exits *exits)
 {

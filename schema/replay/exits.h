@@ -5,7 +5,7 @@
 
 enum { EXIT_LIMIT = 32 };
 
-/* A wave that was seen to loop, and the means to replay it differently. */
+/* A wave that loops, with what is needed to probe it. */
 struct loop {
 	const struct wave *wave;
 	const struct trace *trace;
@@ -23,12 +23,12 @@ struct exits {
 	bool has_deadline;
 };
 
-/* Loops with equal shapes have equal exits. */
+/* A hash of the last turn's instructions and outcomes. Loops with equal shapes have equal exits. */
 uint64_t loop_shape(const struct loop *loop);
 void loop_find_exits(const struct loop *loop, struct exits *exits);
 
 /* The loop's steering, with only enough steps to go round a few times. */
 struct steering loop_steering(const struct loop *loop);
-/* Replays into loop->probe. True if the wave goes on repeating one of its tests, or loops on none
- * but the same words. */
+/* Runs a probe into loop->probe. True if the wave still loops: it repeats one of its tests, or
+ * tests only the same words. */
 bool loop_persists(const struct loop *loop, const struct steering *steering);

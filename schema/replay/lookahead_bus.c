@@ -252,7 +252,8 @@ static bool on_access(struct bus *bus, __attribute__((unused)) struct machine *m
 	return true;
 }
 
-/* What the test at PC gives in a release. RESULT is its true one, for LANES. */
+/* The result of the test at PC while a wave is being released. RESULT is the true one, for LANES.
+ */
 static uint64_t flip(struct release *release, uint64_t pc, uint64_t lanes, uint64_t result)
 {
 	size_t i = 0;

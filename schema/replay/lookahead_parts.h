@@ -16,7 +16,7 @@ struct runner {
 	enum { RUNNER_READY, RUNNER_STUCK, RUNNER_AT_BARRIER, RUNNER_DONE } status;
 	bool missed_stores; /* some were past a limit, or had no known address */
 
-	/* Loads are known by their PC, their addresses and the state of memory. */
+	/* Keyed by a hash of the PC, the addresses and the state of memory. */
 	struct map loads;
 	uint32_t distinct_loads, epoch; /* a load counts its repeats within one epoch */
 	bool polls_global;		/* a coherent load has repeated in this epoch */
@@ -60,5 +60,5 @@ void release_begin(struct workgroup_run *run, struct runner *runner);
 /* Lists the store or atomic that LANES make. It is yet to be applied. */
 void runner_list_store(struct runner *runner, const struct access *access, uint64_t lanes);
 
-/* The value of a word that was polled: the real one would be whatever ended the wait. */
+/* Marks a polled value: once the wait had really ended, the word would hold something else. */
 enum { TAINT_STALE = 1 << TAINT_FIRST_FREE_BIT };

@@ -7,7 +7,7 @@
 #include "schema/replay/waits.h"
 
 enum {
-	/* A wave this many steps short of a loop is still on its way there. */
+	/* A wave that reaches a loop within this many steps counts as being in it. */
 	APPROACH_LIMIT = 256,
 	/* How many of a running wave's tests are tried as the test of a satisfied wait. */
 	SATISFIED_TEST_LIMIT = 4,
@@ -15,7 +15,7 @@ enum {
 	CLOCK_TEST_LIMIT = 4,
 };
 
-/* What loops of one shape share. */
+/* How a loop can end. It is cached by loop_shape(). */
 struct ways_out {
 	struct exits exits;
 	struct count_finding count;
@@ -27,7 +27,7 @@ struct replayer {
 	const struct gpu_workgroup *workgroup; /* the last that was asked about */
 	bool barrier_is_open;		       /* in that workgroup */
 	struct sandbox *sandbox;
-	struct trace natural, imagined, probe;
+	struct trace unforced, forced, probe;
 	struct map ways_by_shape;
 	struct wait_list list;
 	struct replay_result result;
@@ -54,8 +54,8 @@ void replayer_destroy(struct replayer *replayer)
 	if (!replayer)
 		return;
 	sandbox_destroy(replayer->sandbox);
-	trace_deinit(&replayer->natural);
-	trace_deinit(&replayer->imagined);
+	trace_deinit(&replayer->unforced);
+	trace_deinit(&replayer->forced);
 	trace_deinit(&replayer->probe);
 	map_deinit_freeing(&replayer->ways_by_shape, ways_out_destroy);
 	free(replayer->list.waits.items);
@@ -63,30 +63,32 @@ void replayer_destroy(struct replayer *replayer)
 }
 
 /* Whether the run went on past a long loop or a barrier. */
-static bool took_liberties(const struct trace *trace)
+static bool skipped_delay_or_barrier(const struct trace *trace)
 {
 	return trace->skipped_delay || trace->after_barrier;
 }
 
 static void run(struct replayer *replayer, const struct wave *wave, struct steering *steering)
 {
-	struct trace *trace = &replayer->natural;
+	struct trace *trace = &replayer->unforced;
 
 	trace_run(trace, replayer->sandbox, wave, steering);
-	if (trace->ending == ENDED_UNKNOWN_INPUT && trace->skipped_data && !took_liberties(trace)) {
+	if (trace->ending == ENDED_UNKNOWN_INPUT && trace->skipped_data &&
+	    !skipped_delay_or_barrier(trace)) {
 		steering->read_everything = true;
 		trace_run(trace, replayer->sandbox, wave, steering);
 	}
-	/* Up to there, the wave was seen to be at work. */
-	if (trace_is_lost(trace) && took_liberties(trace))
+	/* Until the skipped code the wave was working, so it counts as running. */
+	if (trace_is_inconclusive(trace) && skipped_delay_or_barrier(trace))
 		trace->ending = ENDED_MOVING;
 }
 
-/* Lower is better: a loop that holds the clock's test, then the nearest loop, then any doubt. */
+/* Ranks a choice of outcomes for the clock's tests; lower is better. Best is a loop that tests the
+ * clock, then the loop reached soonest, then an inconclusive run. */
 static size_t clock_penalty(const struct trace *trace)
 {
 	if (trace->ending != ENDED_LOOPING)
-		return trace_is_lost(trace) ? STEP_LIMIT + 1 : STEP_LIMIT + 2;
+		return trace_is_inconclusive(trace) ? STEP_LIMIT + 1 : STEP_LIMIT + 2;
 	return trace->last_clock_step > trace_loop_start(trace) ? 0 : 1 + trace_loop_start(trace);
 }
 
@@ -100,7 +102,7 @@ static void set_clock_outcomes(struct steering *steering, unsigned outcomes)
 static void run_with_still_clock(struct replayer *replayer, const struct wave *wave,
 				 struct steering *steering)
 {
-	const struct trace *trace = &replayer->natural;
+	const struct trace *trace = &replayer->unforced;
 	size_t least = SIZE_MAX;
 	unsigned best = 0, outcomes;
 
@@ -121,12 +123,12 @@ static void run_with_still_clock(struct replayer *replayer, const struct wave *w
 		run(replayer, wave, steering);
 }
 
-static const char *explain_doubt(struct replayer *replayer)
+static const char *explain_unknown(struct replayer *replayer)
 {
 	struct sandbox *sandbox = replayer->sandbox;
 	uint64_t pc = sandbox->machine->pc;
 	const char *name = sandbox->stepper->mnemonic(sandbox->machine) ?: "the instruction";
-	enum ending ending = replayer->natural.ending;
+	enum ending ending = replayer->unforced.ending;
 	char *reason = replayer->reason;
 	size_t size = sizeof(replayer->reason);
 
@@ -172,13 +174,13 @@ static const struct ways_out *find_ways_out(struct replayer *replayer, const str
 	return ways;
 }
 
-/* Holds each early test the other way. If the wave then loops where it stands, it is in a wait
- * whose condition is already met. */
-static void find_satisfied_waits(struct replayer *replayer, const struct loop *natural)
+/* Forces each of the run's first tests in turn. If the wave then loops through its saved PC, it was
+ * saved in a wait whose condition is now met. */
+static void find_satisfied_waits(struct replayer *replayer, const struct loop *unforced)
 {
-	const struct trace *trace = natural->trace;
+	const struct trace *trace = unforced->trace;
 	bool looping = trace->ending == ENDED_LOOPING;
-	enum poll_rank least_rank = natural->steering->passes_barriers ? RANK_COHERENT : RANK_LDS;
+	enum poll_rank least_rank = unforced->steering->passes_barriers ? RANK_COHERENT : RANK_LDS;
 	struct steering tried = { 0 };
 
 	for (size_t i = 0; i < (looping ? trace->turn_ends[0] : trace->tests.count); i++) {
@@ -192,12 +194,12 @@ static void find_satisfied_waits(struct replayer *replayer, const struct loop *n
 			continue;
 		steering_force(&tried, test->site, false);
 		for (int outcome = 0; outcome < 2; outcome++) {
-			struct steering steering = loop_steering(natural);
-			struct loop loop = *natural;
+			struct steering steering = loop_steering(unforced);
+			struct loop loop = *unforced;
 
 			steering_force(&steering, test->site, !outcome);
-			trace_run(&replayer->imagined, loop.sandbox, loop.wave, &steering);
-			loop.trace = &replayer->imagined;
+			trace_run(&replayer->forced, loop.sandbox, loop.wave, &steering);
+			loop.trace = &replayer->forced;
 			loop.steering = &steering;
 			if (loop.trace->ending == ENDED_LOOPING &&
 			    loop_holds_pc(loop.trace, loop.wave->pc))
@@ -213,7 +215,7 @@ static enum wave_state list_waits(struct replayer *replayer, const struct loop *
 	struct replay_result *result = &replayer->result;
 
 	/* A counter in a loop with a barrier or a long inner loop counts work done, not retries. */
-	if (ways->count.ends_loop && took_liberties(loop->trace))
+	if (ways->count.ends_loop && skipped_delay_or_barrier(loop->trace))
 		return WAVE_RUNNING;
 	for (size_t i = 0; i < ways->exits.count; i++)
 		waits_add(&replayer->list, loop, &ways->exits.items[i], false);
@@ -226,16 +228,16 @@ static enum wave_state list_waits(struct replayer *replayer, const struct loop *
 	return WAVE_WAITING;
 }
 
-/* Makes the natural run. STEERING then suits the runs that probe it. */
+/* Makes the unforced run, and leaves STEERING ready for the probes. */
 static struct loop start_following(struct replayer *replayer, const struct wave *wave,
 				   struct steering *steering)
 {
 	steering->step_limit = STEP_LIMIT;
 	steering->skips_delays = true;
 	run_with_still_clock(replayer, wave, steering);
-	steering->skips_delays = replayer->natural.skipped_delay;
+	steering->skips_delays = replayer->unforced.skipped_delay;
 	steering->stops_at_plain_poll = false;
-	return (struct loop){ wave, &replayer->natural, steering, replayer->sandbox,
+	return (struct loop){ wave, &replayer->unforced, steering, replayer->sandbox,
 			      &replayer->probe };
 }
 
@@ -254,7 +256,8 @@ static bool waits_only_in_lds(const struct wait_list *list)
 	return true;
 }
 
-/* The other waves of the workgroup are not replayed, so no such wait is certain. */
+/* Looks for a polling loop with a barrier in it. The other waves of the workgroup are not replayed
+ * and may be working, so any such wait gets a reason. */
 static enum wave_state follow_past_barriers(struct replayer *replayer, const struct wave *wave)
 {
 	struct steering steering = { .passes_barriers = true };
@@ -279,8 +282,8 @@ static enum wave_state follow_past_barriers(struct replayer *replayer, const str
 	return WAVE_WAITING;
 }
 
-/* Whether the wave has been in its loop all along, on a path that it takes every so many turns.
- * What it stores there, such as a trace record, is no progress. */
+/* Whether the wave was saved on a path that its loop takes once in many turns. What it stores
+ * there, such as a trace record, is not progress. */
 static bool is_on_side_path(struct replayer *replayer, const struct loop *loop)
 {
 	const struct trace *trace = loop->trace;
@@ -305,7 +308,8 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 	bool looping = trace->ending == ENDED_LOOPING;
 	bool progressed =
 		sandbox_changed_before(loop.sandbox, looping ? trace_loop_start(trace) : SIZE_MAX);
-	const char *doubt = trace_is_lost(trace) && !progressed ? explain_doubt(replayer) : NULL;
+	const char *why_unknown =
+		trace_is_inconclusive(trace) && !progressed ? explain_unknown(replayer) : NULL;
 	bool inside = looping && loop_holds_pc(trace, wave->pc);
 
 	if (trace->ending == ENDED_AT_PLAIN_POLL)
@@ -321,28 +325,29 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 		return follow_past_barriers(replayer, wave);
 	if (progressed)
 		return WAVE_RUNNING;
-	if (doubt) {
-		replayer->result.reason = doubt;
+	if (why_unknown) {
+		replayer->result.reason = why_unknown;
 		return WAVE_UNKNOWN;
 	}
 	if (!looping)
 		return WAVE_RUNNING;
-	/* Outside the usual turn, it may be on a path that the loop takes now and then. */
+	/* A wave that is far from the loop is still running. One that is near may be on one of the
+	 * loop's rare paths. */
 	if (!inside && (trace->skipped_delay ||
 			trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2))
 		return WAVE_RUNNING;
 	return list_waits(replayer, &loop);
 }
 
-/* A load's cache bits do not decide: a loop that only a plain word can end is a wait too. But if a
- * count ends it as well, that word is most likely a parameter. */
+/* A loop that only a plain load can end is a wait too, so the cache bits do not decide. But if a
+ * counter can also end the loop, that load most likely fetches a parameter. */
 static enum wave_state follow_any_loads(struct replayer *replayer, const struct wave *wave)
 {
 	struct replay_result before = replayer->result;
 	enum wave_state state =
 		follow(replayer, wave, (struct steering){ .stops_at_plain_poll = true });
 
-	if (replayer->natural.ending != ENDED_AT_PLAIN_POLL)
+	if (replayer->unforced.ending != ENDED_AT_PLAIN_POLL)
 		return state;
 	state = follow(replayer, wave, (struct steering){ .trusts_plain_loads = true });
 	if (state == WAVE_WAITING && !replayer->result.reason)
@@ -377,7 +382,7 @@ static bool barrier_is_open(struct replayer *replayer, const struct gpu_workgrou
 	return replayer->barrier_is_open;
 }
 
-/* If all its workgroup is there too, the wave may only be passing through, in a loop that polls. */
+/* If the whole workgroup is at the barrier, the wave may only be passing it in a polling loop. */
 static enum wave_state follow_from_barrier(struct replayer *replayer, const struct wave *wave)
 {
 	struct replay_result before = replayer->result;

@@ -23,8 +23,9 @@ struct wait {
 
 enum { REPLAY_CALL_LIMIT = 64 };
 
-/* Where a wave's group stands: the loop's deciding load, the barrier, or else the saved PC. Its
- * stack is PC, then CALLS, then the saved stack's return addresses less the innermost RETURNS. */
+/* The location by which waves are grouped: the loop's deciding load, the barrier, or else the saved
+ * PC. Its stack is PC, then CALLS, then the saved stack's return addresses without the innermost
+ * RETURNS. */
 struct replay_site {
 	uint64_t pc;
 	unsigned returns, call_count;
@@ -43,8 +44,8 @@ struct replay_result {
 	const char *reason;
 };
 
-/* Serves one thread and one snapshot, whose memory it takes to hold still. All that it reads,
- * code too, goes through MEMORY, so a dump that keeps those bytes replays the same. */
+/* A replayer serves one thread and one snapshot, whose memory must not change. It reads everything,
+ * code too, through MEMORY, so a dump that keeps those bytes gives the same result. */
 struct replayer *replayer_create_for(const struct gpu_state *gpu, struct memory *memory);
 /* For waves that are replayed without their siblings. */
 static inline struct replayer *replayer_create(struct memory *memory)

@@ -59,9 +59,9 @@ static inline unsigned access_words(const struct access *access)
 	return (access->size + 3) / 4;
 }
 
-/* Equal for equal states of what other waves can see. A stored clock reading does not count. */
+/* A hash of the changes that other waves could see. A stored clock reading does not count. */
 uint64_t sandbox_shared_state(const struct sandbox *sandbox);
-/* Equal for equal registers and scratch. */
+/* A hash of the registers and scratch. */
 uint64_t sandbox_private_state(const struct sandbox *sandbox);
-/* Whether it left a lasting change that it has not written again from STEP on. */
+/* Whether a shared word differs from the snapshot, and was last written before STEP. */
 bool sandbox_changed_before(const struct sandbox *sandbox, size_t step);

@@ -1,5 +1,5 @@
-/* Global memory, LDS and constant banks: the snapshot's, under the few words that the wave has
- * changed. */
+/* Global memory, LDS and constant banks. Reads come from the snapshot, overlaid with the few words
+ * that the wave has written. */
 #include "schema/replay/sandbox_parts.h"
 
 enum { MAX_ACCESS_WORDS = 16 };

@@ -1,5 +1,12 @@
-/* One run of a sandbox: the shared words it loaded, how it tested them, and whether it settled
- * into a loop. A "site" is an instruction under one chain of callers. */
+/* One run of a sandbox: the shared words that it loaded, how it tested them, and whether it settled
+ * into a loop. docs/internals/replay.md has a worked example. The terms are:
+ *
+ *   site   an instruction under one chain of callers
+ *   poll   one load of global memory or LDS
+ *   test   one comparison of polled words
+ *   feed   the bytes of a poll that reach an operand of a test
+ *   turn   one iteration of a loop
+ *   probe  a further run of the same wave, with tests forced or loaded values replaced */
 #pragma once
 
 #include "schema/replay/delay.h"
@@ -7,10 +14,10 @@
 
 enum { FORCE_LIMIT = 40, NOTED_CLOCK_TEST_LIMIT = 16, SOURCE_COUNT = 24, STEP_LIMIT = 100000 };
 
-/* Of new calls, and of returns from saved ones. */
+/* The depth of calls that a run may enter, and of saved frames that it may return from. */
 enum { CALL_LIMIT = REPLAY_CALL_LIMIT / 2 };
 
-/* How likely a load is meant to see another's write. */
+/* How likely it is that a load polls for a write by someone else. */
 enum poll_rank { RANK_PLAIN, RANK_LDS, RANK_COHERENT };
 
 struct call {
@@ -48,9 +55,9 @@ struct feed {
 /* One comparison of polled words, or one branch on them without a comparison. */
 struct test {
 	uint64_t site;
-	uint64_t place;			    /* of the site and the words */
-	uint64_t question;		    /* of the place and the operands */
-	uint64_t key;			    /* of the question, and the wave's writes so far */
+	uint64_t words_key;		    /* a hash of the site and the polled addresses */
+	uint64_t operands_key;		    /* of those and the operands' values */
+	uint64_t key;			    /* of those and the wave's writes so far */
 	size_t step, polls_before, earlier; /* earlier: 1 + the last test with this key, or 0 */
 	size_t first_feed, feed_count;
 	enum poll_rank rank;
@@ -58,10 +65,10 @@ struct test {
 	unsigned size, relation;
 	bool changes_memory, is_integer, is_signed, scalar, uniform, computed[2];
 	size_t numbers; /* left operands, then right: one each if uniform, or one for each lane */
-	taint_t mark;	/* what its result carries to branches */
+	taint_t mark;	/* the taint of its result, which shows the branches that depend on it */
 };
 
-/* Departures from what the wave would really do. */
+/* How a run differs from what the wave would really do. */
 struct steering {
 	struct force {
 		uint64_t site; /* of a test, or the PC of a test of the clock */
@@ -74,13 +81,12 @@ struct steering {
 		uint64_t value;
 	} pretend;
 	uint64_t stop_at; /* the site of a test, or 0 */
-	/* The question of a test, or 0. The run stops at each such test, and never for having
-	 * looped. Tests of the clock that are not forced keep their results. */
-	uint64_t counted_question;
+	/* A test's operands_key, or 0. The run then stops at each such test, so that turns can be
+	 * counted, and not when it finds a loop. Unforced tests of the clock keep their results. */
+	uint64_t counted_test;
 	bool skips_delays;
-	/* Loads that may hit a cache are usually of data or parameters. The first flag ends a run
-	 * that keeps testing one all the same, and the second takes every vector load for a poll.
-	 */
+	/* Plain loads, which may hit a cache, usually fetch data or parameters. The first flag ends
+	 * a run that keeps testing one. The second treats every vector load as coherent. */
 	bool stops_at_plain_poll, trusts_plain_loads;
 	bool passes_barriers; /* as if the other waves did nothing meanwhile */
 	/* Bulk data is otherwise left unread, so that a capture need not keep it. */
@@ -95,7 +101,7 @@ enum ending {
 	ENDED_TRAPPED,
 	ENDED_IDLE, /* it goes round without polling */
 	ENDED_AT_PLAIN_POLL,
-	ENDED_AT_TEST, /* at steering.stop_at or steering.counted_question */
+	ENDED_AT_TEST, /* at steering.stop_at or steering.counted_test */
 	ENDED_AT_LIMIT,
 	ENDED_NO_CODE,
 	ENDED_UNSUPPORTED,
@@ -134,7 +140,7 @@ struct trace {
 	size_t tests_of_polls; /* of loads that are not plain */
 	size_t source_count, idle_turns, quiet_turns, sleeps, unsteady_turns;
 	struct delay delay;
-	/* A traced value that the wave has put in LDS for its workgroup. */
+	/* A polled value that the wave has stored in LDS for its workgroup. */
 	struct relay {
 		uint64_t address;
 		unsigned size; /* 0 for none */
@@ -150,8 +156,8 @@ void trace_run(struct trace *trace, struct sandbox *sandbox, const struct wave *
 void trace_resume(struct trace *trace);
 void trace_deinit(struct trace *trace);
 
-/* The run ended for want of steps, code or values, so it shows nothing of the wave. */
-static inline bool trace_is_lost(const struct trace *trace)
+/* The run ran out of steps, or lacked code or values, so it proves nothing about the wave. */
+static inline bool trace_is_inconclusive(const struct trace *trace)
 {
 	return trace->ending >= ENDED_AT_LIMIT;
 }
@@ -166,8 +172,8 @@ size_t trace_loop_start(const struct trace *trace);
 /* Whether a test of the last turn was also made, on freshly loaded words, in the turn before. */
 bool trace_test_repeats(const struct trace *trace, const struct test *test);
 bool trace_turn_has(const struct trace *trace, uint64_t site);
-/* Whether the feed's load is inside the loop, and has run before. An abort word that is read every
- * so many turns has not. */
+/* Whether the feed's load is repeated on every turn, unlike that of an abort word which is read
+ * once in many turns. */
 bool trace_feed_is_fresh(const struct trace *trace, const struct feed *feed);
 
 uint64_t trace_address(const struct trace *trace, const struct poll *poll, uint64_t lane);

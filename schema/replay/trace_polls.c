@@ -4,7 +4,7 @@
 #include "schema/replay/tracing.h"
 
 enum {
-	/* Loads of the same words after which a loop that has not settled never will. */
+	/* A wave that loads the same words this often without repeating a test is running. */
 	REPOLL_LIMIT = 64,
 	/* Bounds the memory that one run reads: about 250 polls by 64 lanes, or 16,000 by one. */
 	NUMBER_LIMIT = 65536,
@@ -70,7 +70,8 @@ static void pretend(const struct steering *steering, struct access *access)
 					   word * 32);
 }
 
-/* Whether it would leave a mark in the word. One that writes 0 consumes a flag instead. */
+/* Whether the atomic would write a nonzero value, as taking a lock does. One that writes 0 consumes
+ * a flag. */
 static bool takes_a_lock(const struct access *access)
 {
 	uint64_t lane = (uint64_t)__builtin_ctzll(access->lanes);

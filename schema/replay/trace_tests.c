@@ -2,7 +2,8 @@
 #include "schema/replay/tracing.h"
 
 enum {
-	/* Turns that stream through plain data beside a test of the same words. */
+	/* A loop that walks through plain data for this many turns is working, whatever it polls.
+	 */
 	UNSTEADY_TURN_LIMIT = 8,
 	FIRST_MARK_BIT = TAINT_FIRST_FREE_BIT + SOURCE_COUNT,
 	MARK_COUNT = 32 - FIRST_MARK_BIT,
@@ -29,7 +30,7 @@ static uint64_t test_clock(struct trace *trace, uint64_t pc, uint64_t lanes, uin
 	trace->last_clock_step = trace->sandbox->steps;
 	if (force)
 		return force->outcome ? lanes : 0;
-	return trace->steering->counted_question ? result : 0;
+	return trace->steering->counted_test ? result : 0;
 }
 
 /* Two neighbouring words of one load make one feed. */
@@ -43,7 +44,7 @@ static void add_feeds(struct trace *trace, struct test *test, taint_t taint, uns
 
 		test->rank = MAX(test->rank, poll->rank);
 		test->changes_memory |= poll->changes_memory;
-		test->place = hash_mix(test->place, poll->key);
+		test->words_key = hash_mix(test->words_key, poll->key);
 		if (last && last->poll == source->latest_poll && last->size == 4 &&
 		    last->offset + 4 == source->word * 4) {
 			last->size = 8;
@@ -55,8 +56,8 @@ static void add_feeds(struct trace *trace, struct test *test, taint_t taint, uns
 	}
 }
 
-/* A load's words share their taint with those that it loaded before. If these have reached no test,
- * a computed operand may hold them all, as with a sum of flags. */
+/* A load that runs several times in a turn gives every word the same taint. If its earlier words
+ * reached no test, a computed operand may depend on them all, as a sum of flags does. */
 static void add_earlier_feeds(struct trace *trace, struct test *test)
 {
 	for (size_t i = test->first_feed; i < trace->feeds.count; i++) {
@@ -130,11 +131,11 @@ static void look_for_loop(struct trace *trace, const struct test *test)
 		trace_end(trace, ENDED_MOVING);
 }
 
-/* Whether this is the third test of the same plain word, each after a new vector load of it,
- * with no test of a surer poll between them. */
+/* Whether this is the third test of one plain word, each after a new vector load of it, with no
+ * test of a coherent or LDS poll in between. */
 static bool repeats_plain_poll(struct trace *trace, const struct test *test)
 {
-	uint64_t question = hash_mix(test->question, trace->tests_of_polls);
+	uint64_t test_key = hash_mix(test->operands_key, trace->tests_of_polls);
 
 	if (test->rank != RANK_PLAIN) {
 		trace->tests_of_polls++;
@@ -142,15 +143,15 @@ static bool repeats_plain_poll(struct trace *trace, const struct test *test)
 	}
 	for (size_t i = 0; i < test->feed_count; i++) {
 		size_t poll = trace->feeds.items[test->first_feed + i].poll;
-		uint64_t load = hash_mix(question, poll);
-		uint64_t count = map_get(&trace->poll_counts, question) + 1;
+		uint64_t load = hash_mix(test_key, poll);
+		uint64_t count = map_get(&trace->poll_counts, test_key) + 1;
 
 		if (trace->polls.items[poll].scalar)
 			continue;
 		if (map_get(&trace->poll_counts, load))
 			return false;
 		map_put(&trace->poll_counts, load, 1);
-		map_put(&trace->poll_counts, question, count);
+		map_put(&trace->poll_counts, test_key, count);
 		return count == 3;
 	}
 	return false;
@@ -162,7 +163,7 @@ static struct test *begin_test(struct trace *trace, uint64_t pc, const taint_t t
 	uint64_t site = site_at(trace, pc);
 
 	*test = (struct test){ .site = site,
-			       .place = site,
+			       .words_key = site,
 			       .step = trace->sandbox->steps,
 			       .polls_before = trace->polls.count,
 			       .first_feed = trace->feeds.count,
@@ -181,17 +182,17 @@ static uint64_t finish_test(struct trace *trace, struct test *test, uint64_t ope
 {
 	const struct force *force = steering_find(trace->steering, test->site);
 
-	test->question = hash_mix(test->place, operand_hash);
-	test->key = hash_mix(test->question, sandbox_shared_state(trace->sandbox));
+	test->operands_key = hash_mix(test->words_key, operand_hash);
+	test->key = hash_mix(test->operands_key, sandbox_shared_state(trace->sandbox));
 	/* Any loop may reload plain words, so those mean a wait only if nothing else changes. */
 	if (test->rank == RANK_PLAIN)
 		test->key = hash_mix(test->key, sandbox_private_state(trace->sandbox));
 	test->earlier = map_get(&trace->latest_tests, test->key);
 	map_put(&trace->latest_tests, test->key, trace->tests.count);
 	if (test->site == trace->steering->stop_at ||
-	    test->question == trace->steering->counted_question)
+	    test->operands_key == trace->steering->counted_test)
 		trace_end(trace, ENDED_AT_TEST);
-	else if (!trace->steering->counted_question)
+	else if (!trace->steering->counted_test)
 		look_for_loop(trace, test);
 	if (trace->steering->stops_at_plain_poll && repeats_plain_poll(trace, test))
 		trace_end(trace, ENDED_AT_PLAIN_POLL);
@@ -264,13 +265,13 @@ void trace_on_compared(struct bus *bus, const struct machine *machine,
 		finish_test(trace, test, hash_mix(hash_mix(lanes, left_hash), right_hash));
 }
 
-/* `count & mask` can set a flag with no comparison. Holding only a later test of what is selected
- * by it could take a path that the code never takes. */
+/* `count & mask` can set a flag with no comparison, so a select on that flag counts as a test too.
+ * Forcing only a later test of the selected value could take a path that the code never takes. */
 void trace_on_select(struct bus *bus, struct machine *machine, unsigned flag)
 {
 	struct trace *trace = CONTAINER_OF(bus, struct trace, bus);
 
-	if (!trace->steering->counted_question ||
+	if (!trace->steering->counted_test ||
 	    (machine->sreg_taints[flag] & (TAINT_CLOCK | TAINT_UNKNOWN)) != TAINT_CLOCK)
 		return;
 	machine->sregs[flag] = (uint32_t)test_clock(trace, machine->pc, 1, machine->sregs[flag]);

@@ -49,8 +49,8 @@ static struct wait make_wait(const struct loop *loop, const struct test *test,
 	if (poll->is_atomic)
 		sandbox_read_saved(loop->sandbox, poll->space, wait.address, &wait.value,
 				   wait.size);
-	/* A word that holds 0 has yet to be signalled: nobody has taken it. */
 	wait.is_mbarrier = poll->is_mbarrier;
+	/* Nobody holds a lock whose word is 0, so this must be a flag that is not yet set. */
 	wait.is_lock = poll->is_lock && wait.value;
 	samples_give_condition(samples, trace, test, feed, outcome, test_lane, loaded, &wait);
 	return wait;
@@ -81,7 +81,8 @@ static size_t list_thresholds(const struct loop *loop, const struct feed *feed, 
 	return count;
 }
 
-/* With several tests of one word, the condition must predict the loop around each threshold. */
+/* A word with several tests may have no simple condition. This checks WAIT's against the loop
+ * itself, with values around each threshold. */
 static bool predicts_loop(const struct loop *loop, const struct feed *feed, struct force force,
 			  const struct wait *wait)
 {
@@ -168,8 +169,8 @@ static bool is_polled(const struct trace *trace, const struct test *test, const 
 	       trace->polls.items[feed->poll].rank == test->rank;
 }
 
-/* In `arrivals < target`, both words may be reloaded on each turn. Counters rise, so the word that
- * would have to fall is only the bound. */
+/* In `arrivals < target`, both words may be reloaded on each turn. Counters only rise, so the word
+ * that would have to fall to end the loop is the bound, and is not awaited. */
 static bool is_bound(const struct trace *trace, const struct test *test, const struct feed *feed,
 		     bool outcome)
 {
