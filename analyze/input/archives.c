@@ -56,7 +56,7 @@ static struct error *add_member(struct unpacking *unpacking, struct input member
 	member.kind = kind;
 	member.bytes = spooled.bytes;
 	member.size = spooled.size;
-	if (kind == FILE_DUMP || kind == FILE_DATABASE) {
+	if (kind == FILE_DUMP || kind == FILE_DATABASE || kind == FILE_OTHER_ELF) {
 		unpacking->kept += spooled.size;
 		vec_push(&found->spools, spooled);
 		return inputs_add(found, &member, kind);

@@ -130,6 +130,7 @@ interface Wait {
 
 interface WaveGroup {
   id: number;
+  first_process: string;
   wave_count: number;
   is_culprit: boolean;
   source: Excerpt | null;
@@ -149,6 +150,7 @@ interface WaveGroup {
 
 interface ThreadGroup {
   id: number;
+  first_process: string;
   is_culprit: boolean;
   source: Excerpt | null;
   is_background: boolean;

@@ -8,7 +8,7 @@ import zipfile
 
 import made_core as made
 from hostile import TIGHT_LIMITS, HostileTestCase, capped, flipped, rows
-from support import SHMEMANALYZE, needs, run
+from support import PROGRAMS, SHMEMANALYZE, needs, run
 from targets import plain_core
 
 WAVES = "SELECT pe, state, count(*) FROM waves GROUP BY 1, 2"
@@ -101,6 +101,12 @@ class Archives(HostileTestCase):
         for line in ('$1 | "$0" -', '$1 | "$0" /dev/stdin', '"$0" <($1)', '$1 >../x && "$0" ../x'):
             words = "bash", "-c", line, SHMEMANALYZE, "tar --zstd -c ."
             self.assertEqual(run(*words, cwd=self.dumps[0].parent).stdout, report, line)
+
+    def test_a_program_in_place_of_a_core_is_refused_by_name(self):
+        members = {"app.core": (PROGRAMS / "write_ranks").read_bytes(), **self.members}
+        found, warnings = rows(WAVES, self.named("a.zip", zip_of(members)))
+        self.assertEqual(found, self.expected[0])
+        self.assertRegex(warnings, r"\A.*a.zip/app.core: .*not a core.*\n\Z")
 
     def test_names_outside_ascii_are_kept(self):
         archive = self.named("a.zip", zip_of({"日本/a.zst": self.dumps[0].read_bytes()}))

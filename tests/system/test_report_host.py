@@ -77,6 +77,7 @@ class PythonRank(ReportTestCase):
             page.texts(".node b span"), [f"process {self.helper}, a helper of PE 0", "PE 0"]
         )
         self.assertEqual(page.texts(".tiles i"), ["0", "+0"])
+        self.assertIn(f"process {self.helper}", page.texts(".process h3")[0])
         page.press("/")
         page.type("PE 0 _PyEval_")
         self.assertEqual(len(page.texts(".end")), 2)

@@ -82,7 +82,8 @@ WHERE n.round_id = :_round ORDER BY n.is_root DESC, n.process_count = 0, a.pe IS
 
 -- The text's summary. Unlike `nodes`, it merges processes that differ only in whom they wait for.
 -- @list reports._classes
-SELECT process_list(a.snapshot_id, a.pe, a.label) AS label, r.is_helper, a.state, a.is_moving,
+SELECT process_list(a.snapshot_id, a.pe, a.label) AS label, r.is_helper, a.is_moving,
+  CASE WHEN a.state = 'endless' AND a.is_moving THEN 'running' ELSE a.state END AS state,
   CASE WHEN a.group_id IS NULL THEN a.host_place ELSE p.name END AS place,
   count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count * (here.name = p.name)) AS place_waves
 FROM activities a CROSS JOIN report_ranks r USING (snapshot_id) CROSS JOIN graph_members m USING (snapshot_id)

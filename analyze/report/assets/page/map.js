@@ -212,7 +212,13 @@ function hostLegend(report, colorOf) {
   const entries = classes
     .slice(0, classes.length > 1 ? MAP.legendLimit : 0)
     .map(({ id, place, label }) =>
-      make("div", "", swatch(colorOf(-id)), make("span", "", place), make("small", "", label)),
+      make(
+        "div",
+        "",
+        swatch(colorOf(-id)),
+        make("span", "", place),
+        make("small", "", ...breakAtCommas(label)),
+      ),
     );
   return make("div", "legend", ...entries);
 }
@@ -250,9 +256,10 @@ function mapCard(report, colorOf, search) {
     else fill(panel, processPanel(slot, colorOf, search));
     if (cause !== "page") changeView({ pe: slotName(slot) }, cause === "keys" ? "map" : "");
   });
+  const start = [...report.groups, ...report.thread_groups].find((group) => group.is_culprit);
   const candidates = [
     slots.findIndex((slot) => slotName(slot) === viewValue("pe")),
-    slots.findIndex((slot) => typeof slot !== "number" && slot.is_culprit),
+    slots.findIndex((slot) => typeof slot !== "number" && slot.label === start?.first_process),
     slots.findIndex((slot) => typeof slot !== "number"),
   ];
   grid.choose(candidates.find((index) => index >= 0) ?? 0, "page");
