@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "capture/snapshot/look.h"
+#include "capture/snapshot/repeats.h"
 #include "capture/snapshot/stream.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
@@ -89,6 +90,7 @@ static void assemble(struct live_snapshot *snapshot)
 	look_assemble(snapshot->look);
 	if (snapshot->earlier) {
 		look_assemble(snapshot->earlier);
+		drop_repeated_frames(&snapshot->earlier->facts, &snapshot->look->facts);
 		contents->earlier_look = &snapshot->earlier->contents;
 	}
 	snprintf(snapshot->progress_label, sizeof(snapshot->progress_label),

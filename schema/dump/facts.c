@@ -94,9 +94,13 @@ bool facts_next(struct cursor *cursor, struct fact *fact)
 
 bool facts_next_in(struct cursor *cursor, const char *table, struct fact *fact)
 {
-	while (facts_next(cursor, fact))
-		if (strcmp(fact->table, table) == 0)
-			return true;
+	while (cursor_left(cursor)) {
+		struct cursor rest = *cursor, record = cursor_slice(&rest, cursor_u32(&rest));
+
+		if (strcmp(cursor_string(&record), table) == 0 || rest.failed || record.failed)
+			return facts_next(cursor, fact);
+		*cursor = rest;
+	}
 	return false;
 }
 

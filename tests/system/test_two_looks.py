@@ -83,6 +83,16 @@ class GpuJob(DemoTestCase):
 
 
 class HostProcess(TargetCase):
+    def test_a_stack_that_has_not_changed_is_stored_once(self):
+        run(SHMEMCAP, "--interval=0", self.start_target().pid, cwd=self.folder)
+        looks = """SELECT place, place_hash, (SELECT count(*) > 0 FROM main.thread_frames f
+                WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid) AS has_frames
+            FROM main.thread_places p JOIN main.threads USING (snapshot_id, tid)
+            WHERE is_main ORDER BY snapshot_id"""
+        later, earlier = query(looks, self.folder / "dump.zst")
+        self.assertEqual(later, {**earlier, "has_frames": 1})
+        self.assertEqual(earlier["has_frames"], 0)
+
     def test_the_looks_are_a_second_apart(self):
         run(SHMEMCAP, self.start_target().pid, cwd=self.folder)
         gap = "SELECT count(*), max(time_ms) - min(time_ms) FROM main.snapshots"

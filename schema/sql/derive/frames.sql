@@ -1,8 +1,8 @@
 -- One thread for each distinct host stack.
 CREATE TABLE host_stacks (
-  stack_hash  INTEGER PRIMARY KEY, -- the stack, as in `threads`
-  snapshot_id INTEGER NOT NULL,    -- a process that has it
-  tid         INTEGER NOT NULL     -- the thread there
+  stack_hash  INTEGER NOT NULL UNIQUE, -- the stack, as in `threads`
+  snapshot_id INTEGER NOT NULL, -- a process that has it
+  tid         INTEGER NOT NULL  -- the thread there; rows are in this order, as the frames are
 );
 INSERT OR IGNORE INTO host_stacks SELECT stack_hash, snapshot_id, tid FROM threads;
 
@@ -35,7 +35,7 @@ INSERT OR IGNORE INTO frame_names
 SELECT base_name, scope, side FROM named_frames WHERE side = 'gpu'
 UNION ALL
 SELECT CASE WHEN base_name GLOB 'PMPI_*' THEN substr(base_name, 2) ELSE base_name END, scope, 'host'
-FROM (SELECT DISTINCT base_name, scope FROM thread_frames);
+FROM (SELECT DISTINCT base_name, scope FROM host_stacks CROSS JOIN thread_frames USING (snapshot_id, tid));
 
 -- The rows of `named_frames` whose name some hint or host activity has. A job may have a million others.
 CREATE TABLE known_frames (
@@ -54,7 +54,7 @@ INSERT OR IGNORE INTO known_frames
 SELECT side, stack, depth, scope, base_name FROM named_frames WHERE side = 'gpu' AND base_name IN known_names
 UNION ALL
 SELECT 'host', stack_hash, depth, scope, CASE WHEN base_name GLOB 'PMPI_*' THEN substr(base_name, 2) ELSE base_name END
-FROM thread_frames CROSS JOIN threads USING (snapshot_id, tid) CROSS JOIN host_stacks USING (stack_hash, snapshot_id, tid)
+FROM host_stacks CROSS JOIN thread_frames USING (snapshot_id, tid)
 WHERE base_name IN (SELECT base_name FROM known_names UNION SELECT 'P' || base_name FROM known_names);
 
 -- The library call that each group's stack is in. Groups outside any library have no row.

@@ -1,5 +1,5 @@
--- Findings rest on a process's last look. If that caught every wave at a barrier inside a polling loop, it
--- may lack the polled word. The look before it then takes its place, provided that no wave has ended since.
+-- Findings rest on a process's last look. If an older shmemcap caught every wave at a barrier inside a polling
+-- loop, it lacks the polled word. The sample before it then takes its place, provided that no wave has ended since.
 SELECT 'done' WHERE NOT EXISTS (
   SELECT 1 FROM snapshot_groups GROUP BY snapshot_id HAVING sum(barrier) = sum(wave_count));
 
@@ -10,7 +10,7 @@ FROM processes p WINDOW in_order AS (PARTITION BY process ORDER BY sweep, look);
 
 WITH pairs AS (
   SELECT last.snapshot_id, last.earlier_id FROM looks last JOIN looks before ON before.snapshot_id = last.earlier_id
-  WHERE last.is_last AND last.work = before.work
+  WHERE last.is_last AND before.look > 0 AND last.work = before.work
     AND (SELECT sum(barrier) = sum(wave_count) FROM snapshot_groups g WHERE g.snapshot_id = last.snapshot_id)
     AND EXISTS (SELECT 1 FROM lookaheads l WHERE l.snapshot_id = last.snapshot_id AND ending = 'unknown')
     AND NOT EXISTS (SELECT 1 FROM wave_classes c
