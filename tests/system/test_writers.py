@@ -229,6 +229,16 @@ class OneProcess(MadeJobTest):
         self.check(job(0x7F800000), "cannot tell", None)
         self.check(job(0x7FC00000, "store"), "cannot tell", None)
 
+    def test_a_grid_that_another_kernel_leaves_no_room_for(self):
+        def job(taken):
+            made = MadeJob(1).kernel([0], "scan", FLAG, grid=8, resident=6, limit=8)
+            return made.kernel(
+                [0], "serve", word(0x200), queue=1, grid=taken, resident=taken, limit=16
+            )
+
+        self.check(job(4), "grid_not_resident", "0", "less what other kernels take")
+        self.check(job(2), "cannot tell", None)
+
     def test_a_host_that_waits_without_saying_so(self):
         job = MadeJob(1).kernel([0], "serve", FLAG).host([0], "hipStreamSynchronize hipFree")
         self.check(job, "hidden_sync", "0", "hipFree")
@@ -244,6 +254,11 @@ class Progress(MadeJobTest):
         self.check(self.changed(FLAG, word(0x100, -1)), "none", None)
         in_lds = (word(0, n, awaited=n + 1, address=36, in_lds=1) for n in (3, 7))
         self.check(self.changed(*in_lds), "none", None)
+
+    def test_leaving_a_sure_wait_for_one_that_holds_is_progress(self):
+        job = MadeJob(1).kernel([0], "send ring", FLAG, looks=[1])
+        job.kernel([0], "receive ring", word(0x200, 1), looks=[2], state="running")
+        self.check(job, "none", None)
 
     def test_a_wave_that_goes_round_its_loop_is_not(self):
         job = MadeJob(1).kernel([0], "poll ring", word(0x100, 1), looks=[1], state="running")
@@ -267,6 +282,8 @@ class Progress(MadeJobTest):
         self.check(job, "cannot tell", None, looks=[2])
         elsewhere = self.changed(word(0x100, 1), word(0x200, 1), state="running")
         self.check(elsewhere, "cannot tell", None)
+        later_step = self.changed(word(0x100, 1), word(0x200, 9, awaited=9), state="running")
+        self.check(later_step, "none", None)
 
     def test_how_long_a_job_has_been_still(self):
         job = MadeJob(1).kernel([0], "ring", word(0x100, -1), looks=[1])

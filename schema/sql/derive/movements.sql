@@ -58,11 +58,18 @@ UNION ALL
 SELECT q.snapshot_id, 'queue indices', printf('the read index of queue %d', q.queue_id), q.read_index, 1
 FROM compared CROSS JOIN queues q USING (snapshot_id) WHERE q.read_index IS NOT NULL;
 
--- One look may miss the words of a wave that wanders. A word in LDS stands for that of every workgroup.
+-- One look may miss the words of a wave that wanders, but a sure wait that only one look shows has begun or ended.
+-- A word in LDS stands for that of every workgroup.
 INSERT OR IGNORE INTO readings
 SELECT r.snapshot_id, 'polled words', coalesce(r.region || printf('+0x%x', r.offset), hex64(r.address)) AS item,
   CASE WHEN min(r.value) = max(r.value) THEN r.value ELSE min(r.value) || '..' || max(r.value) END
     || coalesce(' (awaiting ' || max(coalesce(r.awaited, r.field_awaited)) || ')', ''),
-  max((g.process, g.call) IN wanderers)
+  min(c.state <> 'waiting' OR c.reason IS NOT NULL OR g.process IN (SELECT process FROM counted_groups WHERE unknown))
 FROM counted_groups g CROSS JOIN wave_classes c USING (snapshot_id, group_id) CROSS JOIN wait_runs r USING (wait_set_id)
 GROUP BY r.snapshot_id, r.in_lds, r.address;
+
+-- A fast job's waves are mostly caught in waits that are already over, each time on another word.
+INSERT OR IGNORE INTO readings
+SELECT r.snapshot_id, 'polled words', 'the highest value that a finished wait was for', max(r.awaited), 1
+FROM compared CROSS JOIN wave_classes c USING (snapshot_id) CROSS JOIN wait_runs r USING (wait_set_id)
+WHERE c.state = 'running' AND r.awaited IS NOT NULL GROUP BY r.snapshot_id;

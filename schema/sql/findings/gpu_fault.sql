@@ -1,6 +1,6 @@
 -- A wave has trapped or faulted.
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('gpu_fault', 100, 'fault', 'verdict',
-  'Read the wave''s registers and code. A memory fault is reported a few instructions late.');
+  'Read the wave''s registers and code. On AMD GPUs, a bad access stops a wave a few instructions late.');
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE state = 'stopped');
 

@@ -78,7 +78,7 @@ INSERT INTO verdicts (round_id, outcome, summary, detail, signed)
 SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 'cannot tell' END,
   CASE situation
     WHEN 'moving' THEN printf('No hang is shown: there is activity in %s.', movers)
-    WHEN 'no waits' THEN 'No hang is shown: no wave is on a GPU, and no thread is seen to wait.'
+    WHEN 'no waits' THEN 'No hang is shown: nothing in the dumps is seen to wait.'
     WHEN 'satisfied' THEN 'This may not be a hang, because a condition that waves wait for already holds.'
     WHEN 'polling work' THEN printf('This may not be a hang, because %s may be at work in a loop that also polls.', label)
     WHEN 'computing' THEN printf('%s holds up %s. It is computing, so it may only be slow.', sentence(label), victims)
