@@ -1,5 +1,6 @@
 """The command under `shmemcap run` behaves as it would alone, and other tools can reach it."""
 
+import contextlib
 import ctypes
 import os
 import pty
@@ -79,6 +80,19 @@ class Transparency(WatchTestCase):
             program = compile_program("awkward_calls", self.folder / "awkward", *flags)
             for way in ("write", "recv"):
                 self.assertEqual(self.watch(program, way).stdout, f"{1 << 20}\n")
+
+    def test_an_ignored_signal_restarts_no_timeout(self):
+        program = compile_program("awkward_calls", self.folder / "awkward")
+        watcher = self.start_watched(program, "timeout")
+        pid = self.read_pid(watcher)
+
+        def has_returned():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCHLD)
+            return select.select([watcher.stdout], [], [], 0.1)[0]
+
+        wait_for(has_returned, "the timeout", seconds=20)
+        self.assertEqual(watcher.stdout.read(), "0\n")
 
     def test_a_handled_signal_stops_no_thread(self):
         """A tracer would cost a context switch for each, and more the more threads there are."""
