@@ -76,8 +76,8 @@ __asm__(".pushsection .text\n"
 	".cfi_escape 0x0f, 4, 0x77, 0xa0, 0x01, 0x06\n" /* the CFA is *(rsp + 160) */
 	".set place, 40\n"
 	".irp number, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16\n"
-	".cfi_escape 0x10, \\number, 3, 0x77, place & 0x7f | 0x80, place >> 7\n" /* at rsp + place
-										  */
+	/* The register is at rsp + place. */
+	".cfi_escape 0x10, \\number, 3, 0x77, place & 0x7f | 0x80, place >> 7\n"
 	".set place, place + 8\n"
 	".endr\n"
 	"nop\n"

@@ -10,7 +10,7 @@
 #include "capture/snapshot/destination.h"
 #include "schema/base/map.h"
 
-/* The file is a list of strings, each of which starts with one of these. */
+/* The file is a list of NUL-terminated strings, each of which starts with one of these. */
 enum alarm_record { RECORD_ID = 'I', RECORD_DUMP = 'D', RECORD_ANSWERED = 'A', RECORD_KILL = 'K' };
 
 struct job_alarm job_alarm_open(const char *output_pattern)
@@ -24,7 +24,7 @@ struct job_alarm job_alarm_open(const char *output_pattern)
 	alarm.folder = output_job_folder(output_pattern, &self);
 	alarm.name = xasprintf(".shmemcap-stall-%" PRIx64, hash_string(0, self.job));
 	alarm.watcher_count = self.rank_count;
-	job_alarm_has_rung(&alarm);
+	job_alarm_is_new(&alarm);
 	return alarm;
 }
 
@@ -34,7 +34,7 @@ void job_alarm_close(struct job_alarm *alarm)
 	free(alarm->name);
 }
 
-/* To open the folder makes an NFS client look again for a file that it knows as missing. */
+/* Opening the folder makes an NFS client drop its cached "no such file". */
 static int open_file(const struct job_alarm *alarm, int flags)
 {
 	if (!alarm->folder)
@@ -92,7 +92,7 @@ void alarm_contents_deinit(struct alarm_contents *contents)
 	vec_free_all(&contents->dumps);
 }
 
-bool job_alarm_has_rung(struct job_alarm *alarm)
+bool job_alarm_is_new(struct job_alarm *alarm)
 {
 	CLEANUP(alarm_contents_deinit) struct alarm_contents contents = job_alarm_read(alarm);
 
@@ -108,7 +108,7 @@ bool job_alarm_raise(struct job_alarm *alarm)
 
 	if (!alarm->folder)
 		return true;
-	/* An earlier judge did not live to remove it. */
+	/* An earlier leader died before it could remove the file. */
 	if (before.id && before.id == alarm->heard)
 		job_alarm_clear(alarm);
 	error_destroy(destination_prepare(&(struct destination){ .folder = alarm->folder }));

@@ -2,7 +2,7 @@
  * waits for nothing, so its own watcher sees no stall, and no one rank's dump shows a hang.
  *
  * They share only a file system, so the alarm is a file among the dumps. The watcher that creates
- * it is the judge. Each watcher that sees it takes its dumps and adds their paths. The judge has
+ * it is the leader. Each watcher that sees it takes its dumps and adds their paths. The leader has
  * them analysed, may add an order to kill, and removes the file. */
 #pragma once
 
@@ -27,10 +27,10 @@ struct alarm_contents {
 struct job_alarm job_alarm_open(const char *output_pattern);
 void job_alarm_close(struct job_alarm *alarm);
 
-/* True if this watcher is the judge, as it is when it is the only one. */
+/* True if this watcher is the leader, or the only watcher. */
 bool job_alarm_raise(struct job_alarm *alarm);
 /* Whether another watcher has raised it since the last call. */
-bool job_alarm_has_rung(struct job_alarm *alarm);
+bool job_alarm_is_new(struct job_alarm *alarm);
 void job_alarm_answer(const struct job_alarm *alarm, char *const *dumps, size_t count);
 void job_alarm_order_kill(const struct job_alarm *alarm);
 void job_alarm_clear(const struct job_alarm *alarm);

@@ -99,7 +99,7 @@ struct command_line command_line_of_successor(const struct run_settings *setting
 	return line;
 }
 
-/* A job, and a folder to work in, are often named after the program. */
+/* In `srun -J app ./app`, the first `app` is not the program. */
 static bool is_option_value(char *const *word)
 {
 	static const char *const options[] = { "-J",	"--job-name", "-D", "--chdir", "-wd",
@@ -111,8 +111,7 @@ static bool is_option_value(char *const *word)
 	return **word == '-';
 }
 
-/* These take a script. A watcher in front of a Python launcher covers all the ranks that it starts.
- */
+/* Python and its launchers. The watcher goes in front of them, not of their script. */
 static bool runs_scripts(const char *word)
 {
 	const char *name = basename(word);
@@ -121,7 +120,7 @@ static bool runs_scripts(const char *word)
 	       strcmp(name, "deepspeed") == 0 || strcmp(name, "accelerate") == 0;
 }
 
-/* The word of one program's part of the line before which its watcher goes, or NULL. */
+/* The word before which the watcher goes, between PART and the next colon; or NULL. */
 static char *const *find_program(char *const *line, char *const *part, const char *name)
 {
 	char *const *interpreter = NULL;
@@ -146,7 +145,7 @@ struct error *command_line_wrap_ranks(const struct run_settings *settings, const
 	bool wrapped_any = false;
 
 	for (char *const *word = settings->operands; *word; word++) {
-		/* A colon parts the programs of one mpirun line. */
+		/* A colon separates the programs of one mpirun line. */
 		if (word == settings->operands || strcmp(word[-1], ":") == 0)
 			program = find_program(settings->operands, word, name);
 		if (word == program) {

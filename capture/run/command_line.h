@@ -1,4 +1,4 @@
-/* Command lines, and those in particular that start another `shmemcap run`. */
+/* Builds the command lines that start another `shmemcap run`. */
 #pragma once
 
 #include "capture/run/settings.h"
@@ -16,6 +16,6 @@ char *command_line_text(char *const *words);
  * NULL. */
 MUST_CHECK struct error *command_line_wrap_ranks(const struct run_settings *settings,
 						 const char *dump_list, struct command_line *line);
-/* The command that takes over ROOT from this watcher. It watches only if it is given operands,
- * which it is unless this one has taken over too. */
+/* What the watcher execs after a capture times out, to adopt ROOT. The second time it has no
+ * operands, which means: stop watching, and only pass signals on. */
 struct command_line command_line_of_successor(const struct run_settings *settings, pid_t root);

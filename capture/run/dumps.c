@@ -22,16 +22,17 @@ struct pending_dump {
 	struct incident *incident;
 	struct subject *subject;
 	struct occasion occasion;
-	bool may_retry, must_retry; /* alone, if another subject had the GPU's only session */
+	/* Some GPUs allow one debug session at a time. A dump that finds it taken is tried again
+	 * after the others. */
+	bool may_retry, must_retry;
 	pthread_t thread;
 
 	struct identity identity;
 	struct attachment attachment;
 	struct output output;
-	bool is_moved;
+	bool is_moved; /* to $TMPDIR */
 	struct live_snapshot *snapshot;
-	/* The loading that took too long, if one did. */
-	struct loading *late;
+	struct loading *late; /* a loading that took too long and is still running; or NULL */
 };
 
 void incident_add_subjects(struct incident *incident, const struct pids *pids)
@@ -51,7 +52,7 @@ void incident_deinit(struct incident *incident)
 
 bool dumper_may_fire(struct dumper *dumper, enum trigger trigger)
 {
-	if (dumper->is_doomed)
+	if (dumper->is_killing)
 		return false;
 
 	unsigned fired = dumper->fired[trigger]++, limit = dumper->settings->max_dumps;
@@ -91,8 +92,8 @@ static char *describe_cause(const struct run_settings *settings, const struct in
 	}
 }
 
-/* The moment will not come again, so a dump that cannot go where it should goes elsewhere. Takes
- * ERROR, which says why. */
+/* A crash cannot be captured again, so a dump that cannot be written in its place goes to $TMPDIR.
+ * Prints and frees ERROR. */
 static struct error *move_output(struct pending_dump *dump, struct error *error)
 {
 	error_print(error);
@@ -131,8 +132,8 @@ static void *load(void *context)
 	return snapshot_prepare(&loading->request, &loading->snapshot);
 }
 
-/* A job may need its termination signal in time to save its work. So if loading is slow, the dump
- * does without what it would have given. Frames get their names afterwards in any case. */
+/* A job may need its termination signal soon, to save a checkpoint. So if loading is slow, the dump
+ * does without Python stacks and libraries' objects. Frames still get their names afterwards. */
 static struct error *prepare_urgently(struct pending_dump *dump, struct snapshot_request request)
 {
 	AUTO_FREE struct loading *loading = xcalloc(1, sizeof(*loading));
@@ -195,7 +196,7 @@ static struct error *stop_and_prepare(struct pending_dump *dump)
 {
 	struct tracer *tracer = &dump->attachment.tracer;
 	struct traced_threads threads = { 0 };
-	/* Another thread could end a process that is crashing, or tidy away the evidence. */
+	/* Stop a dying process at once: another thread could end it, or destroy its queues. */
 	struct error *error = is_ending(dump->incident) ? tracer->stop(tracer, &threads) : NULL;
 
 	free(threads.list.items);
@@ -256,7 +257,7 @@ static struct error *write_unless_busy(struct pending_dump *dump, struct snapsho
 static struct error *write_and_publish(struct pending_dump *dump, struct snapshot_summary *summary)
 {
 	TRY(write_unless_busy(dump, summary));
-	return dump->must_retry ? NULL : output_publish(&dump->output, summary, 1);
+	return dump->must_retry ? NULL : output_publish(&dump->output, summary);
 }
 
 static struct error *write_somewhere(struct pending_dump *dump, struct snapshot_summary *summary)
@@ -269,7 +270,7 @@ static struct error *write_somewhere(struct pending_dump *dump, struct snapshot_
 	return write_and_publish(dump, summary);
 }
 
-static void say_what_happened(const struct pending_dump *dump)
+static void print_cause(const struct pending_dump *dump)
 {
 	AUTO_FREE char *cause = describe_cause(dump->dumper->settings, dump->incident);
 	const struct identity *identity = &dump->identity;
@@ -283,8 +284,8 @@ static void say_what_happened(const struct pending_dump *dump)
 		backtrace_print(snapshot_facts(dump->snapshot), dump->subject->signalled.tid);
 }
 
-static void say_what_was_written(struct dumper *dumper, const char *path,
-				 const struct snapshot_summary *summary)
+static void print_result(struct dumper *dumper, const char *path,
+			 const struct snapshot_summary *summary)
 {
 	AUTO_FREE char *figures = snapshot_summary_text(summary);
 	uint64_t advice = hash_string(0, summary->advice);
@@ -297,7 +298,7 @@ static void say_what_was_written(struct dumper *dumper, const char *path,
 }
 
 /* Returns the dump's path, or NULL. */
-static char *dump_and_tell(struct pending_dump *dump)
+static char *dump_and_print(struct pending_dump *dump)
 {
 	CLEANUP(error_destroy_at) struct error *error = take_looks(dump);
 	struct snapshot_summary summary;
@@ -316,11 +317,11 @@ static char *dump_and_tell(struct pending_dump *dump)
 	if (dump->must_retry)
 		return NULL;
 	flockfile(stderr);
-	say_what_happened(dump);
+	print_cause(dump);
 	if (error)
 		say("no dump of pid %d: %s", pid, error->message);
 	else
-		say_what_was_written(dump->dumper, dump->output.file.path, &summary);
+		print_result(dump->dumper, dump->output.file.path, &summary);
 	if (is_to_pause(dump) && proc_live_thread(pid))
 		say("pid %d on %s is stopped. Attach with `rocgdb -p %d` or `gdb -p %d`, or resume it "
 		    "with `kill -CONT %d`",
@@ -336,7 +337,7 @@ static void *dump_subject(void *context)
 	uint64_t timeout_ns = dump->dumper->settings->capture.timeout_ns;
 	uint64_t deadline_ns = tasks_begin_deadline(
 		tasks, timeout_ns ? timeout_ns + dump->incident->interval_ns : 0);
-	char *path = dump_and_tell(dump);
+	char *path = dump_and_print(dump);
 
 	dump->subject->has_dump = path;
 	discard_late_loading(dump);
@@ -404,7 +405,7 @@ void dumper_kill_job(struct dumper *dumper, const char *reason)
 {
 	enum { ROUNDS = 3 }; /* a process may start another before it is killed */
 
-	dumper->is_doomed = true;
+	dumper->is_killing = true;
 	for (unsigned round = 0; round < ROUNDS; round++) {
 		CLEANUP(pids_deinit) struct pids pids = job_processes(dumper->root);
 

@@ -1,4 +1,4 @@
-/* Takes an incident's dumps, says what happened, and carries out --then. */
+/* Takes the dumps when a trigger fires, prints what happened, and carries out --then. */
 #pragma once
 
 #include "capture/run/report.h"
@@ -19,6 +19,7 @@ enum trigger {
 	TRIGGER_COUNT,
 };
 
+/* A process to dump. */
 struct subject {
 	pid_t pid;
 	struct traced_thread signalled; /* the thread that waits in the catcher; tid is 0 if none */
@@ -26,17 +27,17 @@ struct subject {
 	int trial_dump; /* a descriptor, or -1 */
 };
 
-/* The dumps of one moment. */
+/* One firing of a trigger, and its dumps. */
 struct incident {
 	enum trigger trigger;
 	int signal; /* or 0 */
 	VEC(struct subject) subjects;
 	uint64_t interval_ns; /* between the two looks; 0 for one look */
-	bool is_trial; /* only the watchdog reads its dumps, which are kept in memory, in silence */
+	bool is_trial; /* for the watchdog: its dumps stay in memory, and nothing is printed */
 	atomic_bool is_cut_short; /* set this to do without the second look */
 	/* How many subjects have had their first look, and their last. */
 	atomic_size_t first_looks, last_looks;
-	VEC(char *) paths; /* of the dumps, in the end */
+	VEC(char *) paths; /* of the dumps, once they are written */
 };
 
 void incident_add_subjects(struct incident *incident, const struct pids *pids);
@@ -48,10 +49,10 @@ struct dumper {
 	pid_t root;
 	struct tasks *tasks;
 	struct reporter *reporter;
-	atomic_bool is_doomed; /* to be killed, so that its dying deserves no more dumps */
+	atomic_bool is_killing; /* we are killing the job, so its signals give no more dumps */
 	atomic_bool has_paused;
 	atomic_uint fired[TRIGGER_COUNT];
-	atomic_uint_fast64_t last_advice; /* a hash, so that it is given once */
+	atomic_uint_fast64_t last_advice; /* its hash, so that it is printed once */
 };
 
 /* Counts the trigger. False, with a message the first time, once it is used up. */

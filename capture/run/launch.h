@@ -12,14 +12,14 @@ struct job_launch {
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
 	pid_t child;
-	int gate; /* the child starts the command when this closes, which our death does too */
+	int gate; /* the child execs the command when this closes, even if we have died */
 };
 
-/* Becomes the command. */
+/* Execs the command. */
 void launch_in_place(char *const *words) __attribute__((noreturn));
 
 /* Blocks all our signals, and starts a child that waits for the next call. If it cannot, it says
- * why and becomes the command. */
+ * why and execs the command. */
 struct job_launch launch_child(char *const *words, const struct preload *preload);
 /* Has the child start the command. */
 void launch_proceed(struct job_launch *launch, const struct preload *preload);

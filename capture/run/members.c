@@ -30,7 +30,7 @@ static struct identity identity_of(pid_t pid)
 	return identity;
 }
 
-bool is_principal(pid_t root, pid_t pid)
+bool is_main_process(pid_t root, pid_t pid)
 {
 	if (pid == root || runs_gpu_work(pid))
 		return true;

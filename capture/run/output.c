@@ -75,7 +75,8 @@ static char *take_token(const char **token, const struct identity *identity)
 	return value_of(*(*token)++, identity);
 }
 
-/* A value never leads into another folder. NULL if a token is unknown. */
+/* NULL if a token is unknown. Slashes and a leading dot in a value become underscores, so that it
+ * cannot lead into another folder. */
 static char *expand(const char *pattern, const struct identity *identity)
 {
 	AUTO_FREE char *path = xstrdup("");
@@ -210,13 +211,12 @@ static char *numbered_path(const void *name, unsigned number)
 			     xasprintf("%.*s.%u%s", stem, (const char *)name, number, suffix);
 }
 
-struct error *output_publish(struct output *output, const struct snapshot_summary *summary,
-			     unsigned sample)
+struct error *output_publish(struct output *output, const struct snapshot_summary *summary)
 {
 	if (output->name)
 		return destination_publish_numbered(&output->file, 1, numbered_path, output->name);
-	return destination_publish(&(struct destination){ .folder = output->folder }, summary,
-				   sample, &output->file);
+	return destination_publish(&(struct destination){ .folder = output->folder }, summary, 1,
+				   &output->file);
 }
 
 void output_close(struct output *output)

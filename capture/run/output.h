@@ -10,7 +10,7 @@ MUST_CHECK struct error *path_expand(const char *path, bool with_variables, char
 MUST_CHECK struct error *output_check(const char *pattern);
 /* The folder above everything that PATTERN can name. */
 char *output_fixed_folder(const char *pattern);
-/* Likewise for all the ranks of one job. */
+/* The same, with %j expanded: the folder that all ranks of one job share. */
 char *output_job_folder(const char *pattern, const struct identity *identity);
 
 struct output {
@@ -25,5 +25,5 @@ MUST_CHECK struct error *output_open_temporary(const struct identity *identity,
 					       struct output *output);
 /* Replaces nothing: a name that is taken gets a number. The name is left in the file's path. */
 MUST_CHECK struct error *output_publish(struct output *output,
-					const struct snapshot_summary *summary, unsigned sample);
+					const struct snapshot_summary *summary);
 void output_close(struct output *output);

@@ -35,7 +35,7 @@ static size_t catcher_size(void)
 	return (uintptr_t)catcher_bytes_end - (uintptr_t)catcher_bytes;
 }
 
-/* The same after the watcher has exec'ed itself. */
+/* It stays the same after the watcher has exec'ed itself. */
 static char *socket_name(void)
 {
 	struct proc_stat stat = { 0 };
@@ -61,7 +61,7 @@ int preload_listen(void)
 	return -1;
 }
 
-/* LD_PRELOAD has no way to quote. */
+/* LD_PRELOAD cannot quote a space, a colon or a dollar sign. */
 static bool can_load_from(const char *folder)
 {
 	struct statvfs mount;
@@ -129,7 +129,7 @@ static char *unpack_temporarily(const char *folder)
 	return NULL;
 }
 
-/* Root's goes where a process that changes its user can still read it. */
+/* Root uses /var/cache, which a process can still read after it changes its user. */
 static void unpack(struct preload *preload)
 {
 	AUTO_FREE char *home_cache = getenv("HOME") ? xasprintf("%s/.cache", getenv("HOME")) : NULL;
@@ -210,7 +210,7 @@ static bool run_to_next_call_stop(pid_t pid)
 	return ptrace(PTRACE_SYSCALL, pid, NULL, NULL) == 0 && next_stop(pid) == (SIGTRAP | 0x80);
 }
 
-/* Has the process call mmap, by an instruction that stands at its entry point meanwhile. */
+/* Makes the process call mmap, by a `syscall` instruction put at its entry point for a moment. */
 static uint64_t map_space(pid_t pid, const struct user_regs_struct *start, uint64_t size)
 {
 	const long syscall_instruction = 0x050f;

@@ -19,7 +19,7 @@ MUST_CHECK struct error *preload_prepare(unsigned groups, struct preload *preloa
 /* IS_NEEDED says that some process of the job lives on. */
 void preload_finish(struct preload *preload, bool is_needed);
 
-/* The socket on which the catchers call, or -1 with errno set. */
+/* The socket that the catchers connect to, or -1 with errno set. */
 int preload_listen(void);
 
 /* Whether PROGRAM, found as execvp would find it, is static. */

@@ -15,8 +15,8 @@
 
 enum { SIGNALS_PER_READ = 64, RETRY_NS = 5000000 };
 
-/* With another name, it is missed by `pkill shmemcap`, as the command is. */
-static void __attribute__((noreturn)) be_witness(char **argv, const int ready[2])
+/* It changes its name, so that `pkill shmemcap` misses it as it misses the command. */
+static void __attribute__((noreturn)) run_witness(char **argv, const int ready[2])
 {
 	sigset_t none;
 	char byte;
@@ -46,7 +46,7 @@ static struct error *start_witness(struct relay *relay, char **argv)
 	pid_t pid = fork();
 
 	if (pid == 0)
-		be_witness(argv, ready);
+		run_witness(argv, ready);
 	if (pid < 0 || ptrace(PTRACE_SEIZE, pid, NULL, (long)PTRACE_O_EXITKILL) ||
 	    write(write_end, "", 1) != 1)
 		return error_errno("starting a process under ptrace");
@@ -123,7 +123,7 @@ static void note_received(struct relay *relay, const struct signalfd_siginfo *in
 	sigaddset(received, signal);
 }
 
-static void question_witness(struct relay *relay)
+static void read_witness(struct relay *relay)
 {
 	siginfo_t info;
 
@@ -147,7 +147,7 @@ void relay_collect(struct relay *relay, sigset_t *received)
 	sigemptyset(received);
 	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*infos); i++)
 		note_received(relay, &infos[i], received);
-	question_witness(relay);
+	read_witness(relay);
 }
 
 void relay_note_at_root(struct relay *relay, const siginfo_t *info)
@@ -162,7 +162,7 @@ uint64_t relay_next_due(const struct relay *relay)
 	return relay->tallies.count ? relay->tallies.items[0].due_ns : UINT64_MAX;
 }
 
-/* A signal wakes it at once, but on a busy machine it may be long before it runs and reports. */
+/* Whether a signal has woken the witness, which on a busy machine may not have run yet. */
 static bool witness_has_more(const struct relay *relay)
 {
 	struct proc_status status;
@@ -241,8 +241,7 @@ void relay_follow_stop(struct relay *relay)
 	sigaddset(&stop, relay->stop_signal);
 	sigpending(&pending);
 	if (relay->stop_signal != SIGTSTP && is_in_foreground()) {
-		/* The shell gave us the terminal before it knew that we had stopped for lack of it.
-		 */
+		/* `fg` came before we could stop, so the shell sends no SIGCONT. */
 		kill(0, SIGCONT);
 	} else if (!sigismember(&pending, SIGCONT)) {
 		raise(relay->stop_signal);

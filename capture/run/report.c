@@ -81,7 +81,7 @@ static void collect_analyzer(struct reporter *reporter, int options)
 
 uint64_t reporter_poll(struct reporter *reporter)
 {
-	/* Whoever holds it wakes the caller afterwards. */
+	/* A thread that holds the lock wakes the main thread afterwards. */
 	if (pthread_mutex_trylock(&reporter->lock))
 		return UINT64_MAX;
 	if (reporter->list_path && monotonic_ns() >= reporter->next_look_ns) {

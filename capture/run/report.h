@@ -12,8 +12,7 @@ struct reporter {
 	pthread_mutex_t lock;	     /* of `waiting` */
 	struct command_line waiting; /* the dumps that no report has covered */
 	pid_t analyzer;		     /* or 0 */
-	/* With --launcher, each rank's watcher adds its dumps to a file, so that one report covers
-	 * all. */
+	/* With --launcher, the ranks' watchers list their dumps in this file, for one report. */
 	char *list_path;
 	off_t list_size, list_taken;
 	uint64_t next_look_ns;
@@ -23,8 +22,7 @@ struct reporter {
 
 /* Leaves list_path NULL if the file cannot be made. The ranks then report one by one. */
 void reporter_make_list(struct reporter *reporter, const char *output_pattern);
-/* Any thread may call this while it holds the lock. LIST_PATH is another watcher's list, or NULL.
- */
+/* For any thread that holds the lock. LIST_PATH is another watcher's list, or NULL. */
 void reporter_add(struct reporter *reporter, const char *list_path, const char *dump);
 /* Starts a report if one is due. Returns when to call again, or UINT64_MAX. */
 uint64_t reporter_poll(struct reporter *reporter);

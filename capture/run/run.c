@@ -18,7 +18,7 @@ static int usage_error(struct error *error)
 	return EXIT_USAGE;
 }
 
-/* Nothing traces the job, so a debugger can attach at any time. Scripts still ask for this. */
+/* --release is kept for old scripts. Nothing traces the job, so there is nothing to release. */
 static int release_all(char *const *pids)
 {
 	int status = EXIT_SUCCESS;
@@ -55,7 +55,7 @@ static void prepare_environment(const struct run_settings *settings, char *const
 	}
 }
 
-/* With --launcher, only a report over all ranks gives a reason to stay. */
+/* With --launcher, this process becomes the launcher, unless it must stay for --report. */
 static int run_command(const struct run_settings *settings, char **argv)
 {
 	struct reporter reporter = REPORTER_EMPTY;

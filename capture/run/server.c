@@ -12,7 +12,7 @@
 enum { BACKLOG = 256, REQUEST_WAIT_SECONDS = 5 };
 
 /* One client's request, from its arrival to its reply. */
-struct errand {
+struct served_client {
 	int connection;
 	struct tasks *tasks;
 	struct request request;
@@ -21,7 +21,7 @@ struct errand {
 	struct capture_settings settings;
 };
 
-/* Only we can enter the folder that the socket is born in. */
+/* Binds in a private folder, and unlinks the name. Returns an O_PATH descriptor for it, or -1. */
 static int bind_unnamed(int listener, const char *parent)
 {
 	AUTO_FREE char *folder = xasprintf("%s/shmemcap-XXXXXX", parent);
@@ -77,10 +77,10 @@ static struct error *check_peer(int connection)
 		       error_new("its watcher serves only its own user");
 }
 
-static struct error *receive(struct errand *errand)
+static struct error *receive(struct served_client *client)
 {
 	union descriptor_message control = { .bytes = { 0 } };
-	struct request *request = &errand->request;
+	struct request *request = &client->request;
 	struct iovec body = { request, sizeof(*request) };
 	struct msghdr message = { .msg_iov = &body,
 				  .msg_iovlen = 1,
@@ -88,78 +88,78 @@ static struct error *receive(struct errand *errand)
 				  .msg_controllen = CMSG_LEN(sizeof(int)) };
 	const struct timeval patience = { .tv_sec = REQUEST_WAIT_SECONDS };
 
-	setsockopt(errand->connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(client->connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 
-	ssize_t size = recvmsg(errand->connection, &message, MSG_CMSG_CLOEXEC | MSG_TRUNC);
+	ssize_t size = recvmsg(client->connection, &message, MSG_CMSG_CLOEXEC | MSG_TRUNC);
 
 	if (control.header.cmsg_type == SCM_RIGHTS) {
-		errand->output = (struct outfile){ .path = xstrdup("the dump"), .is_stream = true };
-		memcpy(&errand->output.fd, CMSG_DATA(&control.header), sizeof(int));
+		client->output = (struct outfile){ .path = xstrdup("the dump"), .is_stream = true };
+		memcpy(&client->output.fd, CMSG_DATA(&control.header), sizeof(int));
 	}
 	TERMINATE(request->version);
 	TERMINATE(request->options);
 	TERMINATE(request->occasion.trigger);
 	if (size != sizeof(*request) || strcmp(request->version, SHMEM_VERSION) != 0 ||
-	    !errand->output.path)
+	    !client->output.path)
 		return error_new("its watcher is shmemcap " SHMEM_VERSION "; use the same version");
 	return NULL;
 }
 
-static struct error *capture(struct errand *errand, struct snapshot_summary *summary)
+static struct error *capture(struct served_client *client, struct snapshot_summary *summary)
 {
-	struct attachment attachment = attachment_to(errand->request.pid);
-	struct snapshot_request request = { .settings = &errand->settings,
-					    .occasion = errand->request.occasion,
+	struct attachment attachment = attachment_to(client->request.pid);
+	struct snapshot_request request = { .settings = &client->settings,
+					    .occasion = client->request.occasion,
 					    .tracer = &attachment.tracer,
-					    .output = &errand->output };
-	uint64_t timeout_ns = errand->settings.timeout_ns;
+					    .output = &client->output };
+	uint64_t timeout_ns = client->settings.timeout_ns;
 	uint64_t deadline_ns = tasks_begin_deadline(
-		errand->tasks, timeout_ns ? timeout_ns + request.occasion.interval_ns : 0);
+		client->tasks, timeout_ns ? timeout_ns + request.occasion.interval_ns : 0);
 	CLEANUP(snapshot_destroy_at) struct live_snapshot *snapshot = NULL;
-	struct error *error = identity_read(errand->request.pid, &request.target);
+	struct error *error = identity_read(client->request.pid, &request.target);
 
 	error = error ?: snapshot_prepare(&request, &snapshot);
 	error = error ?: snapshot_take_looks(snapshot);
 	/* The client's output may block, which holds up nobody else. */
-	tasks_end_deadline(errand->tasks, deadline_ns);
+	tasks_end_deadline(client->tasks, deadline_ns);
 	return error ?: snapshot_write(snapshot, summary);
 }
 
-static struct error *carry_out(struct errand *errand, struct snapshot_summary *summary)
+static struct error *handle_request(struct served_client *client, struct snapshot_summary *summary)
 {
-	TRY(check_peer(errand->connection));
-	TRY(receive(errand));
-	if (!proc_descends_from(errand->request.pid, getpid()))
+	TRY(check_peer(client->connection));
+	TRY(receive(client));
+	if (!proc_descends_from(client->request.pid, getpid()))
 		return proc_gone();
-	options_add_table(&errand->parser, capture_options, &errand->settings);
-	TRY(capture_settings_init(&errand->settings));
-	TRY(options_parse_text(&errand->parser, errand->request.options, "the request"));
-	return capture(errand, summary);
+	options_add_table(&client->parser, capture_options, &client->settings);
+	TRY(capture_settings_init(&client->settings));
+	TRY(options_parse_text(&client->parser, client->request.options, "the request"));
+	return capture(client, summary);
 }
 
 static void serve(void *context)
 {
-	AUTO_FREE struct errand *errand = context;
+	AUTO_FREE struct served_client *client = context;
 	struct reply reply = { 0 };
-	CLEANUP(error_destroy_at) struct error *error = carry_out(errand, &reply.summary);
+	CLEANUP(error_destroy_at) struct error *error = handle_request(client, &reply.summary);
 
 	if (error) {
 		reply = (struct reply){ .failed = true, .code = error->code };
 		snprintf(reply.summary.failure, sizeof(reply.summary.failure), "%s",
 			 error->message);
 	}
-	outfile_close(&errand->output);
-	send(errand->connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
-	close(errand->connection);
-	capture_settings_deinit(&errand->settings);
-	options_deinit(&errand->parser);
+	outfile_close(&client->output);
+	send(client->connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
+	close(client->connection);
+	capture_settings_deinit(&client->settings);
+	options_deinit(&client->parser);
 }
 
 void server_answer(const struct server *server, struct tasks *tasks)
 {
-	const struct errand errand = { accept4(server->listener, NULL, NULL, SOCK_CLOEXEC),
-				       .tasks = tasks };
+	const struct served_client client = { accept4(server->listener, NULL, NULL, SOCK_CLOEXEC),
+					      .tasks = tasks };
 
-	if (errand.connection >= 0)
-		tasks_start(tasks, serve, xmemdup(&errand, sizeof(errand)));
+	if (client.connection >= 0)
+		tasks_start(tasks, serve, xmemdup(&client, sizeof(client)));
 }

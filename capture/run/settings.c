@@ -28,7 +28,7 @@ static struct run_settings *of(void *context)
 	return context;
 }
 
-/* No shell has read a config file's paths, nor expanded the tilde in --output=~/dumps. */
+/* A shell expands nothing in a config file, nor the tilde in --output=~/dumps. */
 static struct error *expand_path(struct run_settings *settings, const char **path)
 {
 	char *expanded;
@@ -85,18 +85,6 @@ static struct error *set_max_dumps(void *context, const char *value)
 	return parse_count(value, MAX_DUMPS_LIMIT, &of(context)->max_dumps);
 }
 
-static struct error *set_launcher(void *context, const char *value)
-{
-	of(context)->launcher = value;
-	return NULL;
-}
-
-static struct error *set_dump_list(void *context, const char *value)
-{
-	of(context)->dump_list = value;
-	return NULL;
-}
-
 static struct error *set_adopted(void *context, const char *value)
 {
 	unsigned pid;
@@ -106,28 +94,17 @@ static struct error *set_adopted(void *context, const char *value)
 	return NULL;
 }
 
-#define SETTER(name, field, constant)                                                       \
-	static struct error *name(void *context, __attribute__((unused)) const char *value) \
-	{                                                                                   \
-		of(context)->field = constant;                                              \
-		return NULL;                                                                \
-	}
-
-SETTER(set_report, report, true)
-SETTER(clear_report, report, false)
-SETTER(set_verbose, verbose, true)
-SETTER(ask_help, action, RUN_HELP)
-SETTER(ask_version, action, RUN_VERSION)
-SETTER(ask_presets, action, RUN_LIST_PRESETS)
-SETTER(ask_explanation, action, RUN_EXPLAIN)
-SETTER(ask_export, action, RUN_EXPORT)
-SETTER(ask_release, action, RUN_RELEASE)
-
-static struct error *ignore(__attribute__((unused)) void *context,
-			    __attribute__((unused)) const char *value)
-{
-	return NULL;
-}
+TEXT_OPTION(set_launcher, struct run_settings, launcher)
+TEXT_OPTION(set_dump_list, struct run_settings, dump_list)
+FLAG_OPTION(set_report, struct run_settings, report)
+FLAG_OPTION(set_verbose, struct run_settings, verbose)
+OPTION_SETTER(clear_report, struct run_settings, report, false)
+OPTION_SETTER(ask_help, struct run_settings, action, RUN_HELP)
+OPTION_SETTER(ask_version, struct run_settings, action, RUN_VERSION)
+OPTION_SETTER(ask_presets, struct run_settings, action, RUN_LIST_PRESETS)
+OPTION_SETTER(ask_explanation, struct run_settings, action, RUN_EXPLAIN)
+OPTION_SETTER(ask_export, struct run_settings, action, RUN_EXPORT)
+OPTION_SETTER(ask_release, struct run_settings, action, RUN_RELEASE)
 
 static struct error *read_preset(const char *name, char **text)
 {
@@ -141,9 +118,8 @@ static struct error *read_preset(const char *name, char **text)
 			  "neither a name in --list-presets nor a file");
 }
 
-static struct error *apply_preset(void *context, const char *name)
+static struct error *apply_preset(struct run_settings *settings, const char *name)
 {
-	struct run_settings *settings = context;
 	AUTO_FREE char *text = NULL;
 
 	if (settings->preset_depth == PRESET_DEPTH_LIMIT)
@@ -156,6 +132,12 @@ static struct error *apply_preset(void *context, const char *name)
 
 	settings->preset_depth--;
 	return error;
+}
+
+/* run_settings_parse() applies the presets of the command line itself. */
+static struct error *apply_nested_preset(void *context, const char *name)
+{
+	return of(context)->preset_depth ? apply_preset(context, name) : NULL;
 }
 
 static const struct option_spec watch_options[] = {
@@ -180,7 +162,7 @@ static const struct option_spec watch_options[] = {
 };
 
 static const struct option_spec command_options[] = {
-	{ "preset", 0, "NAME|FILE", apply_preset,
+	{ "preset", 0, "NAME|FILE", apply_nested_preset,
 	  "start from a preset, or a file of long options" },
 	{ "list-presets", 0, NULL, ask_presets, "list the presets" },
 	{ "explain", 0, NULL, ask_explanation,
@@ -191,10 +173,10 @@ static const struct option_spec command_options[] = {
 	{ "version", 0, NULL, ask_version, "print the version" },
 	{ "dump-list", 0, "FILE", set_dump_list, NULL },
 	{ "adopt", 0, "PID", set_adopted, NULL },
-	/* Nothing here has colour. rocprof-sys's users type these anyway. */
-	{ "monochrome", 0, NULL, ignore, NULL },
-	{ "color", 0, NULL, ignore, NULL },
-	{ "no-color", 0, NULL, ignore, NULL },
+	/* Accepted and ignored, for command lines that were written for rocprof-sys. */
+	{ "monochrome", 0, NULL, NULL, NULL },
+	{ "color", 0, NULL, NULL, NULL },
+	{ "no-color", 0, NULL, NULL, NULL },
 	{ 0 },
 };
 
@@ -216,56 +198,24 @@ void run_settings_deinit(struct run_settings *settings)
 	vec_free_all(&settings->expanded_paths);
 }
 
-/* Stands in for a table while the command line is first read, so that nothing is applied yet. */
-static struct option_spec *inert_copy(const struct option_spec *specs)
-{
-	size_t count = 0;
-
-	while (specs[count].name)
-		count++;
-
-	struct option_spec *copy = xmemdup(specs, (count + 1) * sizeof(*specs));
-
-	for (size_t i = 0; i < count; i++)
-		copy[i].apply = ignore;
-	return copy;
-}
-
-static struct error *apply_given(struct run_settings *settings, const struct option_parser *line,
-				 bool presets_only)
-{
-	vec_each(given, &line->given) {
-		AUTO_FREE char *word = xasprintf("--%s", given->spec->name);
-		char *argv[] = { "", word, given->value, NULL };
-		int end;
-
-		if ((strcmp(given->spec->name, "preset") == 0) == presets_only)
-			TRY(options_parse_arguments(&settings->parser, given->value ? 3 : 2, argv,
-						    true, &end));
-	}
-	return NULL;
-}
-
-/* Presets come first wherever they were typed, so that the other options override them. */
+/* The command line is read twice: first only to find its presets, so that the other options
+ * override them wherever they stand. */
 struct error *run_settings_parse(int argc, char **argv, struct run_settings *settings)
 {
-	AUTO_FREE struct option_spec *watch = inert_copy(watch_options);
-	AUTO_FREE struct option_spec *capture = inert_copy(capture_options);
-	AUTO_FREE struct option_spec *command = inert_copy(command_options);
-	CLEANUP(options_deinit) struct option_parser line = { 0 };
+	CLEANUP(run_settings_deinit) struct run_settings scratch = { 0 };
 	int first_operand;
 
 	TRY(run_settings_init(settings));
-	options_add_table(&line, watch, NULL);
-	options_add_table(&line, capture, NULL);
-	options_add_table(&line, command, NULL);
-	TRY(options_parse_arguments(&line, argc, argv, true, &first_operand));
+	TRY(run_settings_init(&scratch));
+	TRY(options_parse_arguments(&scratch.parser, argc, argv, true, &first_operand));
 	settings->operands = argv + first_operand;
 	/* As in rocprof-sys, `--explain NAME` explains a preset. */
 	if (first_operand < argc && strcmp(argv[first_operand - 1], "--explain") == 0)
 		TRY(apply_preset(settings, argv[first_operand]));
-	TRY(apply_given(settings, &line, true));
-	return apply_given(settings, &line, false);
+	vec_each(given, &scratch.parser.given)
+		if (given->spec->apply == apply_nested_preset)
+			TRY(error_wrap(apply_preset(settings, given->value), "--preset"));
+	return options_parse_arguments(&settings->parser, argc, argv, true, &first_operand);
 }
 
 char *run_settings_export(const struct run_settings *settings)

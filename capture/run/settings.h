@@ -18,7 +18,7 @@ enum run_action {
 struct run_settings {
 	struct capture_settings capture;
 	const char *output;	     /* with tokens */
-	unsigned signals;	     /* a mask of groups */
+	unsigned signals;	     /* a mask of enum signal_group */
 	uint64_t after_ns, stall_ns; /* 0 is never */
 	enum afterwards then;
 	unsigned max_dumps;
@@ -26,10 +26,9 @@ struct run_settings {
 	const char *launcher; /* or NULL */
 
 	enum run_action action;
-	char **operands; /* ends with NULL */
-	const char
-		*dump_list; /* where the watcher of a rank notes its dumps for --report; or NULL */
-	pid_t adopted;	    /* a command that is running already; or 0 */
+	char **operands;       /* ends with NULL */
+	const char *dump_list; /* the launcher's watcher's list for --report; or NULL */
+	pid_t adopted;	       /* the running command, after the watcher has exec'ed itself; or 0 */
 
 	struct option_parser parser;
 	unsigned preset_depth;

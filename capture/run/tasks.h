@@ -1,9 +1,8 @@
-/* The threads on which the watcher does whatever may block, and the limit on their captures.
+/* The watcher's worker threads, which do whatever may block, and their deadlines.
  *
- * Yama lets only an ancestor trace a process, so the watcher cannot leave captures to children that
- * it could kill. And only the end of its address space ends a GPU debug session. So when a capture
- * runs out of time, the watcher execs itself, which ends all threads and keeps the command its
- * child. */
+ * Captures run on threads and not in child processes, because Yama lets only an ancestor trace. A
+ * thread that overruns --timeout cannot be killed, so the watcher then execs itself. That ends all
+ * its threads and their GPU debug sessions, and the command stays its child. */
 #pragma once
 
 #include <pthread.h>
@@ -12,6 +11,8 @@
 #include <stdint.h>
 
 #include "schema/base/error.h"
+
+#define NS_PER_MS UINT64_C(1000000)
 
 struct tasks {
 	int wake_fd; /* readable when the main thread has something new to look at */
@@ -23,16 +24,16 @@ struct tasks {
 void tasks_init(struct tasks *tasks);
 void tasks_deinit(struct tasks *tasks);
 
-/* For the main thread. False, with errno set, if no thread can be started. */
+/* These are for the main thread. False, with errno set, if no thread can be started. */
 bool tasks_start_thread(struct tasks *tasks, void (*work)(void *context), void *context);
-/* The same, but then it does the work itself. */
+/* If no thread can be started, this does the work itself. */
 void tasks_start(struct tasks *tasks, void (*work)(void *context), void *context);
-/* Likewise. Joins the threads that have ended, and returns whether any is left. */
+/* Joins the threads that have ended, and returns whether any is left. */
 bool tasks_collect(struct tasks *tasks);
 /* The earliest deadline, or UINT64_MAX. */
 uint64_t tasks_next_deadline(struct tasks *tasks);
 
-/* For any thread. */
+/* These are for any thread. */
 void tasks_wake(const struct tasks *tasks);
 /* Returns the deadline, for tasks_end_deadline(). A TIMEOUT_NS of 0 is no limit. */
 uint64_t tasks_begin_deadline(struct tasks *tasks, uint64_t timeout_ns);

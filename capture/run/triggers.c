@@ -13,24 +13,24 @@
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 
-#define MS UINT64_C(1000000)
-#define TERMINATION_QUIET_NS (10000 * MS)
-#define REQUEST_QUIET_NS (2000 * MS)
+/* A signal that comes again within this time is the same event, as when a launcher passes it on. */
+#define TERMINATION_REPEAT_NS (10000 * NS_PER_MS)
+#define REQUEST_REPEAT_NS (2000 * NS_PER_MS)
 /* Short, since Open MPI sends SIGKILL a second after SIGTERM. */
-#define TERMINATION_INTERVAL_NS (250 * MS)
-/* A termination signal waits this long for the second look, and at worst this for the first. */
-#define SECOND_LOOK_WAIT_NS (900 * MS)
-#define FIRST_LOOK_WAIT_NS (2500 * MS)
+#define TERMINATION_INTERVAL_NS (250 * NS_PER_MS)
+/* How long a termination signal waits for the second look, and at most for the first. */
+#define SECOND_LOOK_WAIT_NS (900 * NS_PER_MS)
+#define FIRST_LOOK_WAIT_NS (2500 * NS_PER_MS)
 
-/* A signal that a catcher keeps from the program. */
+/* A signal that a catcher is holding back until we have looked. */
 struct held_signal {
 	pid_t pid;
 	int connection; /* on which its thread waits; -1 once it runs on */
 	struct notice notice;
 };
 
-/* An incident, from its first sign until its dumps are written. */
-struct episode {
+/* An incident, from its first signal until its dumps are written. */
+struct open_incident {
 	struct incident incident;
 	struct dumper *dumper;
 	bool is_of_job; /* and not only of the processes that hold signals */
@@ -40,7 +40,7 @@ struct episode {
 	atomic_bool is_over;
 };
 
-/* A job that is adopted has been running for a while, perhaps for longer than this. */
+/* When --after is due. The time counts from the command's start, even if we have adopted it. */
 static uint64_t time_of_after(const struct run_settings *settings)
 {
 	uint64_t age_ns = settings->adopted ? proc_age_ns(settings->adopted) : 0;
@@ -57,56 +57,58 @@ struct triggers triggers_create(struct dumper *dumper, struct relay *relay, int 
 
 void triggers_deinit(struct triggers *triggers)
 {
-	free(triggers->episodes.items);
-	map_deinit(&triggers->process_quiet_until_ns);
+	free(triggers->incidents.items);
+	map_deinit(&triggers->process_repeats_until_ns);
 }
 
-static bool is_about(const struct episode *episode, pid_t pid)
+static bool is_about(const struct open_incident *current, pid_t pid)
 {
-	vec_each(held, &episode->held)
+	vec_each(held, &current->held)
 		if (held->pid == pid)
 			return true;
-	return episode->is_of_job;
+	return current->is_of_job;
 }
 
+/* Whether its signal is often sent to many processes at once. */
 static bool may_spread(enum trigger trigger)
 {
 	return trigger == TRIGGER_TERMINATION || trigger == TRIGGER_REQUEST;
 }
 
-/* The episode that an event in PID is part of, or NULL. */
-static struct episode *find_episode(const struct triggers *triggers, enum trigger trigger,
-				    pid_t pid)
+/* The open incident that an event in PID belongs to, or NULL. */
+static struct open_incident *find_incident(const struct triggers *triggers, enum trigger trigger,
+					   pid_t pid)
 {
-	vec_each(each, &triggers->episodes) {
-		struct episode *episode = *each;
+	vec_each(each, &triggers->incidents) {
+		struct open_incident *current = *each;
 
-		if (episode->incident.trigger == trigger && !episode->has_passed_signals &&
-		    (episode->has_started ? trigger != TRIGGER_REQUEST && is_about(episode, pid) :
+		if (current->incident.trigger == trigger && !current->has_passed_signals &&
+		    (current->has_started ? trigger != TRIGGER_REQUEST && is_about(current, pid) :
 					    may_spread(trigger)))
-			return episode;
+			return current;
 	}
 	return NULL;
 }
 
-/* What is sent to the command, unless it is a crash, is meant for the whole job. */
-static struct episode *fire(struct triggers *triggers, enum trigger trigger, int signal, pid_t pid)
+/* A trigger in the command itself concerns the whole job, unless it is a crash. */
+static struct open_incident *fire(struct triggers *triggers, enum trigger trigger, int signal,
+				  pid_t pid)
 {
-	struct episode *episode = find_episode(triggers, trigger, pid);
+	struct open_incident *current = find_incident(triggers, trigger, pid);
 
-	if (!episode) {
-		episode = *vec_push(&triggers->episodes, xcalloc(1, sizeof(*episode)));
-		episode->incident.trigger = trigger;
-		episode->incident.signal = signal;
-		episode->dumper = triggers->dumper;
-		episode->begin_ns = monotonic_ns();
+	if (!current) {
+		current = *vec_push(&triggers->incidents, xcalloc(1, sizeof(*current)));
+		current->incident.trigger = trigger;
+		current->incident.signal = signal;
+		current->dumper = triggers->dumper;
+		current->begin_ns = monotonic_ns();
 	}
-	episode->is_of_job |=
-		!episode->has_started && pid == triggers->dumper->root && trigger < TRIGGER_CRASH;
-	return episode;
+	current->is_of_job |=
+		!current->has_started && pid == triggers->dumper->root && trigger < TRIGGER_CRASH;
+	return current;
 }
 
-/* The catcher knows its thread by the id that it has in its container. */
+/* The catcher gives the thread's id in its own pid namespace. This finds it in ours. */
 static pid_t outer_tid(const struct held_signal *held)
 {
 	CLEANUP(pids_deinit) struct pids tids = proc_threads(held->pid);
@@ -153,9 +155,9 @@ static struct traced_thread signalled_thread(const struct held_signal *held)
 	};
 }
 
-static struct subject *subject_for(const struct episode *episode, pid_t pid)
+static struct subject *subject_for(const struct open_incident *current, pid_t pid)
 {
-	vec_each(subject, &episode->incident.subjects)
+	vec_each(subject, &current->incident.subjects)
 		if (subject->pid == pid)
 			return subject;
 	return NULL;
@@ -168,11 +170,12 @@ static bool is_shell_or_launcher(pid_t pid)
 	return program_is_shell_or_launcher(program);
 }
 
-/* Two looks at a thread that we hold would show a hang of our own making. But a shell must not run
- * on: it could start a command that the signal never reaches. False if a rank stays held. */
-static bool let_run_on(const struct episode *episode, struct held_signal *held)
+/* Releases the signalled thread with its signal still put off, since two looks at a held thread
+ * would show a false hang. A shell stays held, or it could start a command that the signal never
+ * reaches. False if a thread that is to be dumped cannot be released. */
+static bool let_run_on(const struct open_incident *current, struct held_signal *held)
 {
-	if (!subject_for(episode, held->pid) || is_shell_or_launcher(held->pid))
+	if (!subject_for(current, held->pid) || is_shell_or_launcher(held->pid))
 		return true;
 	if (!held->notice.can_run_on || send(held->connection, "", 1, MSG_NOSIGNAL) != 1)
 		return false;
@@ -181,86 +184,86 @@ static bool let_run_on(const struct episode *episode, struct held_signal *held)
 	return true;
 }
 
-static void carry_out(void *context)
+static void dump_incident(void *context)
 {
-	struct episode *episode = context;
-	struct incident *incident = &episode->incident;
+	struct open_incident *current = context;
+	struct incident *incident = &current->incident;
 	bool is_due = incident->trigger != TRIGGER_EXIT ||
 		      gpu_queues_hold_work(incident->subjects.items[0].pid);
 
-	if (is_due && dumper_may_fire(episode->dumper, incident->trigger)) {
-		dumper_dump(episode->dumper, incident);
-		if (episode->dumper->settings->then == THEN_KILL &&
+	if (is_due && dumper_may_fire(current->dumper, incident->trigger)) {
+		dumper_dump(current->dumper, incident);
+		if (current->dumper->settings->then == THEN_KILL &&
 		    incident->trigger != TRIGGER_REQUEST)
-			dumper_kill_job(episode->dumper, "as --then=kill asks");
+			dumper_kill_job(current->dumper, "as --then=kill asks");
 	}
-	episode->is_over = true;
+	current->is_over = true;
 }
 
-static void begin_quiet(struct triggers *triggers, const struct episode *episode)
+static void ignore_repeats(struct triggers *triggers, const struct open_incident *current)
 {
 	uint64_t now = monotonic_ns();
 
-	if (episode->incident.trigger == TRIGGER_REQUEST && episode->is_of_job)
-		triggers->request_quiet_until_ns = now + REQUEST_QUIET_NS;
-	if (episode->incident.trigger != TRIGGER_TERMINATION)
+	if (current->incident.trigger == TRIGGER_REQUEST && current->is_of_job)
+		triggers->request_repeats_until_ns = now + REQUEST_REPEAT_NS;
+	if (current->incident.trigger != TRIGGER_TERMINATION)
 		return;
-	if (episode->is_of_job)
-		triggers->termination_quiet_until_ns = now + TERMINATION_QUIET_NS;
-	vec_each(held, &episode->held)
-		map_put(&triggers->process_quiet_until_ns, (uint64_t)held->pid,
-			now + TERMINATION_QUIET_NS);
+	if (current->is_of_job)
+		triggers->termination_repeats_until_ns = now + TERMINATION_REPEAT_NS;
+	vec_each(held, &current->held)
+		map_put(&triggers->process_repeats_until_ns, (uint64_t)held->pid,
+			now + TERMINATION_REPEAT_NS);
 }
 
-static void start(struct triggers *triggers, struct episode *episode)
+static void start(struct triggers *triggers, struct open_incident *current)
 {
-	struct incident *incident = &episode->incident;
+	struct incident *incident = &current->incident;
 	CLEANUP(pids_deinit) struct pids pids = { 0 };
 
-	if (episode->is_of_job)
+	if (current->is_of_job)
 		pids = job_members(triggers->dumper->root);
-	vec_each(held, &episode->held)
-		if (!episode->is_of_job && !pids_hold(&pids, held->pid))
+	vec_each(held, &current->held)
+		if (!current->is_of_job && !pids_hold(&pids, held->pid))
 			vec_push(&pids.list, held->pid);
 	incident_add_subjects(incident, &pids);
 	incident->interval_ns = incident->trigger >= TRIGGER_CRASH ? 0 : LOOK_INTERVAL_NS;
 	if (incident->trigger == TRIGGER_TERMINATION) {
 		incident->interval_ns = TERMINATION_INTERVAL_NS;
-		vec_each(held, &episode->held)
-			if (!let_run_on(episode, held))
+		vec_each(held, &current->held)
+			if (!let_run_on(current, held))
 				incident->interval_ns = 0;
 	}
-	vec_each(held, &episode->held) {
-		struct subject *subject = subject_for(episode, held->pid);
+	vec_each(held, &current->held) {
+		struct subject *subject = subject_for(current, held->pid);
 
 		if (subject && held->connection >= 0 && incident->signal)
 			subject->signalled = signalled_thread(held);
 	}
-	episode->has_started = true;
-	begin_quiet(triggers, episode);
-	tasks_start(triggers->dumper->tasks, carry_out, episode);
+	current->has_started = true;
+	ignore_repeats(triggers, current);
+	tasks_start(triggers->dumper->tasks, dump_incident, current);
 }
 
-/* Those that ran on go first, so that a parent has its signal before its child dies of one. */
-static void pass_signals(struct triggers *triggers, struct episode *episode)
+/* Released processes get their signals first, so that a parent has its own before a child dies. */
+static void pass_signals(struct triggers *triggers, struct open_incident *current)
 {
-	episode->incident.is_cut_short = true;
-	episode->has_passed_signals = true;
-	begin_quiet(triggers, episode);
-	vec_each(held, &episode->held)
-		if (held->connection < 0 && episode->incident.trigger == TRIGGER_TERMINATION)
+	current->incident.is_cut_short = true;
+	current->has_passed_signals = true;
+	ignore_repeats(triggers, current);
+	vec_each(held, &current->held)
+		if (held->connection < 0 && current->incident.trigger == TRIGGER_TERMINATION)
 			kill(held->pid, held->notice.info.si_signo);
-	vec_each(held, &episode->held)
+	vec_each(held, &current->held)
 		close_at(&held->connection);
 }
 
 /* A job that is to be killed or paused does not get the signal before that. */
-static uint64_t time_to_pass_signals(const struct episode *episode)
+static uint64_t time_to_pass_signals(const struct open_incident *current)
 {
-	const struct incident *incident = &episode->incident;
-	enum afterwards then = episode->dumper->settings->then;
+	const struct incident *incident = &current->incident;
+	enum afterwards then = current->dumper->settings->then;
 
-	if (episode->is_over)
+	if (current->is_over)
 		return 0;
 	if (incident->trigger != TRIGGER_TERMINATION || then == THEN_KILL)
 		return UINT64_MAX;
@@ -268,29 +271,29 @@ static uint64_t time_to_pass_signals(const struct episode *episode)
 		return 0;
 	if (then == THEN_PAUSE)
 		return UINT64_MAX;
-	return episode->begin_ns + (incident->first_looks >= incident->subjects.count ?
+	return current->begin_ns + (incident->first_looks >= incident->subjects.count ?
 					    SECOND_LOOK_WAIT_NS :
 					    FIRST_LOOK_WAIT_NS);
 }
 
-/* Returns when it will next need a turn. */
-static uint64_t advance(struct triggers *triggers, struct episode *episode)
+/* Starts the dumps, or passes the signals on, if that is due. Returns when to call again. */
+static uint64_t advance(struct triggers *triggers, struct open_incident *current)
 {
 	uint64_t start_ns =
-		episode->begin_ns + (may_spread(episode->incident.trigger) ? GATHER_NS : 0);
+		current->begin_ns + (may_spread(current->incident.trigger) ? GATHER_NS : 0);
 
 	if (monotonic_ns() < start_ns)
 		return start_ns;
-	if (!episode->has_started)
-		start(triggers, episode);
-	if (episode->has_passed_signals)
+	if (!current->has_started)
+		start(triggers, current);
+	if (current->has_passed_signals)
 		return UINT64_MAX;
 
-	uint64_t pass_ns = time_to_pass_signals(episode);
+	uint64_t pass_ns = time_to_pass_signals(current);
 
 	if (monotonic_ns() < pass_ns)
 		return pass_ns;
-	pass_signals(triggers, episode);
+	pass_signals(triggers, current);
 	return 0;
 }
 
@@ -303,40 +306,40 @@ uint64_t triggers_poll(struct triggers *triggers)
 		triggers->after_ns = UINT64_MAX;
 		fire(triggers, TRIGGER_AFTER, 0, triggers->dumper->root);
 	}
-	vec_each(each, &triggers->episodes) {
-		struct episode *episode = *each;
-		uint64_t due_ns = advance(triggers, episode);
+	vec_each(each, &triggers->incidents) {
+		struct open_incident *current = *each;
+		uint64_t due_ns = advance(triggers, current);
 
 		next_ns = MIN(next_ns, due_ns);
-		if (episode->is_over && episode->has_passed_signals) {
-			incident_deinit(&episode->incident);
-			free(episode->held.items);
-			free(episode);
+		if (current->is_over && current->has_passed_signals) {
+			incident_deinit(&current->incident);
+			free(current->held.items);
+			free(current);
 		} else {
-			triggers->episodes.items[kept++] = episode;
+			triggers->incidents.items[kept++] = current;
 		}
 	}
-	triggers->episodes.count = kept;
+	triggers->incidents.count = kept;
 	return next_ns;
 }
 
 bool triggers_hold_signals(const struct triggers *triggers)
 {
-	return find_episode(triggers, TRIGGER_TERMINATION, triggers->dumper->root);
+	return find_incident(triggers, TRIGGER_TERMINATION, triggers->dumper->root);
 }
 
-/* A sender that has gone already was most likely a `kill` that the job ran. */
+/* A sender that has exited was most likely a `kill` command that the job ran. */
 static bool comes_from_job(const siginfo_t *info)
 {
 	return info->si_code <= 0 && info->si_pid &&
 	       (proc_descends_from(info->si_pid, getpid()) || proc_has_exited(info->si_pid));
 }
 
-static bool is_termination_quiet(const struct triggers *triggers, pid_t pid)
+static bool is_repeated_termination(const struct triggers *triggers, pid_t pid)
 {
-	return !find_episode(triggers, TRIGGER_TERMINATION, pid) &&
-	       monotonic_ns() < MAX(triggers->termination_quiet_until_ns,
-				    map_get(&triggers->process_quiet_until_ns, (uint64_t)pid));
+	return !find_incident(triggers, TRIGGER_TERMINATION, pid) &&
+	       monotonic_ns() < MAX(triggers->termination_repeats_until_ns,
+				    map_get(&triggers->process_repeats_until_ns, (uint64_t)pid));
 }
 
 static bool dumps_core(int signal)
@@ -347,26 +350,27 @@ static bool dumps_core(int signal)
 }
 
 /* NULL if it is routine, such as the job's ending one of its helpers. */
-static struct episode *episode_for(struct triggers *triggers, const struct held_signal *held)
+static struct open_incident *incident_for(struct triggers *triggers, const struct held_signal *held)
 {
 	const siginfo_t *info = &held->notice.info;
 	pid_t pid = held->pid, root = triggers->dumper->root;
 
 	switch (held->notice.kind) {
 	case NOTICE_CRASH:
-		if (!dumps_core(info->si_signo) && !is_principal(root, pid))
+		if (!dumps_core(info->si_signo) && !is_main_process(root, pid))
 			return NULL;
 		return fire(triggers, TRIGGER_CRASH, info->si_signo, pid);
 	case NOTICE_TERMINATION:
-		if (is_termination_quiet(triggers, pid) ||
-		    (comes_from_job(info) && !is_principal(root, pid) &&
+		if (is_repeated_termination(triggers, pid) ||
+		    (comes_from_job(info) && !is_main_process(root, pid) &&
 		     !triggers_hold_signals(triggers)))
 			return NULL;
 		return fire(triggers, TRIGGER_TERMINATION, info->si_signo, pid);
 	case NOTICE_REQUEST:
-		/* A launcher passes on a request that we are serving. */
-		if (info->si_pid == getpid() || (proc_descends_from(info->si_pid, getpid()) &&
-						 monotonic_ns() < triggers->request_quiet_until_ns))
+		/* Ignore a launcher's forwarding of a request that we are serving. */
+		if (info->si_pid == getpid() ||
+		    (proc_descends_from(info->si_pid, getpid()) &&
+		     monotonic_ns() < triggers->request_repeats_until_ns))
 			return NULL;
 		return fire(triggers, TRIGGER_REQUEST, 0, pid);
 	case NOTICE_FAILED_EXIT:
@@ -409,28 +413,29 @@ void triggers_hear_notice(struct triggers *triggers)
 	if (is_sound && held.pid == triggers->dumper->root && held.notice.info.si_signo)
 		relay_note_at_root(triggers->relay, &held.notice.info);
 
-	struct episode *episode = is_sound ? episode_for(triggers, &held) : NULL;
+	struct open_incident *current = is_sound ? incident_for(triggers, &held) : NULL;
 
-	if (!episode) {
+	if (!current) {
 		close_at(&held.connection);
 		return;
 	}
 
-	struct held_signal *kept = vec_push(&episode->held, held);
+	struct held_signal *kept = vec_push(&current->held, held);
 
-	if (episode->has_started && held.notice.kind == NOTICE_TERMINATION &&
-	    !let_run_on(episode, kept))
-		episode->incident.is_cut_short = true;
+	if (current->has_started && held.notice.kind == NOTICE_TERMINATION &&
+	    !let_run_on(current, kept))
+		current->incident.is_cut_short = true;
 }
 
-/* A command that takes its signals by sigwait or signalfd tells us of none. */
+/* Our own signals count too: the catcher misses those that are taken by sigwait or signalfd. */
 void triggers_on_own_signals(struct triggers *triggers, const sigset_t *received)
 {
 	int signal = sigismember(received, SIGTERM) ? SIGTERM : SIGINT;
 	pid_t root = triggers->dumper->root;
 
 	if (sigismember(received, signal) && triggers->dumper->settings->signals & ON_TERMINATION &&
-	    !is_termination_quiet(triggers, root) && disposition_of(root, signal) != SIGNAL_IGNORED)
+	    !is_repeated_termination(triggers, root) &&
+	    disposition_of(root, signal) != SIGNAL_IGNORED)
 		fire(triggers, TRIGGER_TERMINATION, signal, root);
 }
 
@@ -445,7 +450,7 @@ bool triggers_on_request(struct triggers *triggers)
 
 	if (!(triggers->dumper->settings->signals & ON_USR1))
 		return true;
-	begin_quiet(triggers, fire(triggers, TRIGGER_REQUEST, 0, root));
+	ignore_repeats(triggers, fire(triggers, TRIGGER_REQUEST, 0, root));
 	return signal_is_blocked(root, SIGUSR1) ||
 	       (!catcher_has_usr1(root) && disposition_of(root, SIGUSR1) == SIGNAL_CAUGHT);
 }

@@ -1,5 +1,5 @@
 /* Decides which events deserve a dump, and of which processes. Only the main thread calls these.
- * The stall is the watchdog's. */
+ * For --stall, see watchdog.h. */
 #pragma once
 
 #include "capture/run/dumps.h"
@@ -11,10 +11,10 @@ struct triggers {
 	struct relay *relay;
 	int listener; /* for the catchers; -1 if there is none */
 	uint64_t after_ns;
-	VEC(struct episode *) episodes;
-	/* A signal spreads through a job, and only its first arrival counts. */
-	uint64_t request_quiet_until_ns, termination_quiet_until_ns;
-	struct map process_quiet_until_ns;
+	VEC(struct open_incident *) incidents;
+	/* Until these times, a further signal is a repeat and gives no dump. */
+	uint64_t request_repeats_until_ns, termination_repeats_until_ns;
+	struct map process_repeats_until_ns; /* by pid */
 };
 
 struct triggers triggers_create(struct dumper *dumper, struct relay *relay, int listener);

@@ -13,12 +13,11 @@
 #include "schema/base/clock.h"
 #include "schema/base/map.h"
 
-#define MS UINT64_C(1000000)
-#define SHORTEST_GAP_NS (20 * MS)
-#define LONGEST_GAP_NS (10000 * MS)
-#define ALARM_GAP_NS (200 * MS)	    /* between reads of the alarm while it rings */
-#define ANSWER_WAIT_NS (15000 * MS) /* for the next rank's dumps, once it has had time to hear */
-#define JUDGE_WAIT_NS (600000 * MS) /* for the judge's order */
+#define SHORTEST_GAP_NS (20 * NS_PER_MS)
+#define LONGEST_GAP_NS (10000 * NS_PER_MS)
+#define ALARM_GAP_NS (200 * NS_PER_MS)	   /* between reads of a raised alarm */
+#define ANSWER_WAIT_NS (15000 * NS_PER_MS) /* for each further rank's dumps */
+#define ORDER_WAIT_NS (600000 * NS_PER_MS) /* for the leader's decision */
 
 /* Gives the name of an `enum judgement`. */
 static const char judgement_query[] =
@@ -35,9 +34,14 @@ static const char judgement_query[] =
 	"WHERE descriptor = 0 AND kind IN ('pipe', 'terminal', 'socket')) THEN 'unknown' "
 	"ELSE 'still' END FROM verdicts JOIN rounds USING (round_id) WHERE is_latest";
 
-enum { CHECKS_PER_STALL = 4, FIRST_REST_IN_STALLS = 4 };
+enum { CHECKS_PER_STALL = 4, FIRST_BACKOFF_IN_STALLS = 4 };
 
-enum judgement { JUDGED_MOVING, JUDGED_UNKNOWN, JUDGED_STILL, JUDGED_HUNG };
+enum judgement {
+	JUDGED_MOVING, /* it makes progress, or nothing waits */
+	JUDGED_UNKNOWN,
+	JUDGED_STILL, /* it waits without progress, for no known reason: dump it */
+	JUDGED_HUNG,  /* a finding explains that: it may be killed */
+};
 
 struct trial {
 	struct dumper *dumper;
@@ -52,30 +56,30 @@ struct member {
 	struct stall_watch queues;
 };
 
-struct vigil {
+struct monitor {
 	const struct watchdog *watchdog;
 	const struct run_settings *settings;
 	uint64_t gap_ns;
 	struct job_alarm alarm;
 	VEC(struct member) members;
-	uint64_t principals; /* a hash, which changes as ranks come and go */
-	uint64_t moved_ns;   /* when that last changed, or a queue last advanced */
-	/* After a dump, so that one stall gives few. */
-	uint64_t rest_ns, resting_until_ns;
+	uint64_t main_processes; /* a hash of their pids */
+	uint64_t moved_ns;	 /* when that last changed, or a queue last advanced */
+	/* The delay after a dump, which doubles, so that one long stall gives few dumps. */
+	uint64_t backoff_ns, next_trial_ns;
 	struct trial *trial; /* or NULL */
 	bool has_warned_of_queues, has_warned_of_analyzer;
 };
 
 /* False once the job has ended. */
-static bool nap(const struct vigil *vigil, uint64_t length_ns)
+static bool sleep_unless_ended(const struct monitor *monitor, uint64_t length_ns)
 {
-	struct pollfd end = { .fd = vigil->watchdog->end_fd, .events = POLLIN };
+	struct pollfd end = { .fd = monitor->watchdog->end_fd, .events = POLLIN };
 	struct timespec length = timespec_of_ns(length_ns);
 
 	return ppoll(&end, 1, &length, NULL) <= 0;
 }
 
-/* Takes ERROR. */
+/* Frees ERROR. */
 static void warn_once(bool *has_warned, struct error *error)
 {
 	if (error && !*has_warned) {
@@ -85,14 +89,14 @@ static void warn_once(bool *has_warned, struct error *error)
 	error_destroy(error);
 }
 
-/* Of several jobs, the one that is least sure to be hung counts. */
-static enum judgement judge(struct vigil *vigil, char *const *dumps, size_t count)
+/* Asks shmemanalyze. If the dumps are of several jobs, the mildest judgement counts. */
+static enum judgement judge(struct monitor *monitor, char *const *dumps, size_t count)
 {
 	static const char *const names[] = { "moving", "unknown", "still", "hung" };
 	AUTO_FREE char *rows = NULL;
 
 	if (count)
-		warn_once(&vigil->has_warned_of_analyzer,
+		warn_once(&monitor->has_warned_of_analyzer,
 			  error_wrap(analyzer_query(dumps, count, judgement_query, &rows),
 				     "--stall cannot tell stuck from slow, and kills nothing"));
 
@@ -104,11 +108,11 @@ static enum judgement judge(struct vigil *vigil, char *const *dumps, size_t coun
 	return JUDGED_UNKNOWN;
 }
 
-static struct stall_watch take_queues(struct vigil *vigil, pid_t pid)
+static struct stall_watch take_queues(struct monitor *monitor, pid_t pid)
 {
 	struct stall_watch queues = { 0 };
 
-	vec_each(member, &vigil->members) {
+	vec_each(member, &monitor->members) {
 		if (member->pid == pid) {
 			queues = member->queues;
 			member->queues = (struct stall_watch){ 0 };
@@ -117,51 +121,51 @@ static struct stall_watch take_queues(struct vigil *vigil, pid_t pid)
 	return queues;
 }
 
-static void forget_members(struct vigil *vigil)
+static void forget_members(struct monitor *monitor)
 {
-	vec_each(member, &vigil->members)
+	vec_each(member, &monitor->members)
 		stall_watch_reset(&member->queues);
-	free(vigil->members.items);
+	free(monitor->members.items);
 }
 
-static void check_members(struct vigil *vigil)
+static void check_members(struct monitor *monitor)
 {
-	pid_t root = vigil->watchdog->dumper->root;
+	pid_t root = monitor->watchdog->dumper->root;
 	CLEANUP(pids_deinit) struct pids pids = job_members(root);
-	__typeof__(vigil->members) members = { 0 };
-	uint64_t principals = 0;
+	__typeof__(monitor->members) members = { 0 };
+	uint64_t main_processes = 0;
 
 	vec_each(pid, &pids.list) {
-		struct member *member = vec_push(&members, { *pid, take_queues(vigil, *pid) });
+		struct member *member = vec_push(&members, { *pid, take_queues(monitor, *pid) });
 
-		warn_once(&vigil->has_warned_of_queues,
+		warn_once(&monitor->has_warned_of_queues,
 			  error_wrap(stall_watch_check(&member->queues, *pid,
-						       vigil->settings->stall_ns),
+						       monitor->settings->stall_ns),
 				     "--stall cannot watch the GPU queues of pid %d", *pid));
-		vigil->moved_ns = MAX(vigil->moved_ns, member->queues.advanced_ns);
-		if (is_principal(root, *pid))
-			principals = hash_mix(principals, (uint64_t)*pid);
+		monitor->moved_ns = MAX(monitor->moved_ns, member->queues.advanced_ns);
+		if (is_main_process(root, *pid))
+			main_processes = hash_mix(main_processes, (uint64_t)*pid);
 	}
-	if (principals != vigil->principals)
-		vigil->moved_ns = monotonic_ns();
-	vigil->principals = principals;
-	forget_members(vigil);
-	vigil->members = members;
+	if (main_processes != monitor->main_processes)
+		monitor->moved_ns = monotonic_ns();
+	monitor->main_processes = main_processes;
+	forget_members(monitor);
+	monitor->members = members;
 }
 
 /* Since when some process's queues have held work without advancing, or UINT64_MAX. */
-static uint64_t queues_stuck_since(const struct vigil *vigil)
+static uint64_t queues_stuck_since(const struct monitor *monitor)
 {
 	uint64_t since_ns = UINT64_MAX;
 
-	vec_each(member, &vigil->members)
+	vec_each(member, &monitor->members)
 		since_ns = MIN(since_ns, member->queues.stuck_since_ns ?: UINT64_MAX);
 	return since_ns;
 }
 
-static void add_members(const struct vigil *vigil, struct incident *incident)
+static void add_members(const struct monitor *monitor, struct incident *incident)
 {
-	CLEANUP(pids_deinit) struct pids pids = job_members(vigil->watchdog->dumper->root);
+	CLEANUP(pids_deinit) struct pids pids = job_members(monitor->watchdog->dumper->root);
 
 	incident_add_subjects(incident, &pids);
 }
@@ -175,9 +179,9 @@ static void *run_trial(void *context)
 	return NULL;
 }
 
-static void end_trial(struct vigil *vigil)
+static void end_trial(struct monitor *monitor)
 {
-	AUTO_FREE struct trial *trial = TAKE(vigil->trial);
+	AUTO_FREE struct trial *trial = TAKE(monitor->trial);
 
 	if (!trial)
 		return;
@@ -187,27 +191,27 @@ static void end_trial(struct vigil *vigil)
 	incident_deinit(&trial->incident);
 }
 
-static void start_trial(struct vigil *vigil)
+static void start_trial(struct monitor *monitor)
 {
-	struct trial *trial = vigil->trial = xcalloc(1, sizeof(*trial));
+	struct trial *trial = monitor->trial = xcalloc(1, sizeof(*trial));
 
-	trial->dumper = vigil->watchdog->dumper;
+	trial->dumper = monitor->watchdog->dumper;
 	trial->start_ns = monotonic_ns();
 	trial->incident.trigger = TRIGGER_STALL;
 	trial->incident.is_trial = true;
-	trial->incident.interval_ns = vigil->settings->stall_ns;
-	add_members(vigil, &trial->incident);
+	trial->incident.interval_ns = monitor->settings->stall_ns;
+	add_members(monitor, &trial->incident);
 	if (pthread_create(&trial->thread, NULL, run_trial, trial)) {
 		trial->thread = 0;
 		trial->is_done = true;
 	}
 }
 
-/* What could not be looked at may have been moving. */
-static enum judgement judge_incident(struct vigil *vigil, const struct incident *incident,
+/* A live process that has no dump may have been making progress. */
+static enum judgement judge_incident(struct monitor *monitor, const struct incident *incident,
 				     char *const *dumps, size_t count)
 {
-	enum judgement judgement = judge(vigil, dumps, count);
+	enum judgement judgement = judge(monitor, dumps, count);
 
 	vec_each(subject, &incident->subjects)
 		if (judgement > JUDGED_UNKNOWN && !subject->has_dump &&
@@ -216,137 +220,140 @@ static enum judgement judge_incident(struct vigil *vigil, const struct incident 
 	return judgement;
 }
 
-/* Where nothing can be told, queues that have stood still are worth a dump all the same. */
-static bool trial_shows_stall(struct vigil *vigil)
+/* Without a judgement, queues that have held work for the whole DURATION still count as a stall. */
+static bool trial_shows_stall(struct monitor *monitor)
 {
-	const struct incident *incident = &vigil->trial->incident;
+	const struct incident *incident = &monitor->trial->incident;
 	enum judgement judgement =
-		judge_incident(vigil, incident, incident->paths.items, incident->paths.count);
-	uint64_t since_ns = queues_stuck_since(vigil);
+		judge_incident(monitor, incident, incident->paths.items, incident->paths.count);
+	uint64_t since_ns = queues_stuck_since(monitor);
 
 	return judgement > JUDGED_UNKNOWN ||
 	       (judgement == JUDGED_UNKNOWN && since_ns != UINT64_MAX &&
-		monotonic_ns() - since_ns >= vigil->settings->stall_ns);
+		monotonic_ns() - since_ns >= monitor->settings->stall_ns);
 }
 
-/* A rank that has ended never answers. */
-static struct alarm_contents await_answers(const struct vigil *vigil)
+/* Waits for the other ranks' dumps, but not for ever: a rank that has ended never answers. */
+static struct alarm_contents await_answers(const struct monitor *monitor)
 {
-	struct alarm_contents contents = job_alarm_read(&vigil->alarm);
+	struct alarm_contents contents = job_alarm_read(&monitor->alarm);
 	uint64_t news_ns = monotonic_ns();
 
-	while (contents.id && contents.answer_count != vigil->alarm.watcher_count &&
-	       monotonic_ns() - news_ns < vigil->gap_ns + ANSWER_WAIT_NS &&
-	       nap(vigil, ALARM_GAP_NS)) {
+	while (contents.id && contents.answer_count != monitor->alarm.watcher_count &&
+	       monotonic_ns() - news_ns < monitor->gap_ns + ANSWER_WAIT_NS &&
+	       sleep_unless_ended(monitor, ALARM_GAP_NS)) {
 		int64_t before = contents.answer_count;
 
 		alarm_contents_deinit(&contents);
-		contents = job_alarm_read(&vigil->alarm);
+		contents = job_alarm_read(&monitor->alarm);
 		if (contents.answer_count != before)
 			news_ns = monotonic_ns();
 	}
 	return contents;
 }
 
-static bool may_kill(const struct vigil *vigil)
+static bool may_kill(const struct monitor *monitor)
 {
-	return vigil->settings->then == THEN_KILL || vigil->settings->then == THEN_KILL_HUNG;
+	return monitor->settings->then == THEN_KILL || monitor->settings->then == THEN_KILL_HUNG;
 }
 
-/* Once one rank has died, the launcher signals the others. By then all must know why. */
-static void let_order_spread(const struct vigil *vigil)
+/* When one rank dies, the launcher signals the others. Their watchers must have read the order by
+ * then, or they would dump again. */
+static void wait_for_order_to_spread(const struct monitor *monitor)
 {
-	vigil->watchdog->dumper->is_doomed = true;
-	nap(vigil, 3 * ALARM_GAP_NS);
+	monitor->watchdog->dumper->is_killing = true;
+	sleep_unless_ended(monitor, 3 * ALARM_GAP_NS);
 }
 
-static bool decide_to_kill(struct vigil *vigil, const struct incident *incident)
+static bool decide_to_kill(struct monitor *monitor, const struct incident *incident)
 {
-	CLEANUP(alarm_contents_deinit) struct alarm_contents all = await_answers(vigil);
+	CLEANUP(alarm_contents_deinit) struct alarm_contents all = await_answers(monitor);
 	bool is_hung =
-		may_kill(vigil) &&
-		judge_incident(vigil, incident, all.id ? all.dumps.items : incident->paths.items,
+		may_kill(monitor) &&
+		judge_incident(monitor, incident, all.id ? all.dumps.items : incident->paths.items,
 			       all.id ? all.dumps.count : incident->paths.count) == JUDGED_HUNG;
 
 	if (is_hung && all.id) {
-		job_alarm_order_kill(&vigil->alarm);
-		let_order_spread(vigil);
+		job_alarm_order_kill(&monitor->alarm);
+		wait_for_order_to_spread(monitor);
 	}
-	job_alarm_clear(&vigil->alarm);
-	if (may_kill(vigil) && !is_hung)
+	job_alarm_clear(&monitor->alarm);
+	if (may_kill(monitor) && !is_hung)
 		error_print(error_new("the dumps do not show the job to be hung, so it runs on"));
 	return is_hung;
 }
 
-static bool await_order_to_kill(struct vigil *vigil)
+static bool await_order_to_kill(struct monitor *monitor)
 {
-	for (uint64_t end_ns = monotonic_ns() + JUDGE_WAIT_NS;
-	     may_kill(vigil) && monotonic_ns() < end_ns && nap(vigil, ALARM_GAP_NS);) {
+	for (uint64_t end_ns = monotonic_ns() + ORDER_WAIT_NS;
+	     may_kill(monitor) && monotonic_ns() < end_ns &&
+	     sleep_unless_ended(monitor, ALARM_GAP_NS);) {
 		CLEANUP(alarm_contents_deinit)
-		struct alarm_contents all = job_alarm_read(&vigil->alarm);
+		struct alarm_contents all = job_alarm_read(&monitor->alarm);
 
-		if (all.id != vigil->alarm.heard)
+		if (all.id != monitor->alarm.heard)
 			break;
 		if (all.orders_kill) {
-			let_order_spread(vigil);
+			wait_for_order_to_spread(monitor);
 			return true;
 		}
 	}
 	return false;
 }
 
-static void act_on_stall(struct vigil *vigil, bool is_judge)
+static void act_on_stall(struct monitor *monitor, bool is_leader)
 {
-	struct dumper *dumper = vigil->watchdog->dumper;
+	struct dumper *dumper = monitor->watchdog->dumper;
 	CLEANUP(incident_deinit)
 	struct incident incident = { .trigger = TRIGGER_STALL, .interval_ns = LOOK_INTERVAL_NS };
 
-	end_trial(vigil);
-	add_members(vigil, &incident);
+	end_trial(monitor);
+	add_members(monitor, &incident);
 	if (dumper_may_fire(dumper, TRIGGER_STALL))
 		dumper_dump(dumper, &incident);
-	job_alarm_has_rung(&vigil->alarm);
-	job_alarm_answer(&vigil->alarm, incident.paths.items, incident.paths.count);
-	if (is_judge ? decide_to_kill(vigil, &incident) : await_order_to_kill(vigil))
+	job_alarm_is_new(&monitor->alarm);
+	job_alarm_answer(&monitor->alarm, incident.paths.items, incident.paths.count);
+	if (is_leader ? decide_to_kill(monitor, &incident) : await_order_to_kill(monitor))
 		dumper_kill_job(dumper, "since it is hung");
-	vigil->rest_ns = MAX(2 * vigil->rest_ns, FIRST_REST_IN_STALLS * vigil->settings->stall_ns);
-	vigil->resting_until_ns = monotonic_ns() + vigil->rest_ns;
-	vec_each(member, &vigil->members)
+	monitor->backoff_ns =
+		MAX(2 * monitor->backoff_ns, FIRST_BACKOFF_IN_STALLS * monitor->settings->stall_ns);
+	monitor->next_trial_ns = monotonic_ns() + monitor->backoff_ns;
+	vec_each(member, &monitor->members)
 		member->queues.is_reported = member->queues.stuck_since_ns;
 }
 
-static void take_turn(struct vigil *vigil)
+static void check_job(struct monitor *monitor)
 {
-	uint64_t moved_before_ns = vigil->moved_ns;
+	uint64_t moved_before_ns = monitor->moved_ns;
 
-	check_members(vigil);
+	check_members(monitor);
 
-	uint64_t quiet_since_ns = MIN(vigil->moved_ns, queues_stuck_since(vigil));
+	uint64_t quiet_since_ns = MIN(monitor->moved_ns, queues_stuck_since(monitor));
 
 	if (quiet_since_ns > moved_before_ns)
-		vigil->rest_ns = vigil->resting_until_ns = 0;
-	if (vigil->trial && quiet_since_ns > vigil->trial->start_ns)
-		end_trial(vigil);
-	if (job_alarm_has_rung(&vigil->alarm)) {
-		act_on_stall(vigil, false);
-	} else if (vigil->trial && vigil->trial->is_done &&
-		   monotonic_ns() - vigil->trial->start_ns >= vigil->settings->stall_ns) {
-		if (trial_shows_stall(vigil))
-			act_on_stall(vigil, job_alarm_raise(&vigil->alarm));
+		monitor->backoff_ns = monitor->next_trial_ns = 0;
+	if (monitor->trial && quiet_since_ns > monitor->trial->start_ns)
+		end_trial(monitor);
+	if (job_alarm_is_new(&monitor->alarm)) {
+		act_on_stall(monitor, false);
+	} else if (monitor->trial && monitor->trial->is_done &&
+		   monotonic_ns() - monitor->trial->start_ns >= monitor->settings->stall_ns) {
+		if (trial_shows_stall(monitor))
+			act_on_stall(monitor, job_alarm_raise(&monitor->alarm));
 		else
-			vigil->rest_ns = 0;
-		end_trial(vigil);
+			monitor->backoff_ns = 0;
+		end_trial(monitor);
 	}
-	if (!vigil->trial && monotonic_ns() >= vigil->resting_until_ns &&
-	    monotonic_ns() - quiet_since_ns >= vigil->settings->stall_ns / CHECKS_PER_STALL)
-		start_trial(vigil);
+	if (!monitor->trial && monotonic_ns() >= monitor->next_trial_ns &&
+	    monotonic_ns() - quiet_since_ns >= monitor->settings->stall_ns / CHECKS_PER_STALL)
+		start_trial(monitor);
 }
 
-static void keep_vigil(void *context)
+static void run_monitor(void *context)
 {
 	const struct watchdog *watchdog = context;
 	const struct run_settings *settings = watchdog->dumper->settings;
-	struct vigil vigil = {
+	struct monitor monitor = {
 		.watchdog = watchdog,
 		.settings = settings,
 		.gap_ns = MIN(MAX(settings->stall_ns / CHECKS_PER_STALL, SHORTEST_GAP_NS),
@@ -355,12 +362,12 @@ static void keep_vigil(void *context)
 		.moved_ns = monotonic_ns(),
 	};
 
-	/* A job that we have paused is the user's from then on. */
-	while (nap(&vigil, vigil.gap_ns) && !watchdog->dumper->has_paused)
-		take_turn(&vigil);
-	end_trial(&vigil);
-	forget_members(&vigil);
-	job_alarm_close(&vigil.alarm);
+	/* After --then=pause the job stands still on purpose. */
+	while (sleep_unless_ended(&monitor, monitor.gap_ns) && !watchdog->dumper->has_paused)
+		check_job(&monitor);
+	end_trial(&monitor);
+	forget_members(&monitor);
+	job_alarm_close(&monitor.alarm);
 }
 
 void watchdog_start(struct watchdog *watchdog, struct dumper *dumper)
@@ -369,7 +376,7 @@ void watchdog_start(struct watchdog *watchdog, struct dumper *dumper)
 	if (!dumper->settings->stall_ns)
 		return;
 	watchdog->end_fd = eventfd(0, EFD_CLOEXEC);
-	if (watchdog->end_fd < 0 || !tasks_start_thread(dumper->tasks, keep_vigil, watchdog))
+	if (watchdog->end_fd < 0 || !tasks_start_thread(dumper->tasks, run_monitor, watchdog))
 		error_print(error_errno("--stall will not work"));
 }
 

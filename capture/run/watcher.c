@@ -14,7 +14,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 
-enum { NS_PER_MS = 1000000, BLIND_WAIT_MS = 100, SIGNAL_EXIT_BASE = 128 };
+enum { FALLBACK_POLL_MS = 100, SIGNAL_EXIT_BASE = 128 };
 
 struct watcher {
 	const struct run_settings *settings;
@@ -28,7 +28,7 @@ struct watcher {
 	struct server server;
 };
 
-/* The command stays a zombie, so that its pid is not reused, and a successor can wait for it. */
+/* The command stays a zombie, so that its pid is not reused and survives hand_over(). */
 static void collect_children(struct watcher *watcher)
 {
 	const int peek = WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD;
@@ -37,8 +37,7 @@ static void collect_children(struct watcher *watcher)
 	waitid(P_PID, (id_t)watcher->root, &event, peek);
 	if (event.si_pid && event.si_code != CLD_TRAPPED)
 		watcher->ending = event;
-	/* The others are orphans of the job. A stop is for its tracer, and hides what is behind it.
-	 */
+	/* Reap adopted orphans. A ptrace stop ends the loop, since a capture must collect it. */
 	while (!waitid(P_ALL, 0, &event, peek) && event.si_pid && event.si_code != CLD_TRAPPED &&
 	       event.si_pid != watcher->root && event.si_pid != watcher->relay.witness)
 		waitpid(event.si_pid, NULL, WNOHANG);
@@ -53,7 +52,8 @@ static void forward_signals(struct watcher *watcher)
 			relay_forward(&watcher->relay, &due);
 }
 
-/* Nothing is printed first, since it may be stderr that holds the capture up. */
+/* Abandons an overdue capture by exec'ing ourselves (see tasks.h). It prints nothing, since a full
+ * stderr may be what blocks the capture. */
 static void __attribute__((noreturn)) hand_over(struct watcher *watcher)
 {
 	struct command_line successor = command_line_of_successor(watcher->settings, watcher->root);
@@ -75,9 +75,9 @@ static void sleep_until(struct watcher *watcher, uint64_t wake_ns)
 				    { watcher->relay.fd, POLLIN, 0 },
 				    { watcher->tasks.wake_fd, POLLIN, 0 } };
 	uint64_t left_ms = (wake_ns - MIN(wake_ns, monotonic_ns())) / NS_PER_MS + (wake_ns != 0);
-	bool is_blind = watcher->relay.fd < 0 || watcher->tasks.wake_fd < 0;
+	bool must_poll = watcher->relay.fd < 0 || watcher->tasks.wake_fd < 0;
 
-	poll(sources, COUNT_OF(sources), (int)MIN(left_ms, is_blind ? BLIND_WAIT_MS : INT_MAX));
+	poll(sources, COUNT_OF(sources), (int)MIN(left_ms, must_poll ? FALLBACK_POLL_MS : INT_MAX));
 	if (sources[0].revents)
 		triggers_hear_notice(&watcher->triggers);
 	if (sources[1].revents)
@@ -86,7 +86,7 @@ static void sleep_until(struct watcher *watcher, uint64_t wake_ns)
 
 /* Does all that is due, and sleeps until more is. It never waits for a file or for stderr, so
  * signals pass whatever becomes of a capture. False once all is over. */
-static bool take_turn(struct watcher *watcher)
+static bool handle_events(struct watcher *watcher)
 {
 	bool is_busy = tasks_collect(&watcher->tasks);
 	sigset_t received;
@@ -108,9 +108,9 @@ static bool take_turn(struct watcher *watcher)
 		wake_ns = MIN(wake_ns, relay_next_due(&watcher->relay));
 	if (watcher->ending.si_pid) {
 		watchdog_end(&watcher->watchdog);
-		if (!is_busy && !watcher->triggers.episodes.count)
+		if (!is_busy && !watcher->triggers.incidents.count)
 			return false;
-	} else if (!watcher->triggers.episodes.count) {
+	} else if (!watcher->triggers.incidents.count) {
 		relay_follow_stop(&watcher->relay);
 	}
 	sleep_until(watcher, MIN(wake_ns, MIN(deadline_ns, report_ns)));
@@ -123,7 +123,7 @@ static void warn(struct error *error, const char *consequence)
 		error_print(error_wrap(error, "%s", consequence));
 }
 
-/* Returns the socket on which they call, or -1. */
+/* Returns the socket that the catchers connect to, or -1. */
 static int expect_catchers(const struct run_settings *settings, bool is_new,
 			   struct preload *preload)
 {
@@ -145,7 +145,7 @@ static void watch_until_end(struct watcher *watcher, char **argv)
 	warn(relay_open(&watcher->relay, watcher->root, argv),
 	     "dumps may fail, and a signal may reach the command twice");
 	watchdog_start(&watcher->watchdog, &watcher->dumper);
-	while (take_turn(watcher))
+	while (handle_events(watcher))
 		continue;
 	relay_close(&watcher->relay);
 	server_close(&watcher->server);
