@@ -134,6 +134,8 @@ class VerdictTest(DemoTestCase):
             found = verdicts(*inputs)
             self.assertEqual([v["missing_pes"] for v in found], ["PEs 0,2-3", "PE 1"])
             self.assertNotIn("host_device_barrier", [v["kind"] for v in found])
+            newest = run(SHMEMANALYZE, *inputs).stdout.partition("\n")[0]
+            self.assertIn("PEs 0,2-3 are waiting", newest)
 
     def test_hosts_whose_clocks_differ_make_one_run(self):
         skewed = """
