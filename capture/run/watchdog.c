@@ -22,13 +22,13 @@
 /* Gives the name of an `enum judgement`. */
 static const char judgement_query[] =
 	"SELECT CASE WHEN outcome = 'none' THEN 'moving' "
-	/* Trials do not attach to NVIDIA's GPUs, so a thread that waits for one is the only sign.
-	 */
+	/* Trials do not read NVIDIA's GPUs, so a thread that waits for one is the only sign. */
 	"WHEN EXISTS (SELECT 1 FROM activities JOIN snapshots USING (snapshot_id) "
 	"WHERE gpu_status = 'unread' AND awaits_gpu) THEN 'still' "
-	"WHEN still_ms IS NULL THEN 'unknown' WHEN outcome = 'shown' THEN 'hung' "
-	/* A GPU that could not be read may be at work. */
-	"WHEN outcome = 'suspected' AND NOT EXISTS (SELECT 1 FROM gpu_gaps) THEN 'hung' "
+	"WHEN still_ms IS NULL THEN 'unknown' "
+	/* A rank that has no dump, or a GPU that could not be read, may be at work. */
+	"WHEN missing_pes IS NULL AND (outcome = 'shown' OR outcome = 'suspected' "
+	"AND NOT EXISTS (SELECT 1 FROM gpu_gaps)) THEN 'hung' "
 	/* A program that waits for its standard input has not stalled. */
 	"WHEN NOT EXISTS (SELECT 1 FROM waves) AND EXISTS (SELECT 1 FROM thread_waits "
 	"WHERE descriptor = 0 AND kind IN ('pipe', 'terminal', 'socket')) THEN 'unknown' "

@@ -5,7 +5,7 @@ import signal
 import time
 
 from demo import KERNELS, SHMEMDEMO, SHMEMGPU, STAND_IN, driver, driver_state
-from support import PROGRAMS, needs, query, wait_for
+from support import PROGRAMS, SHMEMCAP, needs, query, wait_for
 from watching import MPIRUN, WatchTestCase
 
 # The stand-in driver is for the watcher. The command has a runtime of its own.
@@ -85,6 +85,19 @@ class SimulatedGpu(WatchTestCase):
         )
         self.assertEqual([row["wave_count"] for row in rows].count(0), 1)
         self.assertEqual(sorted(self.out.iterdir()), self.dumps())
+
+    @needs("mpirun")
+    def test_a_job_is_not_killed_for_a_rank_that_nobody_has_looked_at(self):
+        """It may be at work on a node that does not share the folder."""
+        demo = (SHMEMDEMO, "never-launched")
+        watcher = (SHMEMCAP, "run", "-o", self.out, "--stall=1", "--then=kill-hung", "--")
+        watched = ("-n", 1, "env", f"LD_PRELOAD={STAND_IN}", *watcher, *NO_PRELOAD, *demo)
+        with self.log.open("w") as log:
+            job = self.start(*MPIRUN, *watched, ":", "-n", 1, *demo, stdout=log, stderr=log)
+        self.addCleanup(job.wait)
+        self.addCleanup(job.terminate)
+        wait_for(lambda: job.poll() or "so it runs on" in self.log.read_text(), "the decision")
+        self.assertIsNone(job.poll(), self.log.read_text())
 
     def test_a_healthy_job_is_neither_dumped_nor_preempted_again_and_again(self):
         """It launches kernels, then idles, and at last hangs, each for longer than the limit."""
