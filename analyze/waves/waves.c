@@ -1,7 +1,7 @@
 #include "analyze/waves/waves.h"
 
+#include "analyze/waves/fault.h"
 #include "schema/base/bits.h"
-#include "schema/replay/fault.h"
 
 /* So that SQL can spread a run over its words or lanes without overflow. */
 enum { STEP_LIMIT = INT32_MAX };

@@ -1,6 +1,6 @@
 /* Faults in gfx942 machine code. v[0:1] points at memory that the snapshot holds, and v[4:5] not.
  */
-#include "schema/replay/fault.h"
+#include "analyze/waves/fault.h"
 #include "tests/support/replay_bench.h"
 
 #define WILD UINT64_C(0xdead0000)

@@ -1,4 +1,4 @@
-#include "schema/replay/fault.h"
+#include "analyze/waves/fault.h"
 
 #include "schema/base/bits.h"
 #include "schema/replay/sandbox.h"
