@@ -57,6 +57,13 @@ class GpuJob(DemoTestCase):
         dump.write_bytes(dump.read_bytes()[:-400])
         self.assertEqual(query(LOOKS, dump, status=1)[0], whole[0])
 
+    def test_damage_to_the_file_is_warned_of_once(self):
+        dump = self.folder / "dump.zst"
+        self.demo("absent-pe", "--pes=2").capture(dump, "--interval=0", pes=[0])
+        dump.write_bytes(dump.read_bytes()[:-20])
+        self.assertEqual(len(query(LOOKS, dump, status=1)), 2)
+        self.assertEqual(run(SHMEMANALYZE, dump, status=1).stderr.count("cut short"), 1)
+
     def capture_and_end_after_first_look(self, *options):
         job = self.demo("absent-pe", "--pes=2")
         words = SHMEMCAP, "--interval=4", *options, job.pids[0]

@@ -182,6 +182,16 @@ static bool note_damage(const struct load_item *item)
 	return true;
 }
 
+/* The two looks of a dump share its file, and so most of their problems. */
+static void warn_once(struct loader *loader, const char *path, const char *message)
+{
+	uint64_t key = hash_string(hash_string(0, path), message);
+
+	if (!map_get(&loader->warned, key))
+		loader->warn(error_new("%s: %s", path, message));
+	map_put(&loader->warned, key, 1);
+}
+
 static void report_problems(struct loader *loader, const struct snapshot *snapshot, int64_t id)
 {
 	size_t count = snapshot->problems.count;
@@ -194,7 +204,7 @@ static void report_problems(struct loader *loader, const struct snapshot *snapsh
 				  SQL_TEXT(problem->message));
 		loader->incomplete = true;
 		if (i < WARNINGS_PER_DUMP || i + 1 == count)
-			loader->warn(error_new("%s: %s", snapshot->input->path, problem->message));
+			warn_once(loader, snapshot->input->path, problem->message);
 		else if (i == WARNINGS_PER_DUMP)
 			loader->warn(error_new("%s: %zu more are in the table `problems`",
 					       snapshot->input->path, count - i - 1));
@@ -343,6 +353,7 @@ void loader_deinit(struct loader *loader)
 	vec_each(loaded, &loader->loaded)
 		snapshot_close(loaded->snapshot);
 	free(loader->loaded.items);
+	map_deinit(&loader->warned);
 	ids_deinit(&loader->ids);
 	schema_deinit(&loader->schema);
 	db_close(loader->db);

@@ -21,7 +21,8 @@ struct loader {
 	struct image_finder *finder;
 	void (*warn)(struct error *warning);
 	struct db *db;
-	bool incomplete; /* some input was refused or damaged */
+	bool incomplete;   /* some input was refused or damaged */
+	struct map warned; /* a set of hashes of a path and a message */
 	struct schema schema;
 	struct ids ids;
 	VEC(struct loaded_dump) loaded; /* snapshot 1 is the first */
