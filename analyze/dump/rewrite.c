@@ -53,7 +53,8 @@ static struct error *add_images(struct dump_contents *contents, struct dump_memo
 		if (!bytes)
 			continue;
 		map_put_pointer(loaded, key, bytes);
-		vec_push(&contents->images, { image->uri, bytes, image->size, image->address });
+		vec_push(&contents->images,
+			 { image->uri, bytes, image->size, .address = image->address });
 	}
 	return NULL;
 }

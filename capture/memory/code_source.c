@@ -49,6 +49,23 @@ static uint64_t find_in_deleted_file(const struct live_memory *live, const struc
 	return 0;
 }
 
+static uint64_t identify_file(int fd, uint64_t offset, uint64_t size)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return 0;
+
+	const uint64_t fields[] = { status.st_dev,
+				    status.st_ino,
+				    (uint64_t)status.st_ctim.tv_sec,
+				    (uint64_t)status.st_ctim.tv_nsec,
+				    offset,
+				    size };
+
+	return hash_bytes(0, fields, sizeof(fields));
+}
+
 static struct error *map_file(pid_t pid, const struct code_uri *uri, struct code_source *source)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s%s", proc_live_thread(pid),
@@ -73,7 +90,9 @@ static struct error *map_file(pid_t pid, const struct code_uri *uri, struct code
 
 	if (mapping == MAP_FAILED)
 		return error_errno("opening its file");
-	*source = (struct code_source){ mapping + lead, size, 0, mapping, lead + size };
+	*source = (struct code_source){
+		mapping + lead, size, 0, mapping, lead + size, identify_file(fd, uri->offset, size)
+	};
 	if (is_gpu_elf(source->data, size))
 		return NULL;
 	code_source_close(source);

@@ -9,6 +9,7 @@ struct code_source {
 	uint64_t address; /* of a memory:// image; otherwise 0 */
 	void *mapping;	  /* of a file; otherwise the data is a copy */
 	size_t mapping_size;
+	uint64_t file_id; /* as in dump_image_source */
 };
 
 MUST_CHECK struct error *code_source_open(const char *uri, struct live_memory *live,

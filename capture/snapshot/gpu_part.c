@@ -176,8 +176,9 @@ void gpu_part_list(const struct gpu_part *gpu, struct dump_contents *contents)
 		vec_push(&contents->notes, gpu->session->note);
 	vec_each(code, &gpu->code.list)
 		if (code->source.data)
-			vec_push(&contents->images, { code->uri, code->source.data,
-						      code->source.size, code->source.address });
+			vec_push(&contents->images,
+				 { code->uri, code->source.data, code->source.size,
+				   code->source.address, code->source.file_id });
 	vec_each(range, &gpu->state.ranges)
 		if (range->kind == GPU_RANGE_PADDING)
 			vec_push(&contents->ranges,

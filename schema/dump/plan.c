@@ -16,7 +16,8 @@ enum layer { LAYER_PADDING, LAYER_STREAMED, LAYER_COPIED, LAYER_IMAGE };
 struct core_planner {
 	const struct dump_contents *contents;
 	struct core_plan *plan;
-	uint64_t offset; /* of the next byte */
+	struct frame_cache *cache; /* may be NULL */
+	uint64_t offset;	   /* of the next byte */
 	struct dump_segments segments;
 	uint64_t *hashes; /* by image */
 	/* The notes, the loads, and then the note segments that are read on demand. */
@@ -84,6 +85,24 @@ static Elf64_Phdr notes_since(const struct core_planner *planner, uint64_t start
 			     .p_align = NOTE_ALIGNMENT };
 }
 
+static struct error *write_hash(void *context, struct sink *sink)
+{
+	const struct dump_image_source *image = context;
+	uint64_t hash = hash_bytes(0, image->data, image->size);
+
+	return sink->write(sink, &hash, sizeof(hash));
+}
+
+/* The cache also remembers a large file's hash, so that only the first dump reads the file. */
+static uint64_t hash_image(struct frame_cache *cache, struct dump_image_source image)
+{
+	struct cursor kept = { .failed = true };
+
+	if (cache && image.file_id && image.size >= LARGE_IMAGE_SIZE)
+		kept = frame_cache_get(cache, image.file_id, write_hash, &image);
+	return kept.failed ? hash_bytes(0, image.data, image.size) : cursor_u64(&kept);
+}
+
 static void hash_images(struct core_planner *planner)
 {
 	CLEANUP(map_deinit) struct map known = { 0 };
@@ -92,8 +111,7 @@ static void hash_images(struct core_planner *planner)
 		const struct dump_image_source *image = &planner->contents->images.items[i];
 		uint64_t key = hash_mix(hash_mix(0, (uintptr_t)image->data), image->size);
 
-		planner->hashes[i] =
-			map_get(&known, key) ?: hash_bytes(0, image->data, image->size);
+		planner->hashes[i] = map_get(&known, key) ?: hash_image(planner->cache, *image);
 		if (planner->hashes[i])
 			map_put(&known, key, planner->hashes[i]);
 	}
@@ -431,7 +449,7 @@ static struct error *place_earlier_look(struct core_planner *planner)
 
 struct error *core_plan_make(const struct dump_contents *contents, struct core_plan *plan)
 {
-	struct core_planner planner = { .plan = plan };
+	struct core_planner planner = { .plan = plan, .cache = contents->frame_cache };
 
 	*plan = (struct core_plan){ .header.version = DUMP_FORMAT_VERSION };
 	start_look(&planner, contents);

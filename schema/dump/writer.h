@@ -21,6 +21,7 @@ struct dump_image_source {
 	const void *data;
 	size_t size;
 	uint64_t address; /* of a memory:// image, which becomes a segment; otherwise 0 */
+	uint64_t file_id; /* equal only for the same bytes of an unchanged file; 0 if unknown */
 };
 
 /* It borrows all that it points to. */

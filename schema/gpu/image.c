@@ -107,12 +107,7 @@ static struct error *parse(struct code_image *image)
 	image->machine = header.e_machine;
 	image->elf = elf_memory((char *)image->bytes, image->size);
 	TRY(read_segments(image));
-	if (survey_sections(image)) {
-		/* Decompressing a section rewrites its header. */
-		elf_end(image->elf);
-		image->elf_copy = xmemdup(image->bytes, image->size);
-		image->elf = elf_memory(image->elf_copy, image->size);
-	}
+	image->has_compressed_section = survey_sections(image);
 	return NULL;
 }
 
@@ -154,9 +149,10 @@ void code_image_destroy(struct code_image *image)
 	symbolizer_deinit(&image->symbolizer);
 	dwarf_end(image->dwarf);
 	elf_end(image->elf);
+	elf_end(image->copy_elf);
 	code_image_destroy(image->debug);
 	free(image->segments.items);
-	free(image->elf_copy);
+	free(image->copy);
 	free(image->owned_bytes);
 	free(image);
 }
@@ -210,9 +206,10 @@ const uint8_t *code_image_bytes(const struct code_image *image, uint64_t address
 	return NULL;
 }
 
-static const struct code_image *dwarf_holder(const struct code_image *image)
+static struct code_image *dwarf_holder(const struct code_image *image)
 {
-	return image->debug && image->debug->has_debug_info ? image->debug : image;
+	return image->debug && image->debug->has_debug_info ? image->debug :
+							      (struct code_image *)image;
 }
 
 bool code_image_has_debug_info(const struct code_image *image)
@@ -232,11 +229,23 @@ static bool has_skeleton_unit(Dwarf *dwarf)
 	return false;
 }
 
+/* Decompressing a section rewrites its header, so it is done in a copy of the file. Most captures
+ * need none, so the copy is made on first use. */
+static Elf *writable_elf(struct code_image *image)
+{
+	if (!image->copy && image->has_compressed_section) {
+		image->copy = xmemdup(image->bytes, image->size);
+		image->copy_elf = elf_memory(image->copy, image->size);
+	}
+	return image->copy ? image->copy_elf : image->elf;
+}
+
 Dwarf *code_image_lock_dwarf(struct code_image *image)
 {
 	image_lock(image);
 	if (!image->tried_dwarf && code_image_has_debug_info(image)) {
-		image->dwarf = dwarf_begin_elf(dwarf_holder(image)->elf, DWARF_C_READ, NULL);
+		image->dwarf =
+			dwarf_begin_elf(writable_elf(dwarf_holder(image)), DWARF_C_READ, NULL);
 		if (image->dwarf && has_skeleton_unit(image->dwarf))
 			dwarf_end(TAKE(image->dwarf));
 		image->symbolizer = symbolizer_over(image->dwarf);
@@ -252,12 +261,22 @@ void code_image_unlock_dwarf(struct code_image *image)
 	image_unlock(image);
 }
 
+static struct section own_section(struct code_image *image, const char *name)
+{
+	GElf_Shdr header;
+
+	if (!image || !gelf_getshdr(elf_section_named(image->elf, name), &header))
+		return (struct section){ 0 };
+	return elf_section(header.sh_flags & SHF_COMPRESSED ? writable_elf(image) : image->elf,
+			   name);
+}
+
 struct section image_section(struct code_image *image, const char *name)
 {
 	LOCK_IMAGE(image);
-	struct section section = elf_section(image->debug ? image->debug->elf : NULL, name);
+	struct section section = own_section(image->debug, name);
 
-	return section.bytes.size ? section : elf_section(image->elf, name);
+	return section.bytes.size ? section : own_section(image, name);
 }
 
 void *image_part(struct code_image *image, struct lazy_part *part, size_t size,

@@ -22,14 +22,14 @@ struct lazy_part {
 struct code_image {
 	const uint8_t *bytes;
 	size_t size;
-	void *owned_bytes, *elf_copy;
-	Elf *elf;
+	void *owned_bytes, *copy;
+	Elf *elf, *copy_elf;
 	uint16_t machine;
 	struct code_image *debug;
 	struct address_range extent;
 	VEC(struct code_segment) segments; /* the read-only ones */
 	struct cursor build_id, metadata, dynamic;
-	bool has_debug_info, is_debug_refused;
+	bool has_debug_info, is_debug_refused, has_compressed_section;
 
 	pthread_mutex_t lock; /* recursive; guards libelf, libdw and the parts */
 	Dwarf *dwarf;

@@ -26,7 +26,8 @@ static void read_contents(const struct dump *dump, struct dump_contents *content
 			vec_push(&contents->notes, *note);
 	vec_each(image, &dump->images) {
 		assert_ok(dump_read_image(reader, image, &bytes));
-		vec_push(&contents->images, { image->uri, bytes, image->size, image->address });
+		vec_push(&contents->images,
+			 { image->uri, bytes, image->size, .address = image->address });
 	}
 	vec_each(segment, &dump->segments) {
 		bytes = xmalloc(segment->size);

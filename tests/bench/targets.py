@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
 
-from demo import Job
+from ccl import SHMEMCCL
+from demo import Job, driver
 from inputs import grown_job, hang, host_process, large_unit, named_ranks, padded_code, plain_core
 from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
-from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text
+from test_rccl import LIBRARY, extract, kernel
+from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text, time_text
 
 QUERY_SECONDS = 0.1
 SMALL_REPORT_SECONDS = 0.05
@@ -195,4 +198,37 @@ def ranks(options, folder):
         )
 
 
-PARTS = full, deep, small, job, ranks, memory, host, unit, named
+def rccl(options, folder):
+    if not LIBRARY.exists():
+        print_row("RCCL", "not fetched", "", "", "", "", "unknown")
+        return
+    code, dumps, bundle = folder / "rccl.co", folder / "dumps", folder / "bundle.zip"
+    code.write_bytes(extract(LIBRARY, "gfx90a"))
+
+    def start(ranks):
+        return Job("absent", "--code", code, *kernel(()), "--ranks", ranks, program=SHMEMCCL)
+
+    def capture(pids):
+        shutil.rmtree(dumps, ignore_errors=True)
+        output = dumps if len(pids) > 1 else anew(folder / "one.zst")
+        return measure(SHMEMCAP, "--interval=0.05", "-o", output, *pids, env=driver())
+
+    with start(9) as job:
+        pids = job.pids[:3] + job.pids[4:]  # those with a kernel
+        eight, one = side_by_side(lambda: capture(pids), lambda: capture(pids[:1]))
+    ratio = eight.cpu / one.cpu
+    costs = time_text(eight.cpu), "one rank", time_text(one.cpu), f"{ratio:.2f}x"
+    print_row("CPU time to capture 8 ranks of RCCL", *costs, "2x", verdict(ratio <= 2))
+    with start(64) as job:
+        capture(job.pids)
+    if query("SELECT pe FROM blamed", dumps) != [{"pe": 3}]:
+        raise AssertionError("the report does not blame PE 3")
+    (ours,) = side_by_side(lambda: report(dumps))
+    print_row("Report, 64 ranks of RCCL", ours, "", "", "", "2 s", verdict(ours.wall < 2))
+    is_whole = "all 64 dumps" in run(SHMEMANALYZE, "bundle", "-o", bundle, dumps).stdout
+    size = bundle.stat().st_size
+    met = verdict(is_whole and size < 25e6)
+    print_row("Size, bundle of all 64 dumps", size_text(size), "", "", "", "25 MB", met)
+
+
+PARTS = full, deep, small, job, ranks, memory, host, unit, named, rccl

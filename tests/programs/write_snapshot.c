@@ -110,7 +110,7 @@ static void add_part(struct core_builder *builder, char **words)
 
 	if (strcmp(words[0], "code") == 0) {
 		core_builder_list_code(builder, words[3], address);
-		vec_push(&builder->contents.images, { words[3], bytes, size, 0 });
+		vec_push(&builder->contents.images, { words[3], bytes, size, .address = 0 });
 	} else {
 		vec_push(&builder->contents.ranges,
 			 { .start = address, .size = size, .data = bytes });

@@ -48,8 +48,9 @@ struct buffer_sink sample_dump_write(bool plain)
 	read_source(NULL, SAMPLE_IMAGE, image, sizeof(image));
 	FACT(&facts, "early", FACT_TEXT("host", "node1"));
 	vec_push(&contents.notes, { "CORE", NT_PRPSINFO, process, sizeof(process) });
-	vec_push(&contents.images, { SAMPLE_FILE_URI, "an image", 9, 0 });
-	vec_push(&contents.images, { SAMPLE_MEMORY_URI, image, sizeof(image), SAMPLE_IMAGE });
+	vec_push(&contents.images, { SAMPLE_FILE_URI, "an image", 9, .address = 0 });
+	vec_push(&contents.images,
+		 { SAMPLE_MEMORY_URI, image, sizeof(image), .address = SAMPLE_IMAGE });
 	vec_push(&contents.ranges, { .start = SAMPLE_STREAM, .size = 4 * 4096 });
 	vec_push(&contents.ranges, { .start = SAMPLE_COPIED, .size = 125, .is_padding = true });
 	vec_push(&contents.ranges, { .start = SAMPLE_COPIED, .size = 100, .data = copied });

@@ -174,8 +174,8 @@ TEST(a_large_image_reads_back_whole)
 
 	for (size_t i = 0; i < size; i++)
 		bytes[i] = (uint8_t)(i % 251);
-	vec_push(&contents.images, { SAMPLE_FILE_URI, bytes, size - 1, 0 });
-	vec_push(&contents.images, { SAMPLE_MEMORY_URI, bytes, size, SAMPLE_IMAGE });
+	vec_push(&contents.images, { SAMPLE_FILE_URI, bytes, size - 1, .address = 0 });
+	vec_push(&contents.images, { SAMPLE_MEMORY_URI, bytes, size, .address = SAMPLE_IMAGE });
 	assert_ok(dump_write(&contents, &sink.sink, NULL));
 
 	DUMP dump = open_written(sink);
@@ -212,7 +212,7 @@ TEST(a_large_image_is_compressed_once_for_all_processes)
 
 	for (size_t i = 0; i < SIZE; i++)
 		image[i] = sample_byte(i);
-	vec_push(&contents.images, { "file:///large", image, SIZE, 0 });
+	vec_push(&contents.images, { "file:///large", image, SIZE, .file_id = 5 });
 
 	uint64_t hash = hash_bytes(0, image, SIZE);
 
@@ -224,6 +224,10 @@ TEST(a_large_image_is_compressed_once_for_all_processes)
 		_exit(!write_contents(&contents).bytes.count);
 	wait(NULL);
 	assert_false(frame_cache_get(cache, hash, refuse_to_write, NULL).failed);
+
+	struct cursor kept_hash = frame_cache_get(cache, 5, refuse_to_write, NULL);
+
+	assert_int_equal(cursor_u64(&kept_hash), hash);
 
 	/* It lies elsewhere in this dump, and as a segment. */
 	contents.images.items[0].address = 0x70001;
@@ -257,8 +261,8 @@ TEST(equal_images_are_stored_once)
 	static const uint8_t image[10000] = { 1 };
 	CONTENTS contents = { .facts = &no_facts, .plain = true };
 
-	vec_push(&contents.images, { "file:///a", image, sizeof(image), 0 });
-	vec_push(&contents.images, { "file:///b", image, sizeof(image), 0 });
+	vec_push(&contents.images, { "file:///a", image, sizeof(image), .address = 0 });
+	vec_push(&contents.images, { "file:///b", image, sizeof(image), .address = 0 });
 
 	DUMP dump = open_written(write_contents(&contents));
 
