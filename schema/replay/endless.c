@@ -23,6 +23,7 @@ static bool on_access(struct bus *bus, struct machine *machine, struct access *a
 	struct loop_watch *watch = CONTAINER_OF(bus, struct loop_watch, bus);
 
 	(void)machine;
+	watch->gave_up |= access->space == SPACE_LDS; /* where other waves may write */
 	if (access->space == SPACE_GLOBAL) {
 		each_lane(lane, access->lanes)
 			map_put(&watch->lines, 1 + access->addresses[lane] / LINE_SIZE, true);
@@ -50,25 +51,27 @@ static bool state_repeats(struct loop_watch *watch)
 {
 	struct sandbox *sandbox = watch->sandbox;
 	struct machine *machine = sandbox->machine;
-	uint64_t kept_pc = 0, kept_state = 0;
+	uint64_t start = machine->pc, kept_pc = 0, kept_state = 0;
+	bool passed_start = false;
 
 	for (size_t turn = 0, next_kept = FIRST_COMPARED_TURN; sandbox->steps++ < STEPS;) {
 		uint64_t pc = machine->pc;
 
 		if (sandbox->stepper->step(machine, &watch->bus) >= STEP_BARRIER ||
-		    watch->gave_up || sandbox->changed_too_many)
+		    watch->gave_up || sandbox->changed_count)
 			return false;
+		passed_start |= machine->pc == start;
 		if (machine->pc > pc || (++turn < next_kept && machine->pc != kept_pc))
 			continue;
 
-		uint64_t state =
-			hash_mix(sandbox_private_state(sandbox), sandbox_shared_state(sandbox));
+		uint64_t state = sandbox_private_state(sandbox);
 
 		if (machine->pc == kept_pc && state == kept_state)
-			return true;
+			return passed_start;
 		if (turn == next_kept) {
 			kept_pc = machine->pc;
 			kept_state = state;
+			passed_start = false;
 			next_kept *= 2;
 		}
 	}

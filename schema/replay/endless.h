@@ -3,6 +3,7 @@
 
 #include "schema/replay/sandbox.h"
 
-/* Whether the started wave comes back to the same PC, registers and memory without polling, reading
- * the clock or meeting a barrier. False too if that takes long, or needs much memory to be read. */
+/* Whether the started wave is in a loop whose registers repeat, and that changes no memory and has
+ * no poll, LDS access, clock or barrier in it. False too if that takes long, or needs much memory
+ * to be read. */
 bool loops_for_ever(struct sandbox *sandbox);

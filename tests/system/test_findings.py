@@ -25,7 +25,7 @@ FINDINGS = [
     ("team-cycle", (), "wait_cycle", [None], None, "PEs 0-3 wait for each other"),
     ("flag-cycle", (), "wait_cycle", [None], None, "PEs 0-3 all wait"),
     ("barrier-callers", (), "concurrent_callers", [0, 1, 2], None, "several workgroups"),
-    ("lost-deliveries", (), "lost_signal", [None], None, "have not arrived"),
+    ("lost-deliveries", (), "lost_signal", [None], None, "PEs 0-1 to PEs 2-3 and from"),
     ("qp-error-mlx5", (), "queue_pair_error", [0], None, "from PE 0 to PE 1"),
     ("qp-error-bnxt", (), "queue_pair_error", [0], None, "from PE 0 to PE 1"),
     ("qp-error-ionic", (), "queue_pair_error", [0], None, "from PE 0 to PE 1"),

@@ -6,7 +6,7 @@ from made_job import MIB, MadeJob, store, word
 from support import TestCase, query
 
 VERDICT = """
-    SELECT outcome, kind, summary || ' ' || detail AS text, signature, still_ms,
+    SELECT outcome, kind, summary || ' ' || detail AS text, signature, still_ms, advice,
         (SELECT ranges(pe) FROM blamed) AS blamed
     FROM verdicts
 """
@@ -100,6 +100,7 @@ class Peers(MadeJobTest):
         words = "The signal of PE 2, which may have exited"
         self.check(job(*slots(0x100, {2})), "awaited_pe", "2", words, without=[2])
         self.check(job(FLAG), "cannot tell", None, "no dump of PE 2", without=[2])
+        self.assertIn("their logs", self.verdict(job(FLAG), without=[2])["advice"])
 
     def test_the_rank_with_another_grid(self):
         def job(pes):
@@ -200,6 +201,12 @@ class OneProcess(MadeJobTest):
         field = dict(op=None, field_mask=0xFF00, field_op="==", field_awaited=256)
         job = MadeJob(1).kernel([0], "count", word(0x100, **field, is_impossible=1))
         self.check(job, "impossible_wait", "0", "bits 8-15 == 256")
+
+    def test_a_bit_pattern_is_shown_in_hex(self):
+        job = MadeJob(1).kernel([0], "count", word(0x100, 0x3F800000, "=="))
+        self.check(job, "value_passed", "0", "holds 0x3f800000")
+        job = MadeJob(1).kernel([0], "count", word(0x100, 0xDEADBEEF, "==", 0, is_lock=1))
+        self.check(job, "leaked_lock", "0", "holds 0xdeadbeef")
 
     def test_lanes_that_are_stuck_partway(self):
         def job(*words):

@@ -5,7 +5,7 @@ INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('leaked_lock', 220,
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM notable_waits WHERE awaits_lock);
 
 WITH locks AS (
-  SELECT n.snapshot_id, wait_set_id, run, r.value, r.is_signed, min(n.group_id) AS group_id,
+  SELECT n.snapshot_id, wait_set_id, run, min(n.group_id) AS group_id,
     sum(n.wave_count) AS waves,
     coalesce(r.region_kind IN ('queue_pair', 'ring', 'lock'), 0) AS is_library,
     coalesce(r.region_kind IN ('heap', 'peer_heap'), 0) AS in_heap
@@ -33,5 +33,6 @@ SELECT 'leaked_lock', snapshot_id, group_id, CASE WHEN is_library THEN 'shown' E
   printf('In %s, the lock %s is held, but no wave is in a place to release it.', label,
     (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)),
   printf('It holds %s. %s to take it in %s, and no other wave of the process is past that point.',
-    word_text(value, is_signed), CASE waves WHEN 1 THEN 'One wave tries' ELSE waves || ' waves try' END, place)
+    (SELECT holds FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run),
+    CASE waves WHEN 1 THEN 'One wave tries' ELSE waves || ' waves try' END, place)
 FROM found JOIN group_places USING (group_id);

@@ -4,7 +4,7 @@ INSERT INTO finding_kinds (kind, rank, area, advice) VALUES ('value_passed', 710
 
 -- A word that is awaited to be 0 is a lock or a countdown, and one with its top bit set is a marker.
 WITH found AS (
-  SELECT n.snapshot_id, n.group_id, min(n.class_id), wait_set_id, run, value, awaited, region_kind
+  SELECT n.snapshot_id, n.group_id, min(n.class_id), wait_set_id, run, region_kind
   FROM notable_waits n CROSS JOIN wait_runs USING (wait_set_id, run)
   WHERE op = '==' AND awaited > 0 AND value > awaited AND value >> (size * 8 - 1) = 0 AND NOT awaits_lock
   GROUP BY n.snapshot_id, n.group_id)
@@ -13,5 +13,6 @@ SELECT 'value_passed', snapshot_id, group_id, CASE region_kind WHEN 'sync' THEN 
   fault_key,
   printf('In %s, the word at %s has gone past the value that %s waits for.', label,
     (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run), place),
-  printf('It holds %s, and the wait ends only when it equals %s.', word_text(value, 0), word_text(awaited, 0))
+  (SELECT printf('It holds %s, and the wait is for %s.', holds, condition)
+   FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)
 FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

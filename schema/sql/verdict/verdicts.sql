@@ -8,8 +8,9 @@ CREATE TABLE verdicts (
   detail     TEXT NOT NULL, -- its evidence
   signature  TEXT,          -- 16 hex digits, the same for this hang in any run; NULL if `none`
   signed     TEXT,          -- the text that the signature is made from; NULL likewise
-  still_ms   INTEGER        -- for how long the looks show that something waits and nothing makes progress; NULL
+  still_ms   INTEGER,       -- for how long the looks show that something waits and nothing makes progress; NULL
                             -- if they do not, or if the waits lead to a process that computes
+  advice     TEXT           -- what to do next; NULL if there is nothing to suggest
 );
 
 -- The PEs at the root of each verdict. Those that only wait for them are not listed.
@@ -20,9 +21,9 @@ CREATE TABLE blamed (
 ) WITHOUT ROWID;
 
 -- The finding of the lowest rank explains a job that is stuck. Unequal arguments only may.
-INSERT INTO verdicts (round_id, outcome, kind, finding_id, summary, detail, signed)
+INSERT INTO verdicts (round_id, outcome, kind, finding_id, advice, summary, detail, signed)
 SELECT r.round_id, CASE WHEN f.argument IS NOT NULL THEN 'suspected' ELSE s.certainty END,
-  s.kind, s.finding_id, s.message,
+  s.kind, s.finding_id, k.advice, s.message,
   s.evidence || coalesce((
     SELECT CASE o.certainty WHEN 'shown' THEN ' Also: ' ELSE ' Also suspected: ' END || o.message
     FROM finding_summaries o JOIN findings f2 USING (finding_id)
@@ -74,8 +75,15 @@ WITH situations AS (
   JOIN activities a ON a.snapshot_id = t.snapshot_id LEFT JOIN roots o ON o.actor_id = t.root_id
   LEFT JOIN collectives c ON c.collective_id = (
     SELECT min(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id))
-INSERT INTO verdicts (round_id, outcome, summary, detail, signed)
+INSERT INTO verdicts (round_id, outcome, advice, summary, detail, signed)
 SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 'cannot tell' END,
+  CASE coalesce(situation, 'word')
+    WHEN 'unseen' THEN (SELECT 'shmemcap reads an NVIDIA GPU only with --attach-cuda.'
+      FROM snapshots JOIN round_members m USING (snapshot_id) WHERE m.round_id = s.round_id AND gpu_status = 'unread')
+    WHEN 'missing' THEN 'If those PEs had exited, their logs should say why. Otherwise their dumps are needed too.'
+    WHEN 'computing' THEN 'If it takes longer there than it should, look for a loop that does not end.'
+    WHEN 'queued' THEN 'Find the event or the stream that the first packet waits for.'
+    WHEN 'word' THEN 'Find the code that should write the word: on the host, in a peer, or behind a NIC.' END,
   CASE situation
     WHEN 'moving' THEN printf('No hang is shown: there is activity in %s.', movers)
     WHEN 'no waits' THEN 'No hang is shown: nothing in the dumps is seen to wait.'

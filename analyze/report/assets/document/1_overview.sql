@@ -27,8 +27,8 @@ ORDER BY (SELECT CASE outcome WHEN 'shown' THEN 0 WHEN 'suspected' THEN 1 WHEN '
           FROM verdicts v WHERE v.round_id = r.round_id), r.time_ms DESC, r.round_id;
 
 -- @one reports.verdict
-SELECT v.outcome, v.kind, v.summary, v.detail, k.advice, v.signature, v.signed
-FROM verdicts v LEFT JOIN finding_kinds k USING (kind) WHERE v.round_id = :_round;
+SELECT v.outcome, v.kind, v.summary, v.detail, v.advice, v.signature, v.signed
+FROM verdicts v WHERE v.round_id = :_round;
 
 -- @values reports.verdict.blamed_pes
 SELECT pe FROM blamed WHERE round_id = :_round ORDER BY pe;

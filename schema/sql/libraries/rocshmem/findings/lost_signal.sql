@@ -4,12 +4,17 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, advice) VALUES ('l
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM lost_signals UNION ALL SELECT 1 FROM rootless_barriers);
 
-WITH found AS (
-  SELECT *, min(rowid), pe_list(sender) AS senders, pe_list(receiver) AS receivers
-  FROM lost_signals GROUP BY collective_id)
+-- Receivers that lack the same senders are named together.
+WITH paths AS (
+  SELECT collective_id, printf('from %s to %s', senders, pe_list(receiver)) AS path
+  FROM (SELECT collective_id, receiver, pe_list(sender) AS senders FROM lost_signals GROUP BY 1, 2)
+  GROUP BY collective_id, senders),
+found AS (
+  SELECT *, min(rowid), (SELECT list_of(path, ' and ', 3) FROM paths p WHERE p.collective_id = s.collective_id) AS paths
+  FROM lost_signals s GROUP BY collective_id)
 INSERT INTO findings (kind, round_id, group_id, certainty, fault_key, message, evidence)
 SELECT 'lost_signal', c.round_id, p.group_id, 'suspected', c.operation || ' arrival',
-  printf('In %s, signals that were sent from %s to %s have not arrived.', c.name, senders, receivers),
+  printf('In %s, signals that were sent %s have not arrived.', c.name, paths),
   printf('PE %d is past its write, yet %s[%d] on PE %d is not set.', sender, f.name, slot, receiver)
 FROM found f JOIN collectives c USING (collective_id)
 JOIN present p ON p.collective_id = f.collective_id AND p.pe = f.receiver;
