@@ -5,22 +5,18 @@
 #include "analyze/amdgpu/unwind/unwind.h"
 #include "analyze/input/snapshot.h"
 #include "schema/amdgpu/note.h"
+#include "schema/base/bits.h"
 #include "schema/base/map.h"
 
 /* Libraries load hundreds of code objects. Past this many, only those in use are looked for. */
 enum { FEW_CODE_OBJECTS = 16 };
 
-enum {
-	SIMDS_PER_CU = 4,
-	SGPRS_PER_SIMD = 800,
-	VECTORS_PER_SIMD = 512, /* VGPRs and AGPRs together; on gfx908 half of each */
-	BARRIERS_PER_CU = 16,
-	LDS_PER_CU = 64 << 10,
-	GFX950_LDS_PER_CU = 160 << 10,
-};
+enum { SGPRS_PER_SIMD = 800, BARRIERS_PER_CU = 16 };
 
-/* Known for gfx9 only. */
+/* A workgroup's waves share one compute unit (CU). A Radeon's CU has two SIMDs, not four, and most
+ * kernels ask for WGP mode, in which a pair of CUs acts as one. */
 static struct residency residency_limit(__attribute__((unused)) const struct gpu_state *state,
+					const struct gpu_dispatch *dispatch,
 					const struct wave_slot *wave, uint64_t waves_per_workgroup)
 {
 	const struct gpu_device *device = wave->workgroup->queue->device;
@@ -29,25 +25,30 @@ static struct residency residency_limit(__attribute__((unused)) const struct gpu
 	uint64_t vectors = (uint64_t)wave->vgpr_count + wave->agpr_count;
 	uint64_t lds = wave->workgroup->lds.size;
 
-	if (!family || family->generation != GFX9 || !waves_per_workgroup || !vectors ||
-	    !wave->sgpr_count)
+	if (!family || !waves_per_workgroup || !vectors || !wave->sgpr_count)
 		return (struct residency){ 0 };
-	residency_lower(&limit,
-			(uint64_t)device->max_waves_per_simd * SIMDS_PER_CU / waves_per_workgroup,
-			"waves");
+
+	const struct compute_unit *cu = &family->compute_unit;
+	bool has_wgp_mode = cu->simds == 2;
+	uint64_t cus = has_wgp_mode && dispatch->asks_for_wgp_mode ? 2 : 1, simds = cus * cu->simds;
+	uint64_t granules = howmany(vectors * wave->lane_count * 4, cu->vector_granule);
+
+	if (has_wgp_mode && !dispatch->kernel_entry) /* the kernel's descriptor is missing */
+		return (struct residency){ 0 };
+	residency_lower(&limit, device->max_waves_per_simd * simds / waves_per_workgroup, "waves");
 	if (waves_per_workgroup > 1)
-		residency_lower(&limit, BARRIERS_PER_CU, "waves");
-	residency_lower(&limit, VECTORS_PER_SIMD / vectors * SIMDS_PER_CU / waves_per_workgroup,
-			"vgprs");
+		residency_lower(&limit, BARRIERS_PER_CU * cus, "waves");
 	residency_lower(&limit,
-			(uint64_t)SGPRS_PER_SIMD / wave->sgpr_count * SIMDS_PER_CU /
+			cu->vector_bytes / cu->vector_granule / granules * simds /
 				waves_per_workgroup,
-			"sgprs");
-	if (lds)
+			"vgprs");
+	if (family->generation == GFX9)
 		residency_lower(&limit,
-				(family->isa == ISA_GFX950 ? GFX950_LDS_PER_CU : LDS_PER_CU) / lds,
-				"lds");
-	limit.workgroups *= device->simd_count / SIMDS_PER_CU;
+				SGPRS_PER_SIMD / wave->sgpr_count * simds / waves_per_workgroup,
+				"sgprs");
+	if (lds)
+		residency_lower(&limit, cu->lds_bytes * cus / lds, "lds");
+	limit.workgroups *= device->simd_count / simds;
 	return limit.workgroups ? limit : (struct residency){ 0 };
 }
 

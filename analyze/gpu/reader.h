@@ -53,9 +53,10 @@ struct gpu_reader {
 	bool (*read_argument)(struct unwinder *unwinder, size_t frame,
 			      const struct parameter *parameter, struct argument *argument);
 
-	/* WAVE is any wave of the kernel, and gives its use of registers and LDS. */
-	struct residency (*residency)(const struct gpu_state *state, const struct wave_slot *wave,
-				      uint64_t waves_per_workgroup);
+	/* WAVE is one of the dispatch's, and shows the registers and LDS that each was given. */
+	struct residency (*residency)(const struct gpu_state *state,
+				      const struct gpu_dispatch *dispatch,
+				      const struct wave_slot *wave, uint64_t waves_per_workgroup);
 };
 
 /* Ends with NULL. */

@@ -18,7 +18,8 @@ static const struct sm_limits {
 	{ 100, 32, 228 }, { 103, 32, 228 }, { 120, 24, 100 }, { 121, 24, 100 },
 };
 
-struct residency nvidia_residency(const struct gpu_state *state, const struct wave_slot *wave,
+struct residency nvidia_residency(const struct gpu_state *state,
+				  const struct gpu_dispatch *dispatch, const struct wave_slot *wave,
 				  uint64_t warps_per_block)
 {
 	const struct cuda_core *core = cuda_core_of(state);
@@ -35,7 +36,7 @@ struct residency nvidia_residency(const struct gpu_state *state, const struct wa
 
 	uint64_t registers =
 		align_up((uint64_t)warp->grid->entry.register_count * WARP_SIZE, REGISTER_UNIT);
-	uint64_t shared = align_up(queue->sole_dispatch->lds_size, SHARED_UNIT);
+	uint64_t shared = align_up(dispatch->lds_size, SHARED_UNIT);
 
 	residency_lower(&limit, of_sm->blocks, "waves");
 	residency_lower(&limit,

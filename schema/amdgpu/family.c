@@ -46,20 +46,26 @@ static const struct save_layout gfx908 = {
 	.hwreg_bytes = 512, .ttmp_offset = -64, .pc_bits = 57,
 };
 
+#define INSTINCT(lds_kib) { 4, (lds_kib) << 10, 128 << 10, 2048 }
+#define RADEON(vector_kib, granule) { 2, 64 << 10, (vector_kib) << 10, granule }
+
 static const struct {
 	uint32_t first, last; /* gfx_target_version */
 	struct gpu_family family;
 } families[] = {
-	{  90008,  90008, { "gfx908",  GFX9,  ISA_GFX908,  false, &gfx908 } },
-	{  90010,  90010, { "gfx90a",  GFX9,  ISA_GFX90A,  false, &gfx90a } },
-	{  90400,  90402, { "gfx942",  GFX9,  ISA_GFX942,  true,  &gfx942 } },
-	{  90500,  90500, { "gfx950",  GFX9,  ISA_GFX950,  true,  &gfx950 } },
-	{ 100100, 100103, { "gfx10.1", GFX10, ISA_GFX10,   false, &gfx101 } },
-	{ 100300, 100306, { "gfx10.3", GFX10, ISA_GFX10,   false, &gfx103 } },
-	{ 110000, 110003, { "gfx11",   GFX11, ISA_GFX11,   true,  &gfx11 } },
-	{ 110500, 110503, { "gfx11.5", GFX11, ISA_GFX11,   true,  &gfx11 } },
-	{ 120000, 120001, { "gfx12",   GFX12, ISA_GFX12,   true,  &gfx12 } },
-	{ 120500, 120500, { "gfx1250", GFX12, ISA_GFX1250,true,  &gfx1250 } },
+	{  90008,  90008, { "gfx908",  GFX9,  ISA_GFX908,  false, &gfx908,  INSTINCT(64) } },
+	{  90010,  90010, { "gfx90a",  GFX9,  ISA_GFX90A,  false, &gfx90a,  INSTINCT(64) } },
+	{  90400,  90402, { "gfx942",  GFX9,  ISA_GFX942,  true,  &gfx942,  INSTINCT(64) } },
+	{  90500,  90500, { "gfx950",  GFX9,  ISA_GFX950,  true,  &gfx950,  INSTINCT(160) } },
+	{ 100100, 100103, { "gfx10.1", GFX10, ISA_GFX10,   false, &gfx101,  RADEON(128, 1024) } },
+	{ 100300, 100306, { "gfx10.3", GFX10, ISA_GFX10,   false, &gfx103,  RADEON(128, 2048) } },
+	{ 110000, 110001, { "gfx11",   GFX11, ISA_GFX11,   true,  &gfx11,   RADEON(192, 3072) } },
+	{ 110002, 110003, { "gfx11",   GFX11, ISA_GFX11,   true,  &gfx11,   RADEON(128, 2048) } },
+	{ 110500, 110500, { "gfx11.5", GFX11, ISA_GFX11,   true,  &gfx11,   RADEON(128, 2048) } },
+	{ 110501, 110501, { "gfx11.5", GFX11, ISA_GFX11,   true,  &gfx11,   RADEON(192, 3072) } },
+	{ 110502, 110503, { "gfx11.5", GFX11, ISA_GFX11,   true,  &gfx11,   RADEON(128, 2048) } },
+	{ 120000, 120001, { "gfx12",   GFX12, ISA_GFX12,   true,  &gfx12,   RADEON(192, 3072) } },
+	{ 120500, 120500, { "gfx1250", GFX12, ISA_GFX1250, true,  &gfx1250, INSTINCT(320) } },
 };
 /* clang-format on */
 

@@ -18,12 +18,20 @@ enum gpu_isa {
 	ISA_GFX1250
 };
 
+/* What limits how many workgroups fit at once. */
+struct compute_unit {
+	uint32_t simds, lds_bytes;
+	/* One SIMD's file of VGPRs and AGPRs, and the unit in which a wave is given its part. */
+	uint32_t vector_bytes, vector_granule;
+};
+
 struct gpu_family {
 	const char *name;
 	enum gpu_generation generation;
 	enum gpu_isa isa;
 	bool flat_scratch; /* the stack pointer counts lane bytes, not wave bytes */
 	const struct save_layout *layout;
+	struct compute_unit compute_unit;
 };
 
 /* NULL for a GPU that this version cannot decode. */

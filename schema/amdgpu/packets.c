@@ -20,7 +20,7 @@ _Static_assert(sizeof(struct packet) == PACKET_SIZE, "the hardware's layout");
 struct kernel_descriptor {
 	uint32_t lds_size, private_size, kernarg_size, reserved;
 	uint64_t entry_offset;
-	uint8_t rest[40];
+	uint32_t unused[6], rsrc1, rest[3];
 };
 
 static void decode_launch(struct gpu_decoder *decoder, const struct packet *packet,
@@ -40,6 +40,7 @@ static void decode_launch(struct gpu_decoder *decoder, const struct packet *pack
 			   sizeof(descriptor)))
 		return;
 	dispatch->kernel_entry = packet->kernel_descriptor + descriptor.entry_offset;
+	dispatch->asks_for_wgp_mode = bit_field(descriptor.rsrc1, 29, 29);
 	if (descriptor.kernarg_size <= KERNARG_LIMIT)
 		dispatch->kernarg_size = descriptor.kernarg_size;
 	decoder_keep(decoder, GPU_RANGE_QUEUE, dispatch->kernarg, dispatch->kernarg_size);

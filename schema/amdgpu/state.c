@@ -29,7 +29,7 @@ static void add_device(struct gpu_state *state, const struct kfd_device_entry *e
 		.vendor = &amdgpu_vendor,
 		.family = family,
 		.is_decoded = family,
-		.can_replay = family && family->isa != ISA_NONE,
+		.can_replay = family,
 		.lane_count = family && family->generation > GFX9 ? 32 : 64,
 		.gpu_id = entry->gpu_id,
 		.xcc_count = entry->num_xcc,

@@ -23,7 +23,8 @@ static void examine(const struct snapshot *snapshot, struct memory *memory, cons
 		if (frame->code)
 			code_image_source(frame->code->image, frame->address);
 	reader->destroy_unwinder(unwinder);
-	reader->residency(&snapshot->gpu, wave->slot, 1);
+	if (wave->dispatch)
+		reader->residency(&snapshot->gpu, wave->dispatch, wave->slot, 1);
 	replay_wave(replayer, wave);
 	if (wave->device->vendor->print_instruction)
 		wave->device->vendor->print_instruction(wave, memory, wave->pc, text, sizeof(text));

@@ -80,7 +80,8 @@ static void store_dispatch(struct db *db, const struct snapshot *snapshot, int64
 
 	if (use->example) {
 		waves = howmany((uint64_t)size[0] * size[1] * size[2], use->example->lane_count);
-		limit = snapshot->gpu_reader->residency(&snapshot->gpu, use->example, waves);
+		limit = snapshot->gpu_reader->residency(&snapshot->gpu, dispatch, use->example,
+							waves);
 	}
 	db_insert(db, "dispatches", SQL_INT(id), SQL_INT(snapshot_id),
 		  SQL_INT(dispatch->queue->queue_id), SQL_INT(dispatch->packet_id),
