@@ -8,9 +8,19 @@
 enum { SIGNAL_SIZE = 64, KERNARG_LIMIT = 1 << 16 };
 
 struct packet {
-	uint16_t header, setup;
+	uint16_t header;
+	uint8_t format,
+		dimensions; /* as in an extended dispatch; a plain one has 0 in the second */
 	uint16_t workgroup_size[3], reserved;
-	uint32_t grid_size[3], private_size, lds_size;
+	union {
+		uint32_t grid_size[3];
+		struct {
+			uint32_t x;
+			uint16_t y, z;
+			uint8_t size[3]; /* in workgroups */
+		} clusters;
+	};
+	uint32_t private_size, lds_size;
 	uint64_t kernel_descriptor, kernarg, more_reserved, completion_signal;
 };
 
@@ -23,14 +33,28 @@ struct kernel_descriptor {
 	uint32_t unused[6], rsrc1, rest[3];
 };
 
+/* AMD's extended dispatch is a vendor packet that gives its grid as clusters of workgroups. HIP can
+ * use it for any kernel, with clusters of one. */
+static bool is_extended_dispatch(const struct packet *packet)
+{
+	return (uint8_t)packet->header <= PACKET_INVALID && packet->dimensions &&
+	       (packet->format == 3 || packet->format == 4);
+}
+
 static void decode_launch(struct gpu_decoder *decoder, const struct packet *packet,
 			  struct gpu_dispatch *dispatch)
 {
+	const uint64_t clusters[] = { packet->clusters.x, packet->clusters.y, packet->clusters.z };
 	struct kernel_descriptor descriptor;
 
 	for (size_t i = 0; i < COUNT_OF(packet->grid_size); i++) {
 		dispatch->grid_size[i] = packet->grid_size[i];
 		dispatch->workgroup_size[i] = packet->workgroup_size[i];
+		if (!is_extended_dispatch(packet))
+			continue;
+		dispatch->cluster_size[i] = packet->clusters.size[i];
+		dispatch->grid_size[i] =
+			clusters[i] * packet->clusters.size[i] * packet->workgroup_size[i];
 	}
 	dispatch->private_size = packet->private_size;
 	dispatch->lds_size = packet->lds_size;
@@ -51,6 +75,8 @@ static void decode_packet(struct gpu_decoder *decoder, const struct packet *pack
 {
 	dispatch->packet_type = (uint8_t)bit_field(packet->header, 7, 0);
 	dispatch->has_barrier_bit = bit_field(packet->header, 8, 8);
+	if (dispatch->packet_type == PACKET_VENDOR && is_extended_dispatch(packet))
+		dispatch->packet_type = PACKET_DISPATCH;
 	switch (dispatch->packet_type) {
 	case PACKET_INVALID:
 	case PACKET_DISPATCH:

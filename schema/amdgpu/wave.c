@@ -200,6 +200,16 @@ static const struct gpu_dispatch *find_dispatch(const struct gpu_state *state,
 		       sizeof(struct gpu_dispatch), compare_packet_id);
 }
 
+/* In a cluster, the coordinates are the cluster's, and ttmp6 has 4 bits for each axis within it. */
+static void locate_in_cluster(struct wave *wave)
+{
+	for (unsigned axis = 0; axis < 3; axis++)
+		if (wave->dispatch->cluster_size[axis] > 1)
+			wave->workgroup[axis] =
+				wave->workgroup[axis] * wave->dispatch->cluster_size[axis] +
+				(amdgpu_wave(wave)->ttmps[6] >> 4 * axis & 15);
+}
+
 /* A workgroup at the edge of the grid is smaller, and its last wave may be partly filled. */
 static uint64_t find_existing_lanes(const struct wave *wave)
 {
@@ -234,6 +244,8 @@ bool amdgpu_read_wave(const struct gpu_state *state, struct memory *memory, stru
 	wave->has_identity = wave->device->records_identity && !is_marked_nameless(state, wave);
 	wave->dispatch = wave->has_identity ? find_dispatch(state, queue, decode_identity(wave)) :
 					      queue->sole_dispatch;
+	if (wave->has_identity && wave->dispatch)
+		locate_in_cluster(wave);
 	wave->existing_lanes = find_existing_lanes(wave);
 	return true;
 }

@@ -61,6 +61,7 @@ struct gpu_dispatch {
 	uint8_t packet_type;
 	uint64_t grid_size[3]; /* in work-items */
 	uint32_t workgroup_size[3];
+	uint8_t cluster_size[3]; /* in workgroups; 0 if the packet has no such field */
 	uint32_t private_size, lds_size;
 	uint64_t kernel_descriptor, kernarg, completion_signal;
 	uint64_t kernel_entry;		  /* 0 if unknown */

@@ -242,6 +242,33 @@ TEST(a_full_ring_that_has_wrapped_is_read)
 	assert_true(is_kept(&gpu.state, GPU_RANGE_QUEUE, last->dependencies[1], 64));
 }
 
+TEST(an_extended_dispatch_is_a_kernel_whose_grid_is_in_clusters)
+{
+	for (uint8_t type = PACKET_VENDOR; type <= PACKET_INVALID; type++) {
+		BUILDER builder = sample_build(
+			(struct sample){ .gpu.gfx_target_version = 120500, .lane_count = 32 });
+		DECODED plain = decoded_gpu_from(builder);
+		struct wave before = decoded_gpu_wave(&plain, 0);
+		uint8_t *packet = core_builder_memory_at(builder, before.dispatch->address);
+		uint32_t *hwregs = core_builder_memory_at(builder, before.slot->hwregs);
+
+		memcpy(packet, (uint8_t[]){ type, 0, 3, 3 }, 4);
+		/* 5 by 3 by 6 clusters, each of 4 by 1 by 2 workgroups. */
+		memcpy(packet + 12, (uint8_t[]){ 5, 0, 0, 0, 3, 0, 6, 0, 4, 1, 2, 0 }, 12);
+		hwregs[-16 + 6] = 0x00103103; /* ttmp6: workgroup (3, 0, 1) of its cluster */
+
+		DECODED gpu = decoded_gpu_from(builder);
+		struct wave wave = decoded_gpu_wave(&gpu, 0);
+
+		assert_int_not_equal(wave.dispatch->packet_type, PACKET_VENDOR);
+		assert_int_equal(wave.dispatch->kernel_entry, SAMPLE_ENTRY);
+		assert_true(is_kept(&gpu.state, GPU_RANGE_QUEUE, 0x5000, 24));
+		assert_memory_equal(wave.dispatch->grid_size, ((uint64_t[]){ 5 * 4 * 64, 3, 12 }),
+				    24);
+		assert_memory_equal(wave.workgroup, ((uint32_t[]){ 2 * 4 + 3, 0, 1 }), 12);
+	}
+}
+
 TEST(a_wave_without_identity_gets_a_dispatch_only_if_there_is_one_choice)
 {
 	BUILDER builder = sample_build(
@@ -346,6 +373,7 @@ int main(void)
 		cmocka_unit_test(a_full_ring_that_has_wrapped_is_read),
 		cmocka_unit_test(
 			a_wave_without_identity_gets_a_dispatch_only_if_there_is_one_choice),
+		cmocka_unit_test(an_extended_dispatch_is_a_kernel_whose_grid_is_in_clusters),
 		cmocka_unit_test(a_cyclic_list_of_code_objects_ends),
 		cmocka_unit_test(notes_of_other_sizes_and_versions),
 		cmocka_unit_test(uris),

@@ -35,14 +35,25 @@ static struct machine *create(struct memory *memory)
 	return &amdgpu->machine;
 }
 
-/* From gfx12 on, kernels read their coordinates from trap temporaries 7 to 9. A bit of the second
- * says whether the first was written. */
-static void restore_coordinates(struct machine *machine, const uint32_t *ttmps)
+static bool has_clusters(const struct gpu_dispatch *dispatch)
 {
+	return (dispatch->cluster_size[0] | dispatch->cluster_size[1] | dispatch->cluster_size[2]) >
+	       1;
+}
+
+/* From gfx12 on, kernels read their coordinates from ttmp7 (y and z) and ttmp9 (x). Bit 30 of ttmp8
+ * says whether ttmp7 was written. */
+static void restore_coordinates(struct machine *machine, const struct wave *wave)
+{
+	const uint32_t *ttmps = amdgpu_wave(wave)->ttmps;
+
 	for (unsigned i = bit_of(ttmps[8], 30) ? 7 : 8; i <= 9; i++) {
 		machine->sregs[SREG_FIRST_TTMP + i] = ttmps[i];
 		machine->sreg_taints[SREG_FIRST_TTMP + i] = 0;
 	}
+	/* gfx1250's code first asks whether it is in a cluster, which only the packet records. */
+	if (wave->dispatch && !has_clusters(wave->dispatch))
+		machine->sreg_taints[SREG_CLUSTER_STATE] = 0;
 }
 
 static bool start(struct machine *machine, const struct wave *wave)
@@ -68,7 +79,7 @@ static bool start(struct machine *machine, const struct wave *wave)
 	if (machine->lane_count == 32)
 		machine->sregs[SREG_VCC + 1] = wave->sgprs[SREG_VCC + 1];
 	if (isa >= ISA_GFX12)
-		restore_coordinates(machine, amdgpu_wave(wave)->ttmps);
+		restore_coordinates(machine, wave);
 	machine->sregs[SREG_M0] = amdgpu_wave(wave)->m0;
 	machine->sregs[SREG_SCC] = amdgpu_wave(wave)->scc;
 	machine->sreg_taints[SREG_M0] = machine->sreg_taints[SREG_SCC] = 0;
