@@ -67,7 +67,8 @@ def register(text):
 def constant_bits(text, words, name, is_long):
     if "." in text:
         is_double = words == 2 and not name.startswith("v_pk_")
-        return int.from_bytes(struct.pack("<d" if is_double else "<f", float(text)), "little")
+        form = "<d" if is_double else "<e" if name.endswith("f16") else "<f"
+        return int.from_bytes(struct.pack(form, float(text)), "little")
     value = int(text, 0)
     if re.match("s_(movk|cmovk|addk|mulk|cmpk_.._i)", name):
         value = (value ^ 0x8000) - 0x8000

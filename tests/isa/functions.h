@@ -140,6 +140,44 @@ FUNCTION float_order(u64 a, u64 b)
 	return h;
 }
 
+/* clang-format off */
+/* What a deadline in seconds needs. No result is a NaN, or is left for the compiler to fuse. */
+#define FLOAT_ARITHMETIC(name, F, U, suffix) \
+	FUNCTION name(u64 a, u64 b) \
+	{ \
+		F x = (F)a, y = (F)(b | 1), z = (F)(i32)(a >> 9), quotient = x / y; \
+		union { F value; U bits; } as[] = { \
+			{ x + z }, { y * z }, { quotient }, { z / 1000 }, { -y / 3 }, \
+			{ __builtin_fma##suffix(x, z, -y) }, { __builtin_floor##suffix(z / 7) }, \
+			{ (F)(float)((double)z / (u32)(b | 1)) }, { (F)(i64)b }, \
+		}; \
+		u64 h = 0; \
+		for (u32 i = 0; i < sizeof(as) / sizeof(*as); i++) \
+			MIX(as[i].bits); \
+		MIX((u64)(x / 3)), MIX((i32)(z / 5)), MIX((u32)((F)(u32)b / 9)), MIX(quotient > 2); \
+		return h; \
+	}
+
+FLOAT_ARITHMETIC(singles, float, u32, f)
+FLOAT_ARITHMETIC(doubles, double, u64, )
+/* clang-format on */
+
+FUNCTION half_order(u64 a, u64 b)
+{
+	/* Without bit 10, neither is a NaN. */
+	u16 p = a & 0xfbff, q = b & 0xfbff;
+#ifdef __AMDGPU__
+	_Float16 x = __builtin_bit_cast(_Float16, p), y = __builtin_bit_cast(_Float16, q), two = 2;
+#else
+	/* Not every host compiler has the type, but sign and magnitude give the same order. */
+	i32 x = p >> 15 ? -(p & 0x7fff) : p, y = q >> 15 ? -(q & 0x7fff) : q, two = 0x4000;
+#endif
+	u64 h = 0;
+
+	MIX(x < y), MIX(x == y), MIX(y != 0), MIX(x >= two), MIX(y > -two);
+	return h;
+}
+
 FUNCTION branches(u64 a, u64 b)
 {
 	u64 h = 0;
@@ -305,7 +343,8 @@ ACCESSES(lds, IN_SPACE(3))
 
 #define PURE_FUNCTIONS(X) \
 	X(bytes) X(halves) X(words) X(longs) X(products) X(quotients) X(bits) X(packed) \
-	X(float_order) X(branches) X(arrays) X(calls) X(tables)
+	X(float_order) X(singles) X(doubles) X(half_order) \
+	X(branches) X(arrays) X(calls) X(tables)
 #define MEMORY_FUNCTIONS(X) \
 	X(flat) X(flat_atomics) X(global) X(global_atomics) X(lds) X(lds_atomics) \
 	X(global_indexed)

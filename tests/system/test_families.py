@@ -52,6 +52,28 @@ class Families(DemoTestCase):
     def test_absent_pe(self):
         self.check("absent-pe", BUILDS if os.getenv("SHMEM_EVERY_FAMILY") else BUILDS[1::2])
 
+    def test_a_word_in_pinned_memory_is_kept_without_its_neighbours(self):
+        for gpu in GPUS:
+            with self.subTest(gpu):
+                waits, near = queries(
+                    [
+                        "SELECT DISTINCT address % 4096, value, op, awaited FROM waits",
+                        "SELECT DISTINCT memory(waves.snapshot_id, address + 1024, 8) "
+                        "FROM waits JOIN waves USING (wave_id)",
+                    ],
+                    self.dumps_of("loop-pinned", f"--gpu={gpu}"),
+                )
+                self.assertEqual((tuples(waits), tuples(near)), ([(0x28, 0, ">=", 7)], [(None,)]))
+
+    def test_a_grid_too_large_for_the_gpu(self):
+        for gpu, units in zip(GPUS, (120, 110, 256, 80, 96, 64, 256)):
+            with self.subTest(gpu):
+                found = "SELECT kind, residency_limit, limited_by FROM findings, dispatches"
+                # Without this, gfx90a does not record which workgroups are resident.
+                env = {"HSA_ENABLE_DEBUG": "1"}
+                (rows,) = queries([found], self.dumps_of("grid-too-large", f"--gpu={gpu}", env=env))
+                self.assertEqual(tuples(rows), [("grid_not_resident", units, "lds")])
+
     def test_a_named_barrier_in_code_of_ones_own(self):
         code = KERNELS / "barriers-gfx1250-O2.co"
         states, waits = queries(

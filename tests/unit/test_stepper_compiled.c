@@ -133,6 +133,9 @@ static void prepare(struct call *call, uint64_t *seed)
 
 	for (unsigned number = 4; number < SREG_FLAT_SCRATCH; number += 2)
 		test_set_pair(wave, number, random_next(seed));
+	memset(wave->machine.sreg_taints, 0, sizeof(wave->machine.sreg_taints));
+	for (unsigned number = 0; number < FIRST_AGPR; number++)
+		memset(test_vector(wave, number)->taints, 0, MAX_LANES * sizeof(taint_t));
 	for (unsigned number = 0; number < 64; number++)
 		for (size_t lane = 0; lane < MAX_LANES; lane++)
 			test_vector(wave, number)->values[lane] = (uint32_t)random_next(seed);

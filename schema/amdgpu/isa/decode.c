@@ -84,22 +84,23 @@ static struct operand literal_operand(struct decoder *decoder, unsigned words, u
 	return constant_operand(value, words);
 }
 
-static uint64_t inline_float(unsigned index, bool is_double)
+/* In order: 0.5, 1, 2 and 4 with both signs, then 1 / (2 * pi). */
+static uint64_t inline_float(const struct opcode *opcode, unsigned index, unsigned words)
 {
-	/* 0.5, 1, 2 and 4 with both signs, then 1 / (2 * pi). */
 	enum { INVERSE_TWO_PI = 8 };
 	uint64_t sign = index & 1, exponent = index / 2;
 
-	if (index == INVERSE_TWO_PI)
-		return is_double ? 0x3fc45f306dc9c882 : 0x3e22f983;
-	return is_double ? sign << 63 | (1022 + exponent) << 52 :
-			   sign << 31 | (126 + exponent) << 23;
+	if (words == 2 && !(opcode->flags & PACKED))
+		return index == INVERSE_TWO_PI ? 0x3fc45f306dc9c882 :
+						 sign << 63 | (1022 + exponent) << 52;
+	if (opcode->flags & FLOAT && opcode->flags & HALF)
+		return index == INVERSE_TWO_PI ? 0x3118 : sign << 15 | (14 + exponent) << 10;
+	return index == INVERSE_TWO_PI ? 0x3e22f983 : sign << 31 | (126 + exponent) << 23;
 }
 
 struct operand source_operand(struct decoder *decoder, unsigned code, unsigned words)
 {
 	enum { ZERO = 128, PLUS_64 = 192, MINUS_16 = 208, FIRST_FLOAT = 240, LAST_FLOAT = 248 };
-	bool is_double = words == 2 && !(decoder->opcode->flags & PACKED);
 
 	if (!words)
 		return make_operand(OPERAND_NONE, 0, 0);
@@ -112,7 +113,8 @@ struct operand source_operand(struct decoder *decoder, unsigned code, unsigned w
 	case PLUS_64 + 1 ... MINUS_16:
 		return constant_operand((uint64_t)PLUS_64 - code, words);
 	case FIRST_FLOAT ... LAST_FLOAT:
-		return constant_operand(inline_float(code - FIRST_FLOAT, is_double), words);
+		return constant_operand(inline_float(decoder->opcode, code - FIRST_FLOAT, words),
+					words);
 	case SPECIAL_LDS_BASE ... SPECIAL_PRIVATE_LIMIT:
 	case SPECIAL_VCC_IS_ZERO ... SPECIAL_SCC:
 		return make_operand(OPERAND_SPECIAL, code, words);

@@ -1,126 +1,148 @@
-/* Comparisons, and the single-precision operations from which compilers build integer division. */
+/* The floating-point operations that wait loops use: comparisons of a flag, deadlines in seconds,
+ * and the steps from which compilers build integer division. */
 #include <math.h>
 #include <string.h>
 
 #include "schema/amdgpu/isa/step.h"
 
+/* Half precision shares its MODE bits with double. Each "results" bit follows its "inputs" bit. */
 enum {
-	MODE_SINGLE_ROUNDING = 3 << 0, /* 0 rounds to the nearest */
+	MODE_ROUNDING = 15, /* 0 rounds both precisions to the nearest */
 	MODE_SINGLE_DENORMAL_INPUTS = 1 << 4,
-	MODE_SINGLE_DENORMAL_RESULTS = 1 << 5,
 	MODE_DOUBLE_DENORMAL_INPUTS = 1 << 6,
 };
 
-static float float_of(uint32_t bits)
+static uint32_t denormal_inputs_bit(unsigned size)
 {
-	float value;
-
-	memcpy(&value, &bits, sizeof(value));
-	return value;
+	return size == 4 ? MODE_SINGLE_DENORMAL_INPUTS : MODE_DOUBLE_DENORMAL_INPUTS;
 }
 
-static double double_of(uint64_t bits)
+static bool is_denormal(double value, unsigned size)
 {
-	double value;
-
-	memcpy(&value, &bits, sizeof(value));
-	return value;
+	return value != 0 && fabs(value) < (size == 2 ? 0x1p-14 : size == 4 ? 0x1p-126 : 0x1p-1022);
 }
 
-/* A denormal input may be read as a zero of its sign. */
-static uint64_t flush_input(uint64_t bits, bool is_double, uint32_t mode)
+static double half_value(uint16_t bits)
 {
-	uint64_t magnitude = bits & low_bits(is_double ? 63 : 31);
-	bool kept = mode & (is_double ? MODE_DOUBLE_DENORMAL_INPUTS : MODE_SINGLE_DENORMAL_INPUTS);
+	int exponent = (int)bit_field(bits, 14, 10);
+	double fraction = bit_field(bits, 9, 0);
+	double magnitude = exponent == 31 ? (fraction != 0 ? NAN : INFINITY) :
+			   exponent	  ? ldexp(1024 + fraction, exponent - 25) :
+					    ldexp(fraction, -24);
 
-	return kept || magnitude > low_bits(is_double ? 52 : 23) ? bits : bits ^ magnitude;
+	return bits >> 15 ? -magnitude : magnitude;
 }
 
-static float float_input(uint32_t bits, uint32_t mode)
+/* The float of SIZE bytes in BITS. Unless MODE keeps denormals, one reads as a zero of its sign. */
+static double float_input(uint64_t bits, unsigned size, uint32_t mode)
 {
-	return float_of((uint32_t)flush_input(bits, false, mode));
+	union {
+		uint64_t bits;
+		double wide;
+		float narrow;
+	} as = { bits };
+	double value = size == 2 ? half_value((uint16_t)bits) : size == 4 ? as.narrow : as.wide;
+
+	return is_denormal(value, size) && !(mode & denormal_inputs_bit(size)) ?
+		       copysign(0, value) :
+		       value;
 }
 
-static bool is_denormal(float value)
-{
-	return fpclassify(value) == FP_SUBNORMAL;
-}
-
-/* NaN stands for a result that is not known. */
-static float float_result(const struct opcode *opcode, uint32_t bits, float a, float b, float c)
+/* The hardware flushes denormals in an unfused multiply-add, whatever MODE says. */
+static double unfused_multiply_add(float a, float b, float c)
 {
 	volatile float product = a * b; /* rounded, whatever the host's compiler would fuse */
-	bool has_denormal = is_denormal(a) || is_denormal(b) || is_denormal(c);
+	const float steps[] = { a, b, c, product, product + c };
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		if (is_denormal(steps[i], 4))
+			return NAN;
+	return product + c;
+}
+
+/* NaN stands for a result that is not known. Single precision is computed as double and rounded
+ * afterwards, which gives the same result for all but a fused multiply-add. */
+static double float_result(const struct opcode *opcode, const uint64_t bits[3], uint32_t mode)
+{
+	unsigned size = 4U * opcode->words[1];
+	double a = float_input(bits[0], size, mode), b = float_input(bits[1], size, mode);
+	double c = float_input(bits[2], size, mode);
 
 	switch (opcode->operation) {
 	case OP_FLOAT_FROM_U:
-		return (float)bits;
+		return (uint32_t)bits[0];
 	case OP_FLOAT_FROM_I:
-		return (float)(int32_t)bits;
+		return (int32_t)bits[0];
 	case OP_FLOAT_FROM_BYTE:
-		return (float)(bits >> 8 * opcode->detail & 0xff);
+		return (uint8_t)(bits[0] >> 8 * opcode->detail);
+	case OP_FLOAT_RESIZE:
+		return a;
+	case OP_FLOAT_FLOOR:
+		return floor(a);
 	case OP_FLOAT_RECIPROCAL:
-		/* The hardware's may differ in the last place, which integer division allows for.
-		 */
-		return has_denormal || is_denormal(1 / a) ? NAN : 1 / a;
+		/* The hardware's may differ in the last bit, which integer division allows for. */
+		return is_denormal(a, size) || is_denormal(1 / a, size) ? NAN : 1 / a;
+	case OP_FLOAT_QUOTIENT:
+		return c / b;
+	case OP_FLOAT_SCALE:
+		return ldexp(a, (int32_t)bits[1]);
 	case OP_FLOAT_ADD:
 		return a + b;
 	case OP_FLOAT_SUB:
 		return a - b;
 	case OP_FLOAT_MUL:
-		return product;
+		return a * b;
 	case OP_FLOAT_MUL_ADD:
-		return has_denormal || is_denormal(product) || is_denormal(product + c) ?
-			       NAN :
-			       product + c;
+		return unfused_multiply_add((float)a, (float)b, (float)c);
 	case OP_FLOAT_FUSED_MUL_ADD:
-		return fmaf(a, b, c);
+		return size == 4 ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
 	default:
-		return truncf(a);
+		return trunc(a);
 	}
 }
 
 /* False if the result is not known. */
-static bool lane_result(const struct opcode *opcode, const uint32_t inputs[3], uint32_t mode,
-			uint32_t *bits)
+static bool lane_result(const struct opcode *opcode, const uint64_t inputs[3], uint32_t mode,
+			uint64_t *bits)
 {
-	float value = float_result(opcode, inputs[0], float_input(inputs[0], mode),
-				   float_input(inputs[1], mode), float_input(inputs[2], mode));
+	double value = float_result(opcode, inputs, mode);
+	unsigned size = 4U * opcode->words[0];
 
+	*bits = 0;
 	if (opcode->operation == OP_FLOAT_TO_U)
 		*bits = (uint32_t)fmin(fmax(value, 0), UINT32_MAX);
 	else if (opcode->operation == OP_FLOAT_TO_I)
 		*bits = (uint32_t)(int32_t)fmin(fmax(value, INT32_MIN), INT32_MAX);
 	else
-		memcpy(bits, &value, sizeof(value));
-	return !isnan(value) && !(mode & MODE_SINGLE_ROUNDING) &&
-	       (mode & MODE_SINGLE_DENORMAL_RESULTS || !is_denormal(value));
+		memcpy(bits, size == 4 ? (void *)&(float){ (float)value } : &value, size);
+	return !isnan(value) && !(mode & MODE_ROUNDING) &&
+	       (mode & denormal_inputs_bit(size) << 1 || !is_denormal(value, size));
 }
 
-void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
-		    uint32_t mode, struct lanes lanes, struct vector *restrict result)
+void compute_floats(const struct opcode *opcode, const struct wide sources[3], uint32_t mode,
+		    struct lanes lanes, struct vector result[restrict 2])
 {
-	const struct vector *a = sources[0], *b = sources[1], *c = sources[2];
-
 	each_in_run(lane, lanes) {
-		uint32_t inputs[3] = { a->values[lane], b->values[lane], c->values[lane] };
-		bool known = lane_result(opcode, inputs, mode, &result->values[lane]);
+		uint64_t inputs[3] = { 0 }, bits;
+		taint_t taint = 0;
 
-		result->taints[lane] = computed(a->taints[lane] | b->taints[lane] |
-						c->taints[lane] | (known ? 0 : TAINT_UNKNOWN));
+		for (unsigned i = opcode->operation == OP_FLOAT_QUOTIENT; i < 3; i++) {
+			inputs[i] = wide_value(sources[i], lane);
+			taint |= sources[i].words[0]->taints[lane] |
+				 sources[i].words[1]->taints[lane];
+		}
+		if (!lane_result(opcode, inputs, mode, &bits))
+			taint |= TAINT_UNKNOWN;
+		for (unsigned word = 0; word < 2; word++) {
+			result[word].values[lane] = (uint32_t)(bits >> 32 * word);
+			result[word].taints[lane] = computed(taint);
+		}
 	}
 }
 
-static double compared_value(uint64_t bits, bool is_double, uint32_t mode)
+unsigned float_order(uint64_t left, uint64_t right, unsigned size, uint32_t mode)
 {
-	return is_double ? double_of(flush_input(bits, true, mode)) :
-			   float_input((uint32_t)bits, mode);
-}
-
-unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode)
-{
-	double a = compared_value(left, is_double, mode),
-	       b = compared_value(right, is_double, mode);
+	double a = float_input(left, size, mode), b = float_input(right, size, mode);
 
 	return a < b ? ORDER_LESS : a > b ? ORDER_GREATER : a == b ? ORDER_EQUAL : ORDER_UNORDERED;
 }

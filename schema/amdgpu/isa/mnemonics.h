@@ -53,7 +53,7 @@ enum {
 	ALIAS(prefix##_tru_##type, prefix##_t_##type)
 
 #define VECTOR_COMPARISONS(prefix, flags) \
-	FLOAT_COMPARISONS(prefix, f16, (2, 1, 1), OP_UNKNOWN, (flags) | FLOAT | HALF) \
+	FLOAT_COMPARISONS(prefix, f16, (2, 1, 1), OP_COMPARE, (flags) | FLOAT | HALF) \
 	FLOAT_COMPARISONS(prefix, f32, (2, 1, 1), OP_COMPARE, (flags) | FLOAT) \
 	FLOAT_COMPARISONS(prefix, f64, (2, 2, 2), OP_COMPARE, (flags) | FLOAT) \
 	INTEGER_COMPARISONS(prefix, i16, (2, 1, 1), (flags) | HALF | SIGNED) \

@@ -108,11 +108,11 @@ static void mark_computed(struct vector *vector, struct lanes lanes)
 		vector->taints[lane] = computed(vector->taints[lane]);
 }
 
-static void change_sign(const struct operand *operand, const struct vector *from,
+static void change_sign(const struct operand *operand, uint32_t sign, const struct vector *from,
 			struct lanes lanes, struct vector *to)
 {
-	uint32_t kept = operand->absolute ? INT32_MAX : UINT32_MAX;
-	uint32_t flipped = operand->negate ? 1U << 31 : 0;
+	uint32_t kept = operand->absolute ? ~sign : UINT32_MAX,
+		 flipped = operand->negate ? sign : 0;
 
 	each_in_run(lane, lanes) {
 		to->values[lane] = (from->values[lane] & kept) ^ flipped;
@@ -142,7 +142,8 @@ struct wide read_source(const struct step *step, unsigned index, struct vector s
 		source.words[0] = &space[0];
 	}
 	if (operand->negate || operand->absolute) {
-		change_sign(operand, source.words[top], step->lanes, &space[top]);
+		change_sign(operand, 1U << (step->opcode->flags & HALF ? 15 : 31),
+			    source.words[top], step->lanes, &space[top]);
 		source.words[top] = &space[top];
 	}
 	return source;

@@ -4,14 +4,19 @@
 #include "schema/stepper/operations.h"
 
 enum {
-	/* The single-precision steps of integer division. */
 	OP_FLOAT_FROM_U = OP_FIRST_OWN,
 	OP_FLOAT_FROM_I,
 	OP_FLOAT_FROM_BYTE,
 	OP_FLOAT_TO_U,
 	OP_FLOAT_TO_I,
+	OP_FLOAT_RESIZE,
 	OP_FLOAT_TRUNCATE,
+	OP_FLOAT_FLOOR,
 	OP_FLOAT_RECIPROCAL,
+	/* v_div_fixup ends a division, and has its dividend and divisor as sources. So the quotient
+	 * comes from those, and the approximation in the first source is not needed. */
+	OP_FLOAT_QUOTIENT,
+	OP_FLOAT_SCALE, /* by a power of two */
 	OP_FLOAT_ADD,
 	OP_FLOAT_SUB,
 	OP_FLOAT_MUL,

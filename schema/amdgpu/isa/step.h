@@ -27,6 +27,11 @@ static inline struct lanes all_lanes(const struct machine *machine)
 	return lanes_of(low_bits(machine->lane_count));
 }
 
+static inline unsigned compared_size(const struct step *step)
+{
+	return step->opcode->flags & HALF ? 2 : 4U * step->opcode->words[1];
+}
+
 static inline void set_scc(struct machine *machine, bool value, taint_t taint)
 {
 	machine->sregs[SREG_SCC] = value;
@@ -89,10 +94,10 @@ void extract_part(const struct vector *from, enum word_part part, bool is_signed
 		  struct lanes lanes, struct vector *to);
 
 /* Unknown wherever the wave's MODE or the hardware's handling of odd values could matter. */
-void compute_floats(const struct opcode *opcode, const struct vector *const sources[3],
-		    uint32_t mode, struct lanes lanes, struct vector *restrict result);
-/* An ORDER_ bit. */
-unsigned float_order(uint64_t left, uint64_t right, bool is_double, uint32_t mode);
+void compute_floats(const struct opcode *opcode, const struct wide sources[3], uint32_t mode,
+		    struct lanes lanes, struct vector result[restrict 2]);
+/* The ORDER_ bit for two floats of SIZE bytes. */
+unsigned float_order(uint64_t left, uint64_t right, unsigned size, uint32_t mode);
 
 uint64_t dpp_written_lanes(const struct step *step);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);

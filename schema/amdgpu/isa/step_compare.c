@@ -3,11 +3,6 @@
 
 enum { ANY_ORDER = ORDER_LESS | ORDER_EQUAL | ORDER_GREATER };
 
-static unsigned compared_size(const struct step *step)
-{
-	return step->opcode->flags & HALF ? 2 : 4U * step->opcode->words[1];
-}
-
 struct scalar review_comparison(const struct step *step, struct wide left, struct wide right,
 				struct scalar result)
 {
@@ -67,7 +62,7 @@ static void compare_floats(const struct step *step, struct wide left, struct wid
 {
 	each_in_run(lane, step->lanes) {
 		unsigned order = float_order(wide_value(left, lane), wide_value(right, lane),
-					     compared_size(step) == 8, step->machine->mode);
+					     compared_size(step), step->machine->mode);
 
 		holds[lane] = (order & step->opcode->detail) != 0;
 	}

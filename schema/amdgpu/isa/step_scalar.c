@@ -56,7 +56,7 @@ static enum step_result compare(const struct step *step, struct scalar left, str
 	uint64_t bias = step->opcode->flags & SIGNED ? 1U << 31 : 0;
 	uint64_t a = left.value ^ bias, b = right.value ^ bias;
 	unsigned order = step->opcode->flags & FLOAT ?
-				 float_order(a, b, false, step->machine->mode) :
+				 float_order(a, b, compared_size(step), step->machine->mode) :
 			 a < b ? ORDER_LESS :
 			 a > b ? ORDER_GREATER :
 				 ORDER_EQUAL;
@@ -128,17 +128,17 @@ static enum step_result calculate(const struct step *step, const struct scalar s
 static enum step_result calculate_float(const struct step *step, const struct scalar sources[3])
 {
 	const struct instruction *instruction = step->instruction;
-	struct vector space[3][2], result;
-	const struct vector *inputs[3];
+	struct vector space[3][2], result[2];
+	struct wide inputs[3];
 
 	for (unsigned i = 0; i < 3; i++)
-		inputs[i] = as_first_lane(sources[i], space[i]).words[0];
-	compute_floats(step->opcode, inputs, step->machine->mode, step->lanes, &result);
+		inputs[i] = as_first_lane(sources[i], space[i]);
+	compute_floats(step->opcode, inputs, step->machine->mode, step->lanes, result);
 	if (instruction->sources[0].negate || instruction->sources[0].absolute ||
 	    instruction->clamp || instruction->output_scale)
-		result.taints[0] |= TAINT_UNKNOWN;
+		result->taints[0] |= TAINT_UNKNOWN;
 	write_scalar(step->machine, &instruction->destination,
-		     (struct scalar){ result.values[0], { result.taints[0] } });
+		     (struct scalar){ result->values[0], { result->taints[0] } });
 	return STEP_NEXT;
 }
 
@@ -147,8 +147,6 @@ static enum step_result leave_unknown(const struct step *step, const struct scal
 	taint_t taint = computed(TAINT_UNKNOWN | sources[0].taints[0] | sources[1].taints[0] |
 				 sources[2].taints[0]);
 
-	if (step->instruction->encoding == ENCODING_SOPC)
-		set_scc(step->machine, false, taint);
 	write_scalar(step->machine, &step->instruction->destination,
 		     (struct scalar){ 0, { taint, taint } });
 	return STEP_NEXT;

@@ -186,7 +186,9 @@ static void compute(const struct step *step)
 	if (operation == OP_SELECT) {
 		select_lanes(inputs.low, step->lanes, result);
 	} else if (is_float_operation(operation)) {
-		compute_floats(step->opcode, inputs.low, step->machine->mode, step->lanes, result);
+		compute_floats(step->opcode, inputs.wide, step->machine->mode, step->lanes, result);
+		if (step->instruction->destination.words == 2)
+			write_word(step, 1, &result[1]);
 	} else if (is_wide_operation(operation)) {
 		compute_wide(operation, inputs.wide, step->lanes, result);
 		if (flags & CARRIES)
@@ -202,7 +204,7 @@ static void compute(const struct step *step)
 	write_word(step, 0, &result[0]);
 }
 
-/* Only floating-point sources and selected ones have a sign to change. */
+/* Negation and absolute value apply only to floats and to the sources of a select. */
 static bool has_unmodelled_modifier(const struct step *step)
 {
 	const struct instruction *instruction = step->instruction;
@@ -210,8 +212,7 @@ static bool has_unmodelled_modifier(const struct step *step)
 
 	if (instruction->output_scale || (instruction->clamp && !can_saturate(step)))
 		return true;
-	if (step->opcode->flags & FLOAT ||
-	    (instruction->operation == OP_SELECT && !(step->opcode->flags & HALF)))
+	if (step->opcode->flags & FLOAT || instruction->operation == OP_SELECT)
 		return false;
 	return sources[0].negate | sources[0].absolute | sources[1].negate | sources[1].absolute |
 	       sources[2].negate | sources[2].absolute;
