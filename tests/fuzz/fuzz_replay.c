@@ -1,5 +1,6 @@
 /* The input is a seed for the GPU, the registers and memory, then the code that a wave stands at.
  * s[4:5] and v[0:1] point at memory, v2 holds the lane's number, and seed 0 makes the rest zero. */
+#include "analyze/waves/fault.h"
 #include "schema/amdgpu/wave.h"
 #include "schema/base/bits.h"
 #include "schema/base/cursor.h"
@@ -88,5 +89,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	/* What a replayer remembers must not change its answers. */
 	require(replay_and_check(replayer, &wave) == first);
+
+	wave.stop = WAVE_PAGE_FAULT;
+	wave.pc = CODE + MIN(cursor_left(&input), CODE_TRIED) / 8 * 4;
+	find_fault_range(&wave, &memory.memory, CODE);
 	return 0;
 }

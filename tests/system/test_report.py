@@ -129,6 +129,7 @@ class Contents(ReportTestCase):
         text = report(self.dumps("absent-pe"))
         self.assertIn("\n  PEs 0-1,3 -> rocshmem_barrier_all_wg -> PE 2  (not joined)\n\n", text)
         text = report(self.dumps("team-cycle", "--pes", "8"))
+        self.assertRegex(text.splitlines()[1], r"\w\.$")
         links = re.findall(r"(?m)^  PE (\d) -> .* -> PE (\d)  ", text)
         self.assertCountEqual(links, [(str(pe), str((pe + 1) % 8)) for pe in range(8)])
         self.assertRegex(text, r"Summary ===\n  PEs 0-7  groups=2 +8 wf.*\n\n")
