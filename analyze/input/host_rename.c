@@ -6,7 +6,7 @@
 /* A row of `thread_frames`. Its text lies in the facts. */
 struct stored_call {
 	struct host_frame frame;
-	struct host_call call;
+	struct source_call call;
 	bool inlined;
 };
 
@@ -31,7 +31,7 @@ static void read_modules(struct cursor facts, struct host_modules *modules)
 			continue;
 		module.path = xstrdup(path);
 		module.name = basename(module.path);
-		module.files = module_files_for_names(modules->places, &module.build_id);
+		module.files = module_files_for_names(modules->roots, &module.build_id);
 		vec_push(&modules->list, module);
 		end = module.end;
 	}
@@ -44,8 +44,8 @@ static struct stored_call read_call(const struct fact *fact)
 		.frame = { .pc = fact_number(fact, "pc"), .found_by = found_by ? found_by : "" },
 		.call = { { (char *)fact_text(fact, "function"), (char *)fact_text(fact, "scope"),
 			    (char *)fact_text(fact, "base_name") },
-			  (char *)fact_text(fact, "file"),
-			  (int)fact_number(fact, "line") },
+			  { (char *)fact_text(fact, "file"),
+			    (uint32_t)fact_number(fact, "line") } },
 		.inlined = fact_number(fact, "inlined"),
 	};
 
@@ -54,17 +54,17 @@ static struct stored_call read_call(const struct fact *fact)
 	return stored;
 }
 
-static bool tells_more(const struct host_place *fresh, const struct host_call *stored)
+static bool tells_more(const struct host_location *fresh, const struct source_call *stored)
 {
-	const struct host_call *call = &fresh->calls.items[fresh->calls.count - 1];
+	const struct source_call *call = &fresh->calls.items[fresh->calls.count - 1];
 
-	return call->name.full && (!stored->name.full || (call->line && !stored->line));
+	return call->name.full && (!stored->name.full || (call->line.line && !stored->line.line));
 }
 
 static void add_frames(struct facts *facts, struct thread_rows *rows,
-		       const struct stored_calls *calls, const struct host_places *places)
+		       const struct stored_calls *calls, const struct host_locations *locations)
 {
-	struct host_place kept = { 0 };
+	struct host_location kept = { 0 };
 
 	vec_each(stored, &calls->list) {
 		struct host_frame frame = stored->frame;
@@ -76,8 +76,8 @@ static void add_frames(struct facts *facts, struct thread_rows *rows,
 		    strcmp(stored[1].frame.found_by, "signal") == 0)
 			frame.is_return_address = false;
 
-		const struct host_place *fresh =
-			host_places_find(places, host_frame_address(&frame));
+		const struct host_location *fresh =
+			host_locations_find(locations, host_frame_address(&frame));
 
 		kept.address = fresh->address;
 		kept.module = fresh->module;
@@ -92,11 +92,11 @@ static void add_frames(struct facts *facts, struct thread_rows *rows,
 }
 
 static void add_thread(struct facts *facts, struct fact *thread, const struct stored_calls *calls,
-		       const struct host_places *places)
+		       const struct host_locations *locations)
 {
 	struct thread_rows rows = { .tid = (pid_t)fact_number(thread, "tid") };
 
-	add_frames(facts, &rows, calls, places);
+	add_frames(facts, &rows, calls, locations);
 	for (struct fact_field *field = thread->fields; field < thread->fields + thread->count;
 	     field++) {
 		if (strcmp(field->column, "frame_count") == 0)
@@ -112,23 +112,23 @@ static size_t copy_renaming(struct cursor facts, const struct file_search *searc
 			    struct facts *renamed)
 {
 	CLEANUP(host_modules_deinit)
-	struct host_modules modules = { .places = file_places_of_core(search, NULL) };
-	CLEANUP(host_places_deinit) struct host_places places = { 0 };
+	struct host_modules modules = { .roots = search_roots_of_core(search, NULL) };
+	CLEANUP(host_locations_deinit) struct host_locations locations = { 0 };
 	struct stored_calls calls = { 0 };
 	size_t intact = 0;
 	struct fact fact;
 
 	read_modules(facts, &modules);
 	for (struct cursor frames = facts; facts_next_in(&frames, "thread_frames", &fact);) {
-		host_places_add(&places, fact_number(&fact, "pc"));
-		host_places_add(&places, fact_number(&fact, "pc") - 1);
+		host_locations_add(&locations, fact_number(&fact, "pc"));
+		host_locations_add(&locations, fact_number(&fact, "pc") - 1);
 	}
-	host_places_resolve(&places, &modules);
+	host_locations_resolve(&locations, &modules);
 	for (; facts_next(&facts, &fact); intact = facts.offset) {
 		if (strcmp(fact.table, "thread_frames") == 0) {
 			vec_push(&calls.list, read_call(&fact));
 		} else if (strcmp(fact.table, "threads") == 0) {
-			add_thread(renamed, &fact, &calls, &places);
+			add_thread(renamed, &fact, &calls, &locations);
 			calls.list.count = 0;
 		} else {
 			facts_add(renamed, fact.table, fact.fields, fact.count);

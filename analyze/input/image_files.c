@@ -135,16 +135,16 @@ static struct code_image *find_by_build_id(const struct file_search *search, con
 
 	quiet.note_offer = NULL;
 
-	struct file_places *places = file_places_of_core(&quiet, NULL);
+	struct search_roots *roots = search_roots_of_core(&quiet, NULL);
 	size_t size;
 	const void *bytes = code_image_file(image, &size);
 	Elf *elf = elf_memory((char *)bytes, size);
 	CLEANUP(found_file_deinit) struct found_file file = { 0 };
 
 	if (elf)
-		file = search_debug_file(places, path, elf);
+		file = search_debug_file(roots, path, elf);
 	elf_end(elf);
-	file_places_destroy(places);
+	search_roots_destroy(roots);
 	return file.elf ? read_image(file.path, 0, 0) : NULL;
 }
 

@@ -1,13 +1,9 @@
 #include "capture/snapshot/analyzer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "schema/base/child.h"
 #include "schema/host/proc.h"
 
 #define ANALYZER "shmemanalyze"
@@ -21,71 +17,38 @@ static char *analyzer_path(void)
 	return beside && access(beside, X_OK) == 0 ? TAKE(beside) : xstrdup(ANALYZER);
 }
 
-/* WORDS end with NULL. ERRORS is the descriptor for its stderr. */
-static struct error *start(const char *const *words, char *const *dumps, size_t count, int output,
-			   int errors, pid_t *child)
+/* WORDS and the result end with NULL. */
+static const char **with_dumps(const char *const *words, char *const *dumps, size_t count)
 {
-	AUTO_FREE char *path = analyzer_path();
 	VEC(const char *) line = { 0 };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none, broken_pipe;
 
-	for (vec_push(&line, path); *words; words++)
+	for (; *words; words++)
 		vec_push(&line, *words);
-	vec_push(&line, "--");
 	for (size_t i = 0; i < count; i++)
 		vec_push(&line, dumps[i]);
 	vec_push(&line, NULL);
-	sigemptyset(&none);
-	sigemptyset(&broken_pipe);
-	sigaddset(&broken_pipe, SIGPIPE);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &broken_pipe);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-
-	int failure = posix_spawnp(child, path, &actions, &attributes, (char *const *)line.items,
-				   environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	free(line.items);
-	/* A folder on the PATH that we may not search gives EACCES. */
-	errno = failure == EACCES ? ENOENT : failure;
-	return failure ? error_errno("cannot start " ANALYZER) : NULL;
+	return line.items;
 }
 
 struct error *analyzer_start_report(char *const *dumps, size_t count, int output, pid_t *child)
 {
-	return start((const char *[]){ "report", NULL }, dumps, count, output, STDERR_FILENO,
-		     child);
+	AUTO_FREE char *path = analyzer_path();
+	const char *words[] = { path, "report", "--", NULL };
+	AUTO_FREE const char **line = with_dumps(words, dumps, count);
+
+	return child_start(line, output, STDERR_FILENO, child);
 }
 
 struct error *analyzer_query(char *const *dumps, size_t count, const char *query, char **result)
 {
-	const char *words[] = { "sql", "--format=csv", "-e", query, NULL };
-	AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	AUTO_FREE char *path = analyzer_path();
+	const char *words[] = { path, "sql", "--format=csv", "-e", query, "--", NULL };
+	AUTO_FREE const char **line = with_dumps(words, dumps, count);
 	AUTO_FREE char *text = NULL;
-	int ends[2], status = -1;
-	pid_t child;
+	int status = -1;
 
-	if (pipe2(ends, O_CLOEXEC))
-		return error_errno("making a pipe");
-
-	AUTO_FCLOSE FILE *input = must_exist(fdopen(ends[0], "r"));
-	struct error *error = start(words, dumps, count, ends[1], null, &child);
-
-	close(ends[1]);
-	TRY(error);
-
-	ssize_t size = getdelim(&text, &(size_t){ 0 }, '\0', input);
-
-	waitpid(child, &status, 0);
-	if (status || size <= 0)
+	TRY(child_read(line, 0, &text, &status));
+	if (status || !*text)
 		return error_new(ANALYZER " could not read the dumps");
 	*result = TAKE(text);
 	return NULL;

@@ -15,23 +15,23 @@ static const char *standard_name(const char *name)
 }
 
 /* Without a name, only the offset tells two functions apart. */
-static uint64_t hash_call(uint64_t hash, const struct host_place *place,
-			  const struct host_call *call)
+static uint64_t hash_call(uint64_t hash, const struct host_location *location,
+			  const struct source_call *call)
 {
 	if (call->name.full)
 		return hash_string(hash, standard_name(call->name.full));
-	if (!place->module)
+	if (!location->module)
 		return hash_mix(hash, 0);
-	return hash_mix(hash_string(hash, place->module->name),
-			place->address - place->module->bias);
+	return hash_mix(hash_string(hash, location->module->name),
+			location->address - location->module->bias);
 }
 
 void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
-		    const struct host_place *place)
+		    const struct host_location *location)
 {
-	const struct host_module *module = place->module;
+	const struct host_module *module = location->module;
 
-	vec_each(call, &place->calls) {
+	vec_each(call, &location->calls) {
 		FACT(facts, "thread_frames", FACT_INT("tid", rows->tid),
 		     FACT_INT("depth", rows->depth++), FACT_INT("pc", frame->pc),
 		     FACT_TEXT("function", standard_name(call->name.full)),
@@ -39,10 +39,11 @@ void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct 
 		     FACT_TEXT("base_name", standard_name(call->name.base)),
 		     FACT_TEXT("module", module ? module->name : NULL),
 		     FACT_INT_IF(module, "offset", module ? frame->pc - module->bias : 0),
-		     FACT_TEXT("file", call->file), FACT_INT_IF(call->line > 0, "line", call->line),
-		     FACT_INT("inlined", call + 1 < place->calls.items + place->calls.count),
+		     FACT_TEXT("file", call->line.file),
+		     FACT_INT_IF(call->line.line, "line", call->line.line),
+		     FACT_INT("inlined", call + 1 < location->calls.items + location->calls.count),
 		     FACT_TEXT("found_by", frame->found_by));
-		rows->hash = hash_call(rows->hash, place, call);
+		rows->hash = hash_call(rows->hash, location, call);
 	}
 }
 
@@ -53,7 +54,7 @@ static const char *unless_empty(const char *text)
 
 static void add_thread(struct facts *facts, const struct host_threads *threads,
 		       const struct host_thread *thread, const struct host_stack *stack,
-		       const struct host_places *places)
+		       const struct host_locations *locations)
 {
 	struct thread_rows rows = { .tid = thread->tid };
 	const char *end_reason = stack->end_reason;
@@ -65,12 +66,12 @@ static void add_thread(struct facts *facts, const struct host_threads *threads,
 			break;
 		}
 
-		const struct host_place *place =
-			host_places_find(places, host_frame_address(frame));
+		const struct host_location *location =
+			host_locations_find(locations, host_frame_address(frame));
 		const char *name =
-			standard_name(place->calls.items[place->calls.count - 1].name.base);
+			standard_name(location->calls.items[location->calls.count - 1].name.base);
 
-		host_add_frame(facts, &rows, frame, place);
+		host_add_frame(facts, &rows, frame, location);
 		frame->depth = rows.depth - 1;
 		frame->function = name ? xstrdup(name) : NULL;
 	}
@@ -101,14 +102,15 @@ static void add_module(struct facts *facts, const struct host_module *module)
 void host_describe(const struct host_backtraces *backtraces, struct facts *facts)
 {
 	const struct host_threads *threads = backtraces->threads;
-	CLEANUP(host_places_deinit) struct host_places places = { 0 };
+	CLEANUP(host_locations_deinit) struct host_locations locations = { 0 };
 
 	vec_each(thread, &threads->list)
 		vec_each(frame, &host_backtrace_of(backtraces, thread)->frames)
-			host_places_add(&places, host_frame_address(frame));
-	host_places_resolve(&places, backtraces->modules);
+			host_locations_add(&locations, host_frame_address(frame));
+	host_locations_resolve(&locations, backtraces->modules);
 	vec_each(module, &backtraces->modules->list)
 		add_module(facts, module);
 	vec_each(thread, &threads->list)
-		add_thread(facts, threads, thread, host_backtrace_of(backtraces, thread), &places);
+		add_thread(facts, threads, thread, host_backtrace_of(backtraces, thread),
+			   &locations);
 }

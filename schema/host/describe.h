@@ -3,7 +3,7 @@
 
 #include "schema/dump/facts.h"
 #include "schema/host/backtraces.h"
-#include "schema/host/places.h"
+#include "schema/host/locations.h"
 
 /* Long names, deep inlining and many threads multiply. Past this, stacks have only one frame. */
 enum { FRAME_FACTS_SIZE_LIMIT = 128 << 20 };
@@ -20,4 +20,4 @@ struct thread_rows {
 
 /* Adds a row for each of PLACE's calls. */
 void host_add_frame(struct facts *facts, struct thread_rows *rows, const struct host_frame *frame,
-		    const struct host_place *place);
+		    const struct host_location *location);

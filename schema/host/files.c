@@ -14,7 +14,7 @@
 enum { NOTES_SIZE_LIMIT = 4096 };
 
 struct module_files {
-	struct file_places *places;
+	struct search_roots *roots;
 	struct file_proof proof;
 	bool is_for_names, sought_binary, sought_debug, sought_dwarf, sought_symbols;
 	struct found_file binary, debug, shared_debug;
@@ -134,7 +134,7 @@ static void rebuild_from_memory(struct host_module *module, struct memory *memor
 	size_t size = MAX(last->p_offset + last->p_filesz, sizeof(loaded.header));
 
 	if (!segments_end_in(memory, &loaded) ||
-	    atomic_fetch_add(&module->files->places->image_bytes, size) + size > MEMORY_IMAGE_LIMIT)
+	    atomic_fetch_add(&module->files->roots->image_bytes, size) + size > MEMORY_IMAGE_LIMIT)
 		return;
 
 	AUTO_FREE char *image = xcalloc(size, 1);
@@ -151,24 +151,24 @@ static void rebuild_from_memory(struct host_module *module, struct memory *memor
 	module->files->image = TAKE(image);
 }
 
-struct module_files *module_files_create(struct file_places *places, const struct file_proof *proof)
+struct module_files *module_files_create(struct search_roots *roots, const struct file_proof *proof)
 {
 	struct module_files *files = xcalloc(1, sizeof(*files));
 	const struct build_id *id = &proof->build_id;
 	uint64_t key = id->size ? hash_bytes(0, id->bytes, id->size) : proof->first_page_hash;
-	uint64_t loads = map_get(&places->load_counts, key) + 1;
+	uint64_t loads = map_get(&roots->load_counts, key) + 1;
 
-	map_put(&places->load_counts, key, loads);
-	files->places = places;
+	map_put(&roots->load_counts, key, loads);
+	files->roots = roots;
 	files->proof = *proof;
 	files->sought_binary = loads > LOADS_OF_ONE_FILE_LIMIT;
 	return files;
 }
 
-struct module_files *module_files_for_names(struct file_places *places, const struct build_id *id)
+struct module_files *module_files_for_names(struct search_roots *roots, const struct build_id *id)
 {
 	struct module_files *files =
-		module_files_create(places, &(struct file_proof){ .build_id = *id });
+		module_files_create(roots, &(struct file_proof){ .build_id = *id });
 
 	files->is_for_names = true;
 	files->sought_binary |= !id->size;
@@ -196,10 +196,10 @@ static void seek_binary(struct host_module *module, struct memory *memory)
 
 	files->sought_binary = true;
 	if (!files->binary.elf && module->path[0] == '/')
-		files->binary = search_binary(files->places, module->path, &files->proof);
+		files->binary = search_binary(files->roots, module->path, &files->proof);
 	if (!files->binary.elf && files->is_for_names)
 		files->binary =
-			search_debug_file_by_id(files->places, module->path, &module->build_id);
+			search_debug_file_by_id(files->roots, module->path, &module->build_id);
 	if (!files->binary.elf && memory)
 		rebuild_from_memory(module, memory);
 }
@@ -212,16 +212,16 @@ void host_module_hold(struct host_module *module, pid_t pid, const struct mappin
 		xasprintf("/proc/%d/map_files/%lx-%lx", pid, first->start, first->end);
 	AUTO_FREE char *program = xasprintf("/proc/%d/exe", pid);
 
-	files->binary = search_at(files->places, mapped, &files->proof);
+	files->binary = search_at(files->roots, mapped, &files->proof);
 	if (!files->binary.elf && first->is_deleted)
-		files->binary = search_at(files->places, program, &files->proof);
+		files->binary = search_at(files->roots, program, &files->proof);
 	seek_binary(module, memory);
 }
 
 static Elf *binary_of(struct host_module *module)
 {
 	if (!module->files->sought_binary)
-		seek_binary(module, module->files->places->core);
+		seek_binary(module, module->files->roots->core);
 	return module->files->binary.elf;
 }
 
@@ -237,7 +237,7 @@ static const struct found_file *debug_file_of(struct host_module *module)
 	Elf *binary = binary_of(module);
 
 	if (!files->sought_debug && binary && !elf_section_named(binary, ".debug_info"))
-		files->debug = search_debug_file(files->places, module->path, binary);
+		files->debug = search_debug_file(files->roots, module->path, binary);
 	files->sought_debug = true;
 	return files->debug.elf ? &files->debug : &files->binary;
 }
@@ -254,7 +254,7 @@ static bool attach_shared_dwarf(struct module_files *files, const char *owner)
 
 	struct build_id id = build_id_from(bytes, size);
 
-	files->shared_debug = search_shared_debug_file(files->places, owner, link, &id);
+	files->shared_debug = search_shared_debug_file(files->roots, owner, link, &id);
 	if (files->shared_debug.elf)
 		files->shared_dwarf = dwarf_begin_elf(files->shared_debug.elf, DWARF_C_READ, NULL);
 	dwarf_setalt(files->dwarf, files->shared_dwarf);
@@ -281,7 +281,7 @@ bool host_module_wants_lines(const struct host_module *module)
 	static const char *const c_library[] = { "libc.so", "libc-2.", "libpthread", "ld-linux",
 						 "ld-2." };
 
-	for (size_t i = 0; i < COUNT_OF(c_library) && module->files->places->is_live; i++)
+	for (size_t i = 0; i < COUNT_OF(c_library) && module->files->roots->is_live; i++)
 		if (text_starts_with(module->name, c_library[i]))
 			return false;
 	return true;

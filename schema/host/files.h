@@ -24,10 +24,10 @@ bool loaded_elf_read(struct memory *memory, uint64_t start, struct loaded_elf *l
 /* The last segment of this type that has bytes in the file, or NULL. */
 const Elf64_Phdr *loaded_elf_segment(const struct loaded_elf *loaded, uint32_t type);
 
-struct module_files *module_files_create(struct file_places *places,
+struct module_files *module_files_create(struct search_roots *roots,
 					 const struct file_proof *proof);
 /* For names and lines only, which a debug file gives without its binary. */
-struct module_files *module_files_for_names(struct file_places *places, const struct build_id *id);
+struct module_files *module_files_for_names(struct search_roots *roots, const struct build_id *id);
 void module_files_destroy(struct module_files *files);
 
 /* Opens the binary now, while the process and its memory are there. */

@@ -36,7 +36,7 @@ static bool is_placed_by_loader(const struct host_maps *maps, const struct mappi
 }
 
 static bool read_module(const struct host_maps *maps, const struct mapping *first,
-			struct memory *memory, struct file_places *places,
+			struct memory *memory, struct search_roots *roots,
 			struct host_module *module)
 {
 	struct loaded_elf loaded;
@@ -50,7 +50,7 @@ static bool read_module(const struct host_maps *maps, const struct mapping *firs
 		.end = loaded.end,
 		.bias = loaded.proof.bias,
 		.build_id = loaded.proof.build_id,
-		.files = module_files_create(places, &loaded.proof),
+		.files = module_files_create(roots, &loaded.proof),
 	};
 	module->name = basename(module->path);
 	return true;
@@ -76,7 +76,7 @@ static void list_modules(struct host_modules *modules, pid_t pid, const struct h
 	CLEANUP(host_modules_deinit) struct host_modules known = *modules;
 	uint64_t end = 0;
 
-	*modules = (struct host_modules){ .places = TAKE(known.places),
+	*modules = (struct host_modules){ .roots = TAKE(known.roots),
 					  .entry_point = known.entry_point };
 	vec_each(first, &maps->list) {
 		struct host_module module;
@@ -85,7 +85,7 @@ static void list_modules(struct host_modules *modules, pid_t pid, const struct h
 		    !may_begin_module(maps, first))
 			continue;
 		if (!take_known_module(&known, first, &module)) {
-			if (!read_module(maps, first, memory, modules->places, &module))
+			if (!read_module(maps, first, memory, modules->roots, &module))
 				continue;
 			if (pid)
 				host_module_hold(&module, pid, first, memory);
@@ -100,15 +100,15 @@ void host_modules_update(struct host_modules *modules, pid_t pid, const struct h
 {
 	pid_t tid = proc_live_thread(pid);
 
-	if (!modules->places)
-		modules->places = file_places_of_process(tid);
+	if (!modules->roots)
+		modules->roots = search_roots_of_process(tid);
 	list_modules(modules, tid ? tid : pid, maps, memory);
 }
 
 void host_modules_from_core(struct host_modules *modules, const struct host_maps *maps,
 			    struct memory *memory, const struct file_search *search)
 {
-	*modules = (struct host_modules){ .places = file_places_of_core(search, memory) };
+	*modules = (struct host_modules){ .roots = search_roots_of_core(search, memory) };
 	list_modules(modules, 0, maps, memory);
 }
 
@@ -119,7 +119,7 @@ void host_modules_deinit(struct host_modules *modules)
 		free(module->path);
 	}
 	free(modules->list.items);
-	file_places_destroy(modules->places);
+	search_roots_destroy(modules->roots);
 	*modules = (struct host_modules){ 0 };
 }
 

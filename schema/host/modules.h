@@ -37,7 +37,7 @@ struct host_module {
 
 struct host_modules {
 	VEC(struct host_module) list; /* by address */
-	struct file_places *places;
+	struct search_roots *roots;
 	uint64_t entry_point; /* tells the program from its libraries; 0 if unknown */
 };
 

@@ -5,7 +5,7 @@
 #include "schema/host/modules.h"
 #include "schema/host/thread.h"
 
-enum { PY_SPY_SECONDS = 10, PY_SPY_OUTPUT_LIMIT = 64 << 20 };
+enum { PY_SPY_SECONDS = 10 };
 
 bool python_is_loaded(const struct host_modules *modules);
 /* Runs py-spy, which neither stops the process nor reads its variables. The code is ENOENT if it

@@ -15,38 +15,38 @@
 
 static const struct file_search no_search;
 
-struct file_places *file_places_of_core(const struct file_search *search, struct memory *core)
+struct search_roots *search_roots_of_core(const struct file_search *search, struct memory *core)
 {
-	struct file_places places = { .search = search ? search : &no_search,
+	struct search_roots roots = { .search = search ? search : &no_search,
 				      .root_fd = -1,
 				      .core = core };
 
 	elf_version(EV_CURRENT);
-	if (places.search->sysroot)
-		places.root = xstrdup(places.search->sysroot);
-	return xmemdup(&places, sizeof(places));
+	if (roots.search->sysroot)
+		roots.root = xstrdup(roots.search->sysroot);
+	return xmemdup(&roots, sizeof(roots));
 }
 
-struct file_places *file_places_of_process(pid_t pid)
+struct search_roots *search_roots_of_process(pid_t pid)
 {
-	struct file_places *places = file_places_of_core(NULL, NULL);
+	struct search_roots *roots = search_roots_of_core(NULL, NULL);
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
 
-	places->is_live = true;
-	places->root_fd = open(root, O_PATH | O_CLOEXEC);
-	if (places->root_fd >= 0)
-		places->root = xasprintf("/proc/self/fd/%d", places->root_fd);
-	return places;
+	roots->is_live = true;
+	roots->root_fd = open(root, O_PATH | O_CLOEXEC);
+	if (roots->root_fd >= 0)
+		roots->root = xasprintf("/proc/self/fd/%d", roots->root_fd);
+	return roots;
 }
 
-void file_places_destroy(struct file_places *places)
+void search_roots_destroy(struct search_roots *roots)
 {
-	if (!places)
+	if (!roots)
 		return;
-	close_at(&places->root_fd);
-	map_deinit(&places->load_counts);
-	free(places->root);
-	free(places);
+	close_at(&roots->root_fd);
+	map_deinit(&roots->load_counts);
+	free(roots->root);
+	free(roots);
 }
 
 struct build_id build_id_from(const void *bytes, ssize_t size)
@@ -118,7 +118,7 @@ static bool core_agrees(struct memory *core, uint64_t address, const uint8_t *by
 	return true;
 }
 
-static bool content_matches(const struct file_places *places, Elf *elf, const uint8_t *bytes,
+static bool content_matches(const struct search_roots *roots, Elf *elf, const uint8_t *bytes,
 			    size_t size, const struct file_proof *proof)
 {
 	uint8_t page[DUMP_PAGE_SIZE] = { 0 };
@@ -127,18 +127,18 @@ static bool content_matches(const struct file_places *places, Elf *elf, const ui
 	memcpy(page, bytes, MIN(size, sizeof(page)));
 	if (hash_bytes(0, page, sizeof(page)) != proof->first_page_hash)
 		return false;
-	for (int i = 0; places->core && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; roots->core && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD || segment.p_flags & PF_W)
 			continue;
 		if (segment.p_offset > size || segment.p_filesz > size - segment.p_offset ||
-		    !core_agrees(places->core, proof->bias + segment.p_vaddr,
+		    !core_agrees(roots->core, proof->bias + segment.p_vaddr,
 				 bytes + segment.p_offset, segment.p_filesz))
 			return false;
 	}
 	return true;
 }
 
-static bool is_proven(const struct file_places *places, Elf *elf, const struct file_proof *proof)
+static bool is_proven(const struct search_roots *roots, Elf *elf, const struct file_proof *proof)
 {
 	size_t size = 0;
 	const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
@@ -153,7 +153,7 @@ static bool is_proven(const struct file_places *places, Elf *elf, const struct f
 	}
 	if (proof->has_crc)
 		return crc32_of(bytes, size) == proof->crc;
-	return content_matches(places, elf, bytes, size, proof);
+	return content_matches(roots, elf, bytes, size, proof);
 }
 
 void found_file_deinit(struct found_file *file)
@@ -163,7 +163,7 @@ void found_file_deinit(struct found_file *file)
 	*file = (struct found_file){ 0 };
 }
 
-struct found_file search_at(const struct file_places *places, const char *path,
+struct found_file search_at(const struct search_roots *roots, const char *path,
 			    const struct file_proof *proof)
 {
 	AUTO_CLOSE int fd = open_regular(path);
@@ -175,14 +175,14 @@ struct found_file search_at(const struct file_places *places, const char *path,
 
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 
-	if (elf && is_proven(places, elf, proof) && elf_cntl(elf, ELF_C_FDREAD) == 0)
+	if (elf && is_proven(roots, elf, proof) && elf_cntl(elf, ELF_C_FDREAD) == 0)
 		return (struct found_file){ elf, xstrdup(path) };
 	elf_end(elf);
 	return (struct found_file){ 0 };
 }
 
 struct file_lookup {
-	const struct file_places *places;
+	const struct search_roots *roots;
 	const struct file_proof *proof;
 	bool wants_debug_info;
 	struct found_file found;
@@ -210,7 +210,7 @@ static bool has_wanted_part(Elf *elf, bool wants_debug_info)
 static void try_path(struct file_lookup *lookup, char *path)
 {
 	if (!lookup->found.elf)
-		lookup->found = search_at(lookup->places, path, lookup->proof);
+		lookup->found = search_at(lookup->roots, path, lookup->proof);
 	if (lookup->found.elf && !has_wanted_part(lookup->found.elf, lookup->wants_debug_info))
 		found_file_deinit(&lookup->found);
 	free(path);
@@ -219,15 +219,15 @@ static void try_path(struct file_lookup *lookup, char *path)
 /* Takes PATH, and tries it as the process would see it and then as we do. */
 static void try_under_roots(struct file_lookup *lookup, char *path)
 {
-	if (lookup->places->root)
-		try_path(lookup, xasprintf("%s/%s", lookup->places->root, path));
+	if (lookup->roots->root)
+		try_path(lookup, xasprintf("%s/%s", lookup->roots->root, path));
 	try_path(lookup, path);
 }
 
 /* Takes PATH, which is relative to a folder of debug files. */
 static void try_under_debug_dirs(struct file_lookup *lookup, char *path)
 {
-	vec_each(folder, &lookup->places->search->debug_dirs)
+	vec_each(folder, &lookup->roots->search->debug_dirs)
 		try_path(lookup, xasprintf("%s/%s", *folder, path));
 	try_under_roots(lookup, xasprintf(SYSTEM_DEBUG_DIR "/%s", path));
 	free(path);
@@ -243,12 +243,12 @@ static void try_build_id(struct file_lookup *lookup, const char *suffix)
 
 static void try_offered(struct file_lookup *lookup, const char *folder, const char *name)
 {
-	const struct file_search *search = lookup->places->search;
+	const struct file_search *search = lookup->roots->search;
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
 
 	if (search->note_offer && !lookup->found.elf) {
 		CLEANUP(found_file_deinit)
-		struct found_file file = search_at(lookup->places, path, lookup->proof);
+		struct found_file file = search_at(lookup->roots, path, lookup->proof);
 		AUTO_CLOSE int fd = open_regular(path);
 
 		if (file.elf)
@@ -261,7 +261,7 @@ static void try_offered(struct file_lookup *lookup, const char *folder, const ch
 
 static void try_in_offered_folders(struct file_lookup *lookup, const char *name)
 {
-	const struct file_search *search = lookup->places->search;
+	const struct file_search *search = lookup->roots->search;
 
 	if (search->sysroot)
 		try_offered(lookup, search->sysroot, name);
@@ -277,7 +277,7 @@ static void try_debuginfod(struct file_lookup *lookup)
 	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &no_folders };
 	const struct build_id *id = &lookup->proof->build_id;
 
-	if (lookup->found.elf || !lookup->places->search->use_debuginfod || !id->size)
+	if (lookup->found.elf || !lookup->roots->search->use_debuginfod || !id->size)
 		return;
 
 	Dwfl *session = must_exist(dwfl_begin(&callbacks));
@@ -304,7 +304,7 @@ static void try_debuginfod(struct file_lookup *lookup)
 /* PATH is the module's. */
 static struct found_file conclude(struct file_lookup *lookup, const char *path)
 {
-	const struct file_search *search = lookup->places->search;
+	const struct file_search *search = lookup->roots->search;
 	AUTO_FREE char *wrong_build = lookup->wrong_build;
 
 	try_debuginfod(lookup);
@@ -319,13 +319,13 @@ static struct found_file conclude(struct file_lookup *lookup, const char *path)
 	return lookup->found;
 }
 
-struct found_file search_binary(const struct file_places *places, const char *path,
+struct found_file search_binary(const struct search_roots *roots, const char *path,
 				const struct file_proof *proof)
 {
-	struct file_lookup lookup = { places, proof, .wants_debug_info = false };
+	struct file_lookup lookup = { roots, proof, .wants_debug_info = false };
 
-	if (places->search->sysroot)
-		try_offered(&lookup, places->search->sysroot, path + (*path == '/'));
+	if (roots->search->sysroot)
+		try_offered(&lookup, roots->search->sysroot, path + (*path == '/'));
 	try_under_roots(&lookup, xstrdup(path));
 	try_in_offered_folders(&lookup, basename(path));
 	try_build_id(&lookup, "");
@@ -338,10 +338,10 @@ static char *folder_of(const char *path)
 }
 
 /* LINK is the name that the binary gives it, or NULL. */
-static struct found_file search_debug_file_named(const struct file_places *places, const char *path,
+static struct found_file search_debug_file_named(const struct search_roots *roots, const char *path,
 						 const char *link, const struct file_proof *proof)
 {
-	struct file_lookup lookup = { places, proof, .wants_debug_info = true };
+	struct file_lookup lookup = { roots, proof, .wants_debug_info = true };
 	AUTO_FREE char *usual_name = xasprintf("%s.debug", basename(path));
 	AUTO_FREE char *folder = folder_of(path);
 	const char *name = link ? link : usual_name;
@@ -357,26 +357,26 @@ static struct found_file search_debug_file_named(const struct file_places *place
 	return conclude(&lookup, path);
 }
 
-struct found_file search_debug_file(const struct file_places *places, const char *path, Elf *binary)
+struct found_file search_debug_file(const struct search_roots *roots, const char *path, Elf *binary)
 {
 	struct file_proof proof = { .build_id = build_id_of(binary) };
 	const char *link = dwelf_elf_gnu_debuglink(binary, &proof.crc);
 
 	proof.has_crc = link != NULL;
-	return search_debug_file_named(places, path, link, &proof);
+	return search_debug_file_named(roots, path, link, &proof);
 }
 
-struct found_file search_debug_file_by_id(const struct file_places *places, const char *path,
+struct found_file search_debug_file_by_id(const struct search_roots *roots, const char *path,
 					  const struct build_id *id)
 {
-	return search_debug_file_named(places, path, NULL, &(struct file_proof){ .build_id = *id });
+	return search_debug_file_named(roots, path, NULL, &(struct file_proof){ .build_id = *id });
 }
 
-struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,
+struct found_file search_shared_debug_file(const struct search_roots *roots, const char *owner,
 					   const char *link, const struct build_id *id)
 {
 	const struct file_proof proof = { .build_id = *id };
-	struct file_lookup lookup = { places, &proof, .wants_debug_info = true };
+	struct file_lookup lookup = { roots, &proof, .wants_debug_info = true };
 	AUTO_FREE char *real_owner = realpath(owner, NULL);
 	AUTO_FREE char *folder = folder_of(real_owner ? real_owner : owner);
 	const char *shared = strstr(link, ".dwz/");

@@ -8,7 +8,7 @@
 #include "schema/dwarf/sections.h"
 #include "schema/host/modules.h"
 
-struct file_places {
+struct search_roots {
 	const struct file_search *search;
 	int root_fd;	     /* a live process's root folder, or -1 */
 	char *root;	     /* what the process's paths are relative to; NULL for this machine's */
@@ -18,9 +18,9 @@ struct file_places {
 	atomic_uint_fast64_t image_bytes; /* rebuilt from memory so far */
 };
 
-struct file_places *file_places_of_process(pid_t pid);
-struct file_places *file_places_of_core(const struct file_search *search, struct memory *core);
-void file_places_destroy(struct file_places *places);
+struct search_roots *search_roots_of_process(pid_t pid);
+struct search_roots *search_roots_of_core(const struct file_search *search, struct memory *core);
+void search_roots_destroy(struct search_roots *roots);
 
 /* What the right file must show. The first that is set decides. */
 struct file_proof {
@@ -38,17 +38,17 @@ struct found_file {
 
 void found_file_deinit(struct found_file *file);
 
-struct found_file search_at(const struct file_places *places, const char *path,
+struct found_file search_at(const struct search_roots *roots, const char *path,
 			    const struct file_proof *proof);
-struct found_file search_binary(const struct file_places *places, const char *path,
+struct found_file search_binary(const struct search_roots *roots, const char *path,
 				const struct file_proof *proof);
 /* The separate debug file of BINARY, whose path was PATH. */
-struct found_file search_debug_file(const struct file_places *places, const char *path,
+struct found_file search_debug_file(const struct search_roots *roots, const char *path,
 				    Elf *binary);
-struct found_file search_debug_file_by_id(const struct file_places *places, const char *path,
+struct found_file search_debug_file_by_id(const struct search_roots *roots, const char *path,
 					  const struct build_id *id);
 /* The file that dwz made of what several debug files share. OWNER refers to it as LINK. */
-struct found_file search_shared_debug_file(const struct file_places *places, const char *owner,
+struct found_file search_shared_debug_file(const struct search_roots *roots, const char *owner,
 					   const char *link, const struct build_id *id);
 
 /* Empty if SIZE is not that of a build id. */

@@ -21,7 +21,7 @@ static bool has_build_id(const char *path, const char *wanted)
 {
 	struct file_proof proof = { .build_id = build_id_parse(wanted) };
 	CLEANUP(found_file_deinit)
-	struct found_file file = search_at(&(struct file_places){ 0 }, path, &proof);
+	struct found_file file = search_at(&(struct search_roots){ 0 }, path, &proof);
 
 	return file.elf;
 }
