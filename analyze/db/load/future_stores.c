@@ -17,14 +17,14 @@ static struct store_name name_store(const struct snapshot *snapshot, const struc
 }
 
 void future_stores_find(const struct snapshot *snapshot, struct memory *memory,
-			const struct census *census, const struct launch *launches,
+			const struct wave_grouping *grouping, const struct launch *launches,
 			struct namer *namer, struct future_stores *found)
 {
 	const struct gpu_state *gpu = &snapshot->gpu;
 	AUTO_FREE struct wave_outline *outlines = xcalloc(gpu->waves.count + 1, sizeof(*outlines));
 
 	for (size_t i = 0; i < gpu->waves.count; i++) {
-		const struct behaviour *behaviour = census->waves[i].behaviour;
+		const struct behaviour *behaviour = grouping->waves[i].behaviour;
 
 		outlines[i] = (struct wave_outline){ behaviour->dispatch, behaviour->state,
 						     behaviour->site_pc };
@@ -53,7 +53,8 @@ struct wave_ids {
 };
 
 static struct wave_ids ids_of(const int64_t first[ID_KINDS], const struct gpu_state *gpu,
-			      const struct census *census, const struct followed_wave *wave)
+			      const struct wave_grouping *grouping,
+			      const struct followed_wave *wave)
 {
 	struct wave_ids ids = { 0 };
 
@@ -61,26 +62,27 @@ static struct wave_ids ids_of(const int64_t first[ID_KINDS], const struct gpu_st
 		ids.dispatch = first[ID_DISPATCH] + (wave->dispatch - gpu->dispatches.items);
 	if (wave->slot) {
 		ids.wave = first[ID_WAVE] + (wave->slot - gpu->waves.items);
-		ids.class = first[ID_CLASS] + census->class_of_wave[wave->slot - gpu->waves.items];
+		ids.class =
+			first[ID_CLASS] + grouping->class_of_wave[wave->slot - gpu->waves.items];
 	}
 	return ids;
 }
 
 void future_stores_store(struct db *db, const int64_t first[ID_KINDS], const struct gpu_state *gpu,
-			 const struct census *census, const struct future_stores *found)
+			 const struct wave_grouping *grouping, const struct future_stores *found)
 {
 	static const struct source_frame nowhere;
 	const struct store_name *name = found->names;
 
 	vec_each(wave, &found->lookahead.waves) {
-		struct wave_ids ids = ids_of(first, gpu, census, wave);
+		struct wave_ids ids = ids_of(first, gpu, grouping, wave);
 
 		db_insert(db, "lookaheads", WAVE_COLUMNS(ids),
 			  SQL_TEXT(lookahead_ending_name(wave->ending)));
 	}
 	vec_each(store, &found->lookahead.stores) {
 		struct wave_ids ids =
-			ids_of(first, gpu, census, &found->lookahead.waves.items[store->wave]);
+			ids_of(first, gpu, grouping, &found->lookahead.waves.items[store->wave]);
 		const struct source_frame *frame = name->frame ?: &nowhere;
 		const struct region *region = &name++->region;
 

@@ -14,8 +14,8 @@ struct future_stores {
 
 /* FOUND starts as all zeros, and borrows from NAMER. */
 void future_stores_find(const struct snapshot *snapshot, struct memory *memory,
-			const struct census *census, const struct launch *launches,
+			const struct wave_grouping *grouping, const struct launch *launches,
 			struct namer *namer, struct future_stores *found);
 void future_stores_store(struct db *db, const int64_t first[ID_KINDS], const struct gpu_state *gpu,
-			 const struct census *census, const struct future_stores *found);
+			 const struct wave_grouping *grouping, const struct future_stores *found);
 void future_stores_deinit(struct future_stores *found);

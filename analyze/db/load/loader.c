@@ -28,7 +28,7 @@ struct load_item {
 	struct description description;
 	struct wave_summary *waves;
 	VEC(struct wave_batch) batches;
-	struct census census;
+	struct wave_grouping grouping;
 	struct launch *launches;
 	struct named_waits waits;
 	struct future_stores future_stores;
@@ -53,7 +53,7 @@ static void item_deinit(struct load_item *item)
 	future_stores_deinit(&item->future_stores);
 	named_waits_deinit(&item->waits);
 	launches_destroy(item->launches, item->snapshot ? item->snapshot->gpu.dispatches.count : 0);
-	census_deinit(&item->census);
+	grouping_deinit(&item->grouping);
 	vec_each(batch, &item->batches)
 		wave_batch_deinit(batch);
 	free(item->batches.items);
@@ -102,12 +102,12 @@ static void finish_item(struct load_item *item, struct load_worker *worker)
 	const struct snapshot *snapshot = item->snapshot;
 	struct code_memory memory = snapshot_memory(snapshot, worker->reader);
 
-	census_take(&snapshot->gpu, item->waves, &item->census);
+	classify_waves(&snapshot->gpu, item->waves, &item->grouping);
 	item->launches = launches_read(snapshot, &memory.memory);
-	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts), &item->census,
-		   item->launches, &item->waits);
+	waits_name(snapshot, &memory.memory, facts_cursor(&item->description.facts),
+		   &item->grouping, item->launches, &item->waits);
 	if (!snapshot->input->is_earlier_look)
-		future_stores_find(snapshot, &memory.memory, &item->census, item->launches,
+		future_stores_find(snapshot, &memory.memory, &item->grouping, item->launches,
 				   &item->waits.namer, &item->future_stores);
 	item->notes_hash = snapshot_notes_hash(snapshot);
 	item->hash = identify(item);
@@ -215,12 +215,12 @@ static void claim_ids(struct ids *ids, const struct load_item *item, int64_t fir
 {
 	const size_t counts[ID_KINDS] = {
 		[ID_DISPATCH] = item->snapshot->gpu.dispatches.count,
-		[ID_WORKGROUP] = item->census.workgroups.count,
+		[ID_WORKGROUP] = item->grouping.workgroups.count,
 		[ID_WAVE] = item->snapshot->gpu.waves.count,
-		[ID_CLASS] = item->census.classes.count,
-		[ID_SHAPE] = item->census.shapes.count,
-		[ID_WAIT_SET] = item->census.wait_sets.count,
-		[ID_ARGUMENT_SET] = item->census.argument_sets.count,
+		[ID_CLASS] = item->grouping.classes.count,
+		[ID_SHAPE] = item->grouping.shapes.count,
+		[ID_WAIT_SET] = item->grouping.wait_sets.count,
+		[ID_ARGUMENT_SET] = item->grouping.argument_sets.count,
 	};
 
 	for (size_t kind = ID_SNAPSHOT + 1; kind < ID_KINDS; kind++) {
@@ -258,10 +258,10 @@ static void store_item(struct loader *loader, struct input *input, struct load_i
 				     xasprintf("%zu of its facts are repeated, incomplete or past "
 					       "a limit, and are left out",
 					       refused));
-	store_gpu(db, first, snapshot, &item->census, item->launches);
-	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->census);
+	store_gpu(db, first, snapshot, &item->grouping, item->launches);
+	store_waves(db, &loader->ids, first, &snapshot->gpu, &item->grouping);
 	waits_store(db, first, &item->waits);
-	future_stores_store(db, first, &snapshot->gpu, &item->census, &item->future_stores);
+	future_stores_store(db, first, &snapshot->gpu, &item->grouping, &item->future_stores);
 	vec_push(&loader->loaded, { input, item->notes_hash, first[ID_WAVE], waves, NULL });
 }
 

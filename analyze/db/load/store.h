@@ -4,12 +4,12 @@
 
 #include "analyze/db/ids.h"
 #include "analyze/db/schema.h"
-#include "analyze/waves/census.h"
+#include "analyze/waves/grouping.h"
 #include "analyze/waves/kernels.h"
 
 /* Waves, workgroups, classes, shapes, groups, stacks and arguments. */
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census);
+		 const struct gpu_state *gpu, const struct wave_grouping *grouping);
 
 /* Each gives the id, and adds the rows on first use. */
 int64_t store_stack(struct db *db, struct ids *ids, const struct stack *stack);
@@ -17,7 +17,7 @@ int64_t store_group(struct db *db, struct ids *ids, const struct placement *plac
 
 /* Devices, queues, dispatches and code objects. */
 void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapshot *snapshot,
-	       const struct census *census, const struct launch *launches);
+	       const struct wave_grouping *grouping, const struct launch *launches);
 
 /* Inserts each fact into the table of its name, if that takes facts. All the `snapshots` facts make
  * one row, in which a later value replaces an earlier, and OWN has the last word. Returns how many

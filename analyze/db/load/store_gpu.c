@@ -40,7 +40,7 @@ static uint64_t workgroups_along(const struct gpu_dispatch *dispatch, int axis)
 }
 
 static void count_use(const struct gpu_state *gpu, const struct gpu_workgroup *source,
-		      const struct census_workgroup *workgroup, struct queue_use *queues,
+		      const struct workgroup_summary *workgroup, struct queue_use *queues,
 		      struct dispatch_use *dispatches)
 {
 	const struct gpu_dispatch *dispatch = workgroup->dispatch;
@@ -151,7 +151,7 @@ static void store_code_objects(struct db *db, int64_t snapshot_id, const struct 
 }
 
 void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapshot *snapshot,
-	       const struct census *census, const struct launch *launches)
+	       const struct wave_grouping *grouping, const struct launch *launches)
 {
 	const struct gpu_state *gpu = &snapshot->gpu;
 	int64_t snapshot_id = first[ID_SNAPSHOT];
@@ -159,7 +159,7 @@ void store_gpu(struct db *db, const int64_t first[ID_KINDS], const struct snapsh
 	AUTO_FREE struct dispatch_use *uses = xcalloc(gpu->dispatches.count + 1, sizeof(*uses));
 
 	for (size_t i = 0; i < gpu->workgroups.count; i++)
-		count_use(gpu, &gpu->workgroups.items[i], &census->workgroups.items[i], queues,
+		count_use(gpu, &gpu->workgroups.items[i], &grouping->workgroups.items[i], queues,
 			  uses);
 	vec_each(device, &gpu->devices)
 		db_insert(db, "devices", SQL_INT(snapshot_id), SQL_INT(device->gpu_id),

@@ -13,12 +13,12 @@ struct wave_rows {
 	struct ids *ids;
 	const int64_t *first;
 	const struct gpu_state *gpu;
-	const struct census *census;
+	const struct wave_grouping *grouping;
 };
 
 static void store_groups(const struct wave_rows *out)
 {
-	vec_each(group, &out->census->groups) {
+	vec_each(group, &out->grouping->groups) {
 		const struct behaviour *first = group->first_behaviour;
 		int64_t group_id = store_group(out->db, out->ids, first->placement);
 
@@ -39,33 +39,34 @@ static void store_groups(const struct wave_rows *out)
 
 static void store_classes(const struct wave_rows *out)
 {
-	vec_each(class, &out->census->classes) {
+	vec_each(class, &out->grouping->classes) {
 		const struct behaviour *behaviour = class->behaviour;
 		int64_t group_id = store_group(out->db, out->ids, behaviour->placement);
 
-		db_insert(
-			out->db, "wave_classes", ID(ID_CLASS, class - out->census->classes.items),
-			ID(ID_SNAPSHOT, 0), DISPATCH_ID(behaviour->dispatch), SQL_INT(group_id),
-			SQL_TEXT(wave_state_name(behaviour->state)), SQL_TEXT(behaviour->reason),
-			SQL_INT(behaviour->has_deadline), SET_ID(ID_WAIT_SET, class->wait_set),
-			SET_ID(ID_ARGUMENT_SET, class->argument_set),
-			SET_ID(ID_ARGUMENT_SET, out->census->groups.items[class->group].shared_set),
-			SQL_INT(class->waves.count), ID(ID_WAVE, class->waves.first),
-			ID(ID_WAVE, class->waves.last));
+		db_insert(out->db, "wave_classes",
+			  ID(ID_CLASS, class - out->grouping->classes.items), ID(ID_SNAPSHOT, 0),
+			  DISPATCH_ID(behaviour->dispatch), SQL_INT(group_id),
+			  SQL_TEXT(wave_state_name(behaviour->state)), SQL_TEXT(behaviour->reason),
+			  SQL_INT(behaviour->has_deadline), SET_ID(ID_WAIT_SET, class->wait_set),
+			  SET_ID(ID_ARGUMENT_SET, class->argument_set),
+			  SET_ID(ID_ARGUMENT_SET,
+				 out->grouping->groups.items[class->group].shared_set),
+			  SQL_INT(class->waves.count), ID(ID_WAVE, class->waves.first),
+			  ID(ID_WAVE, class->waves.last));
 	}
 }
 
 static void store_shapes(const struct wave_rows *out)
 {
-	const struct census *census = out->census;
+	const struct wave_grouping *grouping = out->grouping;
 
-	for (size_t i = 0; i < census->shapes.count; i++) {
-		const struct shape *shape = &census->shapes.items[i];
-		const struct shape_member *members = &census->members.items[shape->first_member];
+	for (size_t i = 0; i < grouping->shapes.count; i++) {
+		const struct shape *shape = &grouping->shapes.items[i];
+		const struct shape_member *members = &grouping->members.items[shape->first_member];
 		size_t example = shape->workgroups.first;
 
 		db_insert(out->db, "shapes", ID(ID_SHAPE, i), ID(ID_SNAPSHOT, 0),
-			  DISPATCH_ID(census->workgroups.items[example].dispatch),
+			  DISPATCH_ID(grouping->workgroups.items[example].dispatch),
 			  SQL_INT(shape->member_count), SQL_INT(shape->group_count),
 			  SQL_INT(out->gpu->workgroups.items[example].wave_count),
 			  SQL_INT(shape->workgroups.count), ID(ID_WORKGROUP, example),
@@ -81,7 +82,7 @@ static void store_workgroup(const struct wave_rows *out, size_t index)
 {
 	static const struct wave_summary nameless;
 	const struct gpu_workgroup *source = &out->gpu->workgroups.items[index];
-	const struct census_workgroup *workgroup = &out->census->workgroups.items[index];
+	const struct workgroup_summary *workgroup = &out->grouping->workgroups.items[index];
 	const struct wave_summary *identity = workgroup->identity ? workgroup->identity : &nameless;
 	size_t end = source->first_wave + source->wave_count;
 
@@ -94,11 +95,11 @@ static void store_workgroup(const struct wave_rows *out, size_t index)
 		  ID(ID_WAVE, end - 1),
 		  SQL_INT(out->gpu->waves.items[source->first_wave].lane_count));
 	for (size_t i = source->first_wave; i < end; i++) {
-		const struct wave_summary *wave = &out->census->waves[i];
+		const struct wave_summary *wave = &out->grouping->waves[i];
 		int64_t stack_id = store_stack(out->db, out->ids, wave->stack);
 
 		db_insert(out->db, "wave_rows", ID(ID_WAVE, i), ID(ID_WORKGROUP, index),
-			  ID(ID_CLASS, out->census->class_of_wave[i]), SQL_INT(stack_id),
+			  ID(ID_CLASS, out->grouping->class_of_wave[i]), SQL_INT(stack_id),
 			  SQL_INT_IF(wave->has_identity, wave->wave_in_group),
 			  SQL_INT_IF(wave->is_read, wave->pc),
 			  SQL_INT_IF(wave->is_read, wave->exec));
@@ -107,10 +108,10 @@ static void store_workgroup(const struct wave_rows *out, size_t index)
 
 static void store_argument_set(const struct wave_rows *out, size_t number)
 {
-	const struct argument_set *set = &out->census->argument_sets.items[number];
+	const struct argument_set *set = &out->grouping->argument_sets.items[number];
 
 	for (size_t i = set->first; i < set->first + set->count; i++) {
-		const struct argument_value *value = &out->census->values.items[i];
+		const struct argument_value *value = &out->grouping->values.items[i];
 
 		db_insert(out->db, "argument_values", ID(ID_ARGUMENT_SET, number),
 			  SQL_INT(value->level), SQL_INT(value->position),
@@ -122,15 +123,15 @@ static void store_argument_set(const struct wave_rows *out, size_t number)
 }
 
 void store_waves(struct db *db, struct ids *ids, const int64_t first[ID_KINDS],
-		 const struct gpu_state *gpu, const struct census *census)
+		 const struct gpu_state *gpu, const struct wave_grouping *grouping)
 {
-	const struct wave_rows out = { db, ids, first, gpu, census };
+	const struct wave_rows out = { db, ids, first, gpu, grouping };
 
 	store_groups(&out);
 	store_classes(&out);
 	store_shapes(&out);
-	for (size_t i = 0; i < census->workgroups.count; i++)
+	for (size_t i = 0; i < grouping->workgroups.count; i++)
 		store_workgroup(&out, i);
-	for (size_t i = 0; i < census->argument_sets.count; i++)
+	for (size_t i = 0; i < grouping->argument_sets.count; i++)
 		store_argument_set(&out, i);
 }

@@ -62,17 +62,17 @@ static void read_neighbours(struct named_waits *waits, const struct named_run *n
 }
 
 void waits_name(const struct snapshot *snapshot, struct memory *memory, struct cursor facts,
-		const struct census *census, const struct launch *launches,
+		const struct wave_grouping *grouping, const struct launch *launches,
 		struct named_waits *waits)
 {
 	const struct gpu_state *gpu = &snapshot->gpu;
-	AUTO_FREE size_t *runs_of_group = xcalloc(census->groups.count + 1, sizeof(size_t));
+	AUTO_FREE size_t *runs_of_group = xcalloc(grouping->groups.count + 1, sizeof(size_t));
 
 	if (gpu->waves.count)
 		namer_init(&waits->namer, facts, &snapshot->code);
-	for (size_t set = 0; set < census->wait_sets.count; set++) {
+	for (size_t set = 0; set < grouping->wait_sets.count; set++) {
 		const struct wave_class *class =
-			&census->classes.items[census->wait_sets.items[set]];
+			&grouping->classes.items[grouping->wait_sets.items[set]];
 		const struct behaviour *behaviour = class->behaviour;
 		const struct launch *launch =
 			behaviour->dispatch ?

@@ -3,7 +3,7 @@
 
 #include "analyze/db/database.h"
 #include "analyze/db/ids.h"
-#include "analyze/waves/census.h"
+#include "analyze/waves/grouping.h"
 #include "analyze/waves/regions.h"
 
 /* A run that lies within one region. */
@@ -27,7 +27,7 @@ struct named_waits {
 
 /* WAITS starts as all zeros, and borrows from FACTS. */
 void waits_name(const struct snapshot *snapshot, struct memory *memory, struct cursor facts,
-		const struct census *census, const struct launch *launches,
+		const struct wave_grouping *grouping, const struct launch *launches,
 		struct named_waits *waits);
 /* FIRST has the id of the snapshot, and of its first wait set. */
 void waits_store(struct db *db, const int64_t first[ID_KINDS], const struct named_waits *waits);

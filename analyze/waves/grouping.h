@@ -17,7 +17,7 @@ struct wave_class {
 	int64_t wait_set, argument_set;
 };
 
-struct census_group {
+struct wave_group {
 	const struct behaviour *first_behaviour;
 	struct tally waves, workgroups;
 	size_t by_state[WAVE_STOPPED + 1], active_lanes;
@@ -34,22 +34,22 @@ struct shape {
 	size_t first_member, member_count, group_count;
 };
 
-struct census_workgroup {
+struct workgroup_summary {
 	const struct wave_summary *identity; /* one of its waves that has any; or NULL */
 	const struct gpu_dispatch *dispatch;
 	size_t shape;
 };
 
 struct argument_set {
-	size_t first, count; /* in the census's values */
+	size_t first, count; /* in the grouping's values */
 };
 
-struct census {
+struct wave_grouping {
 	const struct wave_summary *waves;
 	uint32_t *class_of_wave;
 	VEC(struct wave_class) classes;
-	VEC(struct census_group) groups;
-	VEC(struct census_workgroup) workgroups;
+	VEC(struct wave_group) groups;
+	VEC(struct workgroup_summary) workgroups;
 	VEC(struct shape) shapes;
 	VEC(struct shape_member) members;
 	VEC(size_t) wait_sets; /* the first class that has each */
@@ -57,7 +57,7 @@ struct census {
 	VEC(struct argument_value) values;
 };
 
-/* CENSUS starts as all zeros, and borrows WAVES. */
-void census_take(const struct gpu_state *gpu, const struct wave_summary *waves,
-		 struct census *census);
-void census_deinit(struct census *census);
+/* GROUPING starts as all zeros, and borrows WAVES. */
+void classify_waves(const struct gpu_state *gpu, const struct wave_summary *waves,
+		    struct wave_grouping *grouping);
+void grouping_deinit(struct wave_grouping *grouping);

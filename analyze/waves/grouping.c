@@ -1,4 +1,4 @@
-#include "analyze/waves/census.h"
+#include "analyze/waves/grouping.h"
 
 #include "schema/base/bits.h"
 
@@ -43,7 +43,7 @@ static bool advance_to(const struct argument_value *values, size_t count, size_t
 	       !value->lanes && found->in_group == value->in_group;
 }
 
-static void narrow_shared_values(struct census_group *group, const struct behaviour *behaviour)
+static void narrow_shared_values(struct wave_group *group, const struct behaviour *behaviour)
 {
 	size_t kept = 0, next = 0;
 
@@ -66,37 +66,37 @@ struct numberings {
 	struct map classes, groups, wait_sets, argument_sets, shapes;
 };
 
-static void add_class(struct census *census, struct numberings *numbers,
+static void add_class(struct wave_grouping *grouping, struct numberings *numbers,
 		      const struct behaviour *behaviour)
 {
 	struct wave_class class = { behaviour, .wait_set = NO_SET };
 	size_t set;
 
 	if (claim(&numbers->groups, behaviour->placement->group_hash, &class.group))
-		vec_push(&census->groups, { .first_behaviour = behaviour });
-	narrow_shared_values(&census->groups.items[class.group], behaviour);
+		vec_push(&grouping->groups, { .first_behaviour = behaviour });
+	narrow_shared_values(&grouping->groups.items[class.group], behaviour);
 	if (behaviour->run_count) {
 		/* Words may be named after kernel arguments, so each dispatch has its own sets. */
 		if (claim(&numbers->wait_sets,
 			  hash_mix(behaviour->waits_hash, (uintptr_t)behaviour->dispatch), &set))
-			vec_push(&census->wait_sets, census->classes.count);
+			vec_push(&grouping->wait_sets, grouping->classes.count);
 		class.wait_set = (int64_t)set;
 	}
-	vec_push(&census->classes, class);
+	vec_push(&grouping->classes, class);
 }
 
-static size_t count_wave(struct census *census, struct numberings *numbers, size_t index)
+static size_t count_wave(struct wave_grouping *grouping, struct numberings *numbers, size_t index)
 {
-	const struct wave_summary *wave = &census->waves[index];
+	const struct wave_summary *wave = &grouping->waves[index];
 	size_t number;
 
 	if (claim(&numbers->classes, wave->behaviour->hash, &number))
-		add_class(census, numbers, wave->behaviour);
+		add_class(grouping, numbers, wave->behaviour);
 
-	struct wave_class *class = &census->classes.items[number];
-	struct census_group *group = &census->groups.items[class->group];
+	struct wave_class *class = &grouping->classes.items[number];
+	struct wave_group *group = &grouping->groups.items[class->group];
 
-	census->class_of_wave[index] = (uint32_t)number;
+	grouping->class_of_wave[index] = (uint32_t)number;
 	tally_add(&class->waves, index);
 	tally_add(&group->waves, index);
 	group->by_state[wave->behaviour->state]++;
@@ -127,19 +127,19 @@ static size_t combine_members(struct shape_member *members, size_t count)
 	return kept;
 }
 
-static void count_workgroup(struct census *census, struct numberings *numbers,
+static void count_workgroup(struct wave_grouping *grouping, struct numberings *numbers,
 			    const struct gpu_workgroup *source)
 {
-	size_t index = census->workgroups.count;
-	struct census_workgroup workgroup = { 0 };
-	struct shape shape = { .first_member = census->members.count };
-	struct shape_member *members = vec_extend(&census->members, source->wave_count);
+	size_t index = grouping->workgroups.count;
+	struct workgroup_summary workgroup = { 0 };
+	struct shape shape = { .first_member = grouping->members.count };
+	struct shape_member *members = vec_extend(&grouping->members, source->wave_count);
 
 	for (size_t i = 0; i < source->wave_count; i++) {
-		const struct wave_summary *wave = &census->waves[source->first_wave + i];
-		size_t class = count_wave(census, numbers, source->first_wave + i);
+		const struct wave_summary *wave = &grouping->waves[source->first_wave + i];
+		size_t class = count_wave(grouping, numbers, source->first_wave + i);
 		struct tally *seen =
-			&census->groups.items[census->classes.items[class].group].workgroups;
+			&grouping->groups.items[grouping->classes.items[class].group].workgroups;
 
 		shape.group_count += !seen->count || seen->last != index;
 		tally_add(seen, index);
@@ -154,55 +154,55 @@ static void count_workgroup(struct census *census, struct numberings *numbers,
 			workgroup.dispatch = wave->behaviour->dispatch;
 	}
 	shape.member_count = combine_members(members, source->wave_count);
-	census->members.count = shape.first_member;
+	grouping->members.count = shape.first_member;
 	if (claim(&numbers->shapes, hash_bytes(0, members, shape.member_count * sizeof(*members)),
 		  &workgroup.shape)) {
-		census->members.count += shape.member_count;
-		vec_push(&census->shapes, shape);
+		grouping->members.count += shape.member_count;
+		vec_push(&grouping->shapes, shape);
 	}
-	tally_add(&census->shapes.items[workgroup.shape].workgroups, index);
-	vec_push(&census->workgroups, workgroup);
+	tally_add(&grouping->shapes.items[workgroup.shape].workgroups, index);
+	vec_push(&grouping->workgroups, workgroup);
 }
 
 /* Makes a set of VALUES, less those that the group EXCEPT shares. That may be NULL. */
-static int64_t add_argument_set(struct census *census, struct numberings *numbers,
+static int64_t add_argument_set(struct wave_grouping *grouping, struct numberings *numbers,
 				const struct argument_value *values, size_t count,
-				const struct census_group *except)
+				const struct wave_group *except)
 {
-	struct argument_set set = { .first = census->values.count };
+	struct argument_set set = { .first = grouping->values.count };
 	size_t next = 0, number;
 
 	for (size_t i = 0; i < count; i++)
 		if (!except ||
 		    !advance_to(except->shared.items, except->shared.count, &next, &values[i]))
-			vec_push(&census->values, values[i]);
-	set.count = census->values.count - set.first;
+			vec_push(&grouping->values, values[i]);
+	set.count = grouping->values.count - set.first;
 	if (!set.count)
 		return NO_SET;
 	if (claim(&numbers->argument_sets,
-		  hash_argument_values(&census->values.items[set.first], set.count), &number))
-		vec_push(&census->argument_sets, set);
+		  hash_argument_values(&grouping->values.items[set.first], set.count), &number))
+		vec_push(&grouping->argument_sets, set);
 	else
-		census->values.count = set.first;
+		grouping->values.count = set.first;
 	return (int64_t)number;
 }
 
-void census_take(const struct gpu_state *gpu, const struct wave_summary *waves,
-		 struct census *census)
+void classify_waves(const struct gpu_state *gpu, const struct wave_summary *waves,
+		    struct wave_grouping *grouping)
 {
 	struct numberings numbers = { 0 };
 
-	census->waves = waves;
-	census->class_of_wave = xcalloc(gpu->waves.count + 1, sizeof(*census->class_of_wave));
+	grouping->waves = waves;
+	grouping->class_of_wave = xcalloc(gpu->waves.count + 1, sizeof(*grouping->class_of_wave));
 	vec_each(workgroup, &gpu->workgroups)
-		count_workgroup(census, &numbers, workgroup);
-	vec_each(group, &census->groups)
-		group->shared_set = add_argument_set(census, &numbers, group->shared.items,
+		count_workgroup(grouping, &numbers, workgroup);
+	vec_each(group, &grouping->groups)
+		group->shared_set = add_argument_set(grouping, &numbers, group->shared.items,
 						     group->shared.count, NULL);
-	vec_each(class, &census->classes)
-		class->argument_set = add_argument_set(census, &numbers, class->behaviour->values,
+	vec_each(class, &grouping->classes)
+		class->argument_set = add_argument_set(grouping, &numbers, class->behaviour->values,
 						       class->behaviour->value_count,
-						       &census->groups.items[class->group]);
+						       &grouping->groups.items[class->group]);
 	map_deinit(&numbers.classes);
 	map_deinit(&numbers.groups);
 	map_deinit(&numbers.wait_sets);
@@ -210,17 +210,17 @@ void census_take(const struct gpu_state *gpu, const struct wave_summary *waves,
 	map_deinit(&numbers.shapes);
 }
 
-void census_deinit(struct census *census)
+void grouping_deinit(struct wave_grouping *grouping)
 {
-	vec_each(group, &census->groups)
+	vec_each(group, &grouping->groups)
 		free(group->shared.items);
-	free(census->class_of_wave);
-	free(census->classes.items);
-	free(census->groups.items);
-	free(census->workgroups.items);
-	free(census->shapes.items);
-	free(census->members.items);
-	free(census->wait_sets.items);
-	free(census->argument_sets.items);
-	free(census->values.items);
+	free(grouping->class_of_wave);
+	free(grouping->classes.items);
+	free(grouping->groups.items);
+	free(grouping->workgroups.items);
+	free(grouping->shapes.items);
+	free(grouping->members.items);
+	free(grouping->wait_sets.items);
+	free(grouping->argument_sets.items);
+	free(grouping->values.items);
 }
