@@ -53,6 +53,11 @@ class Peers(MadeJobTest):
         self.check(job.host([0, 1, 3], "nanosleep"), "cannot tell", None, "may be late")
         self.check(job.host([1], "Multiply"), "cannot tell", "1")
 
+    def test_of_two_ranks_either_may_be_at_fault(self):
+        job = MadeJob(2).kernel([1], "wait", FLAG)
+        self.check(job, "missing_kernel", "0", "If PE 0 has already written the word")
+        self.assertNotIn("erased", self.verdict(MadeJob(3).kernel([1, 2], "wait", FLAG))["text"])
+
     def test_a_flag_that_the_waiter_clears_may_have_been_erased(self):
         job = MadeJob(4).kernel([2], "pad", FLAG, stores=[store(0x100, 0)])
         self.check(job, "left_behind", "2", "erased or consumed")
