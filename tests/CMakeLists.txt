@@ -65,8 +65,9 @@ foreach(script ${scripts})
     ENVIRONMENT SHMEM_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
-# `ctest -L quick` runs the unit tests and a few broad system tests.
+# `ctest -L quick` runs all but the slowest unit test, and a few broad system tests.
 get_directory_property(quick TESTS)
 list(FILTER quick INCLUDE REGEX
   "^unit/|^system/test_(compatibility|dump_format|help|hints|layers|sql|sql_reference|verdict)$")
+list(REMOVE_ITEM quick unit/test_replay_every_instruction)
 set_tests_properties(${quick} PROPERTIES LABELS quick)

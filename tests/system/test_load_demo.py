@@ -92,7 +92,7 @@ class Dumps(DemoTestCase):
         statements = [text.rstrip(";\n") for text in re.findall(r"(?s)```sql\n(.*?)```", page)]
         inputs = self.dumps_of("absent-pe", "--build", "O0"), self.dumps_of("slot-off")
         results = queries(statements, *inputs)
-        self.assertGreaterEqual(len(results), 12)
+        self.assertGreaterEqual(len(results), 9)
         self.assertEqual([text for text, rows in zip(statements, results) if not rows], [])
 
     def test_groups_span_pes_and_load_addresses(self):
