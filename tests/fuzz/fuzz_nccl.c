@@ -48,8 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct gpu_vendor vendor = { .read_wave = read_wave };
 	struct gpu_device device = { .vendor = &vendor };
 	struct gpu_queue queue = { &device, .dispatch_count = 2 };
-	struct gpu_dispatch dispatches[2] = { { &queue, .packet_type = PACKET_DISPATCH,
-						.kernarg = BASE } };
+	AUTO_FREE struct gpu_dispatch *dispatches = xcalloc(2, sizeof(*dispatches));
 	struct gpu_workgroup workgroup = { &queue, .wave_count = 1, .lds = { BASE, size } };
 	struct wave_slot slot = { .workgroup = &workgroup };
 	struct gpu_state gpu = { .dispatches = { dispatches, .count = 2 },
@@ -62,7 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(library_state_deinit) struct library_state state = LIBRARY_STATE_EMPTY;
 	void *symbols = nccl_reader.create(own_modules());
 
-	dispatches[1] = dispatches[0];
+	dispatches[0] = dispatches[1] =
+		(struct gpu_dispatch){ &queue, .packet_type = PACKET_DISPATCH, .kernarg = BASE };
 	test_memory_add(&memory, BASE, data, size);
 	nccl_reader.search(symbols, &process, getpid());
 	nccl_reader.read(symbols, &process, &state);

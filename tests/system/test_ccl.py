@@ -100,6 +100,12 @@ class Verdicts(LookAlikeTestCase):
     def test_a_rank_whose_kernel_is_queued(self):
         self.check(self.dumps("queued"), "absent_pe", "3", "is queued, and has not started")
 
+    def test_a_rank_that_has_no_dump(self):
+        dumps = self.dumps("absent", *NEW)
+        next(dumps.glob("pe3_*")).unlink()
+        verdict = self.check(dumps, "absent_pe", "3", ALL_REDUCE)
+        self.assertEqual(verdict["outcome"], "suspected")
+
     def test_another_count(self):
         self.check(self.dumps("count"), "nccl_argument_mismatch", "3", "(512 float32", ALL_REDUCE)
 

@@ -130,8 +130,8 @@ static size_t read_peer(const struct nccl_channel *channel, uint32_t peer, conne
 		struct peer_connection connection = { .receives = i >= layout->count,
 						      .peer = peer };
 		/* RCCL's third connection, through the network, serves both kinds of work. */
-		bool is_for_other_work =
-			i % layout->count == (channel->is_send_recv ? 0 : SEND_RECV_CONNECTION);
+		bool is_for_other_work = (connection.receives ? i - layout->count : i) ==
+					 (channel->is_send_recv ? 0 : SEND_RECV_CONNECTION);
 
 		if (is_for_other_work || is_unused(bytes))
 			continue;

@@ -5,18 +5,21 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, supersedes, advice
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_broken_links);
 
-CREATE TEMP TABLE proxies AS
-SELECT f.snapshot_id, min(f.tid) AS tid FROM thread_frames f
-WHERE f.snapshot_id IN (SELECT snapshot_id FROM nccl_operations JOIN nccl_broken_links ON operation_id IN (sender_id, receiver_id))
-  AND f.base_name = 'ncclProxyProgress'
-GROUP BY f.snapshot_id;
+-- Each communicator may have a proxy thread. One that has nothing to relay sleeps on a condition variable.
+-- In a stripped library only the thread's name marks it, if NCCL_SET_THREAD_NAME is set.
+CREATE TEMP TABLE proxies (snapshot_id INTEGER PRIMARY KEY, tid, entry_depth);
+INSERT OR IGNORE INTO proxies
+SELECT snapshot_id, tid, coalesce(max(CASE base_name WHEN 'ncclProxyProgress' THEN depth END), max(depth))
+FROM threads t CROSS JOIN thread_frames USING (snapshot_id, tid)
+WHERE snapshot_id IN (SELECT snapshot_id FROM nccl_operations JOIN nccl_broken_links ON operation_id IN (sender_id, receiver_id))
+GROUP BY snapshot_id, tid HAVING max(base_name = 'ncclProxyProgress') OR t.name GLOB 'NCCL Progress*'
+ORDER BY max(base_name GLOB '*pthread_cond_*wait*'), tid;
 
 CREATE TEMP VIEW proxy_stories AS
 SELECT snapshot_id, printf(' The proxy thread %d of %s is in %s.', tid, label, (
   SELECT list_of(base_name, ', called from ', 4) FROM (
     SELECT base_name FROM thread_frames f WHERE f.snapshot_id = p.snapshot_id AND f.tid = p.tid AND base_name NOT NULL
-      AND depth <= (SELECT max(depth) FROM thread_frames k
-                    WHERE k.snapshot_id = p.snapshot_id AND k.tid = p.tid AND k.base_name = 'ncclProxyProgress')
+      AND depth <= entry_depth
     ORDER BY depth))) AS story
 FROM proxies p JOIN round_members USING (snapshot_id);
 
