@@ -8,7 +8,7 @@ import tarfile
 from contextlib import closing
 
 from hostile import SAMPLES, replaced
-from support import SHMEMANALYZE, SOURCE, TestCase, needs, query, run
+from support import SHMEMANALYZE, SOURCE, TestCase, needs, query, run, tuples
 from tables import queries
 from targets import plain_core
 
@@ -18,8 +18,7 @@ ANSWERS = json.loads((SAMPLES / "answers.json").read_text(encoding="utf-8"))
 
 class Compatibility(TestCase):
     def database(self, changes=""):
-        path = self.folder / "job.db"
-        path.write_bytes(lzma.decompress((SAMPLES / "database-1.db.xz").read_bytes()))
+        path = self.unpacked("database-1.db").rename(self.folder / "job.db")
         with closing(sqlite3.connect(path)) as database:
             database.executescript(changes)
         return path
@@ -34,6 +33,37 @@ class Compatibility(TestCase):
 
     def test_the_stored_database(self):
         self.assert_stored_answers(self.database())
+
+    def unpacked(self, name):
+        path = self.folder / name
+        path.write_bytes(lzma.decompress((SAMPLES / f"{name}.xz").read_bytes()))
+        return path
+
+    def assert_same_hang(self, source, samples):
+        """The other samples are of the same scenario, at other addresses and times."""
+        expected = {
+            "SELECT pe, sample FROM main.snapshots ORDER BY 1, 2": [
+                (pe, sample) for pe in (0, 1) for sample in samples
+            ],
+            "SELECT outcome, kind FROM verdicts": [("shown", "queue_pair_error")],
+            "SELECT name, value, op, awaited FROM main.waits": [("heap+0x28", 0, ">=", 7)]
+            * len(samples),
+            "SELECT count(*) FROM main.frames": [(7 * len(samples),)],
+            "SELECT count(*) FROM main.thread_frames WHERE function = 'main'": [
+                (2 * len(samples),)
+            ],
+            "SELECT * FROM problems": [],
+        }
+        self.assertEqual(dict(zip(expected, map(tuples, queries(expected, source)))), expected)
+
+    def test_the_stored_log(self):
+        self.assert_same_hang(self.unpacked("log-1.txt"), [1])
+
+    def test_the_stored_dumps_of_two_looks(self):
+        self.assert_same_hang(SAMPLES / "two-looks", [0, 1])
+
+    def test_the_stored_database_of_version_2(self):
+        self.assert_same_hang(self.unpacked("database-2.db"), [0, 1])
 
     def test_a_database_from_before_some_tables_columns_and_checks(self):
         older = self.database(
