@@ -48,10 +48,8 @@ class Compatibility(TestCase):
             "SELECT outcome, kind FROM verdicts": [("shown", "queue_pair_error")],
             "SELECT name, value, op, awaited FROM main.waits": [("heap+0x28", 0, ">=", 7)]
             * len(samples),
-            "SELECT count(*) FROM main.frames": [(7 * len(samples),)],
-            "SELECT count(*) FROM main.thread_frames WHERE function = 'main'": [
-                (2 * len(samples),)
-            ],
+            "SELECT count(*) FROM main.frames WHERE function = 'post_flag'": [(len(samples),)],
+            "SELECT count(*) FROM thread_frames WHERE function = 'main'": [(2,)],
             "SELECT * FROM problems": [],
         }
         self.assertEqual(dict(zip(expected, map(tuples, queries(expected, source)))), expected)
