@@ -196,9 +196,10 @@ static bool is_wide_shift(enum operation operation)
 		return (RESULT_TYPE)(result);
 
 #define RESULT_TYPE uint32_t
-static uint32_t word_result(enum operation operation, uint32_t a, uint32_t b, uint32_t c)
+uint32_t word_result(enum operation operation, uint32_t a, uint32_t b, uint32_t c,
+		     uint32_t immediate)
 {
-	const uint32_t immediate = 0, lane = 0;
+	const uint32_t lane = 0;
 
 	switch (operation) {
 		WORD_OPERATIONS(RETURN_RESULT)
@@ -247,7 +248,7 @@ static inline struct scalar compute_scalar_word(enum operation operation,
 		joint_taint(deciders.exist && a == deciders.first, sources[0].taints[word],
 			    deciders.exist && b == deciders.second, sources[1].taints[word]);
 
-	return (struct scalar){ word_result(operation, a, b, c),
+	return (struct scalar){ word_result(operation, a, b, c, 0),
 				{ computed(taint | sources[2].taints[word]) } };
 }
 

@@ -7,6 +7,9 @@
 /* The taint of whether SCALAR is zero. */
 taint_t zero_test_taint(struct scalar scalar);
 
+/* The value alone, with no taint. */
+uint32_t word_result(enum operation operation, uint32_t a, uint32_t b, uint32_t c,
+		     uint32_t immediate);
 /* A word operation acts on each of the result's WORDS alone. */
 struct scalar compute_scalar(enum operation operation, unsigned words,
 			     const struct scalar sources[3]);

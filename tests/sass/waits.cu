@@ -19,6 +19,15 @@ typedef long long i64;
 		}                                                                \
 	}
 
+// Fast-math builds compare with .FTZ, for which a denormal equals zero.
+#define IS_ZERO(flags, word)                                                        \
+	({                                                                          \
+		uint32_t holds;                                                     \
+		asm("set.eq" flags ".u32.f32 %0, %1, 0f00000000;"                   \
+		    : "=r"(holds) : "f"(__uint_as_float(word)));                    \
+		holds & 1;                                                          \
+	})
+
 AWAIT(sum, x + y + seed - a)
 AWAIT(difference, -x - y + (int)(a - b))
 AWAIT(scaled, (x << 3) + y + ((i64)(int)a << 4) + ((b >> 27) + a))
@@ -32,6 +41,7 @@ AWAIT(logic, (a & ~b | (uint32_t)x & b) ^ ~y)
 AWAIT(bits, __popcll(x) + (__clz(a >> (b & 31)) << 8) + (__ffsll(y << 20) << 16) + ((u64)__brev(b) << 32))
 AWAIT(bytes, __byte_perm(a, b, y & 0x7777) + (int8_t)a + (int16_t)b + (uint8_t)(a >> 8))
 AWAIT(choices, (x < y ? 1 : 20) + ((i64)x >= (i64)y && a & 4 ? 300 : 4000) + ((int)a < 0 != b > a ? x : y))
+AWAIT(denormals, 4 + IS_ZERO(".ftz", a & 0x80800001) + 2 * IS_ZERO("", b & 0x80800001))
 AWAIT(shuffles, __shfl_xor_sync(~0u, a, 5) ^ __shfl_up_sync(~0u, b, 3) ^ (u64)(__shfl_down_sync(~0u, a, 2, 8) ^ __shfl_sync(~0u, b, 9, 16)) << 32)
 AWAIT(votes, __ballot_sync(~0u, a & 1) + ((u64)__any_sync(~0u, a < b) << 32) + ((u64)__all_sync(~0u, a < b) << 33))
 AWAIT(uniform, (seed * seed * 0x123456789 >> (seed & 7)) + min(seed, 3ull) - (seed << 35) + threadIdx.x)

@@ -97,6 +97,7 @@ OF_OWN_NUMBERS = {
     "logic": lambda x, y, a, b: (a & ~b | u32(x) & b) ^ ~y,
     "bits": bits,
     "bytes": permuted,
+    "denormals": lambda x, y, a, b: 4 + (a & 0x800000 == 0) + 2 * (b & 0x800001 == 0),
     "choices": lambda x, y, a, b: (
         (1 if x < y else 20)
         + (300 if signed(x, 64) >= signed(y, 64) and a & 4 else 4000)

@@ -17,35 +17,9 @@ static uint32_t denormal_inputs_bit(unsigned size)
 	return size == 4 ? MODE_SINGLE_DENORMAL_INPUTS : MODE_DOUBLE_DENORMAL_INPUTS;
 }
 
-static bool is_denormal(double value, unsigned size)
+double float_input(uint64_t bits, unsigned size, uint32_t mode)
 {
-	return value != 0 && fabs(value) < (size == 2 ? 0x1p-14 : size == 4 ? 0x1p-126 : 0x1p-1022);
-}
-
-static double half_value(uint16_t bits)
-{
-	int exponent = (int)bit_field(bits, 14, 10);
-	double fraction = bit_field(bits, 9, 0);
-	double magnitude = exponent == 31 ? (fraction != 0 ? NAN : INFINITY) :
-			   exponent	  ? ldexp(1024 + fraction, exponent - 25) :
-					    ldexp(fraction, -24);
-
-	return bits >> 15 ? -magnitude : magnitude;
-}
-
-/* The float of SIZE bytes in BITS. Unless MODE keeps denormals, one reads as a zero of its sign. */
-static double float_input(uint64_t bits, unsigned size, uint32_t mode)
-{
-	union {
-		uint64_t bits;
-		double wide;
-		float narrow;
-	} as = { bits };
-	double value = size == 2 ? half_value((uint16_t)bits) : size == 4 ? as.narrow : as.wide;
-
-	return is_denormal(value, size) && !(mode & denormal_inputs_bit(size)) ?
-		       copysign(0, value) :
-		       value;
+	return float_value(bits, size, !(mode & denormal_inputs_bit(size)));
 }
 
 /* The hardware flushes denormals in an unfused multiply-add, whatever MODE says. */
@@ -138,11 +112,4 @@ void compute_floats(const struct opcode *opcode, const struct wide sources[3], u
 			result[word].taints[lane] = computed(taint);
 		}
 	}
-}
-
-unsigned float_order(uint64_t left, uint64_t right, unsigned size, uint32_t mode)
-{
-	double a = float_input(left, size, mode), b = float_input(right, size, mode);
-
-	return a < b ? ORDER_LESS : a > b ? ORDER_GREATER : a == b ? ORDER_EQUAL : ORDER_UNORDERED;
 }

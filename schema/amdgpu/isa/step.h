@@ -3,6 +3,7 @@
 
 #include "schema/amdgpu/isa/instruction.h"
 #include "schema/stepper/arithmetic.h"
+#include "schema/stepper/numbers.h"
 
 enum { MODE_INDEXING = 1 << 27, MODE_SKIP_VECTORS = 1 << 28 }; /* on gfx9 */
 
@@ -96,8 +97,8 @@ void extract_part(const struct vector *from, enum word_part part, bool is_signed
 /* Unknown wherever the wave's MODE or the hardware's handling of odd values could matter. */
 void compute_floats(const struct opcode *opcode, const struct wide sources[3], uint32_t mode,
 		    struct lanes lanes, struct vector result[restrict 2]);
-/* The ORDER_ bit for two floats of SIZE bytes. */
-unsigned float_order(uint64_t left, uint64_t right, unsigned size, uint32_t mode);
+/* The float of SIZE bytes in BITS, with a denormal flushed to zero if MODE says so. */
+double float_input(uint64_t bits, unsigned size, uint32_t mode);
 
 uint64_t dpp_written_lanes(const struct step *step);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);

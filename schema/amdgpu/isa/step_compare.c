@@ -60,9 +60,12 @@ static void compare_integers(const struct step *step, struct wide left, struct w
 static void compare_floats(const struct step *step, struct wide left, struct wide right,
 			   uint32_t *holds)
 {
+	unsigned size = compared_size(step);
+	uint32_t mode = step->machine->mode;
+
 	each_in_run(lane, step->lanes) {
-		unsigned order = float_order(wide_value(left, lane), wide_value(right, lane),
-					     compared_size(step), step->machine->mode);
+		unsigned order = float_order(float_input(wide_value(left, lane), size, mode),
+					     float_input(wide_value(right, lane), size, mode));
 
 		holds[lane] = (order & step->opcode->detail) != 0;
 	}

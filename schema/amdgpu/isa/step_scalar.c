@@ -53,13 +53,12 @@ static struct wide as_first_lane(struct scalar scalar, struct vector space[2])
 static enum step_result compare(const struct step *step, struct scalar left, struct scalar right)
 {
 	taint_t taint = scalar_taint(left) | scalar_taint(right);
-	uint64_t bias = step->opcode->flags & SIGNED ? 1U << 31 : 0;
-	uint64_t a = left.value ^ bias, b = right.value ^ bias;
-	unsigned order = step->opcode->flags & FLOAT ?
-				 float_order(a, b, compared_size(step), step->machine->mode) :
-			 a < b ? ORDER_LESS :
-			 a > b ? ORDER_GREATER :
-				 ORDER_EQUAL;
+	uint32_t flags = step->opcode->flags, mode = step->machine->mode;
+	unsigned size = compared_size(step);
+	unsigned order = flags & FLOAT ?
+				 float_order(float_input(left.value, size, mode),
+					     float_input(right.value, size, mode)) :
+				 integer_order(left.value, right.value, size, flags & SIGNED);
 	struct scalar result = { (order & step->opcode->detail) != 0, { computed(taint) } };
 	struct vector space[2][2];
 

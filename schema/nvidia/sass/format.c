@@ -181,6 +181,8 @@ static void put_modifiers(struct sass_printer *p)
 
 	if (compares)
 		put(p, ".%s", relations[in->relation]);
+	if (in->flags & SASS_FLUSH)
+		put(p, ".FTZ");
 	if (in->operation == SASS_SHIFT && !(in->flags & SASS_RIGHT))
 		put(p, ".L");
 	if (mode_name(in))

@@ -77,6 +77,7 @@ enum sass_flag {
 	SASS_ARRIVE = 1 << 13,	      /* a barrier that does not wait */
 	SASS_AND_PREDICATE = 1 << 14, /* LOP3.PAND */
 	SASS_VARIANT = 1 << 15,	      /* one that is not computed, such as packed halves */
+	SASS_FLUSH = 1 << 16,	      /* .FTZ: a denormal reads as zero */
 };
 
 enum sass_kind {

@@ -77,7 +77,7 @@ static const struct sass_opcode opcodes[] = {
 
 	{ 0x00c, "ISETP", SASS_COMPARE, "pqabiK", ISETP_BITS },
 	{ 0x08c, "UISETP", SASS_COMPARE, "pqabiK", ISETP_BITS },
-	{ 0x00b, "FSETP", SASS_COMPARE_FLOAT, "pqabi", BITS({ 73, SASS_VARIANT }, { 80, SASS_VARIANT }) },
+	{ 0x00b, "FSETP", SASS_COMPARE_FLOAT, "pqabi", BITS({ 73, SASS_VARIANT }, { 80, SASS_FLUSH }) },
 	{ 0x81c, "PLOP3", SASS_PREDICATE_LOGIC, "pqijkL" },
 	{ 0x89c, "UPLOP3", SASS_PREDICATE_LOGIC, "pqijkL" },
 	{ 0x003, "P2R", SASS_PACK_PREDICATES, "dRab" },

@@ -1,5 +1,7 @@
 /* Instructions that compute a register from the same lane's registers. */
 #include "schema/nvidia/sass/step_parts.h"
+#include "schema/stepper/arithmetic.h"
+#include "schema/stepper/numbers.h"
 
 typedef unsigned __int128 uint128;
 
@@ -45,19 +47,9 @@ static uint128 multiply_add(const struct sass_lane *x)
 /* The predicate chooses the minimum. */
 static uint64_t min_max(const struct sass_lane *x, uint64_t a, uint64_t b, unsigned bits)
 {
-	bool is_less = has(x, SASS_SIGNED) ? sign_extend(a, bits) < sign_extend(b, bits) : a < b;
+	bool is_less = integer_order(a, b, bits / 8, has(x, SASS_SIGNED)) == ORDER_LESS;
 
 	return is_less == x->i ? a : b;
-}
-
-static uint64_t logic(const struct sass_lane *x)
-{
-	uint64_t result = 0;
-
-	each_lane(row, x->in->tables[0])
-		result |= (row & 4 ? x->a : ~x->a) & (row & 2 ? x->b : ~x->b) &
-			  (row & 1 ? x->c : ~x->c);
-	return (uint32_t)result;
 }
 
 /* Shifts the pair c:a by b, and takes one word. */
@@ -94,20 +86,10 @@ static uint64_t extend(const struct sass_lane *x)
 
 static uint64_t find_bit(const struct sass_lane *x, uint32_t word)
 {
-	if (has(x, SASS_SIGNED) && word >> 31)
-		word = ~word;
-	if (!word)
-		return UINT32_MAX;
-	return (unsigned)__builtin_clz(word) ^ (has(x, SASS_AS_SHIFT) ? 0 : 31);
-}
+	uint32_t count = word_result(has(x, SASS_SIGNED) ? OP_LEADING_SIGNS : OP_LEADING_ZEROS,
+				     word, 0, 0, 0);
 
-static uint64_t reverse_bits(uint64_t word)
-{
-	uint64_t result = 0;
-
-	each_lane(bit, word)
-		result |= UINT64_C(1) << (31 - bit);
-	return result;
+	return has(x, SASS_AS_SHIFT) || count == UINT32_MAX ? count : 31 - count;
 }
 
 /* What lies above the result's width is its carry. */
@@ -130,7 +112,8 @@ static uint128 compute(const struct sass_lane *x)
 		return min_max(x, (uint32_t)(x->a + term(x, 1, x->b, 32)),
 			       (uint32_t)term(x, 2, x->c, 32), 32);
 	case SASS_LOGIC:
-		return logic(x);
+		return word_result(OP_TRUTH_TABLE, (uint32_t)x->a, (uint32_t)x->b, (uint32_t)x->c,
+				   x->in->tables[0]);
 	case SASS_SHIFT:
 		return funnel_shift(x);
 	case SASS_PERMUTE:
@@ -138,13 +121,13 @@ static uint128 compute(const struct sass_lane *x)
 	case SASS_EXTEND:
 		return extend(x);
 	case SASS_ABSOLUTE:
-		return (uint64_t)llabs(sign_extend(x->a, 32));
+		return word_result(OP_ABS, (uint32_t)x->a, 0, 0, 0);
 	case SASS_COUNT_BITS:
-		return (unsigned)__builtin_popcount(only);
+		return word_result(OP_COUNT_ONES, only, 0, 0, 0);
 	case SASS_FIND_BIT:
 		return find_bit(x, only);
 	default:
-		return reverse_bits(x->a);
+		return word_result(OP_REVERSE, (uint32_t)x->a, 0, 0, 0);
 	}
 }
 

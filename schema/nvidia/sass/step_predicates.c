@@ -1,7 +1,6 @@
 /* Comparisons, and the other instructions that work on predicates. */
-#include <math.h>
-
 #include "schema/nvidia/sass/step_parts.h"
+#include "schema/stepper/numbers.h"
 
 /* Looks up each lane's inputs in a truth table. An unknown input that makes no difference does not
  * make the result unknown. */
@@ -26,22 +25,13 @@ static void write_logic(const struct sass_run *run, struct sass_operand to, uint
 	sass_write(run, to, &result);
 }
 
-static unsigned order_of(const struct comparison *comparison, uint64_t a, uint64_t b)
+static unsigned order_of(const struct sass_instruction *in, unsigned size, uint64_t a, uint64_t b)
 {
-	unsigned bits = comparison->size * 8;
-	int order = comparison->is_signed ? COMPARE(sign_extend(a, bits), sign_extend(b, bits)) :
-					    COMPARE(a, b);
+	bool flushes = in->flags & SASS_FLUSH;
 
-	if (comparison->is_float) {
-		float left, right;
-
-		memcpy(&left, &a, sizeof(left));
-		memcpy(&right, &b, sizeof(right));
-		if (isnan(left) || isnan(right))
-			return ORDER_UNORDERED;
-		order = COMPARE(left, right);
-	}
-	return order < 0 ? ORDER_LESS : order ? ORDER_GREATER : ORDER_EQUAL;
+	if (in->operation == SASS_COMPARE_FLOAT)
+		return float_order(float_value(a, size, flushes), float_value(b, size, flushes));
+	return integer_order(a, b, size, in->flags & SASS_SIGNED);
 }
 
 static size_t low_half_of(struct sass_operand predicate)
@@ -93,8 +83,8 @@ static void compare(const struct sass_run *run)
 					 .relation = in->relation };
 
 	each_lane(lane, run->lanes) {
-		unsigned order =
-			order_of(&comparison, operands[0].bits[lane], operands[1].bits[lane]);
+		unsigned order = order_of(in, comparison.size, operands[0].bits[lane],
+					  operands[1].bits[lane]);
 
 		sass_set(&inputs[0], lane,
 			 is_high_alone && order == ORDER_EQUAL ? low.bits[lane] :
