@@ -18,7 +18,8 @@ struct list_node {
 	uint64_t load_bias, uri, dynamic, next, previous;
 };
 
-/* Returns the size with the terminator, or 0. Other heap data follows it, so it never reads on. */
+/* Returns the size with the terminator, or 0. It reads a byte at a time, so that the host's heap
+ * data after the string never reaches a dump. */
 static size_t read_uri(struct gpu_decoder *decoder, uint64_t address, char uri[URI_LIMIT])
 {
 	for (size_t size = 0; size < URI_LIMIT; size++)
@@ -29,7 +30,7 @@ static size_t read_uri(struct gpu_decoder *decoder, uint64_t address, char uri[U
 	return 0;
 }
 
-/* Returns the work done, in bytes. */
+/* Returns the bytes that count towards ALL_URIS_LIMIT. */
 static size_t add_code_object(struct gpu_decoder *decoder, const struct list_node *node)
 {
 	char uri[URI_LIMIT];

@@ -19,7 +19,7 @@ void decoder_problem(struct gpu_decoder *decoder, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void decoder_keep(struct gpu_decoder *decoder, enum gpu_range_kind kind, uint64_t address,
 		  uint64_t size);
-/* Keeps the range, and reads it. */
+/* Marks the range to be saved in a dump, and reads it. */
 bool decoder_fetch(struct gpu_decoder *decoder, enum gpu_range_kind kind, uint64_t address,
 		   void *out, size_t size);
 

@@ -25,27 +25,28 @@ enum vector_file {
 	VECTORS_WIDE, /* up to 1,024, of 32 lanes */
 };
 
-/* Which trap temporaries hold what. */
+/* How the trap temporaries (ttmp registers) record a wave's identity and why it stopped. */
 enum ttmp_scheme { TTMPS_CLASSIC, TTMPS_GFX942, TTMPS_GFX12, TTMPS_GFX1250 };
 
-/* Whether a stopped wave's saved PC is moved to a stub. */
+/* Whether the trap handler parks a stopped wave: it points the PC at a stub, and keeps the real PC
+ * in trap temporaries. */
 enum parking { PARKS_NEVER, PARKS_ALWAYS, PARKS_SINCE_RUNTIME_9 };
 
 struct save_layout {
 	enum vector_file vectors;
 	enum ttmp_scheme ttmps;
 	enum parking parking;
-	/* In a state word. */
+	/* Fields of the control stack's state word, which gives the next waves' allocation. */
 	struct field lds;
 	uint16_t lds_unit;
 	bool has_large_lds_bit;
-	/* In a wave word. */
+	/* Fields of the control stack's word for each wave. */
 	struct field engine, scratch_slot;
 	uint8_t scratch_bit, first_bit, last_bit;
 	/* In the queue's compute_tmpring_size. */
 	struct field scratch_size;
 	uint16_t scratch_unit;
-	/* In a record. */
+	/* The layout of a wave's saved record. */
 	uint16_t hwreg_bytes, padding_bytes;
 	int16_t ttmp_offset; /* from the HWREG block */
 	uint8_t pc_bits;

@@ -43,7 +43,7 @@ void *gpu_note_build(const struct gpu_note *note, size_t *size)
 	return bytes;
 }
 
-/* Entries grow from one driver to the next, so take the part that both sides know. */
+/* Entries grow in newer drivers. Fields that we lack are skipped, and missing ones are 0. */
 static void take_entry(struct cursor *cursor, uint64_t stored_size, void *entry, size_t size)
 {
 	const uint8_t *stored = cursor_take(cursor, stored_size);

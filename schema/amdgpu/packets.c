@@ -9,8 +9,7 @@ enum { SIGNAL_SIZE = 64, KERNARG_LIMIT = 1 << 16 };
 
 struct packet {
 	uint16_t header;
-	uint8_t format,
-		dimensions; /* as in an extended dispatch; a plain one has 0 in the second */
+	uint8_t format, dimensions; /* of an extended dispatch; `dimensions` is 0 in a plain one */
 	uint16_t workgroup_size[3], reserved;
 	union {
 		uint32_t grid_size[3];

@@ -18,7 +18,7 @@ static const struct {
 	{ "barrier_state", HWREG_GFX12_BARRIER, GFX12, GFX12 },
 };
 
-/* The others are not saved. */
+/* The trap temporaries that the save area holds. */
 static const char *const ttmp_names[TTMP_COUNT] = {
 	[4] = "ttmp4", "ttmp5",	 "ttmp6",  "ttmp7",	    "ttmp8",
 	"ttmp9",       "ttmp10", "ttmp11", [13] = "ttmp13",

@@ -28,7 +28,7 @@ struct control_stack_walk {
 	bool in_workgroup, bad_grouping;
 };
 
-/* One that makes no sense has no SGPRs. */
+/* An invalid state word gives an allocation with no SGPRs. */
 static struct allocation decode_state_word(const struct save_layout *layout, uint32_t word)
 {
 	uint32_t blocks = bit_field(word, 5, 0) + 1;
@@ -81,7 +81,8 @@ static struct address_range find_scratch(const struct control_stack_walk *walk, 
 	return (struct address_range){ walk->scratch.base + index * size, size };
 }
 
-/* Wrong flags do not move any record, so the waves stay, in groups of their own. */
+/* If the first and last flags are inconsistent, the records are still in the right places. So the
+ * waves are kept, and a new workgroup starts. */
 static void join_workgroup(struct control_stack_walk *walk, uint32_t word, struct address_range lds)
 {
 	struct gpu_state *state = walk->decoder->state;

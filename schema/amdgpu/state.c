@@ -185,7 +185,8 @@ static void decode_queues(struct gpu_decoder *decoder, const struct gpu_note *no
 	}
 }
 
-/* The read index does not pass a packet that still has waves. */
+/* The only pending packet that can have waves, or NULL. This assumes that the read index does not
+ * pass a packet until its waves have ended. */
 static const struct gpu_dispatch *find_sole_dispatch(const struct gpu_state *state,
 						     const struct gpu_queue *queue)
 {

@@ -14,7 +14,7 @@ enum {
 	FIRST_MARKING_RUNTIME = 10,
 };
 
-/* The family's own bits, by meaning. */
+/* Status and exception bits, which each generation keeps in different registers. */
 struct conditions {
 	bool halted, page_fault, illegal_address, illegal_instruction, arithmetic;
 };
@@ -151,7 +151,7 @@ static void decode_stop(const struct gpu_state *state, struct wave *wave)
 			   own->ttmps[layout->ttmps == TTMPS_GFX12 ? 10 : 7];
 }
 
-/* A debugger that met a wave with no identity clears its registers, and says so. */
+/* A debugger that meets a wave with no identity clears its trap temporaries, and sets a flag. */
 static bool is_marked_nameless(const struct gpu_state *state, const struct wave *wave)
 {
 	const struct amdgpu_wave *own = amdgpu_wave(wave);

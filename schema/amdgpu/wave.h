@@ -1,4 +1,4 @@
-/* The state of a saved wave that is AMD's own. */
+/* The AMD-specific part of a saved wave's state. */
 #pragma once
 
 #include "schema/amdgpu/state.h"

@@ -108,7 +108,7 @@ static uint32_t permute_bytes(uint64_t bytes, uint32_t selectors)
 	return result;
 }
 
-/* The value of each of two sources that fixes the result whatever the other holds. */
+/* The absorbing value of each of two sources: it fixes the result, as 0 does in `x & 0`. */
 struct deciders {
 	bool exist;
 	uint32_t first, second;
@@ -141,9 +141,9 @@ static inline struct deciders deciders_of(enum operation operation)
 
 _Static_assert(TAINT_UNKNOWN == 1, "beside() uses it as a truth value");
 
-/* What is left of TAINT when the other input may fix the result, as 0 does in `x & 0`. If that
- * input is clean, nothing is. If it is tainted it could change, so TAINT is dropped only if it is
- * unknown. */
+/* The part of one input's TAINT that reaches the result. If the other input is absorbing and has no
+ * taint, none does. An absorbing input that is tainted (a polled word, say) could change later, so
+ * then TAINT is kept, unless it would make the result unknown. */
 static inline taint_t beside(taint_t taint, uint32_t other_decides, taint_t other)
 {
 	/* Ones and zeros, not branches, so that lane loops vectorise. */
@@ -164,7 +164,7 @@ taint_t zero_test_taint(struct scalar scalar)
 				    scalar.value >> 32 != 0, scalar.taints[1]));
 }
 
-/* Whole words that a shift only moves stay free of TAINT_COMPUTED. */
+/* A shift by 0 or 32 only moves whole words, so it does not add TAINT_COMPUTED. */
 static void shift_taints(enum operation operation, uint64_t amount, taint_t amount_taint,
 			 const taint_t source[2], taint_t result[2])
 {

@@ -10,7 +10,7 @@ taint_t zero_test_taint(struct scalar scalar);
 /* The value alone, with no taint. */
 uint32_t word_result(enum operation operation, uint32_t a, uint32_t b, uint32_t c,
 		     uint32_t immediate);
-/* A word operation acts on each of the result's WORDS alone. */
+/* With WORDS of 2, a 32-bit operation is applied to the low and high words separately. */
 struct scalar compute_scalar(enum operation operation, unsigned words,
 			     const struct scalar sources[3]);
 void compute_words(enum operation operation, const struct vector *const sources[3],

@@ -4,8 +4,8 @@
 #include "schema/base/bits.h"
 #include "schema/stepper/machine.h"
 
-/* Some lanes, and the run that holds them. Lane loops cover the whole run without testing the
- * mask, so that they vectorise; only writes to registers and to masks heed it. */
+/* A lane mask, and the range from its first lane to its last. Loops compute every lane in the
+ * range, so that they vectorise. The mask applies only when results are written. */
 struct lanes {
 	uint64_t mask;
 	unsigned begin, end;
@@ -40,6 +40,7 @@ taint_t lanes_taint(const struct vector *vector, uint64_t mask);
 uint32_t varying_bits(const struct vector *vector, uint64_t mask);
 uint64_t varying_address_bits(const uint64_t addresses[MAX_LANES], uint64_t mask);
 
-/* Between a lane mask and a vector of ones and zeros. Other lanes give clean zero bits. */
+/* These convert between a lane mask and a vector of ones and zeros. Lanes outside LANES pack as
+ * zero bits with no taint. */
 struct scalar pack_mask(const struct vector *flags, struct lanes lanes);
 void unpack_mask(struct scalar mask, struct lanes lanes, struct vector *flags);

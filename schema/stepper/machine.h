@@ -113,7 +113,8 @@ struct comparison {
 
 struct machine;
 
-/* Embedded in its implementation. During a call, the PC is on the instruction that makes it. */
+/* A machine's view of memory and the clock. Replay and the simulated GPU each embed one. During a
+ * callback, the PC is still on the instruction that caused it. */
 struct bus {
 	/* False means a memory fault. Bytes that are merely unknown load as TAINT_UNKNOWN. */
 	bool (*access)(struct bus *bus, struct machine *machine, struct access *access);
@@ -127,7 +128,7 @@ struct bus {
 	void (*selecting)(struct bus *bus, struct machine *machine, unsigned flag);
 };
 
-/* Copying this copies the wave, less its vectors. */
+/* One wave's state. A copy of this structure shares the original's vector registers. */
 struct machine {
 	uint64_t pc;
 	unsigned lane_count;
@@ -136,11 +137,11 @@ struct machine {
 	uint32_t mode; /* the vendor's own settings, such as rounding */
 	struct address_range lds_aperture, private_aperture;
 	uint64_t fall_through; /* after a step, the address of the instruction that follows */
-	/* After STEP_BRANCH: the taint of what chose the way, and the way that was not taken. */
+	/* After STEP_BRANCH: the condition's taint, and the address that was not branched to. */
 	taint_t branch_taint;
 	uint64_t other_way;
 	uint64_t vectors_filled[VECTOR_COUNT / 64];
-	/* VECTOR_COUNT of them, the caller's; only filled ones are touched. */
+	/* The caller allocates VECTOR_COUNT of these. Each is filled on its first use. */
 	struct vector *vectors;
 };
 

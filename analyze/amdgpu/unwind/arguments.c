@@ -7,8 +7,8 @@
 struct frame_reader {
 	struct location_reader reader;
 	struct frames *frames;
-	size_t frame; /* one past a frame, this sees what it was called with */
-	bool is_callers_view;
+	size_t frame;
+	bool is_callers_view; /* registers are read as they were when the frame was called */
 	struct evaluation evaluation;
 };
 
@@ -107,7 +107,7 @@ static void read_location(struct location_reader *reader, const struct location 
 
 	if (at->kind == LOCATION_REGISTER)
 		read_register(self, at, lanes, out);
-	else if (!self->is_callers_view) /* memory has moved on since then */
+	else if (!self->is_callers_view) /* memory may have changed since the call */
 		read_memory(self->frames, at, size, lanes, out);
 }
 
@@ -209,8 +209,8 @@ static bool is_untouched(struct frame_reader *self, uint64_t lane_address, unsig
 	return found == (size + 3) / 4;
 }
 
-/* A lane that is off may have missed the last move of a register or the last spill, but not the
- * store that gave a parameter its one home on the stack. */
+/* Reads the parameter at its current location. Inactive lanes may have missed a later move or
+ * spill, so they are read only if the parameter has one fixed place on the stack. */
 static bool read_as_now(struct frame_reader *self, const struct parameter *parameter,
 			const struct frame_state *state, struct argument *argument)
 {

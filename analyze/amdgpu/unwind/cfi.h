@@ -26,7 +26,7 @@ const struct fde *cfi_find(const struct cfi *cfi, uint64_t address);
 void cfi_deinit(struct cfi *cfi);
 
 enum cfi_result {
-	CFI_NONE, /* the FDE is empty, damaged or beyond this reader */
+	CFI_NONE, /* the FDE is empty, damaged or unsupported */
 	CFI_OUTERMOST,
 	CFI_RULES,
 };

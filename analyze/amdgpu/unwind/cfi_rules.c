@@ -148,7 +148,7 @@ static bool run(struct program *p, struct cursor c, uint64_t address)
 	return !c.failed;
 }
 
-/* Gives one value for whichever single register an expression reads. */
+/* A reader that gives a made-up value for the one register that an expression may read. */
 struct probe {
 	struct location_reader reader;
 	struct evaluation evaluation;
@@ -242,7 +242,7 @@ static struct origin origin_of(struct compiler *compiler, const struct location 
 	return origin;
 }
 
-/* True if the rule chooses by the caller's exec. */
+/* Evaluates RULE. True if it selects each lane's location by the caller's exec. */
 static bool locate(struct compiler *compiler, struct cfi_rule rule, uint32_t exec,
 		   struct location *saved)
 {
@@ -271,7 +271,7 @@ static bool locate(struct compiler *compiler, struct cfi_rule rule, uint32_t exe
 	}
 }
 
-/* False for a rule that is beyond this reader. */
+/* False for an unsupported rule. */
 static bool compile_rule(struct compiler *compiler, struct cfi_rule rule, unsigned reg,
 			 unsigned words)
 {

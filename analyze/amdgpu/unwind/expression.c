@@ -531,8 +531,7 @@ static bool run_variable(struct evaluator *m, unsigned operation)
 	case DW_OP_convert:
 		convert(m, variable->tables);
 		return true;
-	case DW_OP_xderef: /* Upstream LLVM adds this, and a space, to every location. It is noise.
-			    */
+	case DW_OP_xderef: /* Upstream LLVM ends every location with this, to no purpose. */
 		sink(m, 1);
 		pop(m);
 		return true;

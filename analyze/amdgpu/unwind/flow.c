@@ -6,7 +6,8 @@
 #include "schema/base/bits.h"
 #include "schema/base/search.h"
 
-/* Long straight code gets labels too, so that a look-up has little to step through. */
+/* The scan stores its state at labels. Besides each branch target there is one every so many bytes,
+ * so that a look-up in long straight code has little to step through. */
 enum { LABEL_SPACING = 4096 };
 
 struct label {

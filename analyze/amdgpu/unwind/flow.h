@@ -8,7 +8,8 @@
 /* A function past one of these is not scanned. Passes are over all its instructions. */
 enum { FLOW_SIZE_LIMIT = 16 << 20, FLOW_LABEL_LIMIT = 1 << 15, FLOW_PASS_LIMIT = 32 };
 
-/* Follows the branches of instructions that are shown to it in order. All zeros starts it. */
+/* Finds branch targets in a sequence of instructions, including those of far branches (s_getpc,
+ * s_add, s_setpc). It starts as all zeros. */
 struct branch_finder {
 	int64_t sum; /* of the last pc that was read, and what was added to it */
 	unsigned reg;
@@ -22,7 +23,7 @@ bool branch_finder_next(struct branch_finder *finder, const struct effect *effec
 /* CODE is one whole function, and must outlast the result. */
 struct flow *flow_create(const struct code_target *target, const uint8_t *code, size_t size);
 void flow_destroy(struct flow *flow);
-/* The memory that it holds. */
+/* Its use of memory, in bytes. */
 size_t flow_size(const struct flow *flow);
 
 /* Before the instruction at OFFSET; or, if IN_CALL, during the call that returns to OFFSET.

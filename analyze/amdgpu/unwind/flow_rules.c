@@ -4,7 +4,8 @@
 
 enum { REG_BASE = 34 };
 
-/* The stack pointer is best, since no callee needs to have saved it. */
+/* A register that points into the frame. The stack pointer is preferred, since its value is known
+ * even if no callee saved it. */
 static unsigned pointer_into(const struct flow_state *state, unsigned kind)
 {
 	for (unsigned reg = REG_STACK; reg <= REG_BASE; reg++)

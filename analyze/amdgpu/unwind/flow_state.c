@@ -35,7 +35,7 @@ static bool same_value(struct held a, struct held b)
 	return a.kind == b.kind && a.number == b.number;
 }
 
-/* Unknown unless HELD is some or all of the lanes that entered. */
+/* HELD as a lane mask. Unknown unless it is a subset of exec at the function's entry. */
 static struct held as_mask(struct held held)
 {
 	if (held.is_doubtful || held.is_partial)
@@ -158,7 +158,7 @@ static bool exec_is_as_at_entry(const struct flow_step *s)
 	return true;
 }
 
-/* What is left of HELD when only the lanes in exec are copied. */
+/* The abstract value that a vector copy of HELD gives, since it writes only the active lanes. */
 static struct held through_exec(const struct flow_step *s, struct held held)
 {
 	if (held.kind == HELD_MASK)
@@ -183,7 +183,7 @@ static void copy_lanes(struct flow_state *state, struct holder to, struct holder
 	replace_notes(state, note_key(to, 0), note_key(to, MAX_LANES - 1), lanes, count);
 }
 
-/* FROM is where HELD lies, in case it has lanes. */
+/* FROM is where HELD came from. If it holds spilled scalars, their notes are copied too. */
 static void assign(struct flow_step *s, unsigned reg, struct held held, struct holder from)
 {
 	if (reg_is_vector(reg))

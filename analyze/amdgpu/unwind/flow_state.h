@@ -14,12 +14,12 @@ enum { FLOW_NOTE_LIMIT = 640, NO_LANES = 2 };
 
 enum held_kind {
 	HELD_UNKNOWN,
-	HELD_ENTRY,   /* register `number` as it was at entry */
-	HELD_LANES,   /* scalars, a lane each, of which there are notes */
-	HELD_MASK,    /* some of the lanes that entered: half `number` of them, or NO_LANES */
-	HELD_STACK,   /* the stack pointer at entry, plus `number` */
-	HELD_ALIGNED, /* the base of a realigned frame, plus `number` */
-	HELD_POINTER, /* these two are the last two divided by the lane count, */
+	HELD_ENTRY,	      /* register `number` as it was at entry */
+	HELD_LANES,	      /* spilled scalars, one in each lane; the notes say which */
+	HELD_MASK,	      /* a subset of word `number` of exec at entry, or NO_LANES */
+	HELD_STACK,	      /* the stack pointer at entry, plus `number` */
+	HELD_ALIGNED,	      /* the base of a realigned frame, plus `number` */
+	HELD_POINTER,	      /* these two are the last two divided by the lane count, */
 	HELD_ALIGNED_POINTER, /* which buffer scratch needs to make a lane's address */
 };
 

@@ -2,7 +2,7 @@
 
 #include "schema/base/bits.h"
 
-/* Reads the words from the first of LANES to the last, out of a row that starts at ADDRESS. */
+/* ADDRESS has one word for each lane. Reads those of LANES, and returns LANES or 0. */
 static uint64_t read_row(const struct frames *frames, uint64_t address, uint64_t lanes,
 			 uint32_t out[MAX_LANES])
 {

@@ -38,9 +38,9 @@ static inline struct reading reading_of(struct frames *frames)
 	return (struct reading){ .frames = frames, .budget = 16 * STACK_DEPTH_LIMIT };
 }
 
-/* FRAME may be one past the last, for what the last was called with. */
+/* With FRAME one past the last frame, this reads what the last frame was called with. */
 bool frames_scalar(struct reading *reading, size_t frame, unsigned reg, uint32_t *value);
-/* Sets OUT for some of LANES, and returns which. */
+/* Sets OUT for those of LANES in which REG is known, and returns their mask. */
 uint64_t frames_vector(struct reading *reading, size_t frame, unsigned reg, uint64_t lanes,
 		       uint32_t out[MAX_LANES]);
 /* The same for the words from wave address ADDRESS of scratch. */

@@ -34,7 +34,7 @@ static bool continues(const struct piece *last, const struct location *next)
 	       start->value == next->value && start->offset + last->size == next->offset;
 }
 
-/* Only the composite that ends the list can grow. */
+/* Only the last composite in the list can grow, so this moves COMPOSITE's pieces there. */
 static bool move_to_end(struct pieces *pieces, struct location *composite)
 {
 	if (composite->first_piece + composite->piece_count == pieces->count)

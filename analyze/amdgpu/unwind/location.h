@@ -58,7 +58,7 @@ struct piece location_piece(const struct pieces *pieces, const struct location *
 
 struct lane_words {
 	uint64_t lanes;	 /* that are known */
-	bool is_uniform; /* by its nature; then only words[0] is set */
+	bool is_uniform; /* a scalar or shared location; then only words[0] is set */
 	uint32_t words[MAX_LANES];
 };
 

@@ -1,4 +1,4 @@
-/* Location lists. libdw gives up on one at the first AMD operation. */
+/* Location lists. libdw gives up on one positioned at the first AMD operation. */
 #pragma once
 
 #include "schema/dwarf/dies.h"
@@ -24,7 +24,8 @@ struct unit_lists unit_lists_of(Dwarf *dwarf, Dwarf_Die *unit);
 struct location_list unit_lists_open(const struct unit_lists *lists,
 				     const Dwarf_Attribute *attribute);
 
-/* Uses up LIST. The expression for ADDRESS, or an empty one. *COUNT gets how many there are. */
+/* Consumes LIST, and returns the expression for ADDRESS, or an empty one. *COUNT gets the number of
+ * entries. */
 struct cursor location_list_find(struct location_list *list, uint64_t address, size_t *count);
 
 /* Fails CURSOR if there is no such entry. */

@@ -59,7 +59,7 @@ static void add_value(struct reader *reader, Dwarf_Die *die, const char *name,
 	struct type_info type = type_of(die);
 	bool has_place = location->here.size || location->at_entry.size || location->has_constant ||
 			 location->kernel_argument;
-	/* A structure that was not taken apart may hold padding, which must not be compared. */
+	/* A structure that is not listed by member has no value, since it may hold padding. */
 	bool has_value = type.kind != PARAMETER_OTHER && type.size && type.size <= sizeof(uint64_t);
 
 	if (reader->frame->parameters.count == PARAMETER_LIMIT)

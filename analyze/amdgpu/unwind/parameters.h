@@ -16,8 +16,8 @@ struct parameter_location {
 	bool has_constant;
 	bool is_scalar;	 /* the parameter is not a structure */
 	bool is_const;	 /* the source cannot assign to it */
-	bool is_fixed;	 /* it has one location wherever it has any */
-	bool is_inlined; /* its frame is */
+	bool is_fixed;	 /* its location is the same at every address that has one */
+	bool is_inlined; /* its function is inlined */
 	bool in_prologue;
 };
 

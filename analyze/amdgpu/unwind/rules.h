@@ -10,7 +10,7 @@ enum origin_kind {
 	ORIGIN_SLOT,	 /* in scratch, `offset` wave bytes past where `reg` points */
 };
 
-/* A scalar that was spread over a vector is in each lane that entered the function. */
+/* A scalar that was copied to a whole VGPR is in every lane that entered the function. */
 enum { ANY_LANE = 0xff };
 
 struct origin {

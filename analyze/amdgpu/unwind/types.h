@@ -4,7 +4,7 @@
 #include "analyze/gpu/source.h"
 
 struct type_info {
-	Dwarf_Die die; /* less typedefs and qualifiers */
+	Dwarf_Die die; /* without typedefs and qualifiers */
 	enum parameter_kind kind;
 	uint32_t size; /* 0 if unknown */
 	bool is_structure, is_const;

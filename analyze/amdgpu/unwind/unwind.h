@@ -13,8 +13,8 @@ DEFINE_CLEANUP(struct unwinder, unwinder_destroy)
 /* The result lasts until the next call. So must WAVE, if its arguments are read. */
 const struct gpu_stack *unwind_wave(struct unwinder *unwinder, const struct wave *wave);
 
-/* Reads a PARAMETER of the source place of real frame FRAME, in the wave that was unwound last.
- * False if no lane is known both to have entered the call and to hold the value. Signed values
- * are sign-extended. */
+/* Reads a PARAMETER of real frame FRAME, or of a function inlined into it, in the wave that was
+ * unwound last. False if no lane is known both to have entered the call and to hold the value.
+ * Signed values are sign-extended. */
 bool unwinder_argument(struct unwinder *unwinder, size_t frame, const struct parameter *parameter,
 		       struct argument *argument);

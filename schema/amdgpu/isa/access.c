@@ -85,7 +85,7 @@ static enum step_result access_private(const struct step *step, struct access *a
 				step->machine, base, (uint32_t)access->addresses[lane], lane);
 		return send_access(step, access);
 	}
-	/* Unaligned words are not in one piece. */
+	/* Lanes are interleaved by the word, so an unaligned access is split into bytes. */
 	if (access->kind == ACCESS_ATOMIC)
 		return STEP_UNSUPPORTED;
 	for (unsigned index = 0; index < access->size && result == STEP_NEXT; index++)
@@ -278,7 +278,7 @@ static bool describes_scratch(const struct step *step, const struct buffer_resou
 	if (buffer->has_format)
 		return buffer->swizzled && buffer->adds_lane &&
 		       buffer->index_stride == step->machine->lane_count;
-	/* The writer of a core may fill in only the base. */
+	/* A synthetic core's descriptor may have only its base address. */
 	return buffer->base && buffer->base == scratch.value &&
 	       !(scalar_taint(scratch) & TAINT_UNKNOWN);
 }

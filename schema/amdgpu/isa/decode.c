@@ -63,7 +63,7 @@ static struct operand constant_operand(uint64_t value, unsigned words)
 	return operand;
 }
 
-/* It follows the encoding, and has SIZE bytes. */
+/* A literal constant of SIZE bytes, which follows the instruction's encoding. */
 static struct operand literal_operand(struct decoder *decoder, unsigned words, unsigned size)
 {
 	unsigned start = decoder->base_size;

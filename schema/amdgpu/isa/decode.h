@@ -47,8 +47,8 @@ static inline bool is_null_register(const struct decoder *decoder, unsigned numb
 	return decoder->isa >= ISA_GFX10 && number == (decoder->isa == ISA_GFX10 ? 125 : 124);
 }
 
-/* An operand of no words is absent, as is the null register. One that the stepper could not use
- * marks the instruction. */
+/* These give OPERAND_NONE if WORDS is 0, or for the null register. An operand that the stepper
+ * cannot use marks the instruction as unsupported. */
 struct operand scalar_operand(struct decoder *decoder, unsigned number, unsigned words);
 struct operand vector_operand(struct decoder *decoder, unsigned number, unsigned words,
 			      bool is_agpr);

@@ -3,12 +3,12 @@
 
 enum { NO_SCALAR_BASE = 0x7f };
 
-/* A field's place. All zeros means that the generation lacks it, and reads as 0. */
+/* A field's bits. All zeros means that the encoding lacks the field, which then reads as 0. */
 struct bits {
 	uint8_t high, low;
 };
 
-/* What the encodings of one generation have in common, and where each keeps it. */
+/* Where one memory encoding keeps each field, in one generation. */
 struct memory_format {
 	uint8_t size;
 	struct bits code, offset, address, data, result, base;

@@ -187,7 +187,7 @@ static void decode_half_picks(struct decoder *decoder)
 		instruction->dpp.zero_if_absent = picks & 2;
 		return;
 	}
-	/* From gfx11 on, their shift count is half a register. */
+	/* From gfx11 on, the shift count of v_alignbit and v_alignbyte is half a register. */
 	if (decoder->isa >= ISA_GFX11 &&
 	    (opcode->operation == OP_ALIGN_BITS || opcode->operation == OP_ALIGN_BYTES) &&
 	    picks == 4) {
@@ -247,7 +247,7 @@ static unsigned matrix_source_words(const struct decoder *decoder, unsigned inde
 
 	if (index == 2 || !(decoder->opcode->flags & MIXED_FORMATS))
 		return matrix_words(decoder, index + 1);
-	/* A word for each bit of an element. */
+	/* Elements of 8, 6 or 4 bits take that many registers. */
 	return format < 2 ? 8 : format < 4 ? 6 : 4;
 }
 
@@ -291,7 +291,7 @@ static void decode_packed(struct decoder *decoder)
 	}
 }
 
-/* Scales and the matrix product that follows them are one instruction. */
+/* A scaled matrix product is encoded as a load of its scales, and then the product. */
 static bool is_scaled_product(const struct decoder *decoder)
 {
 	unsigned code = field(decoder, 22, 16);

@@ -64,7 +64,7 @@ enum word_part {
 	PART_HIGH_HALF,
 };
 
-/* What lies around the part of a word that is read or written. */
+/* What fills the rest of a register when only a byte or a half is read or written. */
 enum part_fill { FILL_ZEROS, FILL_SIGN, FILL_PRESERVE };
 
 struct operand {
@@ -87,7 +87,8 @@ enum {
 	SOURCE_SECOND_DATA = SOURCE_BASE, /* of an LDS instruction */
 };
 
-/* Below these, a control picks lanes in each group of four. Row controls add a count to these. */
+/* Values of dpp_ctrl. Those below 0x100 are quad permutations. A row is 16 lanes, and a row control
+ * has its distance in its low four bits. */
 enum dpp_control {
 	DPP_ROW_SHIFT_LEFT = 0x100,
 	DPP_ROW_SHIFT_RIGHT = 0x110,

@@ -6,7 +6,7 @@
 
 enum { LAUNCH_SETTINGS_OFFSET = 48, WORKGROUP_SIZE_LIMIT = 1024 };
 
-/* The end of a kernel descriptor. */
+/* The last fields of a kernel descriptor. */
 struct launch_settings {
 	uint32_t rsrc1, rsrc2;
 	uint16_t properties, kernarg_preload;
@@ -23,7 +23,7 @@ enum {
 	WANTS_WAVE32 = 1 << 10,
 };
 
-/* The kernel has no scratch yet, so any address will do. */
+/* A kernel that has not started has no scratch yet, so any address will do. */
 #define SCRATCH_BASE (UINT64_C(1) << 40)
 /* The rest of a buffer descriptor that interleaves the lanes' words. */
 #define SCRATCH_SWIZZLED (UINT64_C(1) << 63)

@@ -103,7 +103,8 @@ double float_input(uint64_t bits, unsigned size, uint32_t mode);
 uint64_t dpp_written_lanes(const struct step *step);
 void dpp_gather(const struct step *step, const struct vector *from, struct vector *to);
 
-/* Shows the bus a comparison whose RESULT is tainted, and returns what is to be written. */
+/* Reports a comparison with a tainted RESULT to the bus, and returns the result to write, which the
+ * bus may have changed. */
 struct scalar review_comparison(const struct step *step, struct wide left, struct wide right,
 				struct scalar result);
 

@@ -120,7 +120,8 @@ static enum step_result set_register(const struct step *step)
 		return STEP_UNKNOWN_INPUT;
 	if (field.id == HARDWARE_MODE) {
 		set_bits(&machine->mode, field.mask, field.shift, source.value);
-		/* Whatever field it names, it also sets the banks, as LLVM's code relies on. */
+		/* On gfx1250, writing any field of MODE also sets the banks. LLVM relies on
+		 * this. */
 		if (step->instruction->isa == ISA_GFX1250)
 			set_vector_banks(machine, source.value >> MODE_BANKS_SHIFT);
 	} else if (field.id != HARDWARE_SCHEDULING) {

@@ -160,11 +160,11 @@ static enum step_result permute_rows(const struct step *step)
 		return step_unknown(step);
 	each_lane(lane, step->lanes.mask) {
 		const struct vector *selector = selectors[has_table && lane & 8];
-		unsigned column =
+		uint64_t column =
 			swaps_halves ?
 				lane % ROW :
 				selector->values[lane] >> (has_table ? lane % 8 * 4 : 0) & 15;
-		int source = (int)(((lane ^ distance) & ~15U) | column);
+		int source = (int)(((lane ^ distance) & ~UINT64_C(15)) | column);
 
 		take_lane(data, source, readable, &result, lane);
 		result.taints[lane] |= computed(selector->taints[lane]);

@@ -88,7 +88,7 @@ static enum step_result store(const struct step *step, struct access *access, st
 	return access_lanes(step, access);
 }
 
-/* Each lane's data goes to the next place in a block of LDS that starts at M0. */
+/* A load to LDS stores the lanes' data one after another, from the address in M0. */
 static enum step_result store_in_lds(const struct step *step, struct access *access)
 {
 	uint32_t start = (step->machine->sregs[SREG_M0] & (uint32_t)low_bits(18)) +
