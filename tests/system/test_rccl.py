@@ -47,6 +47,14 @@ class AsShipped(CclTestCase):
     def dumps(self, fault, *options):
         return self.hang(self.code, fault, *kernel(options), *options, "--no-host")
 
+    def test_its_code_for_other_gpus(self):
+        for gpu in "gfx908", "gfx1030", "gfx1100":
+            with self.subTest(gpu):
+                code = self.folder / f"{gpu}.co"
+                code.write_bytes(extract(LIBRARY, gpu))
+                dumps = self.hang(code, "absent", *kernel(()), "--no-host", "--gpu", gpu)
+                self.assertEqual(self.check(dumps, "absent_pe", "3")["summary"], ABSENT)
+
     def test_an_absent_rank(self):
         chain = [(0, "data", 3), (1, "data", 0), (2, "data", 1)]
         simple = [*chain[:2], (2, "room", 3)]

@@ -244,7 +244,7 @@ TEST(a_full_ring_that_has_wrapped_is_read)
 
 TEST(an_extended_dispatch_is_a_kernel_whose_grid_is_in_clusters)
 {
-	for (uint8_t type = PACKET_VENDOR; type <= PACKET_INVALID; type++) {
+	for (int type = PACKET_VENDOR; type <= PACKET_INVALID; type++) {
 		BUILDER builder = sample_build(
 			(struct sample){ .gpu.gfx_target_version = 120500, .lane_count = 32 });
 		DECODED plain = decoded_gpu_from(builder);
@@ -252,7 +252,7 @@ TEST(an_extended_dispatch_is_a_kernel_whose_grid_is_in_clusters)
 		uint8_t *packet = core_builder_memory_at(builder, before.dispatch->address);
 		uint32_t *hwregs = core_builder_memory_at(builder, before.slot->hwregs);
 
-		memcpy(packet, (uint8_t[]){ type, 0, 3, 3 }, 4);
+		memcpy(packet, (uint8_t[]){ (uint8_t)type, 0, 3, 3 }, 4);
 		/* 5 by 3 by 6 clusters, each of 4 by 1 by 2 workgroups. */
 		memcpy(packet + 12, (uint8_t[]){ 5, 0, 0, 0, 3, 0, 6, 0, 4, 1, 2, 0 }, 12);
 		hwregs[-16 + 6] = 0x00103103; /* ttmp6: workgroup (3, 0, 1) of its cluster */
