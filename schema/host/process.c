@@ -76,7 +76,9 @@ struct error *host_process_open(pid_t pid, const struct host_maps *maps, struct 
 	struct host_state *state = &process->state;
 
 	process->modules = modules;
-	state->threads = (struct host_threads){ .arch = host_arch_native(), .pid = pid };
+	state->threads = (struct host_threads){ .arch = host_arch_native(),
+						.pid = pid,
+						.was_suspended = status.state == 'T' };
 	state->parent_pid = status.parent_pid;
 	state->auxv.items = (uint8_t *)proc_read(tid, "auxv", &auxv_size);
 	state->auxv.count = state->auxv.capacity = auxv_size;

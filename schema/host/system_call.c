@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <string.h>
 
-/* Places in the kernel's list of registers, and numbers of its calls. */
+/* Indices in user_regs_struct, and system call numbers. */
 enum { RESULT_SLOT = 10, NUMBER_SLOT = 15, FUTEX_CALL = 202, RESTART_CALL = 219 };
 static const uint8_t argument_slots[] = { 14, 13, 12, 7, 9, 8 };
 
-/* What a stopped thread's call has for a result if it will be restarted: ERESTARTSYS and kin. */
+/* The kernel's internal results for a call that it will restart: ERESTARTSYS and the like. */
 enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516 };
 
 bool host_thread_system_call(const struct host_arch *arch, const struct host_thread *thread,
@@ -19,7 +19,7 @@ bool host_thread_system_call(const struct host_arch *arch, const struct host_thr
 	if (arch->machine != EM_X86_64 || !(thread->known_slots >> NUMBER_SLOT & 1) ||
 	    (int64_t)thread->slots[NUMBER_SLOT] < 0)
 		return false;
-	if (thread->known_slots >> RESULT_SLOT & 1 && error != EINTR &&
+	if (thread->known_slots >> RESULT_SLOT & 1 && error != EINTR && error != ETIMEDOUT &&
 	    (error < FIRST_RESTART_CODE || error > LAST_RESTART_CODE))
 		return false;
 	call->number = thread->slots[NUMBER_SLOT];

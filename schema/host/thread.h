@@ -27,6 +27,7 @@ struct host_threads {
 	const struct host_arch *arch;
 	pid_t pid;
 	VEC(struct host_thread) list;
+	bool was_suspended; /* by a signal such as SIGSTOP, before the capture */
 };
 
 /* Whether the hardware raised the thread's signal, so that `si_addr` is an address. */

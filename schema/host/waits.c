@@ -2,12 +2,14 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "schema/base/text.h"
 #include "schema/host/descriptors.h"
 #include "schema/host/system_call.h"
 
@@ -30,12 +32,13 @@ struct wait_decoder {
 struct host_wait {
 	const struct host_stack *stack;
 	const struct host_thread *thread;
+	uint64_t number; /* of its system call */
 	const uint64_t *arguments;
 	const char *kind;
 	char *object;
 	uint64_t address;
 	int fd; /* or -1 */
-	bool is_writing, is_timed, holder_has_exited;
+	bool is_writing, is_timed, is_private, holder_has_exited;
 	pid_t holder_tid;
 	struct pids holders;
 };
@@ -56,18 +59,20 @@ static char *name_variable(struct wait_decoder *decoder, uint64_t address)
 static void set_owner(struct wait_decoder *decoder, struct host_wait *wait, uint32_t inner_tid)
 {
 	const struct host_thread *owner = map_get_pointer(&decoder->by_inner_tid, inner_tid);
-	bool is_private = wait->arguments[1] & FUTEX_PRIVATE_FLAG;
 	struct proc_status status;
 
 	if (owner)
 		wait->holder_tid = owner->tid;
-	else if (!inner_tid || !decoder->is_live)
+	if (owner || !inner_tid || !decoder->is_live)
 		return;
-	else if (is_private)
+	if (wait->is_private) {
 		wait->holder_has_exited = wait->thread->inner_tid;
-	else if (wait->thread->inner_tid != wait->thread->tid)
 		return;
-	else if (proc_read_status((pid_t)inner_tid, &status) && status.state != 'Z')
+	}
+	/* The lock is shared between processes. A container's id cannot be looked up in /proc. */
+	if (wait->thread->inner_tid != wait->thread->tid)
+		return;
+	if (proc_read_status((pid_t)inner_tid, &status) && status.state != 'Z')
 		vec_push(&wait->holders.list, status.pid);
 	else
 		wait->holder_has_exited = true;
@@ -123,6 +128,7 @@ static void decode_futex(struct wait_decoder *decoder, struct host_wait *wait)
 	const uint32_t *words = wait->thread->futex_words;
 
 	wait->address = wait->arguments[0];
+	wait->is_private = wait->arguments[1] & FUTEX_PRIVATE_FLAG;
 	if (awaits_gil(wait)) {
 		wait->kind = "gil";
 		wait->holder_tid = find_gil_holder(decoder, wait->address);
@@ -147,6 +153,7 @@ static void decode_futex(struct wait_decoder *decoder, struct host_wait *wait)
 		wait->kind = "barrier";
 	} else if (is_join(decoder, wait)) {
 		wait->kind = "join";
+		wait->is_private = true;
 		set_owner(decoder, wait, (uint32_t)wait->arguments[2]);
 	}
 }
@@ -233,12 +240,26 @@ static void decode_select(struct wait_decoder *decoder, struct host_wait *wait)
 	add_polled(decoder, wait, polled, count);
 }
 
+/* /proc/PID/task/TID/syscall has the call's number, and then its arguments in hex. */
+static bool is_still_in_call(const struct wait_decoder *decoder, const struct host_wait *wait)
+{
+	AUTO_FREE char *name = xasprintf("task/%d/syscall", wait->thread->tid);
+	AUTO_FREE char *now = proc_read(decoder->finder.pid, name, NULL);
+	AUTO_FREE char *then = xasprintf("%" PRIu64 " 0x%" PRIx64 " 0x%" PRIx64 " ", wait->number,
+					 wait->arguments[0], wait->arguments[1]);
+
+	return now && text_starts_with(now, then);
+}
+
+/* The process has run on since the pause. Once its call has returned, the path's buffer may hold
+ * anything, so the text is kept only if the call is still under way. */
 static void read_path(struct wait_decoder *decoder, struct host_wait *wait, uint64_t address)
 {
 	char path[PATH_MAX];
 	size_t size = decoder->memory->read(decoder->memory, address, path, sizeof(path));
 
-	if (memchr(path, '\0', size) && *path)
+	if (memchr(path, '\0', size) && *path &&
+	    (!decoder->is_live || is_still_in_call(decoder, wait)))
 		wait->object = xstrdup(path);
 }
 
@@ -273,7 +294,7 @@ static void decode_fcntl(struct wait_decoder *decoder, struct host_wait *wait)
 		decode_read(decoder, wait);
 }
 
-/* INNER_PID is not positive for any child. */
+/* An INNER_PID of 0 or less means any child. */
 static void add_children(struct wait_decoder *decoder, struct host_wait *wait, pid_t inner_pid)
 {
 	struct proc_status status;
@@ -296,12 +317,12 @@ static void decode_waitid(struct wait_decoder *decoder, struct host_wait *wait)
 	add_children(decoder, wait, wait->arguments[0] == P_PID ? (pid_t)wait->arguments[1] : 0);
 }
 
-/* x86-64's numbers, since any machine reads any core. */
+/* The numbers are x86-64's, and not SYS_ macros, since any machine may read the core. */
 static const struct blocking_call {
-	uint16_t number;
+	uint64_t number;
 	const char *name, *kind;
 	void (*decode)(struct wait_decoder *decoder, struct host_wait *wait);
-	int8_t timeout; /* the argument that is a pointer to it, or its milliseconds */
+	int8_t timeout; /* which argument gives it, as a pointer or in milliseconds */
 	bool is_in_ms;
 } blocking_calls[] = {
 	{ 202, "futex", "futex", decode_futex, 3, false },
@@ -368,7 +389,7 @@ static void add_facts(const struct host_wait *wait, const char *call, struct fac
 	FACT(facts, "thread_waits", FACT_INT("tid", wait->thread->tid),
 	     FACT_TEXT("kind", wait->kind), FACT_TEXT("system_call", call),
 	     FACT_INT("is_timed", wait->is_timed), FACT_INT("is_writing", wait->is_writing),
-	     FACT_TEXT("object", wait->object),
+	     FACT_INT("is_private", wait->is_private), FACT_TEXT("object", wait->object),
 	     FACT_INT_IF(wait->address, "address", wait->address),
 	     FACT_INT_IF(wait->fd >= 0, "descriptor", wait->fd),
 	     FACT_INT_IF(wait->holder_tid, "holder_tid", wait->holder_tid),
@@ -384,7 +405,7 @@ static void add_facts(const struct host_wait *wait, const char *call, struct fac
 static void decode_thread(struct wait_decoder *decoder, const struct host_thread *thread,
 			  struct facts *facts)
 {
-	struct system_call call;
+	struct system_call call = { 0 };
 	struct host_wait wait = { .stack = host_backtrace_of(decoder->backtraces, thread),
 				  .thread = thread,
 				  .arguments = call.arguments,
@@ -394,8 +415,20 @@ static void decode_thread(struct wait_decoder *decoder, const struct host_thread
 			find_call(call.number, &wait) :
 			NULL;
 
+	if (decoder->backtraces->threads->was_suspended) {
+		wait.kind = "suspended";
+		add_facts(&wait, NULL, facts);
+		return;
+	}
+	/* Between two of its timed waits for the GIL, a thread is briefly outside the kernel. */
+	if (!known && is_under(&wait, "take_gil*")) {
+		wait.kind = "gil";
+		wait.is_timed = true;
+		add_facts(&wait, NULL, facts);
+	}
 	if (!known)
 		return;
+	wait.number = known->number;
 	wait.kind = known->kind;
 	if (known->timeout != NO_TIMEOUT)
 		wait.is_timed = known->is_in_ms ? (int)call.arguments[known->timeout] >= 0 :

@@ -115,7 +115,8 @@ static void set_watchpoints(const struct host_watch *watch, struct thread_watch 
 		add_watchpoint(watch, watched, frame);
 }
 
-/* Thread pools have hundreds of these, and their context switches tell enough. */
+/* In an untimed futex wait. Thread pools have hundreds of such threads, so they get no watchpoints:
+ * their count of context switches shows whether they ever woke. */
 static bool is_parked(const struct host_arch *arch, const struct host_thread *thread)
 {
 	struct system_call call;
@@ -130,7 +131,7 @@ static void start_counting(const struct host_threads *threads, struct thread_wat
 
 	watched->has_counters =
 		proc_read_counters(threads->pid, watched->thread->tid, &watched->first);
-	/* It has yet to go back into the call that the first look interrupted. */
+	/* Going back into the call that the first look interrupted will count as a switch. */
 	if (watched->first.is_runnable && watched->thread->stopped &&
 	    host_thread_system_call(threads->arch, watched->thread, &call))
 		watched->first.voluntary_switches++;
@@ -291,7 +292,7 @@ static struct call_levels find_levels(const struct thread_watch *watched,
 	return levels;
 }
 
-/* Levels mean nothing if unwinding ended in different places. */
+/* Levels are comparable only if both stacks were unwound to the same outermost frame. */
 static bool share_outermost_frame(const struct host_stack *a, const struct host_stack *b)
 {
 	return a->frames.count && b->frames.count &&
@@ -305,8 +306,24 @@ static unsigned depth_at(const struct host_stack *stack, size_t level)
 	return stack->frames.items[stack->frames.count - 1 - level].depth;
 }
 
+/* A loop that does work changes a counter or a pointer. One that polls memory changes neither. */
+static bool has_same_registers(const struct host_arch *arch, const struct host_thread *before,
+			       const struct host_thread *after)
+{
+	for (unsigned number = 0; number < arch->register_count; number++) {
+		unsigned slot = host_arch_slot(arch, number);
+
+		if (slot != arch->pc_slot &&
+		    (!((before->known_slots & after->known_slots) >> slot & 1) ||
+		     before->slots[slot] != after->slots[slot]))
+			return false;
+	}
+	return true;
+}
+
 static void add_fact(const struct host_watch *watch, const struct thread_watch *watched,
-		     const struct host_stack *stack, struct facts *facts)
+		     const struct host_thread *thread, const struct host_stack *stack,
+		     struct facts *facts)
 {
 	struct call_levels levels = share_outermost_frame(watched->stack, stack) ?
 					    find_levels(watched, stack) :
@@ -323,6 +340,8 @@ static void add_fact(const struct host_watch *watch, const struct thread_watch *
 	     FACT_INT_IF(levels.evidence, "new_depth",
 			 levels.evidence ? depth_at(stack, levels.new_level) : 0),
 	     FACT_TEXT("evidence", levels.evidence),
+	     FACT_INT("same_registers",
+		      has_same_registers(watch->earlier->threads->arch, watched->thread, thread)),
 	     FACT_INT_IF(levels.stayed_levels, "stayed_depth",
 			 levels.stayed_levels ? depth_at(stack, levels.stayed_levels - 1) : 0));
 }
@@ -339,7 +358,7 @@ void host_watch_add_facts(const struct host_watch *watch, const struct host_back
 			map_get_pointer(&by_tid, (uint64_t)thread->tid);
 
 		if (watched)
-			add_fact(watch, watched, host_backtrace_of(later, thread), facts);
+			add_fact(watch, watched, thread, host_backtrace_of(later, thread), facts);
 	}
 }
 

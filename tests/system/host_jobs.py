@@ -63,6 +63,10 @@ class JobCase(TestCase):
         finally:
             end_family(job)
 
+    def build_extension(self):
+        flags = "-g", "-O2", "-shared", "-fPIC", "-fopenmp"
+        run("cc", *flags, JOBS / "extension.c", "-o", self.folder / "extension.so")
+
     def wait_until_blocked(self, job):
         def is_blocked():
             return all(set(statuses(pid, "State")) == {"S"} for pid in family(job.pid))

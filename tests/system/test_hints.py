@@ -138,15 +138,19 @@ HOST_HINTS = {
     "mpi_collective": [
         f"opal_progress *PMPI_{name}"
         for name in """Barrier Bcast Allreduce Reduce Reduce_scatter Gatherv Scatter Comm_split
-        Comm_dup Win_create Win_fence Init Init_thread Finalize""".split()
-    ],
+        Comm_dup Win_create Win_fence Init Init_thread Finalize Reduce_c Exscan Comm_create
+        Cart_create Cart_sub Dist_graph_create Win_allocate Win_free File_open File_close
+        File_set_view File_write_all""".split()
+    ]
+    + ["opal_progress *ompi_mpi_finalize"],
     "mpi_message": ["*MPI_Waitall", "*PMPI_Recv", "*MPI_Ssend"],
     "hidden_sync": [
         f"*{wait} hip::{call}"
         for wait in (SIGNAL, "hsa_signal_wait_scacquire", "hipStreamSynchronize")
         for call in ("hipFree", "hipHostFree", "hipMemcpy", "hipModuleLoadData")
     ],
-    "gpu_wait": ["*hipDeviceSynchronize", "*hsa_signal_wait_relaxed", f"*{SIGNAL}"],
+    "gpu_wait": ["*hipDeviceSynchronize", "*hsa_signal_wait_relaxed", f"*{SIGNAL}"]
+    + ["*cudaDeviceSynchronize", "*cudaMemcpy", "*cudaFree", "*cuMemFree_v2"],
     "ro_thread": [
         "rocshmem::Queue::process *rocshmem::ROBackend::ro_net_poll",
         "PMPI_Waitsome *rocshmem::MPITransport::threadProgressEngine",

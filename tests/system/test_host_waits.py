@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
-from host_jobs import JOBS, JobCase, family, verdict_of
-from support import PROGRAMS, SHMEMCAP, needs, query, run, tuples
+from host_jobs import JOBS, JobCase, family, line_of, verdict_of
+from support import PROGRAMS, SHMEMCAP, needs, query, run, tuples, wait_for
+from targets import statuses
 
 WITHOUT_PERF = [PROGRAMS / "without_perf"]
 
@@ -97,6 +99,58 @@ class Waits(WaitsCase):
         verdict = verdict_of(self.blocked("open-fifo", self.folder / "input"))
         self.assertEqual(verdict["outcome"], "cannot tell")
         self.assertIn(f"blocked on the file {self.folder}/input", verdict["text"])
+
+    def test_a_condition_is_hopeless_only_if_no_thread_could_signal_it(self):
+        lost = self.blocked("lost-wakeup")
+        self.assert_verdict(lost, "endless_wait", None, "from lost_wakeup", "No thread is left")
+        self.assertEqual(verdict_of(self.blocked("late-wakeup"))["outcome"], "cannot tell")
+
+    def test_a_loop_that_only_polls_is_not_called_healthy(self):
+        def verdict(way):
+            with self.running(self.program, way) as job:
+                return verdict_of(self.capture(job, interval=0.3))
+
+        for way in "spin-on-flag", "spin":
+            spin = verdict(way)
+            self.assertEqual(spin["outcome"], "cannot tell", spin)
+            self.assertIn("is spinning in", spin["text"])
+        self.assertIn("is polling in usleep, called from wait_for_file", verdict("poll")["text"])
+        for way in "count", "naps":
+            self.assertEqual(verdict(way)["outcome"], "none")
+
+
+@needs("py-spy")
+class Python(JobCase):
+    source = "python_waits.py"
+
+    def blocked(self, way):
+        with self.running(sys.executable, JOBS / self.source, way) as job:
+            self.wait_until_blocked(job)
+            return self.capture_stuck(job, interval=0.05)
+
+    def test_locks_have_no_owner_but_no_thread_is_left(self):
+        lines = [line_of(self.source, comment) for comment in ("lookup", "refresh")]
+        self.assert_verdict(self.blocked("lock_order"), "endless_wait", None, *lines)
+
+    def test_a_lock_that_was_held_at_a_fork(self):
+        log = f"called from log ({line_of(self.source, 'log')})"
+        dumps = self.blocked("lock_across_fork")
+        self.assert_verdict(dumps, "endless_wait", None, "it was forked", log)
+
+    def test_a_join_with_the_gil_held(self):
+        """After https://github.com/pytorch/pytorch/issues/56297."""
+        self.build_extension()
+        with self.running(sys.executable, JOBS / self.source, "join_with_gil") as job:
+            wait_for(lambda: len(statuses(job.pid, "State")) == 2, "the second thread")
+            dumps = self.capture(job)
+        free = f"PyGILState_Ensure, called from free_tensors ({line_of('extension.c', 'free')})"
+        close = line_of(self.source, "close")
+        self.assert_verdict(dumps, "thread_deadlock", None, "holds the GIL", free, close)
+
+    def test_an_idle_worker_beside_a_busy_one_is_no_cycle(self):
+        verdict = verdict_of(self.blocked("busy_pool"))
+        self.assertEqual(verdict["outcome"], "cannot tell", verdict)
+        self.assertIn("long_task", verdict["text"])
 
 
 class Progress(WaitsCase):

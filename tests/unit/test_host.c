@@ -162,7 +162,7 @@ TEST(python_threads_are_matched_by_their_pthread)
 		" \"line\": 7}], \"os_thread_id\": 1, \"thread_id\": 4096, \"owns_gil\": true}]\n";
 	CLEANUP(facts_deinit) struct facts facts = { 0 };
 	struct host_thread thread = { .tid = 70 };
-	struct host_threads threads = { host_arch_of(EM_X86_64), 70, { &thread, 1, 1 } };
+	struct host_threads threads = { host_arch_of(EM_X86_64), 70, { &thread, 1, 1 }, false };
 	struct fact fact;
 	int64_t tid = 0;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/base/memory.h"
-#include "schema/host/backtraces.h"
+#include "schema/base/ranges.h"
 
 enum { MPI_SIZE_LIMIT = 1 << 20, MPI_MESSAGE_LIMIT = 256, MPI_NAME_SIZE = 64 };
 /* In place of a peer or a tag. */
@@ -17,7 +17,7 @@ struct mpi_communicator {
 	int32_t *members; /* their ranks in the world, or NULL */
 };
 
-enum mpi_direction { MPI_SENDS, MPI_RECEIVES, MPI_UNEXPECTED };
+enum mpi_direction { MPI_SENDS, MPI_RECEIVES, MPI_UNEXPECTED, MPI_COLLECTIVE };
 
 struct mpi_message {
 	enum mpi_direction direction;
@@ -30,8 +30,7 @@ struct mpi_messages {
 	VEC(struct mpi_message) list;
 };
 
-/* Embedded in each implementation's own state. Addresses come from the process, and may be wrong.
- */
+/* Embedded in each implementation's own state. Any address may be invalid. */
 struct mpi_library {
 	const char *name;
 	uint8_t handle_size; /* of a communicator */
@@ -40,7 +39,9 @@ struct mpi_library {
 	/* POINTERS are the words in the frames of the call that uses it, if there is one. */
 	bool (*read_communicator)(struct mpi_library *library, const uint64_t *pointers,
 				  size_t pointer_count, struct mpi_communicator *communicator);
-	/* The rest may be NULL. False unless ADDRESS is an unfinished send or receive. */
+	/* The handle of the program's communicator whose object is at ADDRESS, or 0. */
+	uint64_t (*handle_of)(struct mpi_library *library, uint64_t address);
+	/* The rest may be NULL. False unless ADDRESS is an unfinished request. */
 	bool (*read_request)(struct mpi_library *library, uint64_t address,
 			     struct mpi_message *message);
 	/* Lists the posted receives and unexpected messages. Returns a number that changes with
@@ -49,10 +50,14 @@ struct mpi_library {
 	void (*destroy)(struct mpi_library *library);
 };
 
-/* NULL unless MODULE is that library, and it has been initialized. */
-struct mpi_library *open_mpi_open(const struct host_modules *modules, struct host_module *module,
-				  struct memory *memory);
-struct mpi_library *mpich_open(struct host_module *module, struct memory *memory);
+/* The addresses of Open MPI's exported variables: its array of communicators, and four classes. */
+struct open_mpi_symbols {
+	uint64_t communicators, list_item, pool_item, list, convertor;
+};
+
+/* NULL unless the library has been initialized. VARIABLES is MPICH's writable segment. */
+struct mpi_library *open_mpi_create(const struct open_mpi_symbols *symbols, struct memory *memory);
+struct mpi_library *mpich_create(struct address_range variables, struct memory *memory);
 
 /* 0 if it cannot be read. */
 static inline uint64_t mpi_word(struct memory *memory, uint64_t address)

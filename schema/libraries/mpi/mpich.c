@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "schema/base/bits.h"
-#include "schema/host/files.h"
 #include "schema/libraries/mpi/library.h"
 
 enum {
 	WORD = 8,
 	WORLD_HANDLE = 0x44000000,
 	SELF_HANDLE = 0x44000001,
+	KIND_SHIFT = 26, /* a handle has the kind of its object in these bits */
+	KIND_MASK = 15,
 	NAME_OFFSET_LIMIT = 512,
 	OBJECT_SIZE_LIMIT = 16 << 10,
 	VARIABLES_SIZE_LIMIT = 64 << 20,
@@ -67,6 +68,21 @@ static bool is_communicator(const struct mpich *mpi, uint64_t object, uint32_t h
 	       size <= MPI_SIZE_LIMIT;
 }
 
+/* The communicators that MPICH makes for itself, within and between nodes, are marked in their
+ * context id. */
+static uint64_t handle_of(struct mpi_library *library, uint64_t address)
+{
+	enum { COMMUNICATOR_KIND = 1, INTERNAL_CONTEXT_BITS = 6 };
+	const struct mpich *mpi = mpich_of(library);
+	uint32_t handle = (uint32_t)mpi_int(mpi->memory, address);
+
+	return (handle >> KIND_SHIFT & KIND_MASK) == COMMUNICATOR_KIND &&
+			       is_communicator(mpi, address, handle) &&
+			       !(field(mpi, address, mpi->layout.context) & INTERNAL_CONTEXT_BITS) ?
+		       handle :
+		       0;
+}
+
 /* The first few objects are variables. Later ones are on the heap, and the call points at them. */
 static uint64_t find_object(const struct mpich *mpi, uint32_t handle, const uint64_t *pointers,
 			    size_t pointer_count)
@@ -84,7 +100,7 @@ static uint64_t find_object(const struct mpich *mpi, uint32_t handle, const uint
 
 static bool is_group(const struct mpich *mpi, uint64_t group, int32_t size)
 {
-	enum { KIND_SHIFT = 26, KIND_MASK = 15, GROUP_KIND = 2, SIZE = 8 };
+	enum { GROUP_KIND = 2, SIZE = 8 };
 
 	return (mpi_int(mpi->memory, group) >> KIND_SHIFT & KIND_MASK) == GROUP_KIND &&
 	       field(mpi, group, SIZE) == size;
@@ -221,24 +237,14 @@ static void destroy(struct mpi_library *library)
 	free(mpich_of(library));
 }
 
-struct mpi_library *mpich_open(struct host_module *module, struct memory *memory)
+struct mpi_library *mpich_create(struct address_range variables, struct memory *memory)
 {
-	struct host_symbol symbol;
-	struct loaded_elf loaded;
-	const Elf64_Phdr *data = host_module_find_symbol(module, "MPIR_Err_create_code", &symbol) &&
-						 loaded_elf_read(memory, module->start, &loaded) ?
-					 loaded_elf_segment(&loaded, PT_LOAD) :
-					 NULL;
-
-	if (!data)
-		return NULL;
-
 	struct mpich *mpi = xcalloc(1, sizeof(*mpi));
-	size_t size = MIN(data->p_memsz, VARIABLES_SIZE_LIMIT);
+	size_t size = MIN(variables.size, VARIABLES_SIZE_LIMIT);
 
 	mpi->memory = memory;
 	mpi->bytes = xmalloc(size);
-	mpi->variables.start = (module->bias + data->p_vaddr) & ~UINT64_C(7);
+	mpi->variables.start = variables.start & ~UINT64_C(7);
 	mpi->variables.size = memory->read(memory, mpi->variables.start, mpi->bytes, size);
 	if (!find_world(mpi)) {
 		destroy(&mpi->library);
@@ -249,6 +255,7 @@ struct mpi_library *mpich_open(struct host_module *module, struct memory *memory
 					     .any_source = -2,
 					     .world = WORLD_HANDLE,
 					     .read_communicator = read_communicator,
+					     .handle_of = handle_of,
 					     .destroy = destroy };
 	return &mpi->library;
 }

@@ -110,23 +110,58 @@ static bool read_communicator(struct mpi_library *library,
 	    communicator->size > MPI_SIZE_LIMIT)
 		return false;
 	read_name(mpi, communicator);
-	/* The remote group comes next, and is another only in an intercommunicator. */
+	/* The remote group comes next. It differs only in an intercommunicator. */
 	if (!communicator->is_world && mpi_word(mpi->memory, field + WORD) == group)
 		read_members(mpi, group, communicator);
 	return true;
 }
 
-static bool read_request(struct mpi_library *library, uint64_t address, struct mpi_message *message)
+static uint64_t handle_of(struct mpi_library *library, uint64_t address)
 {
-	enum { COMPLETE = 32, STATE = 40, IS_COMPLETE = 1, IS_ACTIVE = 2 }; /* in ompi_request_t */
-	enum { TYPE = 8, COMMUNICATOR = 16, CONVERTOR = 32, IS_SEND = 1 };  /* after it */
-	enum { PEER = 16, TAG = 20, ANY = -1 }; /* after the convertor */
-	const struct open_mpi *mpi = open_mpi_of(library);
+	return size_as(open_mpi_of(library), address, "ompi_communicator_t") ? address : 0;
+}
 
-	if (!size_as(mpi, address, "mca_pml_base_request_t"))
+static bool is_unfinished(const struct open_mpi *mpi, uint64_t request)
+{
+	enum { COMPLETE = 32, STATE = 40, IS_COMPLETE = 1, IS_ACTIVE = 2 };
+	uint64_t fields = request + mpi->pool_item_size;
+
+	return mpi_word(mpi->memory, fields + COMPLETE) != IS_COMPLETE &&
+	       mpi_int(mpi->memory, fields + STATE) == IS_ACTIVE;
+}
+
+/* The request of MPI_Iallreduce or the like. An ompi_request_t ends with its communicator. */
+static bool read_collective(struct open_mpi *mpi, uint64_t address, struct mpi_message *message)
+{
+	if (!size_as(mpi, address, "ompi_coll_libnbc_request_t"))
 		return false;
 
-	uint64_t generic = address + mpi->pool_item_size;
+	uint64_t last = address + size_as(mpi, address, "ompi_request_t") - WORD;
+
+	*message = (struct mpi_message){
+		.direction = MPI_COLLECTIVE,
+		.communicator = handle_of(&mpi->library, mpi_word(mpi->memory, last)),
+		.peer = MPI_VALUE_UNKNOWN,
+		.tag = MPI_VALUE_UNKNOWN,
+		.is_pending = true,
+	};
+	return is_unfinished(mpi, address);
+}
+
+static bool read_request(struct mpi_library *library, uint64_t address, struct mpi_message *message)
+{
+	enum {
+		TYPE = 8,
+		COMMUNICATOR = 16,
+		CONVERTOR = 32,
+		IS_SEND = 1
+	};					/* after ompi_request_t */
+	enum { PEER = 16, TAG = 20, ANY = -1 }; /* after the convertor */
+	struct open_mpi *mpi = open_mpi_of(library);
+
+	if (!size_as(mpi, address, "mca_pml_base_request_t"))
+		return read_collective(mpi, address, message);
+
 	uint64_t own = address + size_as(mpi, address, "ompi_request_t");
 	uint64_t tail = own + CONVERTOR + mpi->convertor_size;
 	int32_t peer = mpi_int(mpi->memory, tail + PEER), tag = mpi_int(mpi->memory, tail + TAG);
@@ -138,9 +173,7 @@ static bool read_request(struct mpi_library *library, uint64_t address, struct m
 		.tag = tag == ANY ? MPI_VALUE_ANY : tag,
 		.is_pending = true,
 	};
-	return mpi_word(mpi->memory, generic + COMPLETE) != IS_COMPLETE &&
-	       mpi_int(mpi->memory, generic + STATE) == IS_ACTIVE &&
-	       size_as(mpi, message->communicator, "ompi_communicator_t");
+	return is_unfinished(mpi, address) && handle_of(library, message->communicator);
 }
 
 static bool read_fragment(const struct open_mpi *mpi, uint64_t address, struct mpi_message *message)
@@ -185,10 +218,12 @@ static uint32_t read_peer(struct open_mpi *mpi, uint64_t peer, uint64_t communic
 
 	if (!size)
 		return 0;
-	for (uint64_t list = peer + size - 2 * mpi->list_size; list < peer + size;
-	     list += mpi->list_size)
+	for (uint64_t from_end = 2; from_end; from_end--) {
+		uint64_t list = peer + size - from_end * mpi->list_size;
+
 		if (size_as(mpi, list, "opal_list_t"))
 			read_list(mpi, list, communicator, messages);
+	}
 	return (uint16_t)sequences + (uint32_t)(sequences >> 32);
 }
 
@@ -255,44 +290,25 @@ static bool read_communicators(struct open_mpi *mpi, uint64_t array)
 			   mpi->communicators.items, mpi->communicators.count * WORD);
 }
 
-static uint64_t size_of_class(const struct open_mpi *mpi, const struct host_modules *modules,
-			      const char *symbol_name)
+struct mpi_library *open_mpi_create(const struct open_mpi_symbols *symbols, struct memory *memory)
 {
-	struct host_symbol symbol;
-
-	vec_each(module, &modules->list)
-		if (strstr(module->name, "open-pal") &&
-		    host_module_find_symbol(module, symbol_name, &symbol))
-			return mpi_word(mpi->memory, symbol.address + CLASS_SIZE);
-	return host_find_symbol(modules, symbol_name, &symbol) ?
-		       mpi_word(mpi->memory, symbol.address + CLASS_SIZE) :
-		       0;
-}
-
-struct mpi_library *open_mpi_open(const struct host_modules *modules, struct host_module *module,
-				  struct memory *memory)
-{
-	struct host_symbol array;
-
-	if (!host_module_find_symbol(module, "ompi_mpi_communicators", &array))
-		return NULL;
-
 	struct open_mpi *mpi = xcalloc(1, sizeof(*mpi));
 
 	mpi->memory = memory;
-	if (!read_communicators(mpi, array.address)) {
+	if (!read_communicators(mpi, symbols->communicators)) {
 		destroy(&mpi->library);
 		return NULL;
 	}
-	mpi->list_item_size = size_of_class(mpi, modules, "opal_list_item_t_class");
-	mpi->pool_item_size = size_of_class(mpi, modules, "opal_free_list_item_t_class");
-	mpi->list_size = size_of_class(mpi, modules, "opal_list_t_class");
-	mpi->convertor_size = size_of_class(mpi, modules, "opal_convertor_t_class");
+	mpi->list_item_size = mpi_word(memory, symbols->list_item + CLASS_SIZE);
+	mpi->pool_item_size = mpi_word(memory, symbols->pool_item + CLASS_SIZE);
+	mpi->list_size = mpi_word(memory, symbols->list + CLASS_SIZE);
+	mpi->convertor_size = mpi_word(memory, symbols->convertor + CLASS_SIZE);
 	mpi->library = (struct mpi_library){ .name = "Open MPI",
 					     .handle_size = WORD,
 					     .any_source = -1,
 					     .world = mpi->communicators.items[0],
 					     .read_communicator = read_communicator,
+					     .handle_of = handle_of,
 					     .read_request = read_request,
 					     .read_queues = read_queues,
 					     .destroy = destroy };

@@ -6,9 +6,15 @@
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/host/arguments.h"
+#include "schema/host/files.h"
 #include "schema/libraries/mpi/library.h"
 
-enum { POINTER_LIMIT = 2048, REQUEST_LIMIT = 4096, NONE = HOST_ARGUMENT_LIMIT };
+enum {
+	POINTER_LIMIT = 2048,
+	REQUEST_LIMIT = 4096,
+	INNER_FRAME_LIMIT = 4,
+	NONE = HOST_ARGUMENT_LIMIT
+};
 
 /* The positions of a call's arguments, by the MPI standard. A tag follows its peer, and an array of
  * requests its count. The first match wins, and a name may end in `_c`. */
@@ -64,7 +70,7 @@ struct mpi_reading {
 	VEC(uint64_t) pointers; /* in the frames of the present call */
 };
 
-/* A wrong layout would hardly put our own world rank in our place, and only ranks in the others. */
+/* Guards against a misread layout: all members are world ranks, and ours is at our own index. */
 static bool has_sound_members(const struct mpi_reading *reading,
 			      const struct mpi_communicator *communicator)
 {
@@ -145,7 +151,7 @@ static int32_t world_rank(const struct mpi_communicator *communicator, int32_t r
 /* TID is 0 for a message in the library's queues. */
 static void add_message(struct mpi_reading *reading, pid_t tid, const struct mpi_message *message)
 {
-	static const char *const directions[] = { "send", "receive", "unexpected" };
+	static const char *const directions[] = { "send", "receive", "unexpected", "collective" };
 	const struct mpi_communicator *communicator =
 		find_communicator(reading, message->communicator);
 	int32_t peer = world_rank(communicator, message->peer);
@@ -308,6 +314,46 @@ static void read_tail_call(struct mpi_reading *reading, const struct host_thread
 		}
 }
 
+static void take_argument(struct host_arguments *arguments, const struct host_arguments *from,
+			  unsigned position)
+{
+	if (position != NONE && !arguments->sizes[position]) {
+		arguments->values[position] = from->values[position];
+		arguments->sizes[position] = from->sizes[position];
+	}
+}
+
+/* The entry function may not keep the communicator or the root. Both libraries pass them on in the
+ * same positions, with the communicator as a pointer to its object, which confirms the match. */
+static void complete_from_inner_frames(struct mpi_reading *reading, const struct host_stack *stack,
+				       const struct host_frame *entry,
+				       const struct mpi_signature *signature,
+				       struct host_arguments *arguments)
+{
+	struct mpi_library *library = reading->library;
+	unsigned position = signature->communicator;
+	size_t count = MIN((size_t)(entry - stack->frames.items), INNER_FRAME_LIMIT);
+
+	for (size_t i = 1; i <= count && position != NONE; i++) {
+		bool is_known = arguments->sizes[position] >= library->handle_size;
+
+		if (is_known && (signature->root == NONE || arguments->sizes[signature->root]))
+			return;
+
+		struct host_arguments inner = host_frame_arguments(
+			reading->backtraces, reading->memory, stack, entry - i);
+		uint64_t handle =
+			library->handle_of(library, host_argument_pointer(&inner, position));
+
+		if (!handle || (is_known && handle != (arguments->values[position] &
+						       low_bits(8U * library->handle_size))))
+			continue;
+		arguments->values[position] = handle;
+		arguments->sizes[position] = library->handle_size;
+		take_argument(arguments, &inner, signature->root);
+	}
+}
+
 static void read_call(struct mpi_reading *reading, const struct host_thread *thread)
 {
 	const struct host_stack *stack = host_backtrace_of(reading->backtraces, thread);
@@ -324,6 +370,7 @@ static void read_call(struct mpi_reading *reading, const struct host_thread *thr
 	struct mpi_message message = { .direction = MPI_SENDS };
 	uint8_t handle_size = reading->library->handle_size;
 
+	complete_from_inner_frames(reading, stack, entry, signature, &arguments);
 	if (signature->communicator != NONE &&
 	    arguments.sizes[signature->communicator] >= handle_size)
 		message.communicator =
@@ -344,11 +391,59 @@ static void read_call(struct mpi_reading *reading, const struct host_thread *thr
 	add_requests(reading, thread->tid, &arguments, signature->requests);
 }
 
+/* 0 if there is none. Looking in Open MPI's base library first spares a pass over the others. */
+static uint64_t find_class(const struct host_modules *modules, const char *name)
+{
+	struct host_symbol symbol;
+
+	vec_each(module, &modules->list)
+		if (strstr(module->name, "open-pal") &&
+		    host_module_find_symbol(module, name, &symbol))
+			return symbol.address;
+	return host_find_symbol(modules, name, &symbol) ? symbol.address : 0;
+}
+
+static struct mpi_library *try_open_mpi(const struct mpi_reading *reading)
+{
+	const struct host_modules *modules = reading->backtraces->modules;
+	struct host_symbol array;
+
+	if (!host_module_find_symbol(reading->module, "ompi_mpi_communicators", &array))
+		return NULL;
+
+	struct open_mpi_symbols symbols = {
+		.communicators = array.address,
+		.list_item = find_class(modules, "opal_list_item_t_class"),
+		.pool_item = find_class(modules, "opal_free_list_item_t_class"),
+		.list = find_class(modules, "opal_list_t_class"),
+		.convertor = find_class(modules, "opal_convertor_t_class"),
+	};
+
+	return open_mpi_create(&symbols, reading->memory);
+}
+
+static struct mpi_library *try_mpich(const struct mpi_reading *reading)
+{
+	struct host_module *module = reading->module;
+	struct host_symbol symbol;
+	struct loaded_elf loaded;
+
+	if (!host_module_find_symbol(module, "MPIR_Err_create_code", &symbol) ||
+	    !loaded_elf_read(reading->memory, module->start, &loaded))
+		return NULL;
+
+	const Elf64_Phdr *data = loaded_elf_segment(&loaded, PT_LOAD);
+
+	return data ? mpich_create(
+			      (struct address_range){ module->bias + data->p_vaddr, data->p_memsz },
+			      reading->memory) :
+		      NULL;
+}
+
 static void try_module(struct mpi_reading *reading, struct host_module *module)
 {
 	reading->module = module;
-	reading->library = open_mpi_open(reading->backtraces->modules, module, reading->memory) ?:
-				   mpich_open(module, reading->memory);
+	reading->library = try_open_mpi(reading) ?: try_mpich(reading);
 }
 
 /* In a library of its own, or else linked into the program. */

@@ -7,6 +7,8 @@ CREATE TABLE thread_states (
   activity    TEXT,             -- as in `thread_places`; NULL if it has none
   wait_kind   TEXT,             -- as in `thread_waits`; NULL if it is running, or the wait is a library's own
   is_own      INTEGER NOT NULL, -- 1 if any of its frames is the user's
+  is_spinning INTEGER NOT NULL, -- 1 if it seems to poll: both looks found it with the same registers, yielding, or
+                                -- in short sleeps under a function whose name says that it waits
   PRIMARY KEY (snapshot_id, tid)
 ) WITHOUT ROWID;
 
@@ -16,11 +18,18 @@ INSERT OR IGNORE INTO leads
 SELECT snapshot_id, tid FROM rounds JOIN round_members USING (round_id) CROSS JOIN threads USING (snapshot_id)
 LEFT JOIN host_calls USING (stack_hash) WHERE is_latest ORDER BY is_collective IS 1 DESC, is_main DESC, tid;
 
+CREATE TEMP TABLE polling_names (pattern);
+INSERT INTO polling_names VALUES ('*wait*'), ('*poll*'), ('*acquire*'), ('*retry*'), ('*barrier*');
+
 -- A timed wait also ends when it expires, so it shows work only with CPU time. Dumps of older releases, and of
 -- other processors, do not say whether a thread in the C library is blocked.
 WITH seen AS (
   SELECT p.*, t.tid = l.tid AS is_lead, w.kind, t.in_system_call, t.stopped,
-    c.has_left AND w.kind <> 'sleep' AND (NOT w.is_timed OR w.kind = 'gil' OR g.cpu_ms * 10 > g.watched_ms) AS works
+    c.has_left AND w.kind <> 'sleep' AND (NOT w.is_timed OR w.kind = 'gil' OR g.cpu_ms * 10 > g.watched_ms) AS works,
+    w.kind IS NULL AND p.activity IS NULL AND NOT t.in_system_call AND (g.same_registers AND c.has_left IS NOT 1
+      OR p.call = c.earlier_call AND p.call IN ('sched_yield', 'pthread_spin_lock'))
+    OR (w.kind = 'sleep' OR p.activity = 'sleep') AND c.has_left AND p.call = c.earlier_call AND g.cpu_ms * 10 <= g.watched_ms AND EXISTS (
+      SELECT 1 FROM polling_names WHERE lower(p.call || ' ' || coalesce(p.own_function, '')) GLOB pattern) AS spins
   FROM leads l CROSS JOIN threads t USING (snapshot_id)
   CROSS JOIN thread_places p ON p.snapshot_id = t.snapshot_id AND p.tid = t.tid
   LEFT JOIN thread_waits w ON w.snapshot_id = t.snapshot_id AND w.tid = t.tid
@@ -29,7 +38,8 @@ WITH seen AS (
   WHERE p.activity IS NOT 'background' OR t.tid = l.tid)
 INSERT INTO thread_states
 SELECT snapshot_id, tid, is_lead,
-  CASE WHEN kind = 'gil' THEN CASE WHEN works THEN 'running' ELSE 'waiting' END
+  CASE WHEN kind = 'suspended' THEN 'blocked'
+    WHEN kind = 'gil' THEN CASE WHEN works THEN 'running' ELSE 'waiting' END
     WHEN activity = 'background' THEN 'idle'
     WHEN activity NOT IN ('sleep', 'mpi_poll') THEN 'waiting'
     WHEN works OR activity = 'mpi_poll' THEN 'running'
@@ -39,10 +49,18 @@ SELECT snapshot_id, tid, is_lead,
     WHEN in_system_call IS NULL AND EXISTS (SELECT 1 FROM owned_frames f
       WHERE f.snapshot_id = seen.snapshot_id AND f.tid = seen.tid AND f.depth = 0 AND f.owner = 'libc') THEN 'idle'
     ELSE 'running' END,
-  CASE WHEN kind = 'gil' THEN NULL WHEN kind = 'gpu' THEN coalesce(activity, 'gpu_wait') ELSE activity END,
-  CASE WHEN works IS NOT 1 AND (coalesce(activity, 'sleep') = 'sleep' OR kind IN ('gil', 'mutex')) THEN kind END,
-  own_depth IS NOT NULL OR python_depth IS NOT NULL
+  CASE WHEN kind IN ('gil', 'suspended') THEN NULL WHEN kind = 'gpu' THEN coalesce(activity, 'gpu_wait') ELSE activity END,
+  CASE WHEN works IS NOT 1 AND (coalesce(activity, 'sleep') = 'sleep' OR kind IN ('gil', 'mutex', 'suspended'))
+    THEN kind END,
+  own_depth IS NOT NULL OR python_depth IS NOT NULL, spins IS 1
 FROM seen;
+
+-- A thread that spins may be waiting for a flag, so it is no sign of health. It may also be computing in vector
+-- registers alone, so where other ranks wait for it, it keeps its state.
+UPDATE thread_states SET state = 'unknown'
+WHERE is_spinning AND snapshot_id NOT IN (SELECT snapshot_id FROM round_members WHERE round_id IN (
+  SELECT round_id FROM thread_states JOIN round_members USING (snapshot_id) WHERE state = 'waiting'
+  UNION SELECT round_id FROM snapshot_groups JOIN round_members USING (snapshot_id)));
 
 -- If nothing proves that the waiters stayed in their calls, a rank that sleeps and wakes may be keeping step with them.
 UPDATE thread_states SET state = 'running'
@@ -69,7 +87,7 @@ CREATE TABLE thread_edges (
 CREATE TEMP VIEW waiters AS
 SELECT * FROM thread_states CROSS JOIN thread_waits USING (snapshot_id, tid) WHERE wait_kind IS NOT NULL;
 
--- A lock with a timeout is no deadlock. The GIL's is only a tick.
+-- A wait with a timeout will end by itself, so its edge is only suspected. A wait for the GIL is always retried.
 INSERT OR IGNORE INTO thread_edges
 SELECT snapshot_id, tid, snapshot_id, holder, CASE WHEN is_timed AND kind <> 'gil' THEN 'suspected' ELSE 'shown' END
 FROM (SELECT *, coalesce(holder_tid, (
@@ -82,9 +100,12 @@ CREATE TEMP TABLE pids (round_id, host, pid, snapshot_id, PRIMARY KEY (round_id,
 INSERT OR IGNORE INTO pids
 SELECT round_id, host, pid, snapshot_id FROM leads JOIN round_members USING (snapshot_id) JOIN snapshots USING (snapshot_id);
 
+-- The threads that could end a wait, best `choice` first: 0 at work; 1 in a library's call; 2 blocked right in the
+-- user's code, or on something outside the job; 3 in another wait; 4 in one with a timeout.
 CREATE TEMP VIEW candidates AS
 SELECT s.*, w.is_timed, CASE WHEN s.state = 'running' THEN 0 WHEN s.activity <> 'sleep' THEN 1
-    WHEN p.python_depth = 0 OR p.own_depth = p.entry_depth + 1 THEN 2 WHEN NOT w.is_timed THEN 3 ELSE 4 END AS choice
+    WHEN p.python_depth = 0 OR p.own_depth = p.entry_depth + 1 OR w.kind IN ('sleep', 'file', 'socket', 'suspended') THEN 2
+    WHEN NOT w.is_timed THEN 3 ELSE 4 END AS choice
 FROM thread_states s CROSS JOIN thread_places p USING (snapshot_id, tid) LEFT JOIN thread_waits w USING (snapshot_id, tid);
 
 -- Two processes that poll each other's pipes with timeouts are idle, as a pool and its workers may be.
@@ -125,13 +146,28 @@ WITH RECURSIVE reached(snapshot_id, tid) AS (
 INSERT INTO involved SELECT * FROM reached;
 DELETE FROM thread_edges WHERE (snapshot_id, tid) NOT IN involved;
 
+-- The processes in which every thread waits, with no timeout, for something that only another of its threads could do.
+-- A library's background thread that polls its own descriptors is left out of account.
+CREATE TABLE parked_processes (
+  snapshot_id INTEGER PRIMARY KEY -- the process
+);
+INSERT INTO parked_processes
+SELECT l.snapshot_id FROM leads l CROSS JOIN thread_states lead USING (snapshot_id, tid)
+JOIN snapshots s USING (snapshot_id)
+WHERE lead.activity IS NULL AND lead.state IN ('waiting', 'blocked') AND s.gpu_status = 'none' AND NOT EXISTS (
+  SELECT 1 FROM thread_places p LEFT JOIN thread_waits w USING (snapshot_id, tid)
+  WHERE p.snapshot_id = l.snapshot_id AND (p.activity = 'background' AND w.kind = 'poll'
+    OR NOT w.is_timed AND (w.is_private OR w.kind = 'pipe' AND w.object IS NULL AND (
+      SELECT min(holder_pid = s.pid) FROM wait_holders h WHERE h.snapshot_id = w.snapshot_id AND h.tid = w.tid))) IS NOT 1);
+
 CREATE TEMP TABLE wordings (kind TEXT PRIMARY KEY, wording) WITHOUT ROWID;
 INSERT INTO wordings VALUES
   ('mutex', 'waiting for the mutex'), ('rwlock', 'waiting for the read-write lock'), ('gil', 'waiting for the GIL'),
   ('join', 'waiting for the end of'), ('child', 'waiting for the end of'), ('file_lock', 'waiting for a lock on'),
   ('condition', 'waiting on a condition variable'), ('semaphore', 'waiting on a lock or semaphore'),
   ('barrier', 'waiting at a barrier of threads'), ('futex', 'waiting on a futex'), ('pipe', 'blocked on a pipe'),
-  ('socket', 'blocked on a socket'), ('terminal', 'blocked on the terminal'), ('file', 'blocked on the file');
+  ('socket', 'blocked on a socket'), ('terminal', 'blocked on the terminal'), ('file', 'blocked on the file'),
+  ('suspended', 'suspended by a signal such as SIGSTOP');
 
 WITH described AS (
   SELECT s.*, p.call, p.place, p.own_function, w.object, w.address, w.is_writing, w.holder_has_exited, k.wording,
@@ -152,8 +188,9 @@ INSERT INTO actors (snapshot_id, kind, tid, is_lead, state, activity, call, plac
 SELECT snapshot_id, 'thread', tid, is_lead,
   CASE WHEN has_edge THEN 'waiting' WHEN state = 'waiting' AND activity IS NULL THEN 'blocked' ELSE state END,
   activity, call, place, printf('host %s%s', call, ' in ' || nullif(own_function, call)),
-  printf('%s in %s%s.',
-    CASE WHEN holds_gil THEN 'holds the GIL' WHEN state = 'running' AND wait_kind IS NULL THEN 'is running' ELSE 'is' END,
+  printf('%s in %s%s.%s',
+    CASE WHEN holds_gil THEN 'holds the GIL' WHEN is_spinning AND (wait_kind = 'sleep' OR activity = 'sleep') THEN 'is polling'
+      WHEN is_spinning THEN 'is spinning' WHEN state = 'running' AND wait_kind IS NULL THEN 'is running' ELSE 'is' END,
     place, ', ' || wording || coalesce(CASE
       WHEN wait_kind IN ('join', 'child') THEN ' ' || coalesce(holder, 'a child')
       WHEN wait_kind IN ('mutex', 'rwlock', 'gil', 'file_lock') THEN
@@ -163,5 +200,14 @@ SELECT snapshot_id, 'thread', tid, is_lead,
         ' that ' || coalesce(holder, CASE WHEN has_holders THEN 'only its own process' END)
           || CASE WHEN is_writing THEN ' could read' ELSE ' could write' END, '')
       WHEN wait_kind = 'socket' THEN coalesce(' (' || object || ')', '') || coalesce(' to ' || holder, '')
-      ELSE ' ' || object END, ''))
+      ELSE ' ' || object END, ''),
+    CASE WHEN wait_kind = 'futex' AND snapshot_id IN (SELECT snapshot_id FROM helpers) AND (
+      SELECT min(f.tid) = max(f.tid) AND max(f.tid = described.tid AND f.depth = 0) FROM thread_frames f
+      WHERE f.snapshot_id = described.snapshot_id AND f.module GLOB 'libgomp*')
+    THEN ' It waits for OpenMP threads that it does not have: GNU OpenMP does not survive a fork.'
+    WHEN NOT has_edge AND wait_kind IN ('condition', 'semaphore', 'barrier', 'futex') AND snapshot_id IN parked_processes
+    THEN ' No thread is left to wake it' || coalesce(': ' || (
+      SELECT list_of(printf('thread %d waits too, in %s', k.tid, k.place), '; ', 3) FROM thread_places k
+      WHERE k.snapshot_id = described.snapshot_id AND k.tid <> described.tid
+        AND coalesce(k.own_depth, k.python_depth) IS NOT NULL), '') || '.' END)
 FROM described;

@@ -19,7 +19,8 @@ INSERT INTO code_owners VALUES
   ('module', 'lib[nr]ccl*', 'NCCL'), ('module', 'librocshmem*', 'rocSHMEM'), ('module', 'libnvshmem*', 'NVSHMEM'),
   ('function', '::_start', 'libc'), ('function', 'std::*', 'C++ library'), ('function', '__gnu_cxx::*', 'C++ library'),
   ('function', '::__gthread_*', 'C++ library'), ('function', 'rocshmem::*', 'rocSHMEM'), ('function', 'rocr::*', 'HIP'),
-  ('file', '*/lib*/python3*/*', 'CPython'), ('file', '<frozen *', 'CPython'), ('file', '*-packages/*', 'Python library');
+  ('file', '*/lib*/python3*/*', 'CPython'), ('file', '<frozen *', 'CPython'), ('file', '__init__', 'CPython'),
+  ('file', '*-packages/*', 'Python library');
 
 INSERT INTO host_activities VALUES
   ('rocr::*', 'AsyncEventsLoop', 'background', NULL, 0, 90),

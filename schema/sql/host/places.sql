@@ -72,6 +72,10 @@ CREATE TEMP VIEW named_host_frames AS
 SELECT *, coalesce(nullif(scope, '') || '::', '') || substr(base_name, 1, instr(base_name || '.', '.') - 1) AS short_name
 FROM owned_frames;
 
+-- Calls of the C library that end in a jump, and so appear under the name of an inner function.
+CREATE TEMP TABLE public_names (pattern, name);
+INSERT INTO public_names VALUES ('*sem_wait*', 'sem_wait'), ('*pthread_clockjoin_ex', 'pthread_join'), ('*fopen*', 'fopen');
+
 -- Frames below a known call are its library's, even if that is linked into the program.
 CREATE TEMP TABLE stack_depths (stack_hash INTEGER PRIMARY KEY, entry_depth, own_depth, is_python, activity, call, outer_hash);
 CREATE TEMP TABLE owners AS
@@ -79,8 +83,10 @@ SELECT s.*, h.activity, h.call, h.depth AS call_depth,
   (SELECT min(depth) FROM owned_frames f
    WHERE f.snapshot_id = s.snapshot_id AND f.tid = s.tid AND depth > coalesce(h.depth, -1) AND owner IS NULL) AS own_depth
 FROM host_stacks s LEFT JOIN host_calls h USING (stack_hash) ORDER BY snapshot_id, tid;
+-- Where the user's native code calls into CPython and no Python code runs below, CPython is a library like any other.
 CREATE TEMP TABLE depths AS
-SELECT *, (SELECT min(depth) FROM owned_frames f WHERE f.snapshot_id = s.snapshot_id AND f.tid = s.tid
+SELECT *, (SELECT CASE WHEN own_depth IS NULL OR max(base_name GLOB '*PyEval_EvalFrame*') THEN min(depth) END
+    FROM owned_frames f WHERE f.snapshot_id = s.snapshot_id AND f.tid = s.tid
     AND depth > coalesce(call_depth, -1) AND depth < coalesce(own_depth, 1 << 32) AND owner = 'CPython') AS python_depth
 FROM owners s;
 WITH entries AS (
@@ -90,28 +96,34 @@ WITH entries AS (
   FROM depths)
 INSERT INTO stack_depths
 SELECT stack_hash, entry_depth, own_depth, is_python, activity,
-  coalesce(CASE WHEN activity <> 'sleep' THEN call END, (
-    SELECT CASE WHEN owner = 'libc' THEN ltrim(replace(base_name, '__GI_', ''), '_')
+  coalesce(CASE WHEN activity NOT IN ('sleep', 'background') THEN call END, (
+    SELECT CASE WHEN owner = 'libc'
+      THEN coalesce((SELECT name FROM public_names WHERE base_name GLOB pattern), ltrim(replace(base_name, '__GI_', ''), '_'))
       ELSE short_name END
     FROM named_host_frames f WHERE f.snapshot_id = e.snapshot_id AND f.tid = e.tid AND f.depth <= coalesce(entry_depth, 0)
       AND function IS NOT NULL ORDER BY depth DESC), (
-    SELECT 'unnamed code' || coalesce(' in ' || module, '') FROM thread_frames f
+    SELECT CASE owner WHEN 'OpenMP' THEN 'the OpenMP runtime' ELSE 'unnamed code' || coalesce(' in ' || module, '') END
+    FROM owned_frames f
     WHERE f.snapshot_id = e.snapshot_id AND f.tid = e.tid AND f.depth = coalesce(entry_depth, 0)), 'unknown code'),
   (SELECT hash_text(group_concat(coalesce(function, module, ''))) FROM thread_frames f
    WHERE f.snapshot_id = e.snapshot_id AND f.tid = e.tid AND f.depth >= coalesce(entry_depth, 0))
 FROM entries e;
 
 -- In Python, the caller is the innermost frame that is neither CPython's nor PyTorch's. That may be a
--- framework's, and then the user's own is named too. Decorators' frames name no call.
+-- framework's, and then the user's own is named too. Decorators' frames name no call. A forked child of
+-- `multiprocessing` begins at `_launch`: the frames beyond that are a copy of its parent's.
 CREATE TEMP TABLE python_places (snapshot_id, tid, own_depth, call, caller, own_function, lines,
   PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
 WITH depths AS (
   SELECT snapshot_id, tid, min(CASE WHEN owner IS NULL THEN depth END) AS own_depth,
     coalesce(min(CASE WHEN coalesce(owner, 'Python library') = 'Python library' THEN depth END), 0) AS caller_depth
-  FROM owned_python_frames WHERE tid IS NOT NULL GROUP BY snapshot_id, tid)
+  FROM owned_python_frames f WHERE tid IS NOT NULL AND NOT EXISTS (
+    SELECT 1 FROM python_frames k WHERE k.snapshot_id = f.snapshot_id AND k.tid = f.tid AND k.depth < f.depth
+      AND k.function = '_launch' AND k.file GLOB '*/multiprocessing/popen_fork.py')
+  GROUP BY snapshot_id, tid)
 INSERT OR IGNORE INTO python_places
 SELECT d.snapshot_id, d.tid, own_depth,
-  (SELECT replace(file_name(replace(k.file, '/__init__.py', '.py')), '.py', '.') || k.function FROM python_frames k
+  (SELECT replace(file_name(replace(replace(k.file, '/__init__.py', '.py'), '/_base.py', '.py')), '.py', '.') || k.function FROM python_frames k
    WHERE k.snapshot_id = d.snapshot_id AND k.tid = d.tid AND k.depth < caller_depth
      AND k.function NOT GLOB '*wrap*' AND k.function NOT GLOB 'decorate*' AND k.function NOT IN ('inner', '_call_impl')
    ORDER BY k.depth DESC),
@@ -131,6 +143,8 @@ WITH parts AS (
     CASE WHEN y.tid IS NULL THEN
         CASE WHEN d.is_python OR own.function IS NULL THEN '' WHEN own.depth > 0 THEN ', called from ' || own.short_name ELSE '' END
           || coalesce(' (' || file_name(own.file) || ':' || own.line || ')', '')
+          || coalesce((SELECT ', under ' || k.caller FROM python_places k
+                       WHERE k.snapshot_id = t.snapshot_id AND k.tid = t.tid AND k.own_depth IS NOT NULL), '')
       WHEN y.call IS NULL AND d.entry_depth IS NULL THEN substr(y.caller, length(y.own_function) + 1)
       ELSE ', called from ' || y.caller END AS caller,
     coalesce(y.own_function, own.short_name) AS own_function,

@@ -72,19 +72,21 @@ CREATE TABLE thread_progress (
   new_depth    INTEGER, -- the calls at this depth and below began after the first look; NULL if none is known to
   evidence     TEXT,    -- what showed that: `watchpoint`, `sampling`, `stack` or `registers`; NULL likewise
   stayed_depth INTEGER, -- the calls at this depth and above never returned; NULL if that is known of none
+  same_registers INTEGER, -- 1 if all its general registers but the PC were the same at both looks; NULL if unknown
   PRIMARY KEY (snapshot_id, tid)
 ) WITHOUT ROWID;
 
--- Threads that are blocked in the kernel.
+-- Threads that are blocked in the kernel, or suspended.
 CREATE TABLE thread_waits (
   snapshot_id INTEGER NOT NULL, -- the process
   tid         INTEGER NOT NULL, -- the thread
   kind        TEXT NOT NULL,    -- `mutex`, `rwlock`, `gil`, `join`, `condition`, `semaphore`, `barrier`, `futex`,
                                 -- `file_lock`, `pipe`, `socket`, `terminal`, `file`, `gpu`, `event`, `child`,
-                                -- `poll` (several kinds, or unknown ones), `sleep` or `signal`
-  system_call TEXT NOT NULL,    -- such as `futex` or `read`
+                                -- `poll` (several kinds, or unknown ones), `sleep`, `signal` or `suspended` (by SIGSTOP)
+  system_call TEXT,    -- such as `futex` or `read`; NULL if it is in none
   is_timed    INTEGER NOT NULL, -- 1 if the call has a timeout
   is_writing  INTEGER NOT NULL, -- 1 if it waits to write to a descriptor
+  is_private  INTEGER, -- 1 if only a thread of the same process can wake it from its futex; NULL if unknown
   object      TEXT,    -- the lock's variable, the file's path or the socket's address; NULL if it has none
   address     INTEGER, -- of the lock or futex; otherwise NULL
   descriptor  INTEGER, -- the one descriptor that it waits on; otherwise NULL

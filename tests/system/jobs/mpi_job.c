@@ -1,10 +1,11 @@
 /* An MPI job with a choice of faults. usage: mpi_job FAULT. Each rank prints "ready" just before
  * the call in which it will stay. Tests find a line by the comment that ends it. */
-#include <fcntl.h>
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noinline))
@@ -71,7 +72,7 @@ static void wrong_tag(void)
 	MPI_Comm reversed = split(0);
 
 	if (rank == 0)
-		MPI_Send(cells, 1, MPI_DOUBLE, size - 1 - ODD_RANK, 41, reversed);
+		MPI_Send(cells, 8, MPI_DOUBLE, size - 1 - ODD_RANK, 41, reversed);
 	if (rank == ODD_RANK)
 		receive(size - 1, 42, reversed);
 }
@@ -132,6 +133,89 @@ static void polling(void)
 	}
 }
 
+/* The root is computed, so that only the library's inner frames hold it. */
+static void two_roots(void)
+{
+	ready();
+	if (MPI_Bcast(cells, LARGE, MPI_DOUBLE, rank == ODD_RANK, MPI_COMM_WORLD))
+		exit(1);
+}
+
+static void skipped_nonblocking(void)
+{
+	MPI_Request request;
+
+	if (rank == ODD_RANK)
+		return;
+	MPI_Ibarrier(MPI_COMM_WORLD, &request);
+	ready();
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void any_source(void)
+{
+	late();
+	receive(rank ? 0 : MPI_ANY_SOURCE, 1, MPI_COMM_WORLD);
+}
+
+/* Each rank waits for its neighbour's message before it sends its own. */
+static void wait_before_send(void)
+{
+	MPI_Request request;
+
+	MPI_Irecv(sums, 1, MPI_DOUBLE, (rank + 1) % size, 4, MPI_COMM_WORLD, &request);
+	ready();
+	if (MPI_Wait(&request, MPI_STATUS_IGNORE)) /* wait */
+		exit(1);
+}
+
+static void early_finalize(void)
+{
+	if (rank != ODD_RANK)
+		return;
+	ready();
+	exit(MPI_Finalize());
+}
+
+static void suspended(void)
+{
+	if (rank != ODD_RANK)
+		return;
+	ready();
+	raise(SIGSTOP);
+}
+
+static void forked_helper(void)
+{
+	if (rank == 0 && fork() == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		pause();
+	}
+	late();
+}
+
+/* The text is in the rank's buffers, and in a message that nobody receives. */
+static void secret(void)
+{
+	strcpy((char *)cells, getenv("PAYLOAD"));
+	wrong_tag();
+}
+
+/* An error path closes the file, which is collective, and skips the broadcast of its size. */
+static void close_on_error(void)
+{
+	MPI_Offset length = 0;
+	MPI_File file;
+
+	MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
+		      &file);
+	ready();
+	if (rank == 0)
+		exit(MPI_File_close(&file)); /* close */
+	MPI_Bcast(&length, 1, MPI_OFFSET, 0, MPI_COMM_WORLD);
+	exit(1);
+}
+
 /* No fault. There is no loop counter, so every look finds the same stacks and registers. */
 static void uneven(void)
 {
@@ -157,6 +241,15 @@ int main(int argc, char **argv)
 		{ "other-communicator", other_communicator },
 		{ "halo", halo },
 		{ "polling", polling },
+		{ "two-roots", two_roots },
+		{ "skipped-nonblocking", skipped_nonblocking },
+		{ "any-source", any_source },
+		{ "wait-before-send", wait_before_send },
+		{ "early-finalize", early_finalize },
+		{ "suspended", suspended },
+		{ "forked-helper", forked_helper },
+		{ "secret", secret },
+		{ "close-on-error", close_on_error },
 		{ "uneven", uneven },
 	};
 

@@ -159,6 +159,54 @@ static void spin(void)
 	pthread_spin_lock(&lock);
 }
 
+static void spin_on_flag(void)
+{
+	static volatile int flag;
+
+	ready();
+	while (!flag)
+		continue;
+}
+
+static void wait_for_file(void)
+{
+	ready();
+	for (long tries = 0; tries < 1L << 40 && access("done", F_OK); tries++)
+		usleep(20000);
+}
+
+static void count(void)
+{
+	ready();
+	for (volatile unsigned long i = 1; i; i++)
+		continue;
+}
+
+static void lost_wakeup(void)
+{
+	static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
+
+	pthread_cond_signal(&filled);
+	pthread_mutex_lock(&index_lock);
+	ready();
+	pthread_cond_wait(&filled, &index_lock);
+}
+
+static void *nap_in_thread(void *unused)
+{
+	naps();
+	return unused;
+}
+
+/* The other thread could still signal. */
+static void late_wakeup(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, nap_in_thread, NULL);
+	lost_wakeup();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -175,6 +223,11 @@ int main(int argc, char **argv)
 		{ "naps", naps },
 		{ "counted-naps", counted_naps },
 		{ "spin", spin },
+		{ "spin-on-flag", spin_on_flag },
+		{ "poll", wait_for_file },
+		{ "count", count },
+		{ "lost-wakeup", lost_wakeup },
+		{ "late-wakeup", late_wakeup },
 	};
 
 	file = argv[argc - 1];

@@ -21,7 +21,7 @@ INSERT INTO host_activities SELECT '', 'MPI_' || name, 'mpi_collective', NULL, 1
 
 WITH advice(name, side, priority, hint) AS (VALUES
   ('mpi_collective', 'host', 30, 'An MPI collective. Look for a rank of the communicator that is somewhere else.'),
-  ('mpi_message', 'host', 25, 'It waits for an MPI message, or for its receiver.')
+  ('mpi_message', 'host', 25, 'Look at its peer: a message needs the same tag and communicator on both sides.')
 ), frames(name, base_name) AS (VALUES
   ('mpi_message', 'MPI_Wait*'), ('mpi_message', 'MPI_Recv'), ('mpi_message', 'MPI_S*end*')
   UNION ALL SELECT activity, base_name FROM host_activities WHERE activity = 'mpi_collective')

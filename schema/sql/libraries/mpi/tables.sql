@@ -22,7 +22,8 @@ CREATE TABLE mpi_calls (
 CREATE TABLE mpi_messages (
   snapshot_id   INTEGER NOT NULL, -- the process
   tid           INTEGER, -- the thread whose call waits for it; NULL for a row from the queues
-  direction     TEXT NOT NULL, -- `send`, `receive`, or `unexpected` (it has arrived, and no receive matches it)
+  direction     TEXT NOT NULL, -- `send`, `receive`, `collective` (a nonblocking one), or `unexpected` (it has
+                               -- arrived, and no receive matches it)
   communicator  INTEGER, -- as in `mpi_communicators`; NULL if unknown
   peer          INTEGER, -- the other rank, in that communicator; NULL if unknown or any
   world_peer    INTEGER, -- the same in MPI_COMM_WORLD; NULL likewise

@@ -67,6 +67,14 @@ FROM actors a LEFT JOIN mpi_calls k ON k.snapshot_id = a.snapshot_id AND k.tid =
 LEFT JOIN own_communicators c ON c.snapshot_id = a.snapshot_id AND c.communicator = k.communicator
 WHERE a.activity = 'mpi_collective';
 
+-- A wait for a nonblocking collective. Its request does not say which one it is.
+INSERT OR REPLACE INTO collective_calls (actor_id, operation, team, name, holds_all)
+SELECT a.actor_id, 'MPI nonblocking', coalesce(c.team, ''),
+  'a nonblocking collective' || coalesce(' on ' || c.label, ''), 0
+FROM actors a CROSS JOIN mpi_messages m ON m.snapshot_id = a.snapshot_id AND m.tid = a.tid
+LEFT JOIN own_communicators c ON c.snapshot_id = a.snapshot_id AND c.communicator = m.communicator
+WHERE m.direction = 'collective' AND a.activity = 'mpi';
+
 -- A call whose communicator or root could not be read may be the very one that other ranks are in.
 CREATE TEMP TABLE vague_calls AS
 SELECT round_id, call FROM actors JOIN collective_calls USING (actor_id) WHERE activity = 'mpi_collective'
@@ -76,7 +84,7 @@ UPDATE collective_calls SET (operation, name, team) = (
 WHERE actor_id IN (SELECT actor_id FROM actors JOIN vague_calls USING (round_id, call));
 
 -- A thread polls if it is in MPI_Test or the like at each look, or keeps waking from short sleeps while a
--- receive is posted. It then waits for the posted receives.
+-- receive is posted. It then waits for the posted receives, or for the message that it probes for.
 CREATE TEMP TABLE pollers (actor_id INTEGER PRIMARY KEY);
 INSERT INTO pollers
 SELECT actor_id FROM actors a LEFT JOIN thread_changes c USING (snapshot_id, tid)
@@ -99,8 +107,8 @@ SELECT a.actor_id, a.snapshot_id, m.direction, m.communicator, m.world_peer, m.t
     CASE WHEN m.is_any_source THEN 'any rank' ELSE coalesce('PE ' || r.pe, 'its rank ' || m.peer, 'an unknown rank') END,
     CASE WHEN NOT c.is_world THEN ' on ' || c.label END)
 FROM actors a CROSS JOIN mpi_messages m ON m.snapshot_id = a.snapshot_id
-  AND CASE WHEN a.actor_id IN pollers THEN m.tid IS NULL AND m.direction = 'receive'
-    ELSE m.tid = a.tid AND a.activity = 'mpi' END
+  AND CASE WHEN a.actor_id IN pollers THEN m.direction = 'receive' AND (m.tid IS NULL OR m.tid = a.tid AND a.call GLOB '*probe')
+    ELSE m.tid = a.tid AND a.activity = 'mpi' AND m.direction <> 'collective' END
 LEFT JOIN ranks r ON r.round_id = a.round_id AND r.world_rank = m.world_peer
 LEFT JOIN own_communicators c ON c.snapshot_id = a.snapshot_id AND c.communicator = m.communicator
 -- Of MPI_Sendrecv's two halves, one that is known to be pending is the one that holds it up.

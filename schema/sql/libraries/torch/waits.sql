@@ -1,7 +1,7 @@
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM host_calls WHERE activity = 'torch' OR call = 'runLoop' UNION ALL SELECT 1 FROM python_frames UNION ALL SELECT 1 FROM torch_groups);
 
 -- The collective that each of gloo's worker threads is running. Its work object's class names it, or else
--- gloo's own function does.
+-- gloo's own function does. A worker that is in that object's destructor has finished, and may only lack the GIL.
 CREATE TEMP TABLE operations_by_frame (pattern, operation, holds_all);
 INSERT INTO operations_by_frame VALUES
   ('*[Aa]llreduce*', 'all_reduce', 1), ('*[Aa]llgather*', 'all_gather', 1), ('*[Aa]lltoall*', 'all_to_all', 1),
@@ -13,7 +13,7 @@ INSERT OR IGNORE INTO working_stacks
 SELECT stack_hash, o.operation, o.holds_all
 FROM host_calls h JOIN host_stacks USING (stack_hash) CROSS JOIN thread_frames f USING (snapshot_id, tid)
 JOIN operations_by_frame o ON CASE f.scope WHEN 'gloo' THEN f.base_name ELSE f.scope END GLOB o.pattern
-WHERE h.call = 'runLoop' AND (f.scope = 'gloo' OR f.scope GLOB 'c10d::*Async*Work*')
+WHERE h.call = 'runLoop' AND (f.scope = 'gloo' OR f.scope GLOB 'c10d::*Async*Work*') AND f.base_name NOT GLOB '~*'
 ORDER BY f.depth DESC, o.rowid;
 
 -- A group's members are the PEs that have a worker for it. If one has no dump, they are unknown.
@@ -55,6 +55,7 @@ WHERE a.activity = 'torch';
 CREATE TEMP TABLE named_callers AS
 SELECT c.*, CASE
     WHEN c.scope = 'c10d::Reducer' THEN 'DDP''s backward pass'
+    WHEN native_call = 'distributed.forward' THEN 'DDP''s forward pass'
     WHEN api IS NOT NULL THEN 'torch.distributed.' || api
     WHEN c.scope GLOB '*::RecvWork' THEN 'torch.distributed.recv'
     WHEN c.scope GLOB '*::SendWork' THEN 'torch.distributed.send'
