@@ -215,7 +215,7 @@ static struct sass_operand wide_immediate(const struct sass_decoder *d)
 
 static uint8_t data_words(const struct sass_decoder *d)
 {
-	return d->out->size ? (uint8_t)howmany(d->out->size, 4) : operand_words(d);
+	return (uint8_t)(d->out->size ? howmany(d->out->size, 4) : operand_words(d));
 }
 
 static bool decode_result(struct sass_decoder *d, char letter)
