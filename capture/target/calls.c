@@ -88,16 +88,18 @@ static const uint8_t stub[24] = {
 	0x31, 0xc0,	  /* xor %eax, %eax: an error after some progress is not reported */
 	0x59,		  /* 1: pop %rcx */
 	0x48, 0x01, 0xc8, /* add %rcx, %rax */
+	0x5f,		  /* pop %rdi */
 	0x5e,		  /* pop %rsi */
 	0x5a,		  /* pop %rdx */
 	0x41, 0x5a,	  /* pop %r10 */
+	0x41, 0x58,	  /* pop %r8 */
 	0x59,		  /* pop %rcx */
 	0x5c,		  /* pop %rsp */
 	0xff, 0xe1,	  /* jmp *%rcx */
 };
 
 struct stub_frame {
-	uint64_t done, rsi, rdx, r10, rip, rsp;
+	uint64_t done, rdi, rsi, rdx, r10, r8, rip, rsp;
 };
 
 static bool read_target(pid_t tid, uint64_t address, void *out, size_t size)
@@ -246,6 +248,10 @@ static bool skip_done(pid_t tid, struct user_regs_struct *call, uint64_t done)
 {
 	unsigned long long fd = call->rdi, offset = 0;
 
+	if (call->orig_rax == SYS_getrandom)
+		return skip_in_buffer(&call->rdi, &call->rsi, done);
+	if (!is_blocking(tid, fd))
+		return false;
 	switch (call->orig_rax) {
 	case SYS_write:
 		return skip_in_buffer(&call->rsi, &call->rdx, done);
@@ -258,6 +264,8 @@ static bool skip_done(pid_t tid, struct user_regs_struct *call, uint64_t done)
 		       skip_in_buffer(&call->rsi, &call->rdx, done);
 	case SYS_sendfile:
 		return skip_in_buffer(&offset, &call->r10, done);
+	case SYS_copy_file_range:
+		return skip_in_buffer(&offset, &call->r8, done);
 	case SYS_writev:
 		return skip_in_vector(tid, call, &call->rsi, &call->rdx, done);
 	case SYS_sendmsg:
@@ -271,12 +279,12 @@ static bool skip_done(pid_t tid, struct user_regs_struct *call, uint64_t done)
 
 static void finish_transfer(pid_t tid, const struct user_regs_struct *cut)
 {
-	struct stub_frame frame = { cut->rax, cut->rsi, cut->rdx, cut->r10, cut->rip, cut->rsp };
+	struct stub_frame frame = { cut->rax, cut->rdi, cut->rsi, cut->rdx,
+				    cut->r10, cut->r8,	cut->rip, cut->rsp };
 	struct user_regs_struct rest = *cut;
 
 	rest.rsp -= RED_ZONE;
-	if (!is_blocking(tid, cut->rdi) || !skip_done(tid, &rest, cut->rax) ||
-	    !push(tid, &rest, &frame, sizeof(frame)))
+	if (!skip_done(tid, &rest, cut->rax) || !push(tid, &rest, &frame, sizeof(frame)))
 		return;
 	rest.rip = place_stub(tid, cut->rip);
 	rest.rax = cut->orig_rax;
@@ -311,9 +319,11 @@ void call_restore_caller(pid_t tid, struct user_regs_struct *registers)
 		if (registers->rip - place > SYSCALL_SIZE || !holds_stub(tid, place) ||
 		    !read_target(tid, registers->rsp, &frame, sizeof(frame)))
 			return;
+		registers->rdi = frame.rdi;
 		registers->rsi = frame.rsi;
 		registers->rdx = frame.rdx;
 		registers->r10 = frame.r10;
+		registers->r8 = frame.r8;
 		registers->rip = frame.rip;
 		registers->rsp = frame.rsp;
 	}

@@ -1,12 +1,15 @@
 /* Makes the call that its argument names, which tracing could disturb. Tests compile it themselves,
  * with and without frame pointers. */
 #include <alloca.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -60,6 +63,23 @@ static long transfer_beside_children(int is_writing)
 	start_ending_children();
 	return is_writing ? write(ends[0], bytes, sizeof(bytes)) :
 			    recv(ends[0], bytes, sizeof(bytes), MSG_WAITALL);
+}
+
+/* These never block, but a stop ends them early. Returns how many were short when the input ends.
+ */
+static long copy_until_input_ends(void)
+{
+	int from = memfd_create("from", 0), to = memfd_create("to", 0);
+	long short_count = write(from, bytes, sizeof(bytes)) != sizeof(bytes);
+
+	say_ready();
+	while (!poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0)) {
+		short_count += getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes);
+		for (int i = 0; i < 8; i++)
+			short_count += copy_file_range(from, &(off_t){ 0 }, to, &(off_t){ 0 },
+						       sizeof(bytes), 0) != sizeof(bytes);
+	}
+	return short_count;
 }
 
 FRAME static void leave_stale_frames(unsigned count)
@@ -118,6 +138,8 @@ int main(int argc, char **argv)
 		printf("%ld\n", time_out());
 	if (strcmp(way, "write") == 0 || strcmp(way, "recv") == 0)
 		printf("%ld\n", transfer_beside_children(*way == 'w'));
+	if (strcmp(way, "copy") == 0)
+		printf("%ld\n", copy_until_input_ends());
 	if (strcmp(way, "frames") == 0) {
 		pthread_create(&thread, NULL, block_in_write, NULL);
 		say_ready();

@@ -15,7 +15,7 @@ class Calls(TargetCase):
 
     def start_awkward(self, way, *flags):
         program = compile_program("awkward_calls", self.folder / "awkward", *flags)
-        return self.start(program, way, stdout=subprocess.PIPE, text=True)
+        return self.start(program, way, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def test_blocked_transfers_are_not_cut_short(self):
         target = self.start_target("blocked")
@@ -29,6 +29,13 @@ class Calls(TargetCase):
         for _ in range(30):
             self.capture(target.pid)
         self.assert_ends_undisturbed(target)
+
+    def test_long_calls_that_never_block_are_finished(self):
+        target = self.start_awkward("copy")
+        target.stdout.readline()
+        for _ in range(20):
+            self.capture(target.pid)
+        self.assertEqual(target.communicate(timeout=60)[0], "0\n")
 
     def test_a_timeout_does_not_begin_again(self):
         target = self.start_awkward("timeout")
