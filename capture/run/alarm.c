@@ -11,7 +11,13 @@
 #include "schema/base/map.h"
 
 /* The file is a list of NUL-terminated strings, each of which starts with one of these. */
-enum alarm_record { RECORD_ID = 'I', RECORD_DUMP = 'D', RECORD_ANSWERED = 'A', RECORD_KILL = 'K' };
+enum alarm_record {
+	RECORD_ID = 'I',
+	RECORD_DUMP = 'D',
+	RECORD_ANSWERED = 'A',
+	RECORD_SPARE = 'S',
+	RECORD_KILL = 'K',
+};
 
 struct job_alarm job_alarm_open(const char *output_pattern)
 {
@@ -82,6 +88,7 @@ struct alarm_contents job_alarm_read(const struct job_alarm *alarm)
 		if (*record == RECORD_DUMP)
 			vec_push(&contents.dumps, xstrdup(record + 1));
 		contents.answer_count += *record == RECORD_ANSWERED;
+		contents.forbids_kill |= *record == RECORD_SPARE;
 		contents.orders_kill |= *record == RECORD_KILL;
 	}
 	return contents;
@@ -138,6 +145,13 @@ void job_alarm_answer(const struct job_alarm *alarm, char *const *dumps, size_t 
 		append(file, RECORD_DUMP, path ?: dumps[i]);
 	}
 	append(file, RECORD_ANSWERED, "");
+}
+
+void job_alarm_forbid_kill(const struct job_alarm *alarm)
+{
+	AUTO_CLOSE int file = open_to_append(alarm, 0);
+
+	append(file, RECORD_SPARE, "");
 }
 
 void job_alarm_order_kill(const struct job_alarm *alarm)

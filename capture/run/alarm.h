@@ -21,7 +21,7 @@ struct alarm_contents {
 	uint64_t id; /* 0 if there is no alarm */
 	int64_t answer_count;
 	VEC(char *) dumps;
-	bool orders_kill;
+	bool forbids_kill, orders_kill;
 };
 
 struct job_alarm job_alarm_open(const char *output_pattern);
@@ -32,6 +32,8 @@ bool job_alarm_raise(struct job_alarm *alarm);
 /* Whether another watcher has raised it since the last call. */
 bool job_alarm_is_new(struct job_alarm *alarm);
 void job_alarm_answer(const struct job_alarm *alarm, char *const *dumps, size_t count);
+/* Call this before the answer. */
+void job_alarm_forbid_kill(const struct job_alarm *alarm);
 void job_alarm_order_kill(const struct job_alarm *alarm);
 void job_alarm_clear(const struct job_alarm *alarm);
 

@@ -6,6 +6,7 @@
 
 #include "capture/gpu/stall.h"
 #include "capture/run/alarm.h"
+#include "capture/run/helpers.h"
 #include "capture/run/members.h"
 #include "capture/snapshot/analyzer.h"
 #include "capture/snapshot/snapshot.h"
@@ -33,6 +34,10 @@ static const char judgement_query[] =
 	"WHEN NOT EXISTS (SELECT 1 FROM waves) AND EXISTS (SELECT 1 FROM thread_waits "
 	"WHERE descriptor = 0 AND kind IN ('pipe', 'terminal', 'socket')) THEN 'unknown' "
 	"ELSE 'still' END FROM verdicts JOIN rounds USING (round_id) WHERE is_latest";
+
+/* A wrapper script and a helper inherit a rank's variables, so it takes the dumps to tell. */
+static const char rank_query[] =
+	"SELECT pid FROM activities a JOIN snapshots USING (snapshot_id) WHERE a.pe IS NOT NULL";
 
 enum { CHECKS_PER_STALL = 4, FIRST_BACKOFF_IN_STALLS = 4 };
 
@@ -265,11 +270,32 @@ static void wait_for_order_to_spread(const struct monitor *monitor)
 	sleep_unless_ended(monitor, 3 * ALARM_GAP_NS);
 }
 
-static bool decide_to_kill(struct monitor *monitor, const struct incident *incident)
+static bool ranks_have_helpers_at_work(const struct monitor *monitor,
+				       const struct incident *incident)
+{
+	CLEANUP(pids_deinit) struct pids ranks = { 0 };
+	AUTO_FREE char *rows = NULL;
+
+	if (incident->paths.count)
+		error_destroy(analyzer_query(incident->paths.items, incident->paths.count,
+					     rank_query, &rows));
+	for (const char *row = rows; row && (row = strchr(row, '\n')) && *++row;)
+		vec_push(&ranks.list, (pid_t)strtol(row, NULL, 10));
+	vec_each(subject, &incident->subjects)
+		if (runs_gpu_work(subject->pid))
+			vec_push(&ranks.list, subject->pid);
+	return helpers_are_at_work(monitor->watchdog->dumper->root, &ranks);
+}
+
+static bool decide_to_kill(struct monitor *monitor, const struct incident *incident,
+			   bool is_at_work)
 {
 	CLEANUP(alarm_contents_deinit) struct alarm_contents all = await_answers(monitor);
+
+	is_at_work |= all.forbids_kill;
+
 	bool is_hung =
-		may_kill(monitor) &&
+		may_kill(monitor) && !is_at_work &&
 		judge_incident(monitor, incident, all.id ? all.dumps.items : incident->paths.items,
 			       all.id ? all.dumps.count : incident->paths.count) == JUDGED_HUNG;
 
@@ -279,7 +305,10 @@ static bool decide_to_kill(struct monitor *monitor, const struct incident *incid
 	}
 	job_alarm_clear(&monitor->alarm);
 	if (may_kill(monitor) && !is_hung)
-		error_print(error_new("the dumps do not show the job to be hung, so it runs on"));
+		error_print(error_new(
+			"%s, so it runs on",
+			is_at_work ? "a process that one of the job's ranks started is at work" :
+				     "the dumps do not show the job to be hung"));
 	return is_hung;
 }
 
@@ -311,9 +340,15 @@ static void act_on_stall(struct monitor *monitor, bool is_leader)
 	add_members(monitor, &incident);
 	if (dumper_may_fire(dumper, TRIGGER_STALL))
 		dumper_dump(dumper, &incident);
+
+	bool is_at_work = may_kill(monitor) && ranks_have_helpers_at_work(monitor, &incident);
+
 	job_alarm_is_new(&monitor->alarm);
+	if (is_at_work)
+		job_alarm_forbid_kill(&monitor->alarm);
 	job_alarm_answer(&monitor->alarm, incident.paths.items, incident.paths.count);
-	if (is_leader ? decide_to_kill(monitor, &incident) : await_order_to_kill(monitor))
+	if (is_leader ? decide_to_kill(monitor, &incident, is_at_work) :
+			await_order_to_kill(monitor))
 		dumper_kill_job(dumper, "since it is hung");
 	monitor->backoff_ns =
 		MAX(2 * monitor->backoff_ns, FIRST_BACKOFF_IN_STALLS * monitor->settings->stall_ns);

@@ -162,6 +162,8 @@ enum {
 	PARENT,
 	USER_TIME = 14,
 	SYSTEM_TIME,
+	REAPED_USER_TIME,
+	REAPED_SYSTEM_TIME,
 	START_TIME = 22,
 	ARG_START = 48,
 	ENV_END = 51
@@ -181,14 +183,25 @@ static bool read_stat_fields(pid_t pid, const char *name, uint64_t fields[ENV_EN
 	return true;
 }
 
+static uint64_t ms_of_ticks(uint64_t ticks)
+{
+	return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 bool proc_read_stat(pid_t pid, struct proc_stat *stat)
 {
 	uint64_t fields[ENV_END + 1];
 
 	if (!read_stat_fields(pid, "stat", fields))
 		return false;
-	*stat = (struct proc_stat){ (pid_t)fields[PARENT], fields[START_TIME], fields[ARG_START],
-				    fields[ENV_END] };
+	*stat = (struct proc_stat){
+		.parent_pid = (pid_t)fields[PARENT],
+		.start_ticks = fields[START_TIME],
+		.arguments_start = fields[ARG_START],
+		.environment_end = fields[ENV_END],
+		.cpu_ms = ms_of_ticks(fields[USER_TIME] + fields[SYSTEM_TIME]),
+		.reaped_cpu_ms = ms_of_ticks(fields[REAPED_USER_TIME] + fields[REAPED_SYSTEM_TIME]),
+	};
 	return true;
 }
 
@@ -203,8 +216,7 @@ bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters)
 		return false;
 	*counters = (struct proc_counters){
 		.is_runnable = *status_field(text, "State") == 'R',
-		.cpu_ms = (fields[USER_TIME] + fields[SYSTEM_TIME]) * 1000 /
-			  (uint64_t)sysconf(_SC_CLK_TCK),
+		.cpu_ms = ms_of_ticks(fields[USER_TIME] + fields[SYSTEM_TIME]),
 		.voluntary_switches = strtoull(switches, NULL, 10),
 		.involuntary_switches =
 			strtoull(status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10),

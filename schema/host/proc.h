@@ -43,6 +43,7 @@ struct proc_stat {
 	pid_t parent_pid;
 	uint64_t start_ticks; /* since boot */
 	uint64_t arguments_start, environment_end;
+	uint64_t cpu_ms, reaped_cpu_ms; /* of all its threads, and of the children that it reaped */
 };
 
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);

@@ -7,7 +7,8 @@ import sys
 from support import SHMEMCAP, needs, query, run, tuples
 from watching import MPIRUN, WatchTestCase
 
-# Rank 1 leaves the reductions at the round that its argument gives. With none, all finish.
+# Rank 1 leaves the reductions at the round that its argument gives, to run the command that follows
+# or for good. With no argument, all finish.
 REDUCTIONS = """#include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int round = 0; round < 20; round++) {
         if (rank == 1 && argc > 1 && round == atoi(argv[1]))
-            pause();
+            argc > 2 ? system(argv[2]) : pause();
         if (rank == 1)
             usleep(300000);
         MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -51,6 +52,22 @@ class HostStalls(WatchTestCase):
         for options in ((), ("-l", "reduce")):
             done = self.watch(*self.reductions(), options=[*WATCHDOG, *options])
             self.assertEqual((done.stderr, self.dumps()), ("", []))
+
+    @needs("mpirun", "mpicc")
+    def test_a_job_is_not_killed_while_a_ranks_helper_works(self):
+        """As a compiler does. It has no rank, so it is in no dump."""
+        helper = "env -i sh -c 'while :; do :; done'"
+        for options in ((), ("-l", "reduce")):
+            with self.subTest(options=options):
+                self.log.write_text("")
+                command = self.reductions(1, helper)
+                watcher = self.start_watched(*command, options=[*WATCHDOG, *options])
+                try:
+                    self.wait_for_log("is at work, so it runs on")
+                    self.assertIsNone(watcher.poll())
+                finally:
+                    watcher.terminate()
+                    watcher.wait(timeout=60)
 
     def test_a_job_that_sleeps_or_computes_is_left_alone(self):
         script = "import time; time.sleep(1); end = time.time() + 1\nwhile time.time() < end: pass"
