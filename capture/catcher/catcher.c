@@ -17,6 +17,7 @@
 enum { STANDARD_SIGNALS = 32, HAS_RESTORER = 0x04000000, SYSCALL_SIZE = 2 };
 
 #define BIT(signal) (1U << (signal))
+#define FAULT_SIGNALS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE))
 /* A closed pipe is an everyday way to end, so SIGPIPE is not among them. */
 #define FATAL_SIGNALS                                                                             \
 	(BIT(SIGHUP) | BIT(SIGQUIT) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) |   \
@@ -175,7 +176,7 @@ static bool is_own(const siginfo_t *info)
 }
 
 /* True if the signal will come again. The timer sends it if the watcher dies. */
-static bool put_off_termination(siginfo_t *info, ucontext_t *context)
+static bool put_off_termination(siginfo_t *info, ucontext_t *context, bool is_handled)
 {
 	struct put_off_signal *earlier = &put_off[info->si_signo == SIGINT];
 	struct notice notice = notice_of(NOTICE_TERMINATION, info, context);
@@ -191,6 +192,7 @@ static bool put_off_termination(siginfo_t *info, ucontext_t *context)
 		return false;
 	}
 	memcpy(resumed, notice.registers, sizeof(resumed));
+	notice.is_handled = is_handled;
 	notice.can_run_on = !is_own(info) && hide_interruption(resumed) &&
 			    !KERNEL(timer_create, CLOCK_MONOTONIC, &event, &timer);
 	tell_watcher(&notice, &runs_on);
@@ -242,10 +244,50 @@ static bool is_termination(int signal)
 	return signal == SIGINT || signal == SIGTERM;
 }
 
+static handler_function instead_of_default;
+
+static struct kernel_action stand_in(void)
+{
+	return (struct kernel_action){ instead_of_default,
+				       SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+				       return_from_handler, 0 };
+}
+
+/* The program's handler has called the one that it replaced, and would have skipped SIG_DFL. So
+ * this does nothing, except that a fault must not come back to that handler for ever. */
+static void answer_chained_call(int signal)
+{
+	const struct kernel_action ours = stand_in();
+
+	if (BIT(signal) & FAULT_SIGNALS)
+		KERNEL(rt_sigaction, signal, &ours, NULL, sizeof(uint64_t));
+}
+
+/* The sender is unknown. A raise() must not return, and a request for a dump must not kill. */
+static void make_up_info(int signal, siginfo_t *info)
+{
+	*info = (siginfo_t){ .si_signo = signal, .si_code = SI_TKILL };
+	info->si_pid = signal == SIGUSR1 ? 0 : (pid_t)KERNEL(getpid);
+}
+
+/* A static program can see this handler, and so can any that goes round our sigaction(). It may
+ * call it from its own, with any arguments, or put it back by signal(), which drops SA_SIGINFO. */
 static void instead_of_default(int signal, siginfo_t *info, void *context)
 {
+	struct kernel_action held = stand_in();
+
+	KERNEL(rt_sigaction, signal, NULL, &held, sizeof(uint64_t));
+	/* The kernel puts the context just above the return address, and a tail call keeps it
+	 * there. */
+	if (context != __builtin_dwarf_cfa() ||
+	    (!abort_address && held.handler && held.handler != instead_of_default)) {
+		answer_chained_call(signal);
+		return;
+	}
+	if (held.flags && !(held.flags & SA_SIGINFO))
+		make_up_info(signal, info);
 	if (is_termination(signal)) {
-		if (put_off_termination(info, context))
+		if (put_off_termination(info, context, false))
 			return;
 	} else if (signal == SIGUSR1 && groups & ON_USR1 && !is_own(info)) {
 		if (ask_for_dump(info, context))
@@ -272,7 +314,7 @@ static void around_handler(int signal, siginfo_t *info, void *context)
 {
 	struct kernel_action own = wrapped[signal];
 
-	if (is_termination(signal) && put_off_termination(info, context)) {
+	if (is_termination(signal) && put_off_termination(info, context, true)) {
 		/* The kernel has just spent a handler that is for one use. */
 		if (own.flags & SA_RESETHAND) {
 			KERNEL(rt_sigaction, signal, &own, NULL, sizeof(uint64_t));
@@ -295,13 +337,6 @@ static bool is_watched(int signal)
 		return groups & ON_TERMINATION;
 	return (groups & ON_CRASH && FATAL_SIGNALS & BIT(signal)) ||
 	       (groups & ON_USR1 && signal == SIGUSR1);
-}
-
-static struct kernel_action stand_in(void)
-{
-	return (struct kernel_action){ instead_of_default,
-				       SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
-				       return_from_handler, 0 };
 }
 
 /* What the kernel should hold in place of ACTION. */

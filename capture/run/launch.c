@@ -66,7 +66,7 @@ static void drop_inherited_descriptors(void)
 		if (*fd > STDERR_FILENO && fcntl(*fd, F_GETFD) == 0)
 			close(*fd);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fd != STDERR_FILENO || fcntl(fd, F_GETFD) < 0)
+		if (fd != STDERR_FILENO || fcntl(fd, F_GETFD) != 0)
 			dup2(null, fd);
 	if (null > STDERR_FILENO)
 		close(null);

@@ -18,8 +18,9 @@
 #define REQUEST_REPEAT_NS (2000 * NS_PER_MS)
 /* Short, since Open MPI sends SIGKILL a second after SIGTERM. */
 #define TERMINATION_INTERVAL_NS (250 * NS_PER_MS)
-/* How long a termination signal waits for the second look, and at most for the first. */
-#define SECOND_LOOK_WAIT_NS (900 * NS_PER_MS)
+/* How long a termination signal waits for the looks. One that no handler awaits, and that would
+ * only end the process, waits longer for the first look. */
+#define TERMINATION_WAIT_NS (900 * NS_PER_MS)
 #define FIRST_LOOK_WAIT_NS (2500 * NS_PER_MS)
 
 /* A signal that a catcher is holding back until we have looked. */
@@ -257,6 +258,14 @@ static void pass_signals(struct triggers *triggers, struct open_incident *curren
 		close_at(&held->connection);
 }
 
+static bool has_handler(const struct open_incident *current)
+{
+	vec_each(held, &current->held)
+		if (held->notice.is_handled)
+			return true;
+	return false;
+}
+
 /* A job that is to be killed or paused does not get the signal before that. */
 static uint64_t time_to_pass_signals(const struct open_incident *current)
 {
@@ -271,9 +280,10 @@ static uint64_t time_to_pass_signals(const struct open_incident *current)
 		return 0;
 	if (then == THEN_PAUSE)
 		return UINT64_MAX;
-	return current->begin_ns + (incident->first_looks >= incident->subjects.count ?
-					    SECOND_LOOK_WAIT_NS :
-					    FIRST_LOOK_WAIT_NS);
+	return current->begin_ns +
+	       (incident->first_looks >= incident->subjects.count || has_handler(current) ?
+			TERMINATION_WAIT_NS :
+			FIRST_LOOK_WAIT_NS);
 }
 
 /* Starts the dumps, or passes the signals on, if that is due. Returns when to call again. */
@@ -323,9 +333,18 @@ uint64_t triggers_poll(struct triggers *triggers)
 	return next_ns;
 }
 
-bool triggers_hold_signals(const struct triggers *triggers)
+/* Only the command's catcher knows whether it has a handler. If not, that holds the signal further.
+ */
+uint64_t triggers_hold_signals_until(const struct triggers *triggers)
 {
-	return find_incident(triggers, TRIGGER_TERMINATION, triggers->dumper->root);
+	const struct open_incident *current =
+		find_incident(triggers, TRIGGER_TERMINATION, triggers->dumper->root);
+	enum afterwards then = triggers->dumper->settings->then;
+
+	if (!current)
+		return 0;
+	return then == THEN_KILL || then == THEN_PAUSE ? UINT64_MAX :
+							 current->begin_ns + TERMINATION_WAIT_NS;
 }
 
 /* A sender that has exited was most likely a `kill` command that the job ran. */
@@ -363,7 +382,7 @@ static struct open_incident *incident_for(struct triggers *triggers, const struc
 	case NOTICE_TERMINATION:
 		if (is_repeated_termination(triggers, pid) ||
 		    (comes_from_job(info) && !is_main_process(root, pid) &&
-		     !triggers_hold_signals(triggers)))
+		     !find_incident(triggers, TRIGGER_TERMINATION, root)))
 			return NULL;
 		return fire(triggers, TRIGGER_TERMINATION, info->si_signo, pid);
 	case NOTICE_REQUEST:

@@ -28,5 +28,5 @@ void triggers_on_own_signals(struct triggers *triggers, const sigset_t *received
 bool triggers_on_request(struct triggers *triggers);
 /* Does what is due. Returns when there will next be something to do, or UINT64_MAX. */
 uint64_t triggers_poll(struct triggers *triggers);
-/* Whether a termination signal must wait, for the job to be looked at first. */
-bool triggers_hold_signals(const struct triggers *triggers);
+/* Until when the watcher's own signals wait, for a job that is ending to be looked at; or 0. */
+uint64_t triggers_hold_signals_until(const struct triggers *triggers);

@@ -95,7 +95,7 @@ static bool handle_events(struct watcher *watcher)
 	collect_children(watcher);
 	if (!watcher->ending.si_pid)
 		triggers_on_own_signals(&watcher->triggers, &received);
-	if (!triggers_hold_signals(&watcher->triggers))
+	if (monotonic_ns() >= triggers_hold_signals_until(&watcher->triggers))
 		forward_signals(watcher);
 
 	uint64_t wake_ns = triggers_poll(&watcher->triggers);
@@ -104,8 +104,8 @@ static bool handle_events(struct watcher *watcher)
 
 	if (monotonic_ns() >= deadline_ns)
 		hand_over(watcher);
-	if (!triggers_hold_signals(&watcher->triggers))
-		wake_ns = MIN(wake_ns, relay_next_due(&watcher->relay));
+	wake_ns = MIN(wake_ns, MAX(relay_next_due(&watcher->relay),
+				   triggers_hold_signals_until(&watcher->triggers)));
 	if (watcher->ending.si_pid) {
 		watchdog_end(&watcher->watchdog);
 		if (!is_busy && !watcher->triggers.incidents.count)

@@ -102,6 +102,62 @@ static void *fault_with_no_descriptor(void *unused)
 	return fault(unused);
 }
 
+static sighandler_t replaced_handler;
+static struct sigaction replaced_action;
+
+static void chain(int signal)
+{
+	if (replaced_handler != SIG_DFL)
+		replaced_handler(signal);
+	turns++;
+}
+
+static void chain_with_info(int signal, siginfo_t *info, void *context)
+{
+	turns++;
+	if (replaced_action.sa_flags & SA_SIGINFO)
+		replaced_action.sa_sigaction(signal, info, context);
+}
+
+/* Each handler calls the one that it replaced, if there was one. */
+static void *chain_handlers(void *unused)
+{
+	replaced_handler = signal(SIGALRM, chain);
+	sigaction(SIGTERM,
+		  &(struct sigaction){ .sa_sigaction = chain_with_info, .sa_flags = SA_SIGINFO },
+		  &replaced_action);
+	raise(SIGALRM);
+	raise(SIGTERM);
+	printf("handled %d\n", turns);
+	return unused;
+}
+
+static void *raise_after_restoring(void *unused)
+{
+	signal(SIGTERM, signal(SIGTERM, take_note));
+	raise(SIGTERM);
+	return unused;
+}
+
+static void *fault_after_restoring(void *unused)
+{
+	signal(SIGSEGV, signal(SIGSEGV, take_note));
+	return fault(unused);
+}
+
+static void chain_or_die(int number)
+{
+	if (replaced_handler == SIG_DFL)
+		signal(number, SIG_DFL);
+	chain(number);
+}
+
+static void *fault_with_chained_handler(void *unused)
+{
+	replaced_handler = signal(SIGSEGV, chain_or_die);
+	return fault(unused);
+}
+
 /* Prints what a program can learn of its signals' actions, before and after it sets them. */
 static void *show_actions(void *unused)
 {
@@ -215,6 +271,10 @@ static const struct {
 	{ "handled-abort", give_up_despite_handler },
 	{ "blocked", fault_with_signals_blocked },
 	{ "no-descriptor", fault_with_no_descriptor },
+	{ "chain", chain_handlers },
+	{ "chained-fault", fault_with_chained_handler },
+	{ "restored-term", raise_after_restoring },
+	{ "restored-fault", fault_after_restoring },
 	{ "actions", show_actions },
 	{ "privileges", show_privileges },
 	{ "recover", fault_as_routine },

@@ -6,7 +6,7 @@ import time
 
 from demo import KERNELS, SHMEMDEMO, SHMEMGPU, STAND_IN, driver, driver_state
 from support import PROGRAMS, SHMEMCAP, needs, query, wait_for
-from watching import MPIRUN, WatchTestCase
+from watching import MPIRUN, WatchTestCase, end_group
 
 # The stand-in driver is for the watcher. The command has a runtime of its own.
 NO_PRELOAD = ("sh", "-c", 'LD_PRELOAD=${LD_PRELOAD##*:} exec "$@"', "sh")
@@ -70,6 +70,22 @@ class SimulatedGpu(WatchTestCase):
         watcher, pids = self.start_demo("absent-pe", **driver("suspend=sleep:60000"))
         watcher.terminate()
         wait_for(lambda: all(driver_state(pid)["session_open"] for pid in pids), "all", seconds=50)
+
+    def test_a_handler_does_not_wait_for_a_slow_first_look(self):
+        """A signal with no handler waits 2.5 s for it. On a loaded machine any try may be slow."""
+        script = 'trap "echo saved" TERM; "$@" & wait'
+        command = ("sh", "-c", script, "sh", *NO_PRELOAD, SHMEMDEMO, "loop-flat")
+
+        def is_prompt():
+            watcher = self.start_watched(*command, env=driver("suspend=sleep:60000"))
+            watcher.stdout.readline()
+            start = time.monotonic()
+            watcher.terminate()
+            self.assertIn("saved\n", watcher.stdout)
+            end_group(watcher.pid)
+            return time.monotonic() - start < 2
+
+        wait_for(is_prompt, "a prompt signal")
 
     @needs("mpirun")
     def test_a_rank_with_no_gpu_work_is_dumped_before_the_job_is_killed(self):

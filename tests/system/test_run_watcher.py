@@ -75,6 +75,21 @@ class Transparency(WatchTestCase):
         alone = run(self.target, "actions").stdout
         self.assertEqual(self.watch(self.target, "actions").stdout, alone)
 
+    def test_a_static_program_may_call_or_restore_the_handler_that_it_replaced(self):
+        static = compile_program("signal_target", self.folder / "static", "-static", "-O2")
+        self.assertEqual(self.watch(static, "chain").stdout, "handled 2\n")
+        self.assertEqual(self.dumps(), [])
+        ways = {"restored-term": 15, "restored-fault": 11, "chained-fault": 11}
+        for way, number in ways.items():
+            self.watch(static, way, status=128 + number)
+        self.assertEqual([row[2] for row in self.causes()], sorted(ways.values()))
+
+    def test_closed_streams_stay_closed_and_a_crash_is_still_dumped(self):
+        script = 'for n in 0 1 2; do [ -e /proc/$$/fd/$n ] && exit 1; done; exec "$0" fault'
+        closed = {"preexec_fn": lambda: os.closerange(0, 3)}
+        self.watch("sh", "-c", script, self.target, status=128 + signal.SIGSEGV, **closed)
+        self.assertEqual(self.causes(), [("target", "signal", signal.SIGSEGV)])
+
     def test_children_that_end_cut_no_transfer_short(self):
         for flags in ((), ("-static",)):
             program = compile_program("awkward_calls", self.folder / "awkward", *flags)
