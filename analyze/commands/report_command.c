@@ -186,12 +186,13 @@ static struct error *run(struct invocation *call)
 
 	read_environment(&request);
 	command_parse(call, options, &request);
+	if (!request.format && is_named_like_an_archive(request.path))
+		command_bad_usage(call, "a report is no archive; `shmemanalyze bundle` makes one");
 	request.format = request.format ?: format_for_path(request.path);
 	request.content.processes = request.format->lists_processes;
 	request.content.workgroups = request.format->lists_workgroups;
 	request.content.all_stacks = request.all || request.format->write == write_json;
-	/* Only text reads source files unasked, since the other formats get sent to other people.
-	 */
+	/* Only text reads source files unasked, since the other formats get sent on. */
 	request.content.sources =
 		(struct source_search){ request.source_folders.items, request.source_folders.count,
 					request.format->write == write_text };

@@ -88,6 +88,24 @@ class Bundle(HostileTestCase):
         done = capped("bundle", "-o", self.folder / "hang.tar.gz", *self.job(), status=2)
         self.assertIn("a bundle is a zip file", done.stderr)
 
+    def test_a_report_does_not_pass_for_one(self):
+        done = capped("-o", self.folder / "hang.zip", *self.job(), status=2)
+        self.assertIn("`shmemanalyze bundle` makes one", done.stderr)
+
+    def test_names_from_debug_files_reach_a_reader_who_lacks_them(self):
+        dump, offered = self.folder / "a.zst", self.folder / "offered"
+        with Job("loop-global", "--code", KERNELS / "loops-gfx942-stripped.co") as job:
+            job.capture(dump)
+        offered.mkdir()
+        (offered / "a.co").symlink_to(KERNELS / "loops-gfx942-O2.co")
+        bundle = self.bundle("--debug-dir", offered, dump)
+        self.assertIn("poorer stacks", self.said)
+        members = self.unpacked(bundle)[1]
+        self.assertEqual(list(members), ["dumps/job.db", "dumps/a.zst"])
+        lines = "SELECT max(line) > 0 FROM frames"
+        self.assertEqual(rows(lines, self.file_of(members["dumps/job.db"]), status=0)[0], [(1,)])
+        self.assertNotEqual(rows(lines, dump, status=0)[0], [(1,)])
+
     def test_without_dumps(self):
         job = self.dumps_of("absent-pe")
         bundle = self.bundle("--no-dumps", job)
@@ -98,6 +116,10 @@ class Bundle(HostileTestCase):
     def test_it_says_that_another_tools_core_holds_everything(self):
         self.bundle(self.as_foreign(plain_core(self.job(1)[0])))
         self.assertIn("ALL of a process's MEMORY", self.said)
+
+    def test_a_core_with_host_threads_gets_a_database(self):
+        self.bundle(self.as_foreign(plain_core(min(self.dumps_of("absent-pe").iterdir()))))
+        self.assertRegex(self.said, "(?s)1 dump and a database.*poorer stacks")
 
     def test_files_of_one_name_and_databases_all_arrive(self):
         *dumps, last = self.job()

@@ -117,8 +117,9 @@ static void tell_sender(const struct bundle_settings *settings, const struct bun
 }
 
 static struct error *write_bundle(const struct bundle_settings *settings, struct bundle_zip *zip,
-				  struct job *job, const struct node *document)
+				  const struct invocation *call, const struct node *document)
 {
+	struct job *job = call->job;
 	CLEANUP(bundle_contents_deinit) struct bundle_contents contents = { 0 };
 
 	archive_write_set_format_zip(zip->archive);
@@ -129,7 +130,8 @@ static struct error *write_bundle(const struct bundle_settings *settings, struct
 
 	int64_t room = (int64_t)settings->megabytes * MB - (int64_t)zip->size - TRAILER_SIZE;
 
-	TRY(bundle_contents_pack(job, settings->no_dumps ? 0 : (uint64_t)MAX(room, 1), &contents));
+	TRY(bundle_contents_pack(job, &call->options.search,
+				 settings->no_dumps ? 0 : (uint64_t)MAX(room, 1), &contents));
 	TRY(add_readme(zip, job, &contents));
 	archive_write_zip_set_compression_store(zip->archive);
 	TRY(pack_member(zip->archive, BUNDLED_DUMPS, contents.archive.bytes,
@@ -162,7 +164,7 @@ static struct error *run(struct invocation *call)
 	supervisor_end(gather(call->job->db, &for_page, &document));
 	if (!zip.file.is_stream && job_reads_file(call->job, settings.path))
 		return error_new("%s is an input, and a bundle never replaces one", settings.path);
-	return write_bundle(&settings, &zip, call->job, document);
+	return write_bundle(&settings, &zip, call, document);
 }
 
 const struct command bundle_command = {

@@ -36,6 +36,16 @@ static struct error *list_dumps(struct job *job, struct bundle_contents *content
 	return db_check(job->db);
 }
 
+/* Other tools' cores hold no host code, and perhaps no GPU code. */
+static bool used_local_files(struct job *job, const struct file_search *search)
+{
+	return search->debug_dirs.count || search->sysroot || search->use_debuginfod ||
+	       db_int(job->db,
+		      "SELECT 1 FROM snapshots JOIN threads USING (snapshot_id) WHERE memory_level IS NULL "
+		      "UNION ALL SELECT 1 FROM code_objects "
+		      "WHERE origin NOT IN ('dump', 'memory', 'loaded segments') LIMIT 1");
+}
+
 static struct error *save_database(struct job *job, struct spooled *saved)
 {
 	CLEANUP(outfile_close) struct outfile spool = { 0 };
@@ -61,12 +71,14 @@ static struct error *pack_with_database(struct bundle_contents *contents, struct
 	return NULL;
 }
 
-struct error *bundle_contents_pack(struct job *job, uint64_t size_limit,
-				   struct bundle_contents *contents)
+struct error *bundle_contents_pack(struct job *job, const struct file_search *search,
+				   uint64_t size_limit, struct bundle_contents *contents)
 {
 	CLEANUP(spooled_deinit) struct spooled saved = { 0 };
 	size_t *kept = &contents->kept_count;
 
+	contents->used_local_files = used_local_files(job, search);
+	contents->has_database = contents->used_local_files;
 	TRY(list_dumps(job, contents));
 	*kept = size_limit ? contents->dumps.count : 0;
 	if (*kept && !contents->has_database)
@@ -123,6 +135,10 @@ static void describe_dumps(struct job *job, const struct bundle_contents *conten
 		list_kept(job, contents, out);
 		fputs(".\n", out);
 	}
+	if (kept && contents->used_local_files)
+		fputs("It lacks the job's binaries and debug files, so its dumps may give poorer stacks than\n"
+		      "the page. The database has the page's: `tar -xf dumps.tar.zst dumps/job.db`.\n",
+		      out);
 }
 
 void bundle_contents_describe(struct job *job, const struct bundle_contents *contents, FILE *out)
@@ -142,8 +158,8 @@ void bundle_contents_describe(struct job *job, const struct bundle_contents *con
 
 	describe_dumps(job, contents, out);
 	fputs("Nothing is anonymised. It reveals:\n"
-	      "  - host names, pids, the job's id, paths, and the launcher's variables\n"
-	      "  - stacks, with their functions, files, lines and arguments, and the polled words\n",
+	      "  - host names, pids, the job's id, paths, and the launcher's and GPU libraries' variables\n"
+	      "  - backtraces, with their functions, files, lines and arguments, and the polled words\n",
 	      out);
 	for (size_t i = 0; i < contents->kept_count; i++) {
 		int64_t own = db_int(job->db, level_of, SQL_INT(contents->snapshot_ids.items[i]));
