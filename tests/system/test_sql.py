@@ -43,6 +43,10 @@ class Names(SqlTestCase):
                 joined.format("waits"),
             ),
             (
+                "SELECT pe, count(*) AS n FROM waits JOIN dispatches USING (pe) GROUP BY pe",
+                joined.format("waits"),
+            ),
+            (
                 "CREATE TEMP TABLE t AS SELECT pe FROM dispatches; SELECT pe FROM t ORDER BY pe",
                 "SELECT pe FROM snapshots ORDER BY pe",
             ),
@@ -66,6 +70,7 @@ class Names(SqlTestCase):
             ("SELECT w.adress FROM waits w", "no such column: w.adress; did you mean address?"),
             ("SELECT * FROM warps", "did you mean waves?"),
             ("SELECT func FROM frames", "did you mean function?"),
+            ("SELECT hex65(pc) FROM waves", "no such function: hex65; did you mean hex64?"),
             ("SELECT host FROM waves", "snapshots"),
             ("SELECT pe, qqqqqqqq FROM waits", "qqqqqqqq; .schema waits lists the columns"),
             ("SELECT * FROM qqqqqqqq", ".tables lists them"),

@@ -263,6 +263,19 @@ static struct error *unknown_column(const struct user_query *query, const char *
 			       error_new("%s; .schema %s lists the columns", message, first);
 }
 
+/* A SQLite older than 3.30 may not list its functions, and then there is no suggestion. */
+static struct error *unknown_function(struct db *db, const char *message, const char *name)
+{
+	struct nearest_name nearest = { .distance = strlen(name) / 4 + 2 };
+
+	if (sqlite3_exec(db->handle, "SELECT 1 FROM pragma_function_list", NULL, NULL, NULL) ==
+	    SQLITE_OK)
+		find_nearest(db, name, "SELECT name FROM pragma_function_list WHERE ? NOT NULL",
+			     name, &nearest);
+	return *nearest.name ? error_new("%s; did you mean %s?", message, nearest.name) :
+			       error_new("%s", message);
+}
+
 /* The name in a MESSAGE that starts with PREFIX, less any qualifier; otherwise NULL. */
 static const char *missing_name(const char *message, const char *prefix)
 {
@@ -275,10 +288,21 @@ static struct error *explain(const struct user_query *query, const char *message
 {
 	const char *column = missing_name(message, "no such column: ");
 	const char *table = missing_name(message, "no such table: ");
+	const char *function = missing_name(message, "no such function: ");
 
-	return column ? unknown_column(query, message, column) :
-	       table  ? unknown_relation(query->db, message, table) :
-			error_new("%s", message);
+	return column	? unknown_column(query, message, column) :
+	       table	? unknown_relation(query->db, message, table) :
+	       function ? unknown_function(query->db, message, function) :
+			  error_new("%s", message);
+}
+
+/* Copies the column that MESSAGE says a relation lacks, in an expression or in USING. */
+static bool find_lacking_column(const char *message, char column[static NAME_LIMIT])
+{
+	const char *name = missing_name(message, "no such column: ") ?:
+				   missing_name(message, "cannot join using column ");
+
+	return name && next_word(name, column);
 }
 
 struct error *prepare_query(struct db *db, const char **sql, sqlite3_stmt **statement)
@@ -289,10 +313,10 @@ struct error *prepare_query(struct db *db, const char **sql, sqlite3_stmt **stat
 		return NULL;
 
 	AUTO_FREE char *message = xstrdup(sqlite3_errmsg(db->handle));
-	const char *column;
+	char column[NAME_LIMIT];
 
 	find_relations(&query);
-	while ((column = missing_name(message, "no such column: ")) && widen(&query, column)) {
+	while (find_lacking_column(message, column) && widen(&query, column)) {
 		char *text = widened_text(&query);
 		const char *tail;
 		int status = sqlite3_prepare_v2(db->handle, text, -1, statement, &tail);
