@@ -1,7 +1,9 @@
 #include "analyze/report/excerpts.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "analyze/input/sources.h"
 #include "schema/base/bits.h"
@@ -33,46 +35,86 @@ static bool is_source_name(const char *path)
 	return false;
 }
 
+/* -1 if there is no such file. */
 static int64_t modified_ms(const char *path)
 {
 	struct stat status;
 
 	if (stat(path, &status))
-		return INT64_MAX;
+		return -1;
 	return status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
 }
 
-static bool predates_job(const struct source_file *file, const struct node *site)
+enum age { AGE_UNKNOWN, AGE_OLDER, AGE_NEWER };
+
+/* Compared with the process's start, which other tools' cores lack, and with its program. */
+static enum age age_of(const struct source_file *file, const struct node *site)
 {
 	/* The kernel gives the time of boot, and so of a process's start, to the second. */
 	enum { START_ERROR_MS = 1000 };
 	int64_t modified = modified_ms(file->path);
+	int64_t built = modified_ms(field(site, "program")->text ?: "");
+	bool has_start = field_is_set(site, "start_time_ms");
 
-	return modified - START_ERROR_MS <= field_number(site, "start_time_ms") &&
-	       (!field_is_set(site, "program") ||
-		modified <= modified_ms(field_text(site, "program")));
+	if ((has_start && modified - START_ERROR_MS > field_number(site, "start_time_ms")) ||
+	    (built >= 0 && modified > built))
+		return AGE_NEWER;
+	return has_start || built >= 0 ? AGE_OLDER : AGE_UNKNOWN;
 }
 
-/* Fortran ignores case. */
-static bool names(const char *line, const struct node *site, const char *name)
+static bool is_in_word(char c)
 {
-	return field_is_set(site, name) && strcasestr(line, field_text(site, name));
+	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* The line should name the function that it calls. A macro, operator or alias may hide that name,
- * so a file that is older than the job matches without it. */
-static bool matches(const struct source_file *file, const struct node *site)
+/* Whether LINE has WORD, which may be NULL, as a whole word. Fortran ignores case. */
+static bool names(const char *line, const char *word)
+{
+	for (const char *c = line; word && *word && (c = strcasestr(c, word)); c++)
+		if ((c == line || !is_in_word(c[-1])) && !is_in_word(c[strlen(word)]))
+			return true;
+	return false;
+}
+
+enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_NAMES_CALL };
+
+/* A macro, operator or alias may hide the name of the call, so a file that is older than the job is
+ * plausible without it. */
+static enum match match_of(const struct source_file *file, const struct node *site)
 {
 	uint64_t line = (uint64_t)field_number(site, "line");
-	bool is_inside = !field_is_set(site, "function");
+	const char *function = field(site, "function")->text, *callee = field(site, "callee")->text;
+	const char *call = field(site, "call")->text, *dot = call ? strrchr(call, '.') : NULL;
+	bool is_inside = !function;
 
 	if (line - 1 >= file->lines.count)
-		return false;
+		return MATCH_NONE;
+	if (names(file->lines.items[line - 1], callee) ||
+	    names(file->lines.items[line - 1], dot ? dot + 1 : call))
+		return MATCH_NAMES_CALL;
 	for (size_t i = 0; i < line; i++)
-		is_inside |= names(file->lines.items[i], site, "function");
-	return names(file->lines.items[line - 1], site, "callee") ||
-	       (is_inside && (predates_job(file, site) || !field_is_set(site, "callee") ||
-			      text_starts_with(field_text(site, "callee"), "__")));
+		is_inside |= names(file->lines.items[i], function);
+	if (callee && !text_starts_with(callee, "__") && age_of(file, site) != AGE_OLDER)
+		return MATCH_NONE;
+	return is_inside ? MATCH_PLAUSIBLE : MATCH_NONE;
+}
+
+static bool is_at_recorded_path(const struct source_file *file, const struct node *site)
+{
+	AUTO_FREE char *recorded = realpath(field_text(site, "file"), NULL);
+
+	return recorded && strcmp(recorded, file->path) == 0;
+}
+
+/* Another machine's main.c or /app/train.py is seldom this one's, so a dump from there needs both
+ * an absolute path and a function that the file names. */
+static bool path_identifies(const struct source_file *file, const struct node *site)
+{
+	struct utsname machine;
+
+	return is_at_recorded_path(file, site) &&
+	       ((!uname(&machine) && field_is(site, "host", machine.nodename)) ||
+		(*field_text(site, "file") == '/' && field_is_set(site, "function")));
 }
 
 static void add_number(struct node *record, const char *name, size_t number)
@@ -90,7 +132,7 @@ static void add_lines(struct node *source, const struct source_file *file, const
 	source->kind = NODE_RECORD;
 	node_add_text(source, "file", field_text(site, "file"));
 	add_number(source, "line", current);
-	node_add_flag(source, "is_newer", !predates_job(file, site));
+	node_add_flag(source, "is_newer", age_of(file, site) == AGE_NEWER);
 
 	struct node *lines = node_add(source, "lines", NODE_LIST);
 
@@ -120,10 +162,18 @@ static void add_excerpt(struct excerpter *excerpter, struct node *group)
 			file = sources_find(&excerpter->at_hand, name);
 		if (!file->path || !is_source_name(file->path))
 			continue;
-		if (matches(file, site) && (is_offered || predates_job(file, site)))
+
+		enum match match = match_of(file, site);
+
+		if (match == MATCH_NONE && !is_offered && !is_at_recorded_path(file, site))
+			continue;
+		if (match == MATCH_NONE)
+			node_add_text(group, "_unmatched", file->path);
+		else if (is_offered || (age_of(file, site) == AGE_OLDER &&
+					(match == MATCH_NAMES_CALL || path_identifies(file, site))))
 			add_lines(source, file, site);
 		else
-			node_add_text(group, is_offered ? "_unmatched" : "_newer", file->path);
+			node_add_text(group, "_doubted", file->path);
 		return;
 	}
 }

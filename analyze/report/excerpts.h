@@ -2,7 +2,8 @@
  *
  * Dumps hold no checksum of the source, so a file is taken to match on other evidence: its line
  * names the function that the frame calls or, where there is none to name, the frame's own function
- * appears above that line. A file that is not in --source-dir must also be older than the job. */
+ * appears above that line. A file that is not in --source-dir must also be older than the job, and
+ * one whose line does not name the call must lie at its recorded path. */
 #pragma once
 
 #include "analyze/report/document.h"
@@ -15,6 +16,7 @@ struct source_search {
 };
 
 /* Gives each group of waves or threads a `source`, from the first of its `_sites` that matches. A
- * site has a `file`, `line`, `function` and `callee`, and the `start_time_ms` of its process. A
- * compiled one has the `program`, which must be newer than its source. */
+ * site has a `file`, `line`, `function` and `callee`, and the `host` and `start_time_ms` of its
+ * process. A compiled one has the `program`, which must be newer than its source. Python's has the
+ * `call` that it made, since its callee may be a decorator. */
 void add_excerpts(struct node *document, const struct source_search *search);

@@ -149,5 +149,5 @@ void put_source(const struct page *page, const struct node *group)
 	}
 	put(page, group,
 	    "«  ({_unmatched} does not match the code that ran.)\n»"
-	    "«  ({_newer} may have changed since the job was built; --source-dir shows it.)\n»");
+	    "«  ({_doubted} may have changed or be another file; --source-dir shows it.)\n»");
 }

@@ -229,8 +229,12 @@ void put_wave_groups(const struct page *page, const struct node *report)
 		} else if (within_limit(page, &brief, BRIEF_LIMIT)) {
 			previous = NULL;
 			put(page, group,
-			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», {status}"
-			    "«{?_only_follows} at a barrier»\n");
+			    "  Group {id}: {wave_count} {^wave_name}(s) of {who}« in {place}», ");
+			put(page, group,
+			    field_is(group, "status", "suspected") ? "perhaps stuck" :
+			    field_is(group, "status", "transient") ? "for now" :
+								     "{status}");
+			put(page, group, "«{?_only_follows} at a barrier»\n");
 		}
 	}
 	put_rest(page, brief, BRIEF_LIMIT);

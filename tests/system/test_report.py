@@ -315,6 +315,35 @@ class SourceLines(ReportTestCase):
         named = self.database(self.dumps("absent-pe"), f"UPDATE stack_frames SET file = '{notes}'")
         self.assertNotIn("HEAP_FLAG", report("--source-dir", self.folder, named))
 
+    def elsewhere(self, file, host, function="'wait_for_halo'"):
+        """The report if the frames are in FILE on HOST, and a macro hides the call's name."""
+        self.write(self.copy.read_text().replace("rocshmem_long_wait_until", "WAIT"))
+        changes = f"""UPDATE snapshots SET host = {host}; UPDATE stack_frames SET file = '{file}';
+            UPDATE stack_frames SET base_name = {function} WHERE base_name = 'wait_for_halo'"""
+        return report(self.database(self.dumps("absent-pe"), changes), cwd=self.folder)
+
+    def test_a_file_that_only_shares_its_name_is_not_shown(self):
+        relative = self.copy.relative_to(self.folder)
+        for file, host in (f"/home/other/{relative}", "host"), (relative, "'other'"):
+            text = self.elsewhere(file, host)
+            self.assertNotIn("HEAP_FLAG", text)
+            self.assertIn("or be another file", text)
+        for file, host in (relative, "host"), (self.copy, "'other'"):
+            self.assertIn("->    14          WAIT(", self.elsewhere(file, host))
+
+    def test_a_part_of_a_word_is_no_match(self):
+        self.assertNotIn("HEAP_FLAG", self.elsewhere(self.copy, "host", "'halo'"))
+
+    def test_an_unknown_start_does_not_make_a_file_newer(self):
+        self.write(self.copy.read_text(), time=100_000)
+        for program, options in ("program", ()), ("NULL", ("--source-dir", ".")):
+            changes = f"UPDATE snapshots SET start_time_ms = NULL, program = {program}"
+            text = report(
+                *options, self.database(self.dumps("absent-pe"), changes), cwd=self.folder
+            )
+            self.assertIn(self.LINE, text)
+            self.assertNotIn("newer than the job", text)
+
 
 class LargeJobs(ReportTestCase):
     def job(self, *arguments):
@@ -403,6 +432,16 @@ class ManyRanks(ReportTestCase):
     def test_the_page_grows_only_by_its_tiles(self):
         small, large = (len(report("--format=html", self.job(n))) for n in (60, 240))
         self.assertLess(large - small, 180 * 500)
+
+    def test_a_class_shows_no_line_that_only_some_are_at(self):
+        def places(changes):
+            nodes = only_report(self.database(self.job(60), changes))["nodes"]
+            return [n["place"] for n in nodes if "MPI_Barrier," in (n["place"] or "")]
+
+        same = "UPDATE activities SET host_place = 'MPI_Barrier, at a.c:1' WHERE pe % 3 = 0;"
+        other = "UPDATE activities SET host_place = 'MPI_Barrier, at a.c:2' WHERE pe % 6 = 3;"
+        self.assertEqual(set(places(same)), {"MPI_Barrier, at a.c:1"})
+        self.assertIn("MPI_Barrier, at 2 different lines", places(same + other))
 
     def test_nothing_is_said_of_gpus_or_rocshmem(self):
         self.assertNotRegex(report(self.job(60)), "(?i)gpu|wave|rocshmem|groups=")

@@ -53,6 +53,12 @@ SELECT t.snapshot_id, NULL, min(t.tid), 0 FROM report_starts CROSS JOIN threads 
 WHERE t.signal IS NOT NULL AND t.fault_address IS NOT NULL GROUP BY t.snapshot_id;
 CREATE INDEX temp.report_culprits_by_snapshot ON report_culprits (snapshot_id, tid);
 
+-- What a source file is checked against. Another tool's core names its program without a folder.
+CREATE TEMP VIEW report_origins AS
+SELECT snapshot_id, host, start_time_ms, coalesce(
+  (SELECT path FROM modules m WHERE m.snapshot_id = s.snapshot_id AND m.name = s.program), program) AS program
+FROM snapshots s;
+
 CREATE TEMP VIEW report_libraries AS
 SELECT *, CASE WHEN library = 'rocshmem' THEN 'rocSHMEM'
   WHEN library = 'nccl' AND NOT EXISTS (SELECT 1 FROM devices WHERE vendor = 'nvidia') THEN 'RCCL'

@@ -55,13 +55,15 @@ WHERE s.round_id = :_round ORDER BY s.position;
 -- @list reports.unmade_checks
 SELECT DISTINCT message FROM unmade_checks WHERE round_id = :_round ORDER BY 1;
 
--- A class's `example` and `place` are those of its first process.
+-- A class's `example` is that of its first process. Its `place` has a line only if all share it.
 -- @list reports.nodes
 SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count, r.is_helper IS 1 AS is_helper,
   CASE n.process_count WHEN 1 THEN (SELECT pid FROM snapshots s WHERE s.snapshot_id = n.snapshot_id) END
     AS pid,
   a.state, a.is_moving, a.group_id,
-  CASE WHEN a.group_id IS NULL THEN a.host_place ELSE p.name END AS place,
+  CASE WHEN a.group_id IS NOT NULL THEN p.name WHEN h.places > 1 THEN printf('%s, at %d different lines',
+    (SELECT call FROM thread_places k WHERE k.snapshot_id = a.snapshot_id AND k.tid = a.tid), h.places)
+    ELSE a.host_place END AS place,
   a.label || ' ' || a.description AS example,
   CASE WHEN a.state IN ('waiting', 'barrier', 'unknown') AND NOT a.is_moving
     THEN (SELECT hint FROM group_hints h WHERE h.group_id = a.group_id) END AS hint,
@@ -69,6 +71,10 @@ SELECT n.node_id AS id, n.kind, n.label, n.is_root, n.process_count, r.is_helper
   coalesce(t.place_waves, 0) AS place_waves
 FROM graph_nodes n LEFT JOIN activities a ON a.snapshot_id = n.snapshot_id
 LEFT JOIN report_ranks r ON r.snapshot_id = n.snapshot_id LEFT JOIN group_places p ON p.group_id = a.group_id
+LEFT JOIN (
+  SELECT m.node_id, count(DISTINCT k.host_place) AS places
+  FROM activities k CROSS JOIN graph_members m USING (snapshot_id)
+  WHERE k.round_id = :_round GROUP BY m.node_id) h ON h.node_id = n.node_id
 LEFT JOIN (
   SELECT m.node_id, count(DISTINCT sg.group_id) AS group_count, sum(sg.wave_count) AS wave_count,
     sum(sg.wave_count * (here.name = telling.name)) AS place_waves

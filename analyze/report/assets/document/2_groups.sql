@@ -39,8 +39,8 @@ ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_tellin
 
 -- The frames whose source to look for, innermost first. excerpts.h explains the columns.
 -- @list reports.groups._sites if _wants_source
-SELECT f.file, f.line, f.base_name AS function, callee.base_name AS callee, s.start_time_ms, s.program
-FROM group_frames f CROSS JOIN snapshots s ON s.snapshot_id = :_first
+SELECT f.file, f.line, f.base_name AS function, callee.base_name AS callee, s.host, s.start_time_ms, s.program
+FROM group_frames f CROSS JOIN report_origins s ON s.snapshot_id = :_first
 LEFT JOIN group_frames callee ON callee.group_id = f.group_id AND callee.depth = f.depth - 1
 WHERE f.group_id = :id AND f.line > 0 AND f.base_name NOT GLOB '__*'
   AND f.depth > coalesce((SELECT depth FROM group_calls WHERE group_id = :id AND level > 0), -1)

@@ -42,16 +42,19 @@ ORDER BY in_chain DESC, actor_id LIMIT 16;
 
 -- The frames whose source to look for, Python's first. excerpts.h explains the columns.
 -- @list reports.thread_groups._sites if _wants_source
-SELECT f.file, f.line, f.function, f.callee, s.start_time_ms, CASE WHEN is_compiled THEN s.program END AS program
+SELECT f.file, f.line, f.function, f.callee, s.host, s.start_time_ms,
+  CASE WHEN is_compiled THEN s.program END AS program,
+  (SELECT call FROM thread_places p WHERE p.snapshot_id = :_first AND p.tid = :first_tid
+     AND NOT is_compiled AND p.python_depth = f.depth AND p.call IS NOT f.function) AS call
 FROM (
-  SELECT 0 AS is_compiled, depth, owner, file, line, nullif(function, '<module>') AS function,
+  SELECT 0 AS is_compiled, depth, owner, file, line, CASE WHEN function NOT GLOB '<*' THEN function END AS function,
     lag(function) OVER (ORDER BY depth) AS callee
   FROM owned_python_frames WHERE snapshot_id = :_first AND tid = :first_tid
   UNION ALL
   SELECT 1, depth, CASE WHEN depth <= :call_depth AND :call_depth THEN 'call' ELSE owner END, file, line, base_name,
     lag(base_name) OVER (ORDER BY depth)
   FROM owned_frames WHERE snapshot_id = :_first AND tid = :first_tid) f
-CROSS JOIN snapshots s ON s.snapshot_id = :_first
+CROSS JOIN report_origins s ON s.snapshot_id = :_first
 WHERE f.owner IS NULL AND f.line > 0 ORDER BY is_compiled, depth LIMIT 4;
 
 -- @list reports.thread_places

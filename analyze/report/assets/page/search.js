@@ -59,7 +59,8 @@ function searchPath(path, term) {
   const { group, threads } = path;
   /** @param {string | null | undefined} text */
   const has = (text) => Boolean(text?.toLowerCase().includes(term));
-  const texts = [group?.place, group?.reason, threads?.names, (group ?? threads)?.hint];
+  const end = group ?? threads;
+  const texts = [end?.place, end?.hint, group?.reason, threads?.names];
   if (texts.some(has) || path.steps.some((step) => stepMatches(step, [term]))) return [path];
   if (threads?.waits.some((wait) => has(wait.description))) return [path];
   return narrowPath(

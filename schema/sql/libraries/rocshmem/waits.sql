@@ -141,7 +141,8 @@ SELECT actor_id, operation, team, pe_start, stride, size,
     WHEN call IS NULL THEN printf('rocSHMEM''s %s (%s)', operation, array_name)
     WHEN operation = 'barrier_all' OR team = '' THEN call
     WHEN team = 'world' THEN call || ' on the world team'
-    ELSE printf(CASE stride WHEN 1 THEN '%s on %s (PEs %d-%d)' ELSE '%s on %s (PEs %d to %d in steps of %d)' END,
+    ELSE printf(CASE WHEN stride = 1 THEN '%s on %s (PEs %d-%d)' WHEN size = 2 THEN '%s on %s (PEs %d,%d)'
+        ELSE '%s on %s (PEs %d to %d in steps of %d)' END,
       call, team_name, pe_start, pe_start + (size - 1) * coalesce(stride, 0), stride) END
 FROM visits;
 
