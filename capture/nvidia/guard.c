@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -83,16 +85,12 @@ static void work(const struct guard *guard, int socket, bool only_resumes)
 	guard->report->may_be_attached = !is_resumed;
 }
 
-/* Serves the worker until it ends. False if it is late. */
-static bool serve(const struct guard *guard, int socket)
+/* Until the worker ends. */
+static void serve(const struct guard *guard, int socket)
 {
-	struct pollfd request = { socket, POLLIN, 0 };
 	uint64_t function;
 
-	while (poll(&request, 1, WORKER_MS) > 0) {
-		if (read(socket, &function, sizeof(function)) != sizeof(function))
-			return true;
-
+	while (read(socket, &function, sizeof(function)) == sizeof(function)) {
 		struct error *error = inject_call(guard->target, function);
 		bool is_done = !error;
 
@@ -100,12 +98,46 @@ static bool serve(const struct guard *guard, int socket)
 		report_error(guard, error);
 		send(socket, &is_done, sizeof(is_done), MSG_NOSIGNAL);
 	}
-	return false;
+}
+
+struct watched_worker {
+	pid_t pid;
+	int socket;
+};
+
+/* A thread of its own does this, since an injected call may be waiting for the worker to answer or
+ * to be gone. Returns an error if the worker failed. */
+static void *await_worker(void *context)
+{
+	const struct watched_worker *worker = context;
+	uint64_t end_ns = monotonic_ns() + WORKER_MS * (NS_PER_SECOND / 1000);
+	int status = 0;
+
+	while (!waitpid(worker->pid, &status, WNOHANG)) {
+		if (monotonic_ns() > end_ns)
+			kill(worker->pid, SIGKILL);
+		usleep(1000);
+	}
+	shutdown(worker->socket, SHUT_RDWR); /* a child of the library may hold the other end */
+	if (status && monotonic_ns() > end_ns)
+		return error_new("NVIDIA's debugger library hung");
+	return status ? error_new("NVIDIA's debugger library ended its process: %s",
+				  WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited") :
+			NULL;
+}
+
+/* A capture offers itself to the OOM killer first. That suits the worker, but not its guard. */
+static void withdraw_from_oom_killer(void)
+{
+	AUTO_FCLOSE FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (score)
+		fputs("0", score);
 }
 
 static void run_worker(const struct guard *guard, bool only_resumes)
 {
-	int sockets[2], status = 0;
+	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets)) {
 		report_error(guard, error_errno("cannot make a socket"));
@@ -120,16 +152,19 @@ static void run_worker(const struct guard *guard, bool only_resumes)
 		_exit(0);
 	}
 	close(sockets[1]);
-	if (worker < 0) {
-		report_error(guard, error_errno("cannot start a process"));
-	} else if (!serve(guard, sockets[0])) {
-		report_error(guard, error_new("NVIDIA's debugger library hung"));
-		kill(worker, SIGKILL);
+	withdraw_from_oom_killer();
+
+	struct watched_worker watched = { worker, sockets[0] };
+	pthread_t thread;
+	void *error = NULL;
+
+	if (worker < 0 || (errno = pthread_create(&thread, NULL, await_worker, &watched))) {
+		error = error_errno("cannot start a worker");
+	} else {
+		serve(guard, sockets[0]);
+		pthread_join(thread, &error);
 	}
-	if (worker > 0 && waitpid(worker, &status, 0) == worker && status)
-		report_error(guard, error_new("NVIDIA's debugger library ended its process: %s",
-					      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
-								    "it exited"));
+	report_error(guard, error);
 	close(sockets[0]);
 }
 
@@ -152,6 +187,7 @@ static void run_guard(const struct guard *guard)
 	sigset_t none;
 
 	setsid();
+	prctl(PR_SET_NAME, "gpu-guard"); /* out of reach of `pkill -9 shmemcap` */
 	for (size_t i = 0; i < COUNT_OF(requests_to_end); i++)
 		signal(requests_to_end[i], SIG_IGN);
 	sigemptyset(&none);

@@ -1,6 +1,5 @@
-/* A relocated cubin, as a core holds it: an ELF file with a text section for each function, at its
- * run-time address, or at 0 if it was never loaded. NCCL's has 105 MB, so only what is asked for is
- * read. */
+/* Reads a relocated cubin. Each function is a section of its own, whose address is 0 until the
+ * driver loads it. NCCL's cubin has 105 MB, so only what is asked for is read. */
 #pragma once
 
 #include <elf.h>

@@ -57,7 +57,7 @@ class CudaCheck(check.Check):
         return time.monotonic() - start if succeeded else None, output
 
     def compare(self, what, ours, theirs, target):
-        if not ours or not theirs:
+        if not ours or (theirs or 0) <= 0:
             return self.note("SKIP", f"{what} could not be measured")
         figures = f"{ours:.2f} s beside {theirs:.2f} s"
         self.expect(ours <= target * theirs, f"{what} is at most {target} times as long: {figures}")

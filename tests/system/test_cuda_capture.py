@@ -59,7 +59,7 @@ class Default(CudaCase):
             rows("SELECT DISTINCT gpu_status FROM snapshots", self.dump), [("unread",)]
         )
         self.assertEqual(only_report(self.dump)["verdict"]["outcome"], "cannot tell")
-        self.assertIn("NVIDIA GPU was not read", run(SHMEMANALYZE, self.dump).stdout)
+        self.assertIn("--attach-cuda", run(SHMEMANALYZE, self.dump).stdout.split("===")[0])
 
     def test_nvidias_core_fills_the_gap(self):
         self.capture(self.start_job(core_of("flag")), ONE_LOOK)
@@ -154,13 +154,22 @@ class Failures(CudaCase):
         self.assert_unharmed(job)
         self.assert_host_only()
 
+    def test_a_crash_while_the_job_waits_for_the_library(self):
+        job = self.start_job(core_of("flag"))
+        self.set_state("crashes", 2)
+        self.assertIn("library ended its process", self.capture(job, ATTACH, ONE_LOOK, status=1))
+        self.assert_unharmed(job)
+        self.assertEqual(query("SELECT count(*) n FROM waves", self.dump, status=None), [{"n": 10}])
+
     def test_the_gpu_is_resumed_if_shmemcap_is_killed(self):
         job = self.start_job(core_of("flag"))
         self.set_state("holds", 1)
         self.addCleanup(self.set_state, "holds", 0)
         capture = self.start(SHMEMCAP, ATTACH, "-o", self.folder / "x.zst", job.pid, env=self.env)
         wait_for(lambda: self.state()["is_suspended"], "the GPU to be suspended")
-        for pid in [*children(capture.pid), capture.pid]:
+        (worker,) = children(capture.pid)
+        self.assertEqual(Path(f"/proc/{children(worker)[0]}/comm").read_text(), "gpu-guard\n")
+        for pid in worker, capture.pid:
             os.kill(pid, signal.SIGKILL)
         capture.wait()
         self.set_state("holds", 0)
