@@ -77,6 +77,13 @@ class Diff(ReportTestCase):
         hangs = found["signatures"][0]["hangs"]
         self.assertEqual([hang["culprit_hosts"] for hang in hangs], ["bad", "h"])
 
+    def test_copies_of_one_hang_count_once(self):
+        dumps = self.dumps("absent-pe")
+        report("bundle", "-o", self.folder / "hang.zip", dumps)
+        text = diff(dumps, self.folder / "hang.zip", self.database(dumps))
+        self.assertEqual(re.findall(r"(?m)^--- (\d \w+)", text), ["1 hang"])
+        self.assertIn("No host is in two", text)
+
     def test_each_job_of_one_input_is_a_hang(self):
         both = self.folder / "both.db"
         report("load", "-o", both, self.dumps("absent-pe"), self.dumps("never-launched"))

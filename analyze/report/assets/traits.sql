@@ -1,14 +1,16 @@
 -- What `diff` keeps of each hang, as rows for the table `traits` of assets/diff/tables.sql. It reads
 -- what selection.sql made. ?1 is 0 if stacks and builds are not wanted.
 WITH members AS (
-  SELECT a.*, s.host, a.snapshot_id IN report_blamed AS is_blamed
+  SELECT a.*, s.host, s.pid, s.time_ms AS captured_ms, a.snapshot_id IN report_blamed AS is_blamed
   FROM activities a CROSS JOIN snapshots s USING (snapshot_id))
 SELECT r.round_id, 'verdict', v.signature, CASE v.outcome WHEN 'suspected' THEN 'Suspected: ' ELSE '' END
   || v.summary, v.signed, r.process_count
 FROM verdicts v CROSS JOIN rounds r USING (round_id)
 UNION ALL
-SELECT round_id, 'job', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'), job, NULL, NULL
-FROM rounds WHERE is_latest
+SELECT round_id, 'job', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'), job, NULL,
+  sum(hash_text(printf('%s %d %d', host, pid, captured_ms)) >> 24)
+FROM (SELECT r.*, m.host, m.pid, m.captured_ms FROM members m CROSS JOIN rounds r USING (round_id))
+GROUP BY round_id
 UNION ALL
 SELECT round_id, 'culprit', NULL, NULL, pe_list(pe), NULL FROM blamed GROUP BY round_id
 UNION ALL

@@ -3,15 +3,15 @@
 -- The commonest first. Jobs that did not hang have no signature, and come last.
 -- @list signatures
 SELECT signature, signed, count(*) AS count, summary, max(id) AS _last
-FROM hangs GROUP BY signature ORDER BY signature IS NULL, count(*) DESC, _last;
+FROM distinct_hangs GROUP BY signature ORDER BY signature IS NULL, count(*) DESC, _last;
 
 -- @list signatures.hangs
-SELECT input, job, time, process_count, summary, culprit, culprit_hosts FROM hangs
+SELECT input, job, time, process_count, summary, culprit, culprit_hosts FROM distinct_hangs
 WHERE signature IS (SELECT signature FROM hangs WHERE id = :_last) ORDER BY time, id;
 
 -- @list recurring_hosts
 SELECT t.key AS host, count(*) AS hang_count, sum(t.number) AS culprit_count
-FROM hangs h CROSS JOIN traits t USING (position, round_id)
+FROM distinct_hangs h CROSS JOIN traits t USING (position, round_id)
 WHERE t.aspect = 'host' AND h.signature IS NOT NULL
 GROUP BY t.key HAVING count(*) > 1 ORDER BY culprit_count DESC, hang_count DESC, host;
 

@@ -8,20 +8,25 @@ CREATE TABLE traits (
   key      TEXT,    -- what is compared: the signature, the host, a stack's functions or a file's name
   text     TEXT,    -- what is shown of it
   who      TEXT,    -- the processes; for a verdict, what is signed
-  number   INTEGER  -- for a host or stack, 1 if a culprit has it; for a verdict, the processes
+  number   INTEGER  -- for a host or stack, 1 if a culprit has it; for a verdict, the processes; for a job,
+                    -- a hash of its processes and their times
 );
 CREATE INDEX traits_by_key ON traits (position, round_id, aspect, key);
 
 CREATE VIEW hangs AS
 SELECT row_number() OVER (ORDER BY v.position, v.round_id) AS id, v.position, v.round_id, v.input,
   v.key AS signature, v.who AS signed, v.text AS summary, v.number AS process_count, j.key AS time,
-  j.text AS job, c.who AS culprit,
+  j.text AS job, j.number AS capture_hash, c.who AS culprit,
   (SELECT first_few(key) FROM traits h
    WHERE (h.position, h.round_id, h.aspect, h.number) = (v.position, v.round_id, 'host', 1)) AS culprit_hosts
 FROM traits v
 LEFT JOIN traits j ON (j.position, j.round_id, j.aspect) = (v.position, v.round_id, 'job')
 LEFT JOIN traits c ON (c.position, c.round_id, c.aspect) = (v.position, v.round_id, 'culprit')
 WHERE v.aspect = 'verdict';
+
+-- A folder and its bundle are one hang, and must not make its hosts recur.
+CREATE VIEW distinct_hangs AS
+SELECT * FROM hangs WHERE id IN (SELECT min(id) FROM hangs GROUP BY capture_hash, signature);
 
 -- For two hangs: each trait, with what the first and the second have of it.
 CREATE VIEW pairs AS
