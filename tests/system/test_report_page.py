@@ -298,7 +298,7 @@ class Page(ReportTestCase):
         advice = "SELECT advice AS text FROM finding_kinds UNION SELECT hint FROM hint_rules"
         texts = [row["text"] for row in query(advice, dumps)] + self.open(dumps).texts("main")
         for text in texts:
-            self.assertNotRegex(text, r"shmemanalyze|--[a-z]+|\w` table|waits table|SQL")
+            self.assertNotRegex(text, r"shmemanalyze|--[a-z]+|\w` table|waits table|SQL|registers")
 
     def test_source_is_shown_only_if_offered(self):
         self.assertEqual(self.open(self.dumps("absent-pe")).texts(".source"), [])

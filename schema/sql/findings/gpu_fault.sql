@@ -1,6 +1,6 @@
 -- A wave has trapped or faulted.
 INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('gpu_fault', 100, 'fault', 'verdict',
-  'Read the wave''s registers and code. On AMD GPUs, a bad access stops a wave a few instructions late.');
+  'Check the accesses and assertions at that line and just before it. On AMD GPUs, a bad access stops a wave a few instructions late.');
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM places WHERE state = 'stopped');
 
