@@ -6,7 +6,6 @@
 
 #include "analyze/commands/output_file.h"
 #include "analyze/db/load/supervisor.h"
-#include "analyze/input/sources.h"
 #include "analyze/report/format.h"
 #include "analyze/report/gather.h"
 #include "schema/base/text.h"
@@ -37,12 +36,11 @@ struct report_request {
 	const char *path;
 	enum answer color;
 	bool force, all;
-	VEC(const char *) source_folders;
 };
 
 static void request_deinit(struct report_request *request)
 {
-	free(request->source_folders.items);
+	free(request->content.sources.folders.items);
 }
 
 static enum answer parse_answer(const char *text)
@@ -103,10 +101,7 @@ static struct error *set_color(void *context, const char *when)
 
 static struct error *add_source_folder(void *request, const char *folder)
 {
-	CLEANUP(sources_deinit) struct sources trial = { 0 };
-
-	vec_push(&((struct report_request *)request)->source_folders, folder);
-	return sources_add_folder(&trial, folder);
+	return source_search_add(&((struct report_request *)request)->content.sources, folder);
 }
 
 TEXT_OPTION(set_output, struct report_request, path)
@@ -193,9 +188,7 @@ static struct error *run(struct invocation *call)
 	request.content.workgroups = request.format->lists_workgroups;
 	request.content.all_stacks = request.all || request.format->write == write_json;
 	/* Only text reads source files unasked, since the other formats get sent on. */
-	request.content.sources =
-		(struct source_search){ request.source_folders.items, request.source_folders.count,
-					request.format->write == write_text };
+	request.content.sources.at_hand = request.format->write == write_text;
 	if (is_an_input(call, request.path))
 		return error_new("%s is an input, and a report never replaces one", request.path);
 	TRY(output_file_open(request.path, 0666, request.force, &file));

@@ -178,13 +178,21 @@ static void add_excerpt(struct excerpter *excerpter, struct node *group)
 	}
 }
 
+struct error *source_search_add(struct source_search *search, const char *folder)
+{
+	CLEANUP(sources_deinit) struct sources trial = { 0 };
+
+	vec_push(&search->folders, folder);
+	return sources_add_folder(&trial, folder);
+}
+
 void add_excerpts(struct node *document, const struct source_search *search)
 {
 	CLEANUP(excerpter_deinit) struct excerpter excerpter = { 0 };
 	static const char *const lists[] = { "groups", "thread_groups" };
 
-	for (size_t i = 0; i < search->count; i++)
-		error_destroy(sources_add_folder(&excerpter.offered, search->folders[i]));
+	vec_each(folder, &search->folders)
+		error_destroy(sources_add_folder(&excerpter.offered, *folder));
 	if (search->at_hand) {
 		error_destroy(sources_add_folder(&excerpter.at_hand, "."));
 		error_destroy(sources_add_folder(&excerpter.at_hand, "/"));

@@ -7,13 +7,16 @@
 #pragma once
 
 #include "analyze/report/document.h"
+#include "schema/base/error.h"
 
 /* All zeros reads no file. */
 struct source_search {
-	const char *const *folders;
-	size_t count;
-	bool at_hand; /* also under the current folder, and at the recorded path */
+	VEC(const char *) folders; /* the owner frees the list */
+	bool at_hand;		   /* also under the current folder, and at the recorded path */
 };
+
+/* Fails unless FOLDER is one. It must outlast SEARCH. */
+MUST_CHECK struct error *source_search_add(struct source_search *search, const char *folder);
 
 /* Gives each group of waves or threads a `source`, from the first of its `_sites` that matches. A
  * site has a `file`, `line`, `function` and `callee`, and the `host` and `start_time_ms` of its

@@ -205,7 +205,8 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	node_add_flag(root, "_wants_processes", options->processes);
 	node_add_flag(root, "_wants_workgroups", options->workgroups);
 	node_add_flag(root, "_wants_all_stacks", options->all_stacks);
-	node_add_flag(root, "_wants_sources", options->sources.count || options->sources.at_hand);
+	node_add_flag(root, "_wants_sources",
+		      options->sources.folders.count || options->sources.at_hand);
 	node_add_flag(root, "_has_patterns", options->cull && *options->cull);
 	gather_selection(db);
 	if (options->cull)

@@ -7,7 +7,7 @@ import zipfile
 
 from demo import KERNELS, Job
 from hostile import HostileTestCase, capped, rows
-from support import needs, run
+from support import SOURCE, needs, run
 from targets import plain_core
 
 NAMES = ["README.txt", "dumps.tar.zst", "report.html", "report.md"]
@@ -105,6 +105,13 @@ class Bundle(HostileTestCase):
         lines = "SELECT max(line) > 0 FROM frames"
         self.assertEqual(rows(lines, self.file_of(members["dumps/job.db"]), status=0)[0], [(1,)])
         self.assertNotEqual(rows(lines, dump, status=0)[0], [(1,)])
+
+    def test_it_quotes_source_only_if_offered_and_says_so(self):
+        for words in [], ["--source-dir", SOURCE]:
+            folder = self.unpacked(self.bundle(*words, self.dumps_of("absent-pe")))[0]
+            for name in "report.html", "report.md":
+                self.assertEqual(b"HEAP_FLAG" in (folder / name).read_bytes(), bool(words))
+            self.assertEqual("lines of source" in (folder / "README.txt").read_text(), bool(words))
 
     def test_without_dumps(self):
         job = self.dumps_of("absent-pe")

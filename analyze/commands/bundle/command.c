@@ -27,7 +27,13 @@ struct bundle_settings {
 	const char *path;
 	bool force, no_dumps;
 	unsigned megabytes;
+	struct gather_options content;
 };
+
+static void settings_deinit(struct bundle_settings *settings)
+{
+	free(settings->content.sources.folders.items);
+}
 
 TEXT_OPTION(set_output, struct bundle_settings, path)
 FLAG_OPTION(set_force, struct bundle_settings, force)
@@ -38,11 +44,18 @@ static struct error *set_size(void *settings, const char *value)
 	return parse_count(value, MB, &((struct bundle_settings *)settings)->megabytes);
 }
 
+static struct error *add_source_folder(void *settings, const char *folder)
+{
+	return source_search_add(&((struct bundle_settings *)settings)->content.sources, folder);
+}
+
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", set_output, "where to write it; - is stdout" },
 	{ "force", 0, NULL, set_force, "replace FILE if it exists, unless it is an input" },
 	{ "no-dumps", 0, NULL, set_no_dumps,
 	  "leave out the dumps, and with them your GPU code,\nregisters and memory" },
+	{ "source-dir", 0, "DIR", add_source_folder,
+	  "add the culprit's source lines from DIR; may be\nrepeated" },
 	{ "max-size", 0, "MB", set_size, "the size to stay within (25, as GitHub allows)" },
 	{ 0 },
 };
@@ -120,7 +133,9 @@ static struct error *write_bundle(const struct bundle_settings *settings, struct
 				  const struct invocation *call, const struct node *document)
 {
 	struct job *job = call->job;
-	CLEANUP(bundle_contents_deinit) struct bundle_contents contents = { 0 };
+	CLEANUP(bundle_contents_deinit)
+	struct bundle_contents contents = { .quotes_source =
+						    settings->content.sources.folders.count };
 
 	archive_write_set_format_zip(zip->archive);
 	archive_write_set_bytes_per_block(zip->archive, 0);
@@ -145,8 +160,9 @@ static struct error *write_bundle(const struct bundle_settings *settings, struct
 
 static struct error *run(struct invocation *call)
 {
-	static const struct gather_options for_page = { .processes = true, .workgroups = true };
-	struct bundle_settings settings = { .megabytes = DEFAULT_MB };
+	CLEANUP(settings_deinit)
+	struct bundle_settings settings = { .megabytes = DEFAULT_MB,
+					    .content = { .processes = true, .workgroups = true } };
 	CLEANUP(zip_deinit) struct bundle_zip zip = { .archive = must_exist(archive_write_new()) };
 	CLEANUP(document_destroy_at) struct node *document = NULL;
 
@@ -161,7 +177,7 @@ static struct error *run(struct invocation *call)
 	if (isatty(zip.file.fd))
 		return error_new("a bundle is not for a terminal; name a file with -o");
 	TRY(command_load_job(call, call->arguments, call->argument_count, &call->job));
-	supervisor_end(gather(call->job->db, &for_page, &document));
+	supervisor_end(gather(call->job->db, &settings.content, &document));
 	if (!zip.file.is_stream && job_reads_file(call->job, settings.path))
 		return error_new("%s is an input, and a bundle never replaces one", settings.path);
 	return write_bundle(&settings, &zip, call, document);

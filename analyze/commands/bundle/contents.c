@@ -161,6 +161,8 @@ void bundle_contents_describe(struct job *job, const struct bundle_contents *con
 	      "  - host names, pids, the job's id, paths, and the launcher's and GPU libraries' variables\n"
 	      "  - backtraces, with their functions, files, lines and arguments, and the polled words\n",
 	      out);
+	if (contents->quotes_source)
+		fputs("  - a few lines of source around each culprit, from --source-dir\n", out);
 	for (size_t i = 0; i < contents->kept_count; i++) {
 		int64_t own = db_int(job->db, level_of, SQL_INT(contents->snapshot_ids.items[i]));
 

@@ -8,6 +8,7 @@ struct bundle_contents {
 	VEC(int64_t) snapshot_ids;	 /* one for each */
 	size_t telling_count;		 /* how many of the first are telling */
 	size_t kept_count;
+	bool quotes_source;
 	bool used_local_files;	/* names came from binaries that its reader will lack */
 	bool has_database;	/* a saved database makes up for those, or for missing dumps */
 	struct spooled archive; /* the .tar.zst */
