@@ -1,8 +1,11 @@
 #include "analyze/report/diff.h"
 
+#include <string.h>
+
 #include "analyze/report/functions.h"
 #include "analyze/report/gather.h"
 #include "analyze/report/template.h"
+#include "schema/base/text.h"
 
 enum { LINE_LIMIT = 10 };
 
@@ -13,6 +16,29 @@ struct db *hangs_create(void)
 	add_functions(hangs->handle, report_functions);
 	db_exec(hangs, "%s", report_asset("diff/tables.sql"));
 	return hangs;
+}
+
+/* Where one input holds several jobs, each goes by the folder or file in it that has its dumps. */
+static void name_jobs(struct db *hangs, size_t position, const char *input, struct db *job_db)
+{
+	each_row(
+		row, job_db,
+		"SELECT round_id, min(source), max(source) FROM activities JOIN snapshots USING (snapshot_id) "
+		"WHERE (SELECT count(*) FROM verdicts) > 1 GROUP BY round_id") {
+		const char *first = row_text(&row, 1) ?: "", *last = row_text(&row, 2) ?: "";
+		size_t shared = 0;
+
+		for (size_t i = 0; first[i] && first[i] == last[i]; i++)
+			shared = first[i] == '/' ? i : shared;
+
+		AUTO_FREE char *name =
+			must_exist(strndup(first, strcmp(first, last) ? shared : strlen(first)));
+
+		if (text_starts_with(name, input))
+			db_int(hangs,
+			       "UPDATE traits SET input = ? WHERE position = ? AND round_id = ?",
+			       SQL_TEXT(name), SQL_INT(position), SQL_INT(row_int(&row, 0)));
+	}
 }
 
 struct error *hangs_add(struct db *hangs, size_t position, const char *input, struct db *job_db)
@@ -28,6 +54,7 @@ struct error *hangs_add(struct db *hangs, size_t position, const char *input, st
 		       SQL_TEXT(row_text(&row, 1)), SQL_TEXT(row_text(&row, 2)),
 		       SQL_TEXT(row_text(&row, 3)), SQL_TEXT(row_text(&row, 4)),
 		       SQL_INT(row_int(&row, 5)));
+	name_jobs(hangs, position, input, job_db);
 	return error_wrap(db_check(job_db), "reading the hang");
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from reports import PRINTABLE, ReportTestCase, report
 from support import SHMEMANALYZE, run
@@ -88,6 +89,15 @@ class Diff(ReportTestCase):
         both = self.folder / "both.db"
         report("load", "-o", both, self.dumps("absent-pe"), self.dumps("never-launched"))
         self.assertIn("different signatures", diff(both))
+
+    def test_the_jobs_of_a_folder_go_by_their_own_folders(self):
+        for name, scenario in ("run1", "absent-pe"), ("run2", "never-launched"):
+            for dump in self.dumps(scenario).iterdir():
+                node = self.folder / name / dump.name[:3]
+                node.mkdir(parents=True)
+                shutil.copy(dump, node)
+        names = re.findall(r"(?m)^[AB]: (\S+) \(", diff(self.folder))
+        self.assertCountEqual(names, [f"{self.folder}/run1", f"{self.folder}/run2"])
 
     def test_a_bad_input_is_named_and_the_rest_are_compared(self):
         good = self.dumps("absent-pe"), self.dumps("never-launched")
