@@ -149,6 +149,7 @@ interface WaveGroup {
 }
 
 interface ThreadGroup {
+  place: string;
   id: number;
   first_process: string;
   is_culprit: boolean;

@@ -305,6 +305,10 @@ class Page(ReportTestCase):
         page = self.open("--source-dir", SOURCE, self.dumps("absent-pe"))
         self.assertIn("rocshmem_long_wait_until(heap", page.texts(".source b")[0])
 
+    def test_each_side_of_a_mismatch_has_its_source(self):
+        page = self.open("--source-dir", SOURCE, self.dumps("different-collectives"))
+        self.assertEqual(len(set(page.texts(".source b"))), 2)
+
     def test_both_themes_have_enough_contrast(self):
         grounds = []
         for scheme in ("light", "dark"):

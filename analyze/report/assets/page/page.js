@@ -49,7 +49,7 @@ function verdictCard(report, whole) {
     ),
     make("h1", "", verdict.summary),
     make("p", "detail", verdict.detail),
-    sourceExcerpt([...report.groups, ...report.thread_groups].find((g) => g.is_culprit)?.source),
+    ...[...report.groups, ...report.thread_groups].map((group) => sourceExcerpt(group.source)),
     verdict.advice && make("p", "", make("b", "", "Next: "), verdict.advice),
     gaps.length > 0 && make("p", "gaps", gaps.join(" ")),
   );
