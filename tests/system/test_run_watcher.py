@@ -41,14 +41,19 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)
 
 
 def deny_ptrace():
-    """For the calling process, as Yama does for all but a process's ancestors."""
+    """For the calling process, as Yama does for all but a process's ancestors. It denies only
+    PTRACE_SEIZE, since LeakSanitizer needs PTRACE_ATTACH for the process's own threads."""
     load, jump_if_equal, give, ptrace, deny, allow = 0x20, 0x15, 6, 101, 0x50001, 0x7FFF0000
-    rules = (load, 0, 0, 0), (jump_if_equal, 0, 1, ptrace), (give, 0, 0, deny), (give, 0, 0, allow)
+    first_argument, seize = 16, 0x4206
+    rules = [(load, 0, 0, 0), (jump_if_equal, 0, 3, ptrace)]
+    rules += [(load, 0, 0, first_argument), (jump_if_equal, 0, 1, seize)]
+    rules += [(give, 0, 0, deny), (give, 0, 0, allow)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
     set_no_new_privs, set_seccomp, use_filter = 38, 22, 2
     prctl = ctypes.CDLL(None).prctl
     assert prctl(set_no_new_privs, *map(ctypes.c_long, (1, 0, 0, 0))) == 0
-    assert prctl(set_seccomp, use_filter, struct.pack("HP", 4, ctypes.addressof(code))) == 0
+    program = struct.pack("HP", len(rules), ctypes.addressof(code))
+    assert prctl(set_seccomp, use_filter, program) == 0
 
 
 class Transparency(WatchTestCase):
