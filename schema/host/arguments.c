@@ -74,8 +74,8 @@ static const struct host_frame *caller_of(const struct call_site *site)
 /* In the order of `kept_registers`. */
 static const uint8_t kept_registers[] = { X86_RSP, X86_RBX, X86_RBP, 12, 13, 14, 15 };
 
-/* The analysis must agree with the unwinder on the frame's size. It does not in a part of a
- * function that the compiler moved away, whose first instruction is no entry. */
+/* The analysis must agree with the unwinder on the frame's size. They disagree in the cold
+ * part of a split function, which starts with its frame already set up. */
 static bool has_right_stack(const struct call_site *site)
 {
 	for (unsigned i = 0; i < KEPT_REGISTER_COUNT; i++) {

@@ -13,8 +13,9 @@ struct host_arguments {
 	uint8_t sizes[HOST_ARGUMENT_LIMIT]; /* how many low bytes are known: 0, 4 or 8 */
 };
 
-/* Those of FRAME's function. MEMORY is the whole process's, for its code and variables. Past the
- * sixth, whatever lies on the stack is given, so the caller must know how many there are. */
+/* The arguments of FRAME's function. MEMORY is the whole process's, for its code and variables.
+ * Past the sixth, whatever lies on the stack is given, so the caller must know how many there are.
+ */
 struct host_arguments host_frame_arguments(const struct host_backtraces *backtraces,
 					   struct memory *memory, const struct host_stack *stack,
 					   const struct host_frame *frame);

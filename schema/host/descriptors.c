@@ -43,7 +43,7 @@ static bool descends_from(const struct map *parents, uint64_t pid, uint64_t ance
 	return pid == ancestor;
 }
 
-/* Pipes are inherited, so this spares reading the descriptors of every process on the machine. */
+/* Pipes are inherited, so only relatives' descriptors are read, and not those of every process. */
 static void find_relatives(struct descriptor_finder *finder)
 {
 	if (finder->has_relatives)

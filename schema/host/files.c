@@ -105,7 +105,7 @@ const Elf64_Phdr *loaded_elf_segment(const struct loaded_elf *loaded, uint32_t t
 	return NULL;
 }
 
-/* Most cores leave out code, and this tells so without reading the rest. */
+/* Most cores leave out code. This check finds that out without reading the whole module. */
 static bool segments_end_in(struct memory *memory, const struct loaded_elf *loaded)
 {
 	for (unsigned i = 0; i < loaded->header.e_phnum; i++) {
@@ -325,7 +325,7 @@ Dwarf_Frame *host_module_rules_at(struct host_module *module, uint64_t address)
 	return dwarf_cfi_addrframe(debug_frame, address - bias, &rules) == 0 ? rules : NULL;
 }
 
-/* Names that are compressed, or in a file without sections, are not looked at. */
+/* Compressed string tables, and files without section headers, cannot be searched. */
 static bool file_may_name(Elf *elf, const char *text)
 {
 	bool has_names = false;

@@ -8,7 +8,7 @@
 enum {
 	MODULE_SEGMENT_LIMIT = 64,
 	MEMORY_IMAGE_LIMIT = 1 << 29, /* for all of a process's modules */
-	LOADS_OF_ONE_FILE_LIMIT = 16, /* dlmopen has no more namespaces */
+	LOADS_OF_ONE_FILE_LIMIT = 16, /* glibc's limit on dlmopen namespaces */
 };
 
 /* What a process's memory shows of an ELF file that is loaded there. */

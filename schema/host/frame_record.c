@@ -63,7 +63,7 @@ static int32_t immediate_at(const uint8_t *code)
 	return value;
 }
 
-/* By the first `sub $SIZE, %rsp`; 0 if there is none. */
+/* The size that the prologue's first `sub $SIZE, %rsp` reserves, or 0. */
 static uint64_t size_of_locals(struct host_module *module, uint64_t prologue, uint64_t pc)
 {
 	for (uint64_t at = prologue; at < pc && at < prologue + PROLOGUE_SIZE; at++) {

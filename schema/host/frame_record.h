@@ -12,7 +12,7 @@
 #include "schema/host/unwind.h"
 
 struct frame_records {
-	uint64_t named;	      /* the first whose call names the function, or 0 */
+	uint64_t named;	      /* the first record whose call targets the function, or 0 */
 	VEC(uint64_t) others; /* the nearest first */
 };
 

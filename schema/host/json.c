@@ -10,7 +10,7 @@ static const char *skip_space(const char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-/* NULL if it does not end. */
+/* NULL if the string has no closing quote. */
 static const char *skip_string(const char *text)
 {
 	for (text++; *text && *text != '"'; text++)

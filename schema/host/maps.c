@@ -9,7 +9,7 @@
 #include "schema/base/text.h"
 #include "schema/host/proc.h"
 
-/* The first that begins a path gives its kind. */
+/* A mapping's kind is that of the first prefix here that its path has. */
 static const struct {
 	const char *prefix;
 	enum mapping_kind kind;
@@ -38,7 +38,7 @@ static enum mapping_kind mapping_kind_of(const char *path)
 	for (size_t i = 0; i < COUNT_OF(path_kinds); i++)
 		if (text_starts_with(path, path_kinds[i].prefix))
 			return path_kinds[i].kind;
-	/* What is left has a name from a driver or the kernel: anon_inode:..., [vvar]. */
+	/* Any other mapping has a name from a driver or the kernel: anon_inode:..., [vvar]. */
 	return *path ? MAPPING_DEVICE : MAPPING_ANONYMOUS;
 }
 

@@ -12,7 +12,7 @@ enum mapping_kind {
 	MAPPING_FILE,	   /* shared memory too */
 	MAPPING_VDSO,
 	MAPPING_GPU, /* a render node's buffer, readable whatever its permissions */
-	/* Never read the rest. */
+	/* The kinds below must never be read. */
 	MAPPING_RESERVED,    /* no access; it reads as zeros that are not the process's */
 	MAPPING_GPU_CONTROL, /* /dev/kfd, and NVIDIA's devices */
 	MAPPING_DEVICE,	     /* a read could reach hardware */
@@ -43,7 +43,7 @@ void host_maps_deinit(struct host_maps *maps);
 
 /* The mapping that holds ADDRESS, or NULL. */
 const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t address);
-/* Whether any is of the GPU driver's. */
+/* Whether any mapping belongs to a GPU's driver. */
 bool host_maps_use_gpu(const struct host_maps *maps);
 
 /* Sets the path, kind and is_deleted, given the flags. PATH may be cut short. */

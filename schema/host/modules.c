@@ -22,7 +22,8 @@ static bool may_begin_module(const struct host_maps *maps, const struct mapping 
 	return false;
 }
 
-/* Runtimes also map whole ELF files just to read them. Only the loader places the last segment. */
+/* Runtimes also map whole ELF files just to read them. A file was really loaded only if its last
+ * segment is where its program headers say. */
 static bool is_placed_by_loader(const struct host_maps *maps, const struct mapping *first,
 				const struct loaded_elf *loaded)
 {

@@ -62,7 +62,7 @@ struct host_symbol {
 	struct host_module *module;
 };
 
-/* False only if no symbol's name holds TEXT. It is far quicker than a pass over the symbols. */
+/* A quick search of the string tables. False only if no symbol's name contains TEXT. */
 bool host_module_may_name(struct host_module *module, const char *text);
 /* Steps through the defined symbols, local ones too. *POSITION starts at 0. */
 bool host_module_next_symbol(struct host_module *module, size_t *position,

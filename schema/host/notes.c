@@ -210,7 +210,7 @@ static struct error *read_files(struct host_maps *files, struct cursor note)
 	struct cursor paths = cursor_over(files->text, paths_size);
 
 	for (struct file_entry entry; take_record(&entries, &entry, sizeof(entry));) {
-		/* The note gives no permissions. */
+		/* NT_FILE does not record permissions. */
 		struct mapping mapping = { .start = entry.start,
 					   .end = entry.end,
 					   .offset = entry.offset * page_size,

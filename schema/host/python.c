@@ -30,8 +30,8 @@ struct error *python_read_stacks(pid_t pid, char **json)
 	return NULL;
 }
 
-/* py-spy's thread ids are a container's own, and missing before Python 3.11. A pthread_t is sure.
- */
+/* Matches by pthread_t first: py-spy's thread ids are those inside a container, and are missing
+ * before Python 3.11. */
 static pid_t host_tid(const struct host_threads *threads, uint64_t pthread, uint64_t claimed_tid)
 {
 	pid_t claimed = 0;

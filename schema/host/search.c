@@ -189,7 +189,7 @@ struct file_lookup {
 	char *wrong_build; /* an offered file with the right name and the wrong contents */
 };
 
-/* A stripped binary has the build id of its debug file, which in turn has no code. */
+/* A stripped binary and its debug file share a build id, so the contents must tell them apart. */
 static bool has_wanted_part(Elf *elf, bool wants_debug_info)
 {
 	GElf_Shdr header;
@@ -206,7 +206,7 @@ static bool has_wanted_part(Elf *elf, bool wants_debug_info)
 	return wants_debug_info ? has_debug_info : has_code;
 }
 
-/* Takes PATH. */
+/* Frees PATH, or keeps it. */
 static void try_path(struct file_lookup *lookup, char *path)
 {
 	if (!lookup->found.elf)

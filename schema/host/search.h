@@ -14,7 +14,7 @@ struct search_roots {
 	char *root;	     /* what the process's paths are relative to; NULL for this machine's */
 	struct memory *core; /* or NULL */
 	bool is_live;
-	struct map load_counts;		  /* by a hash of the proof */
+	struct map load_counts;		  /* by a hash of the file's identity */
 	atomic_uint_fast64_t image_bytes; /* rebuilt from memory so far */
 };
 
@@ -22,7 +22,7 @@ struct search_roots *search_roots_of_process(pid_t pid);
 struct search_roots *search_roots_of_core(const struct file_search *search, struct memory *core);
 void search_roots_destroy(struct search_roots *roots);
 
-/* What the right file must show. The first that is set decides. */
+/* How to recognise the right file. Only the first field that is set is used. */
 struct file_proof {
 	struct build_id build_id;
 	bool has_crc;

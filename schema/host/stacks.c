@@ -18,7 +18,7 @@ struct copier {
 	uint64_t first_stack_end, red_zone, total_size;
 };
 
-/* Where two copies overlap, the later one serves. Both end at the same place or at their limit. */
+/* Where two copies overlap, the one that starts at the higher address is read. */
 static size_t read_copies(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	struct stack_copies *copies = CONTAINER_OF(memory, struct stack_copies, memory);
@@ -51,8 +51,7 @@ static struct address_range stack_ending_at(const struct copier *copier, uint64_
 			 (struct address_range){ 0 };
 }
 
-/* glibc keeps a thread's pthread_t at the top of the stack that it was born with. Empty if unknown.
- */
+/* glibc keeps a thread's pthread_t at the top of its original stack. Empty if unknown. */
 static struct address_range own_stack(const struct copier *copier,
 				      const struct host_threads *threads,
 				      const struct host_thread *thread)
@@ -87,7 +86,8 @@ static bool overflows(const struct copier *copier, struct address_range stack, u
 }
 
 /* A signal's frame holds the stack pointer that it interrupted. Unwinding would find it, but that
- * reads files, which must wait until the pause is over. The lowest pointer covers it. */
+ * reads files, which must wait until the pause is over. So the copy starts at the lowest
+ * address in the thread's own stack that any word of the handler's stack points to. */
 static uint64_t lowest_pointer_into(const struct copier *copier, const struct stack_copy *copy,
 				    struct address_range stack)
 {

@@ -11,7 +11,8 @@ struct system_call {
 };
 
 /* False if the thread was running, or its call had ended. A wait that has just timed out still
- * counts: on a busy machine, a thread that retries every few milliseconds is often found so. */
+ * counts: on a busy machine, a thread that retries every few milliseconds is often found in that
+ * state. */
 bool host_thread_system_call(const struct host_arch *arch, const struct host_thread *thread,
 			     struct system_call *call);
 /* Sets the registers of a thread that was not stopped from its /proc/PID/task/TID/syscall. */

@@ -19,7 +19,7 @@ struct host_thread {
 	uint64_t known_slots;  /* a mask */
 	int signal;	       /* or 0 */
 	siginfo_t signal_info; /* all zeros if unknown */
-	/* From the word on which it sleeps, if that is a futex; or else zeros. */
+	/* If it sleeps on a futex, that word and the next few; otherwise zeros. */
 	uint32_t futex_words[5];
 };
 

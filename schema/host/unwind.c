@@ -183,7 +183,7 @@ static enum unwind_outcome step_by_rules(struct unwind_step *step, Dwarf_Frame *
 	return return_to(step, return_address, caller);
 }
 
-/* After a call to an address that holds no code, nothing has run since the call. */
+/* After a call to an address that holds no code, the stack is just as the call left it. */
 static enum unwind_outcome step_out_of_call(const struct unwind_step *step,
 					    struct registers *caller)
 {

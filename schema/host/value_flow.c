@@ -37,7 +37,7 @@ static struct flow_value with_size(struct flow_value value, unsigned size)
 	return value;
 }
 
-/* An unknown value gets a name when it is copied, so that its copies can be found. */
+/* An unknown value is labelled when it is copied, so that its copies can be recognised later. */
 static struct flow_value read_register(const struct x86_step *step, unsigned number)
 {
 	struct flow_value *value = &step->flow->places.registers[number];
@@ -385,7 +385,7 @@ static void step_instruction(const struct x86_step *step)
 	}
 }
 
-/* The start of a run of instructions that only its first can be jumped to. */
+/* A basic block. */
 struct flow_block {
 	size_t offset;
 	bool is_reached, is_queued;

@@ -100,7 +100,7 @@ static pid_t find_gil_holder(struct wait_decoder *decoder, uint64_t futex)
 	return 0;
 }
 
-/* `take_gil` has no symbol in a stripped Python, and its callers do nothing else that waits. */
+/* `take_gil` has no symbol in a stripped Python, so its exported callers are matched too. */
 static bool awaits_gil(const struct host_wait *wait)
 {
 	return is_under(wait, "take_gil*") || is_under(wait, "PyEval_RestoreThread") ||

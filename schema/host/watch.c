@@ -98,8 +98,8 @@ static bool is_program(const struct host_watch *watch, const struct host_module 
 			  text_starts_with(module->name, "libpython"));
 }
 
-/* The calls that matter are those from one module into another: first the program's innermost,
- * then those below it. Watchpoints that are left over go to the program's own calls. */
+/* Watchpoints go first to calls from one module into another, starting with the program's innermost
+ * and going inward. Watchpoints that are left over go to the program's own calls. */
 static void set_watchpoints(const struct host_watch *watch, struct thread_watch *watched)
 {
 	const struct host_stack *stack = watched->stack;

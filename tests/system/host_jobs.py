@@ -80,11 +80,14 @@ class JobCase(TestCase):
         return dumps
 
     def capture_stuck(self, job, **options):
-        """A rank that was still on its way to its last call shows progress, so this tries again."""
+        """A rank that was still on its way to its last call is moving, so this tries again."""
+        moving = """SELECT 1 FROM movements WHERE moved UNION ALL
+            SELECT 1 FROM roots WHERE state = 'running' UNION ALL
+            SELECT 1 FROM activities WHERE host_state = 'running' AND pe IS NOT NULL"""
 
         def capture_if_still():
             dumps = self.capture(job, **options)
-            return not query("SELECT 1 FROM movements WHERE moved", dumps) and dumps
+            return not query(moving, dumps) and dumps
 
         return wait_for(capture_if_still, "the job to stand still")
 

@@ -115,7 +115,7 @@ class Waits(WaitsCase):
             self.assertEqual(spin["outcome"], "cannot tell", spin)
             self.assertIn("is spinning in", spin["text"])
         self.assertIn("is polling in usleep, called from wait_for_file", verdict("poll")["text"])
-        for way in "count", "naps":
+        for way in "count", "delegate", "naps":
             self.assertEqual(verdict(way)["outcome"], "none")
 
 

@@ -52,7 +52,7 @@ class PyTorch(JobCase):
     def test_the_members_of_a_process_group(self):
         dumps = self.hang("skipped-group")
         group = "PE 0 is in all_gather on process group 1 (PEs 0-1)"
-        self.assert_verdict(dumps, "collective_mismatch", "PE 0", group)
+        self.assert_verdict(dumps, "collective_mismatch", "PEs 0-1", group)
 
     def test_the_holder_of_the_gil(self):
         holder = f"holds the GIL in pause, called from hold_gil ({line_of(SOURCE, 'hold')})"

@@ -133,6 +133,20 @@ WHERE w.kind IN ('condition', 'semaphore', 'barrier', 'futex') AND (w.is_lead OR
     OR c.wait_kind = 'pipe' AND (c.snapshot_id, c.tid) IN (SELECT snapshot_id, tid FROM thread_edges))
 ORDER BY c.choice, c.tid;
 
+-- A main thread that has handed its work to other threads is as good as running. If a rank waits for it in a library,
+-- the edge stays, to show which thread is at work.
+CREATE TEMP TABLE delegating AS
+SELECT e.snapshot_id, e.tid FROM thread_edges e CROSS JOIN thread_states s USING (snapshot_id, tid)
+CROSS JOIN thread_states worker ON worker.snapshot_id = e.awaited_snapshot_id AND worker.tid = e.awaited_tid
+CROSS JOIN thread_progress g ON g.snapshot_id = worker.snapshot_id AND g.tid = worker.tid
+WHERE s.is_lead AND s.wait_kind IN ('join', 'condition', 'semaphore', 'barrier', 'futex')
+  AND worker.state = 'running' AND NOT worker.is_spinning AND worker.activity IS NULL AND g.cpu_ms > 0
+  AND e.snapshot_id NOT IN (SELECT snapshot_id FROM round_members WHERE round_id IN (
+    SELECT round_id FROM thread_states JOIN round_members USING (snapshot_id) WHERE state = 'waiting' AND activity IS NOT NULL
+    UNION SELECT round_id FROM snapshot_groups JOIN round_members USING (snapshot_id)));
+DELETE FROM thread_edges WHERE (snapshot_id, tid) IN delegating;
+UPDATE thread_states SET state = 'running' WHERE (snapshot_id, tid) IN delegating;
+
 -- Only the waits that hold up a rank matter, and those for locks, which may be a deadlock. Beside ranks, a
 -- launcher's waits do not.
 CREATE TEMP TABLE involved (snapshot_id INTEGER, tid INTEGER, PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;

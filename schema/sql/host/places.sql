@@ -114,12 +114,14 @@ FROM entries e;
 -- `multiprocessing` begins at `_launch`: the frames beyond that are a copy of its parent's.
 CREATE TEMP TABLE python_places (snapshot_id, tid, own_depth, call, caller, own_function, lines,
   PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
+CREATE TEMP TABLE forks (snapshot_id INTEGER, tid INTEGER, fork_depth, PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
+INSERT OR IGNORE INTO forks
+SELECT snapshot_id, tid, min(depth) FROM python_frames
+WHERE function = '_launch' AND file GLOB '*/multiprocessing/popen_fork.py' GROUP BY snapshot_id, tid;
 WITH depths AS (
   SELECT snapshot_id, tid, min(CASE WHEN owner IS NULL THEN depth END) AS own_depth,
     coalesce(min(CASE WHEN coalesce(owner, 'Python library') = 'Python library' THEN depth END), 0) AS caller_depth
-  FROM owned_python_frames f WHERE tid IS NOT NULL AND NOT EXISTS (
-    SELECT 1 FROM python_frames k WHERE k.snapshot_id = f.snapshot_id AND k.tid = f.tid AND k.depth < f.depth
-      AND k.function = '_launch' AND k.file GLOB '*/multiprocessing/popen_fork.py')
+  FROM owned_python_frames LEFT JOIN forks USING (snapshot_id, tid) WHERE tid IS NOT NULL AND coalesce(depth <= fork_depth, 1)
   GROUP BY snapshot_id, tid)
 INSERT OR IGNORE INTO python_places
 SELECT d.snapshot_id, d.tid, own_depth,

@@ -182,6 +182,20 @@ static void count(void)
 		continue;
 }
 
+static void *count_in_thread(void *unused)
+{
+	count();
+	return unused;
+}
+
+static void delegate(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, count_in_thread, NULL);
+	pthread_join(thread, NULL);
+}
+
 static void lost_wakeup(void)
 {
 	static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
@@ -226,6 +240,7 @@ int main(int argc, char **argv)
 		{ "spin-on-flag", spin_on_flag },
 		{ "poll", wait_for_file },
 		{ "count", count },
+		{ "delegate", delegate },
 		{ "lost-wakeup", lost_wakeup },
 		{ "late-wakeup", late_wakeup },
 	};

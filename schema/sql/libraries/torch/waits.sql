@@ -36,7 +36,7 @@ FROM working_stacks w CROSS JOIN threads t USING (stack_hash)
 JOIN round_members m USING (snapshot_id) JOIN rounds r USING (round_id)
 LEFT JOIN torch_groups g USING (snapshot_id, tid)
 LEFT JOIN process_groups p ON p.round_id = m.round_id AND p.name = g.name AND p.size = g.size
-WHERE r.is_latest;
+WHERE r.is_latest AND t.snapshot_id NOT IN (SELECT snapshot_id FROM thread_states WHERE wait_kind = 'suspended');
 CREATE INDEX temp.works_by_snapshot ON works (snapshot_id);
 
 -- The threads that wait in c10d. `api` is the function of torch.distributed that the program called.
