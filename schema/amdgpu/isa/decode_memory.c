@@ -123,6 +123,7 @@ void decode_smem(struct decoder *decoder)
 	if (opcode->operation < OP_LOAD || opcode->operation > OP_ATOMIC)
 		return;
 	sources[SOURCE_DATA] = scalar_operand(decoder, data, opcode->words[1]);
+	decoder->unsupported |= opcode->words[1] && is_null_register(decoder, data);
 	sources[SOURCE_BASE] = scalar_operand(decoder, 2 * field(decoder, 5, 0), is_buffer ? 4 : 2);
 	if (!is_gfx9 || flag(decoder, 14))
 		sources[SOURCE_OFFSET] = scalar_operand(decoder, field(decoder, 63, 57), 1);
