@@ -11,6 +11,6 @@ struct rule_file {
 };
 
 /* The file may read any table, and change the rows of those that inputs do not fill. A check may
- * also make temporary ones. */
+ * also make temporary ones, and reads the tables as the sql command does. */
 MUST_CHECK struct error *rules_apply(struct db *db, const struct schema *schema,
 				     const struct rule_file *file);

@@ -45,6 +45,28 @@ class Checks(TestCase):
         found = query("SELECT kind, pe FROM verdicts, blamed", "--checks", self.file, job)
         self.assertEqual(found, [{"kind": "ours", "pe": 1}])
 
+    def test_a_check_reads_the_tables_as_the_sql_command_does(self):
+        job = MadeJob(2).kernel([1], "serve", word(8), looks=[0, 1])
+        job = job.save(self.folder / "looks.db", looks=[0, 1])
+        select = "SELECT pe, count(*) || ' waits' AS message FROM waits GROUP BY pe"
+        self.file.write_text(f"INSERT INTO site_findings (pe, message) {select};\n-- the end")
+        expected = [{"pe": 1, "message": "1 waits"}]
+        self.assertEqual(query(select, job), expected)
+        found = "SELECT pe, message FROM findings WHERE kind = 'site'"
+        self.assertEqual(query(found, "--checks", self.file, job), expected)
+
+    def test_a_check_whose_findings_would_be_lost_fails(self):
+        columns = "kind, snapshot_id, message, evidence, certainty, fault_key"
+        for text, error in (
+            ("SELECT pe, 'bad node' FROM activities", "INSERT INTO site_findings"),
+            (f"INSERT INTO findings ({columns}) VALUES ('our', 1, '', '', '', '')", "kind our"),
+            ("INSERT INTO site_findings (pe, message) VALUES ('node1', '')", "CHECK"),
+            ("INSERT INTO site_findings (message) SELECT hosst FROM snapshots", "mean host?"),
+        ):
+            self.file.write_text(text)
+            done = run(SHMEMANALYZE, "--checks", self.file, self.job, status=1)
+            self.assertIn(error, done.stderr)
+
     def test_rules_that_read_derived_tables_are_refused(self):
         self.file.write_text("INSERT INTO cull_patterns SELECT label FROM activities")
         done = run(SHMEMANALYZE, "--rules", self.file, self.job, status=1)
@@ -52,7 +74,9 @@ class Checks(TestCase):
 
     def test_a_check_can_do_nothing_else(self):
         target = self.folder / "written.db"
-        for text in (f"ATTACH '{target}' AS other", "DELETE FROM snapshots", "DROP TABLE findings"):
+        implied = "DELETE FROM threads WHERE 1 IN (SELECT pe FROM waits)"
+        attach = f"ATTACH '{target}' AS other"
+        for text in (attach, implied, "DELETE FROM snapshots", "DROP TABLE findings"):
             self.file.write_text(text)
             done = run(SHMEMANALYZE, "--checks", self.file, self.job, status=1)
             self.assertIn("site.sql: checks may only", done.stderr)

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/commands/sql/looks.h"
 #include "analyze/commands/sql/raw_state.h"
 #include "analyze/commands/sql/session.h"
+#include "analyze/db/looks.h"
 #include "schema/base/text.h"
 
 static const char usage[] =

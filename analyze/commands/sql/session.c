@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyze/commands/sql/names.h"
 #include "analyze/db/embedded.h"
+#include "analyze/db/names.h"
 #include "schema/base/text.h"
 
 static const char dot_help[] =
@@ -71,7 +71,7 @@ static void print_declaration(struct db *db, const char *name, const char *sql, 
 
 	print_purpose(sql);
 	print_lines(sql, ";");
-	print_implied_columns(db, name);
+	print_implied_columns(db, name, stdout);
 	if (star && follows && sscanf(star, " AS SELECT * FROM %63[a-z_]", base) == 1)
 		each_row(row, db, "SELECT sql FROM sqlite_master WHERE name = ?", SQL_TEXT(base)) {
 			print_purpose(row_text(&row, 0));

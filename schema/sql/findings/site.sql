@@ -4,7 +4,7 @@ INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('site'
 
 -- What `--checks FILE` inserts into. Only `message` is needed.
 CREATE TABLE site_findings (
-  pe          INTEGER, -- the PE at fault; NULL if it is no single one
+  pe          INTEGER CHECK (pe BETWEEN 0 AND 262143), -- the PE at fault; NULL if it is no single one
   message     TEXT NOT NULL, -- the fault, in a sentence
   evidence    TEXT NOT NULL DEFAULT '', -- what the dumps show of it
   certainty   TEXT NOT NULL DEFAULT 'suspected' CHECK (certainty IN ('shown', 'suspected')), -- as in `findings`

@@ -1,4 +1,4 @@
-#include "analyze/commands/sql/looks.h"
+#include "analyze/db/looks.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analyze/commands/sql/names.h"
+#include "analyze/db/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -53,12 +53,12 @@ static const struct implied_column *find_implied(struct db *db, const char *rela
 	return NULL;
 }
 
-void print_implied_columns(struct db *db, const char *relation)
+void print_implied_columns(struct db *db, const char *relation, FILE *out)
 {
 	for (size_t i = 0; i < COUNT_OF(implied_columns); i++)
 		if (find_implied(db, relation, implied_columns[i].name) == &implied_columns[i])
-			printf("-- A query may also ask it for `%s`, %s.\n",
-			       implied_columns[i].name, implied_columns[i].meaning);
+			fprintf(out, "-- A query may also ask it for `%s`, %s.\n",
+				implied_columns[i].name, implied_columns[i].meaning);
 }
 
 /* Copies the next word that is outside strings and comments, and returns its end; NULL if none. */

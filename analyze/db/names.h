@@ -10,6 +10,6 @@
 MUST_CHECK struct error *prepare_query(struct db *db, const char **sql, sqlite3_stmt **statement);
 
 /* Prints a comment for each implied column of RELATION. */
-void print_implied_columns(struct db *db, const char *relation);
+void print_implied_columns(struct db *db, const char *relation, FILE *out);
 /* For a table or view that does not exist. */
 MUST_CHECK struct error *unknown_relation(struct db *db, const char *message, const char *name);
