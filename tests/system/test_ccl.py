@@ -135,6 +135,15 @@ class Ranks(LookAlikeTestCase):
                 dumps = self.dumps("absent", "--ranks", "8", "--split", "4", "--reverse", *host)
                 self.check(dumps, "absent_pe", "3", "PE 3 is rank 0 of the communicator")
 
+    def test_a_peer_is_named_by_its_pe_where_that_is_not_its_rank(self):
+        for fault, kind, blamed, words in (
+            ("absent", "absent_pe", "3", "PE 3 is rank 0 of the communicator, and PE"),
+            ("link", "nccl_stalled_link", "2,3", "PE 3 has sent up to step"),
+            ("sendrecv", "nccl_send_recv_cycle", "1,2", "PE 1 is in Recv from rank 1 (PE 2)"),
+        ):
+            with self.subTest(fault):
+                self.check(self.dumps(fault, *NEW, "--reverse"), kind, blamed, words)
+
     def test_the_host_lists_the_communicators_of_a_rank_with_no_kernel(self):
         known = """SELECT h.rank, h.rank_count, communicator, launches
             FROM nccl_host_communicators h JOIN snapshots USING (snapshot_id) WHERE pe = 3"""

@@ -85,7 +85,12 @@ class AsShipped(CclTestCase):
     def test_an_absent_rank_in_a_tree(self):
         for protocol in "Simple", "LL":
             dumps = self.dumps("absent", "--tree", "--protocol", protocol)
-            self.check(dumps, "absent_pe", "3", "(8,192 float32, tree)", "rank 1 waits for it")
+            self.check(dumps, "absent_pe", "3", "(8,192 float32, tree)", "PE 1 waits for it")
+
+    def test_a_root_that_has_finished_behind_a_stalled_link_is_not_shown_to_be_absent(self):
+        dumps = self.dumps("link", "--tree", "--reverse")
+        verdict = self.check(dumps, "absent_pe", "3", "PE 2 waits", "may instead have finished")
+        self.assertEqual(verdict["outcome"], "suspected")
 
     def test_another_count(self):
         self.check(self.dumps("count"), "nccl_argument_mismatch", "3", "(512 float32", ALL_REDUCE)

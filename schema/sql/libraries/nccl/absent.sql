@@ -21,7 +21,10 @@ CREATE TEMP TABLE neighbours_seen AS
 SELECT collective_id, n.peer AS rank,
   max(CASE n.direction WHEN 'send' THEN n.head > n.first_step AND NOT n.has_proxy
     ELSE n.tail > n.first_step OR n.has_first_line END) AS has_begun,
-  min(w.operation_id) AS waiter_id
+  min(w.operation_id) AS waiter_id,
+  -- A rank can finish while what it sent is still with a proxy, unless that data must come back round the ring.
+  min(CASE WHEN w.awaits = CASE n.direction WHEN 'send' THEN 'room' ELSE 'data' END
+    THEN w.awaits = 'data' AND n.has_proxy AND NOT (i.operation IS 'AllReduce' AND i.algorithm IS 'ring') END) AS may_be_lost
 FROM inside i CROSS JOIN nccl_connections n USING (snapshot_id, queue_id, packet_id)
 LEFT JOIN nccl_waits w ON w.operation_id = i.operation_id AND w.channel = n.channel AND w.peer = n.peer
 WHERE collective_id IN (SELECT collective_id FROM members WHERE is_outside)
@@ -43,38 +46,48 @@ LEFT JOIN neighbours_seen n ON n.collective_id = c.collective_id AND n.rank = m.
 
 DELETE FROM absent WHERE collective_id IN (SELECT collective_id FROM inside);
 
+-- `lag` is a sentence that shows, from the member's own dump, that it has yet to start the operation.
+CREATE TEMP TABLE outside AS
+SELECT x.*, m.snapshot_id, m.is_certain, coalesce(n.may_be_lost, 0) AS may_be_lost,
+  coalesce(
+    (SELECT ' Its kernel for a communicator of this size is queued, and has not started.' FROM nccl_kernels k
+     WHERE k.snapshot_id = m.snapshot_id AND k.rank = x.rank AND k.rank_count = c.size AND NOT is_running LIMIT 1),
+    CASE WHEN m.launches < c.launches
+      THEN printf(' Its host has made %d launches on the communicator, and the others up to %d.', m.launches, c.launches) END) AS lag
+FROM (SELECT collective_id, communicator_id, max(rank_count) AS size,
+        (SELECT max(launches) FROM nccl_members k WHERE k.communicator_id = i.communicator_id) AS launches
+      FROM inside i GROUP BY collective_id) c
+CROSS JOIN nccl_absentees x USING (collective_id)
+CROSS JOIN nccl_members m ON m.communicator_id = c.communicator_id AND m.rank = x.rank
+LEFT JOIN neighbours_seen n ON n.collective_id = x.collective_id AND n.rank = x.rank;
+CREATE INDEX temp.outside_by_collective ON outside (collective_id);
+UPDATE outside SET may_be_lost = 0 WHERE lag IS NOT NULL;
+
 -- Nobody can have finished a collective that holds all, while one member has not begun it. Otherwise a member
 -- counts only if some wave waits for it. One that has begun, and is in no collective now, has left.
 WITH states AS (
   SELECT collective_id, communicator_id, max(holds_all) AS holds_all,
-    EXISTS (SELECT 1 FROM nccl_absentees k WHERE k.collective_id = i.collective_id AND waiter_id NOT NULL AND NOT has_begun)
-      AS lacks_one,
-    NOT max(EXISTS (SELECT 1 FROM nccl_waits w WHERE w.operation_id = i.operation_id)) AS is_blind,
-    max(i.rank_count) AS size
+    EXISTS (SELECT 1 FROM outside k
+            WHERE k.collective_id = i.collective_id AND waiter_id NOT NULL AND NOT has_begun AND NOT may_be_lost) AS lacks_one,
+    NOT max(EXISTS (SELECT 1 FROM nccl_waits w WHERE w.operation_id = i.operation_id)) AS is_blind
   FROM inside i JOIN present p USING (collective_id, snapshot_id) JOIN collective_calls USING (actor_id)
   GROUP BY collective_id),
 found AS (
-  SELECT x.*, s.*, m.snapshot_id, m.is_certain, c.round_id,
-    m.snapshot_id NOT NULL AND m.snapshot_id NOT IN gpu_gaps AS is_seen,
+  SELECT x.*, s.*, c.round_id,
+    x.snapshot_id NOT NULL AND x.snapshot_id NOT IN gpu_gaps AS is_seen,
     EXISTS (SELECT 1 FROM nccl_operations o WHERE o.communicator_id = s.communicator_id AND o.rank = x.rank) AS has_kernel
-  FROM nccl_absentees x JOIN states s USING (collective_id) JOIN collectives c USING (collective_id)
-  CROSS JOIN nccl_members m ON m.communicator_id = s.communicator_id AND m.rank = x.rank WHERE NOT is_ahead)
+  FROM outside x JOIN states s USING (collective_id) JOIN collectives c USING (collective_id) WHERE NOT is_ahead)
 INSERT INTO absent (collective_id, pe, round_id, snapshot_id, certainty, evidence)
 SELECT collective_id, pe, round_id, snapshot_id,
-  CASE WHEN is_seen AND is_certain AND (has_kernel OR waiter_id NOT NULL OR holds_all AND lacks_one)
+  CASE WHEN is_seen AND is_certain AND (has_kernel OR waiter_id NOT NULL AND NOT may_be_lost OR holds_all AND lacks_one)
     THEN 'shown' ELSE 'suspected' END,
   printf('%s%s%s',
     CASE WHEN pe = rank THEN 'It is' ELSE printf('PE %d is', pe) END || printf(' rank %d of the communicator', rank),
-    coalesce((SELECT printf(', and rank %d waits for it%s.', o.rank,
-                CASE WHEN NOT has_begun THEN ': it has sent and consumed nothing of this operation' END)
-              FROM nccl_operations o WHERE o.operation_id = waiter_id), '.'),
-    coalesce(
-      (SELECT ' Its kernel for a communicator of this size is queued, and has not started.' FROM nccl_kernels k
-       WHERE k.snapshot_id = f.snapshot_id AND k.rank = f.rank AND k.rank_count = size AND NOT is_running LIMIT 1),
-      (SELECT printf(' Its host has made %d launches on the communicator, and the others up to %d.', own.launches, max(k.launches))
-       FROM nccl_members own CROSS JOIN nccl_members k USING (communicator_id)
-       WHERE own.communicator_id = f.communicator_id AND own.rank = f.rank AND k.launches > own.launches
-       GROUP BY own.rank)))
+    coalesce((SELECT printf(', and %s waits for it%s.', label, CASE
+                WHEN may_be_lost THEN '. Proxy threads relay that link, so it may instead have finished, and its data be held up on the way'
+                WHEN NOT has_begun THEN ': it has sent and consumed nothing of this operation' END)
+              FROM nccl_operations o JOIN round_members USING (snapshot_id) WHERE o.operation_id = waiter_id), '.'),
+    lag)
 FROM found f
 WHERE has_kernel OR has_begun IS NOT 1 AND (waiter_id NOT NULL OR is_seen AND (is_blind OR holds_all AND lacks_one));
 

@@ -107,15 +107,10 @@ WHERE operation IS NULL;
 UPDATE nccl_operations SET type = 'bytes', reduction = NULL WHERE operation IN ('Broadcast', 'AllGather', 'AllToAll');
 UPDATE nccl_operations SET root = NULL WHERE coalesce(operation NOT IN ('Broadcast', 'Reduce'), 1);
 
-UPDATE nccl_operations SET name = CASE
-  WHEN operation = 'SendRecv' THEN (
-    SELECT coalesce(list_of(call, ' and ', 4), 'SendRecv') FROM (
-      SELECT DISTINCT printf(CASE direction WHEN 'send' THEN 'Send to rank %d' ELSE 'Recv from rank %d' END, peer) AS call
-      FROM nccl_transfers t WHERE t.snapshot_id = nccl_operations.snapshot_id
-        AND t.queue_id = nccl_operations.queue_id AND t.packet_id = nccl_operations.packet_id))
-  ELSE coalesce(operation, 'collective number ' || function_id, 'a group of collectives') || coalesce(' (' || nullif(substr(
+UPDATE nccl_operations SET name =
+  coalesce(operation, 'collective number ' || function_id, 'a group of collectives') || coalesce(' (' || nullif(substr(
     printf('%s%s%s', CASE WHEN elements NOT NULL THEN printf(', %,d %s', elements, coalesce(type, 'elements')) ELSE ', ' || type END,
-      ', root ' || root, ', ' || algorithm), 3), '') || ')', '') END;
+      ', root ' || root, ', ' || algorithm), 3), '') || ')', '');
 
 INSERT OR REPLACE INTO group_calls (group_id, library, depth, level, function, call, operation, is_collective)
 SELECT group_id, 'nccl', depth, level, function, coalesce('nccl' || min(o.operation), 'an NCCL collective'),

@@ -86,3 +86,13 @@ UPDATE nccl_members SET launches = (
     AND h.rank = nccl_members.rank
   GROUP BY h.rank HAVING count(*) = 1)
 WHERE launches IS NULL;
+
+-- Now that the peers' PEs are known, sends and receives can be named.
+UPDATE nccl_operations SET name = (
+  SELECT coalesce(list_of(call, ' and ', 4), 'SendRecv') FROM (
+    SELECT DISTINCT printf('%s rank %d%s', CASE direction WHEN 'send' THEN 'Send to' ELSE 'Recv from' END, peer,
+      ' (PE ' || nullif(m.pe, peer) || ')') AS call
+    FROM nccl_transfers t LEFT JOIN nccl_members m ON m.communicator_id = nccl_operations.communicator_id AND m.rank = peer
+    WHERE t.snapshot_id = nccl_operations.snapshot_id
+      AND t.queue_id = nccl_operations.queue_id AND t.packet_id = nccl_operations.packet_id))
+WHERE operation = 'SendRecv';

@@ -27,16 +27,17 @@ INSERT INTO nccl_links
 SELECT one.communicator_id, s.channel, one.operation_id, other.operation_id, s.has_proxy OR r.has_proxy,
   s.first_step - r.first_step,
   CASE WHEN s.tail > r.tail AND s.tail > s.first_step
-      THEN printf('Rank %d has sent up to step %d, and rank %d sees only %d.', one.rank, s.tail, other.rank, r.tail)
+      THEN printf('%s has sent up to step %d, and %s sees only %d.', a.label, s.tail, b.label, r.tail)
     WHEN s.has_first_line > r.has_first_line AND s.first_step = r.first_step
-      THEN printf('Rank %d has sent step %d, and rank %d does not see it.', one.rank, s.first_step + 1, other.rank)
+      THEN printf('%s has sent step %d, and %s does not see it.', a.label, s.first_step + 1, b.label)
     WHEN r.head > s.head AND NOT s.has_proxy AND NOT r.has_proxy
-      THEN printf('Rank %d has consumed up to step %d, and rank %d sees only %d.', other.rank, r.head, one.rank, s.head)
+      THEN printf('%s has consumed up to step %d, and %s sees only %d.', b.label, r.head, a.label, s.head)
   END
 FROM nccl_operations one CROSS JOIN nccl_connections s USING (snapshot_id, queue_id, packet_id)
 CROSS JOIN nccl_operations other ON other.communicator_id = one.communicator_id AND other.rank = s.peer
 CROSS JOIN nccl_connections r ON r.snapshot_id = other.snapshot_id AND r.queue_id = other.queue_id
   AND r.packet_id = other.packet_id AND r.channel = s.channel AND r.peer = one.rank
+CROSS JOIN round_members a ON a.snapshot_id = one.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = other.snapshot_id
 WHERE s.direction = 'send' AND r.direction = 'receive' AND s.has_proxy = r.has_proxy
   AND (one.operation IS 'SendRecv') = (other.operation IS 'SendRecv');
 
@@ -54,11 +55,12 @@ GROUP BY sender_id, receiver_id;
 -- than the one before it, except behind the link that is stalled.
 INSERT INTO nccl_broken_links
 SELECT l.communicator_id, sender_id, receiver_id, has_proxy, min(l.channel),
-  printf('Rank %d waits for step %d of the operation, though rank %d has gone on to wait for step %d.',
-    r.rank, w.steps, s.rank, x.steps)
+  printf('%s waits for step %d of the operation, though %s has gone on to wait for step %d.',
+    b.label, w.steps, a.label, x.steps)
 FROM nccl_links l JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
 CROSS JOIN nccl_waits w ON w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
 CROSS JOIN nccl_waits x ON x.operation_id = sender_id AND x.channel = l.channel AND x.awaits = 'data' AND x.steps > w.steps
+CROSS JOIN round_members a ON a.snapshot_id = s.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = r.snapshot_id
 WHERE has_proxy AND lead = 0 AND s.algorithm = 'ring' AND s.function_id = r.function_id AND s.elements IS r.elements
   AND l.communicator_id NOT IN (SELECT communicator_id FROM nccl_broken_links)
 GROUP BY sender_id, receiver_id;

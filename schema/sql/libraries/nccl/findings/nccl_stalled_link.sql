@@ -28,7 +28,10 @@ SELECT 'nccl_stalled_link', s.snapshot_id, 'suspected',
   printf('%s %s a proxy', coalesce(s.operation, 'a collective'), CASE WHEN has_proxy THEN 'with' ELSE 'without' END),
   printf('The link from %s to %s is stalled in %s, which both have joined.', sender.label, receiver.label, s.name),
   printf('On channel %d: %s%s%s%s', channel, discrepancy,
-    CASE WHEN has_proxy THEN ' Proxy threads relay this link.' ELSE ' The GPUs write to each other directly.' END,
+    CASE WHEN has_proxy THEN ' Proxy threads relay this link.'
+      WHEN (SELECT hash FROM nccl_communicators c WHERE c.communicator_id = s.communicator_id) IS NULL
+      THEN ' The GPUs write to each other directly, so the two may instead be in different communicators of the same ranks.'
+      ELSE ' The GPUs write to each other directly.' END,
     (SELECT story FROM proxy_stories p WHERE has_proxy AND p.snapshot_id = s.snapshot_id),
     (SELECT story FROM proxy_stories p WHERE has_proxy AND p.snapshot_id = r.snapshot_id))
 FROM nccl_broken_links JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
