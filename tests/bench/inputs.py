@@ -7,10 +7,11 @@ import shutil
 import subprocess
 
 from demo import KERNELS, Job
-from support import PROGRAMS, end, run
+from support import PROGRAMS, SHMEMCAP, end, run
 from timing import TIMEOUT
 
 CODE_BYTES = 30_000_000
+RANKS_AT_ONCE = 200
 
 
 def padded_code(folder):
@@ -62,9 +63,9 @@ def large_unit(folder):
 
 
 @contextlib.contextmanager
-def host_process(*words):
+def host_process(*words, env=None):
     """Starts a program, and gives its pid once it is ready."""
-    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE)
+    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, env=env)
     try:
         if process.stdout.readline() != b"ready\n":
             raise AssertionError(f"{words[0]} did not start")
@@ -82,3 +83,16 @@ def named_ranks(folder, count):
             env = {"RANK": str(rank), "WORLD_SIZE": str(count)}
             ranks.callback(end, subprocess.Popen([program, "infinity"], env=env))
         yield program.name
+
+
+def distinct_ranks(dumps, count):
+    """Captures a job whose stacks all differ. Its ranks run in batches, to stay below pid_max."""
+    for first in range(0, count, RANKS_AT_ONCE):
+        with contextlib.ExitStack() as ranks:
+            pids = []
+            for rank in range(first, min(first + RANKS_AT_ONCE, count)):
+                env = {"RANK": str(rank), "WORLD_SIZE": str(count), "SLURM_JOB_ID": "1"}
+                pids.append(
+                    ranks.enter_context(host_process(PROGRAMS / "distinct_stacks", rank, env=env))
+                )
+            run(SHMEMCAP, "--interval=0.02", "--directory", dumps, *pids, timeout=TIMEOUT)

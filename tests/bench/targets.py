@@ -6,7 +6,16 @@ import shutil
 
 from ccl import SHMEMCCL
 from demo import Job, driver
-from inputs import grown_job, hang, host_process, large_unit, named_ranks, padded_code, plain_core
+from inputs import (
+    distinct_ranks,
+    grown_job,
+    hang,
+    host_process,
+    large_unit,
+    named_ranks,
+    padded_code,
+    plain_core,
+)
 from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
 from test_rccl import LIBRARY, extract, kernel
 from timing import TIMEOUT, Cost, in_turn, measure, print_row, side_by_side, size_text, time_text
@@ -188,8 +197,9 @@ def named(options, folder):
 
 def ranks(options, folder):
     dumps, page = folder / "ranks", folder / "ranks.html"
-    dumps.mkdir()
-    run(PROGRAMS / "write_ranks", dumps, 8000, timeout=TIMEOUT)
+    distinct_ranks(dumps, 8000)
+    if query("SELECT count(DISTINCT stack_hash) AS n FROM threads", dumps) != [{"n": 40_000}]:
+        raise AssertionError("some stacks are equal")
     text, html = side_by_side(lambda: report(dumps), lambda: report("-o", anew(page), dumps))
     for name, ours in (("Report", text), (f"Page of {size_text(page.stat().st_size)}", html)):
         met = verdict(ours.wall < 4 and ours.peak < 300e6)
