@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
-project(shmemcap VERSION 0.2.0 LANGUAGES C
-  DESCRIPTION "Capture and explain hung rocSHMEM jobs on AMD GPUs")
+project(shmemcap VERSION 0.3.0 LANGUAGES C
+  DESCRIPTION "Capture and explain hung GPU, MPI and PyTorch jobs")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)

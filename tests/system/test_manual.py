@@ -89,8 +89,8 @@ class Names(unittest.TestCase):
 
     def test_options_exist(self):
         ours = options_of(SHMEMDEMO).union(*(options_of(*words) for words in every_command()))
-        # The migration guide names other tools' options, and its own commands are run.
-        for name in set(PAGES) - {"docs/migrating.md"}:
+        # The migration guide names other tools' options, and the changelog names removed ones.
+        for name in set(PAGES) - {"docs/migrating.md", "CHANGELOG.md"}:
             for line in spans(prose(name)) + code(name):
                 with self.subTest(page=name, line=line):
                     if line.startswith("-"):
