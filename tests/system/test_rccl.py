@@ -95,6 +95,20 @@ class AsShipped(CclTestCase):
     def test_another_count(self):
         self.check(self.dumps("count"), "nccl_argument_mismatch", "3", "(512 float32", ALL_REDUCE)
 
+    def test_another_count_at_the_root_of_a_tree_whose_leaves_have_sent_their_part(self):
+        self.check(self.dumps("count", "--tree", "--reverse"), "nccl_argument_mismatch", "3")
+
+    def test_a_stalled_link_up_a_tree(self):
+        dumps = self.dumps("link", "--tree", "--split", "2")
+        self.check(dumps, "nccl_stalled_link", "2,3", "from PE 3 to PE 2")
+
+    def test_ranks_that_finish_a_broadcast_before_an_absent_one_are_no_mismatch(self):
+        self.check(self.dumps("absent", "--broadcast", "--ranks", "5"), "absent_pe", "3")
+
+    def test_the_last_rank_in_a_collective_is_a_suspect(self):
+        dumps = self.dumps("link", "--broadcast", "--ranks", "5")
+        self.check(dumps, "nccl_left_early", "3,4", "PE 4, the only rank still in it")
+
     def test_another_communicator(self):
         self.check(self.dumps("order"), "nccl_other_communicator", "3", ALL_REDUCE)
 

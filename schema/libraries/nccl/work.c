@@ -300,6 +300,8 @@ void nccl_read_work(struct nccl_channel *channel)
 	unsigned arguments_size = find_arguments_size(channel);
 	uint32_t ranks = channel->communicator->rank_count, previous = U32(bytes, 8),
 		 next = U32(bytes, 12);
+	/* The tree follows the ring, to which later versions add a second pointer. */
+	uint32_t parent = U32(bytes, looks_like_pointer(U64(bytes, 24)) ? 44 : 36);
 
 	if (arguments_size)
 		read_running_batch(channel, arguments_size, &work);
@@ -321,6 +323,7 @@ void nccl_read_work(struct nccl_channel *channel)
 	     FACT_INT_IF(channel->layout, "channel", channel->id),
 	     FACT_INT_IF(previous < ranks, "ring_previous", previous),
 	     FACT_INT_IF(next < ranks, "ring_next", next),
+	     FACT_INT_IF(channel->layout && parent < ranks, "tree_parent", parent),
 	     FACT_INT_IF(work.function >= 0, "is_send_recv", channel->is_send_recv),
 	     FACT_INT_IF(work.function >= 0, "function_id", work.function),
 	     FACT_TEXT("function", name),

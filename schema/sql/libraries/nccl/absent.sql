@@ -31,10 +31,12 @@ WHERE collective_id IN (SELECT collective_id FROM members WHERE is_outside)
 GROUP BY 1, 2;
 CREATE INDEX temp.neighbours_seen_by_rank ON neighbours_seen (collective_id, rank);
 
+-- Steps are written back when an operation ends, but in a tree those of the way up as soon as that half has.
 CREATE TEMP TABLE later AS
 SELECT DISTINCT i.collective_id, p.collective_id AS later_id
 FROM nccl_links l JOIN inside i ON i.operation_id = CASE WHEN lead > 0 THEN receiver_id ELSE sender_id END
-JOIN inside p ON p.operation_id = sender_id + receiver_id - i.operation_id WHERE lead <> 0;
+JOIN inside p ON p.operation_id = sender_id + receiver_id - i.operation_id
+WHERE lead <> 0 AND NOT (goes_up AND p.algorithm IS 'tree');
 
 INSERT OR IGNORE INTO nccl_absentees
 SELECT c.collective_id, m.pe, m.rank, waiter_id, has_begun,
@@ -63,8 +65,14 @@ LEFT JOIN neighbours_seen n ON n.collective_id = x.collective_id AND n.rank = x.
 CREATE INDEX temp.outside_by_collective ON outside (collective_id);
 UPDATE outside SET may_be_lost = 0 WHERE lag IS NOT NULL;
 
+-- The other collectives that hold a member for which this one waits.
+CREATE TEMP TABLE rivals AS
+SELECT DISTINCT x.collective_id, p.collective_id AS rival_id
+FROM outside x CROSS JOIN present p USING (snapshot_id) WHERE waiter_id NOT NULL;
+
 -- Nobody can have finished a collective that holds all, while one member has not begun it. Otherwise a member
--- counts only if some wave waits for it. One that has begun, and is in no collective now, has left.
+-- counts only if some wave waits for it, or for another in its call: the ranks before a late one can finish a
+-- broadcast and go on. One that has begun, and is in no collective now, has left.
 WITH states AS (
   SELECT collective_id, communicator_id, max(holds_all) AS holds_all,
     EXISTS (SELECT 1 FROM outside k
@@ -89,7 +97,9 @@ SELECT collective_id, pe, round_id, snapshot_id,
               FROM nccl_operations o JOIN round_members USING (snapshot_id) WHERE o.operation_id = waiter_id), '.'),
     lag)
 FROM found f
-WHERE has_kernel OR has_begun IS NOT 1 AND (waiter_id NOT NULL OR is_seen AND (is_blind OR holds_all AND lacks_one));
+WHERE CASE WHEN has_kernel THEN holds_all OR is_blind OR waiter_id NOT NULL OR EXISTS (
+    SELECT 1 FROM present p WHERE p.snapshot_id = f.snapshot_id AND (f.collective_id, p.collective_id) IN rivals)
+  ELSE has_begun IS NOT 1 AND (waiter_id NOT NULL OR is_seen AND (is_blind OR holds_all AND lacks_one)) END;
 
 -- Where a collective lacks a member, its ranks' waits for each other add nothing to the graph.
 DELETE FROM awaits WHERE reason IN ('waits for data', 'waits for room') AND actor_id IN (

@@ -26,7 +26,8 @@ CREATE TABLE nccl_channels (
   work_count    INTEGER, -- how many works its batch has; NULL before version 2.22
   elements      INTEGER, -- the count of the first collective; NULL if unknown
   root          INTEGER, -- its root, if it has one; NULL if unknown
-  sequence      INTEGER  -- RCCL's opCount, which healthy ranks need not agree on; NULL for NCCL
+  sequence      INTEGER, -- RCCL's opCount, which healthy ranks need not agree on; NULL for NCCL
+  tree_parent   INTEGER  -- the rank above it in the channel's tree; NULL for the root, or if unknown
 );
 CREATE INDEX nccl_channels_by_kernel ON nccl_channels (snapshot_id, queue_id, packet_id);
 

@@ -6,6 +6,7 @@ CREATE TABLE nccl_links (
   receiver_id     INTEGER NOT NULL, -- likewise
   has_proxy       INTEGER NOT NULL, -- 1 if a host thread relays it
   lead            INTEGER NOT NULL, -- by how many steps the sender's operation began after the receiver's
+  goes_up         INTEGER NOT NULL, -- 1 if the receiver is the sender's parent in the channel's tree
   discrepancy     TEXT              -- what one end has written and the other does not see; NULL if nothing
 );
 CREATE INDEX nccl_links_by_communicator ON nccl_links (communicator_id);
@@ -26,6 +27,8 @@ SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM nccl_operations);
 INSERT INTO nccl_links
 SELECT one.communicator_id, s.channel, one.operation_id, other.operation_id, s.has_proxy OR r.has_proxy,
   s.first_step - r.first_step,
+  EXISTS (SELECT 1 FROM nccl_channels c WHERE c.snapshot_id = s.snapshot_id AND c.queue_id = s.queue_id
+            AND c.packet_id = s.packet_id AND c.channel = s.channel AND c.tree_parent = s.peer),
   CASE WHEN s.tail > r.tail AND s.tail > s.first_step
       THEN printf('%s has sent up to step %d, and %s sees only %d.', a.label, s.tail, b.label, r.tail)
     WHEN s.has_first_line > r.has_first_line AND s.first_step = r.first_step
@@ -49,6 +52,17 @@ WHERE discrepancy IS NOT NULL AND (NOT has_proxy OR EXISTS (
   SELECT 1 FROM nccl_waits w JOIN nccl_operations r USING (operation_id) JOIN nccl_operations s ON s.operation_id = sender_id
   WHERE w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
     AND s.function_id = r.function_id AND s.elements IS r.elements AND s.root IS r.root AND lead = 0))
+GROUP BY sender_id, receiver_id;
+
+-- A sender may finish its part, or the whole operation, while its data is still with a proxy.
+INSERT INTO nccl_broken_links
+SELECT l.communicator_id, sender_id, receiver_id, has_proxy, min(l.channel),
+  printf('%s has sent %d steps of the operation, and %s still waits for step %d.', a.label, lead, b.label, w.steps)
+FROM nccl_links l JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
+CROSS JOIN nccl_waits w ON w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
+CROSS JOIN round_members a ON a.snapshot_id = s.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = r.snapshot_id
+WHERE has_proxy AND w.steps BETWEEN 1 AND lead AND s.function_id = r.function_id AND s.elements IS r.elements AND s.root IS r.root
+  AND (sender_id, receiver_id) NOT IN (SELECT sender_id, receiver_id FROM nccl_broken_links)
 GROUP BY sender_id, receiver_id;
 
 -- LL keeps no count of what was sent. But in a ring that all have joined, each rank waits for a later step

@@ -19,7 +19,7 @@ WHERE (has_begun OR is_ahead) AND a.snapshot_id NOT IN gpu_gaps
 INSERT INTO findings (kind, snapshot_id, certainty, fault_key, message, evidence)
 SELECT 'nccl_left_early', snapshot_id, 'suspected', 'left ' || operation,
   printf('%s has left %s, but %s still waits for it: %s or called another collective, or %s were lost.', label, name, waiter,
-    CASE WHEN is_alone THEN waiter || ', the only rank still in it, passed a larger count' ELSE 'it passed a smaller count' END,
+    CASE WHEN is_alone THEN waiter || ', the only rank still in it, passed another count' ELSE 'it passed a smaller count' END,
     CASE WHEN is_alone THEN 'the last steps of ' || label ELSE 'its last steps' END),
   printf('%s %s %s %s', label, description, waiter, waiter_description)
 FROM found;
