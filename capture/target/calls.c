@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
@@ -243,6 +245,28 @@ static bool is_endless_device(pid_t tid, unsigned long long fd)
 	       strcmp(target, "/dev/random") == 0;
 }
 
+/* All zeros if it is not known. */
+static struct stat descriptor_status(pid_t tid, unsigned long long fd)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", tid, (int)fd);
+	struct stat status;
+
+	return stat(path, &status) ? (struct stat){ 0 } : status;
+}
+
+/* RLIMIT_FSIZE cuts one write short, and answers the next with SIGXFSZ. */
+static bool is_at_size_limit(pid_t tid, unsigned long long fd)
+{
+	struct rlimit limit;
+
+	if (prlimit(tid, RLIMIT_FSIZE, NULL, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return false;
+
+	struct stat status = descriptor_status(tid, fd);
+
+	return S_ISREG(status.st_mode) && (rlim_t)status.st_size >= limit.rlim_cur;
+}
+
 /* False unless the call, left alone, would have gone on to move more than DONE bytes. */
 static bool skip_done(pid_t tid, struct user_regs_struct *call, uint64_t done)
 {
@@ -250,20 +274,28 @@ static bool skip_done(pid_t tid, struct user_regs_struct *call, uint64_t done)
 
 	if (call->orig_rax == SYS_getrandom)
 		return skip_in_buffer(&call->rdi, &call->rsi, done);
-	if (!is_blocking(tid, fd))
+	if (!is_blocking(tid, fd) ||
+	    is_at_size_limit(tid, call->orig_rax == SYS_copy_file_range ? call->rdx : fd))
 		return false;
 	switch (call->orig_rax) {
 	case SYS_write:
 		return skip_in_buffer(&call->rsi, &call->rdx, done);
 	case SYS_read:
+	case SYS_pread64:
 		return is_endless_device(tid, fd) && skip_in_buffer(&call->rsi, &call->rdx, done);
+	case SYS_readv:
+	case SYS_preadv:
+		return is_endless_device(tid, fd) &&
+		       skip_in_vector(tid, call, &call->rsi, &call->rdx, done);
 	case SYS_sendto:
 		return !(call->r10 & MSG_DONTWAIT) && skip_in_buffer(&call->rsi, &call->rdx, done);
 	case SYS_recvfrom:
 		return waits_for_all(tid, fd, call->r10) &&
 		       skip_in_buffer(&call->rsi, &call->rdx, done);
 	case SYS_sendfile:
-		return skip_in_buffer(&offset, &call->r10, done);
+		/* Into a pipe, it moves only what fits. */
+		return !S_ISFIFO(descriptor_status(tid, fd).st_mode) &&
+		       skip_in_buffer(&offset, &call->r10, done);
 	case SYS_copy_file_range:
 		return skip_in_buffer(&offset, &call->r8, done);
 	case SYS_writev:

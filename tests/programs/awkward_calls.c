@@ -1,6 +1,7 @@
 /* Makes the call that its argument names, which tracing could disturb. Tests compile it themselves,
  * with and without frame pointers. */
 #include <alloca.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,7 +11,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline))
@@ -65,21 +69,53 @@ static long transfer_beside_children(int is_writing)
 			    recv(ends[0], bytes, sizeof(bytes), MSG_WAITALL);
 }
 
+static int input_has_ended(void)
+{
+	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0);
+}
+
 /* These never block, but a stop ends them early. Returns how many were short when the input ends.
  */
 static long copy_until_input_ends(void)
 {
 	int from = memfd_create("from", 0), to = memfd_create("to", 0);
+	int device = open("/dev/urandom", O_RDONLY);
+	struct iovec whole = { bytes, sizeof(bytes) };
 	long short_count = write(from, bytes, sizeof(bytes)) != sizeof(bytes);
 
 	say_ready();
-	while (!poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0)) {
+	while (!input_has_ended()) {
+		short_count += pread(device, bytes, sizeof(bytes), 0) != sizeof(bytes);
+		short_count += readv(device, &whole, 1) != sizeof(bytes);
 		short_count += getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes);
 		for (int i = 0; i < 8; i++)
 			short_count += copy_file_range(from, &(off_t){ 0 }, to, &(off_t){ 0 },
 						       sizeof(bytes), 0) != sizeof(bytes);
 	}
 	return short_count;
+}
+
+/* These are short by themselves. To go on with the first would raise SIGXFSZ, and with the second
+ * would block for good. Returns how many had another count. */
+static long fall_short_until_input_ends(int is_limited)
+{
+	enum { HALF = sizeof(bytes) / 2 };
+	int file = memfd_create("file", 0), null = open("/dev/null", O_WRONLY), ends[2];
+	long odd_count = write(file, bytes, sizeof(bytes)) != sizeof(bytes);
+
+	if (pipe(ends) || fcntl(ends[0], F_SETPIPE_SZ, HALF) != HALF ||
+	    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ HALF, HALF }))
+		abort();
+	say_ready();
+	while (!input_has_ended()) {
+		lseek(file, 0, SEEK_SET);
+		if (is_limited)
+			odd_count += write(file, bytes, sizeof(bytes)) != HALF;
+		else
+			odd_count += sendfile(ends[1], file, NULL, sizeof(bytes)) !=
+				     splice(ends[0], NULL, null, NULL, HALF, 0);
+	}
+	return odd_count;
 }
 
 FRAME static void leave_stale_frames(unsigned count)
@@ -140,6 +176,8 @@ int main(int argc, char **argv)
 		printf("%ld\n", transfer_beside_children(*way == 'w'));
 	if (strcmp(way, "copy") == 0)
 		printf("%ld\n", copy_until_input_ends());
+	if (strcmp(way, "limit") == 0 || strcmp(way, "pipe") == 0)
+		printf("%ld\n", fall_short_until_input_ends(*way == 'l'));
 	if (strcmp(way, "frames") == 0) {
 		pthread_create(&thread, NULL, block_in_write, NULL);
 		say_ready();

@@ -1,11 +1,16 @@
 """A capture changes what no call of the process returns."""
 
+import os
+import re
 import select
 import subprocess
+import unittest
 
 from host_frames import compile_program, functions, gdb_stacks, our_stacks, thread_states
 from support import ONE_LOOK, SHMEMCAP, needs, query, run, tuples, wait_for
 from targets import TargetCase
+
+KERNEL_VERSION = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 class Calls(TargetCase):
@@ -30,12 +35,22 @@ class Calls(TargetCase):
             self.capture(target.pid)
         self.assert_ends_undisturbed(target)
 
-    def test_long_calls_that_never_block_are_finished(self):
-        target = self.start_awkward("copy")
+    def assert_counts_stay(self, way):
+        target = self.start_awkward(way)
         target.stdout.readline()
         for _ in range(20):
             self.capture(target.pid)
         self.assertEqual(target.communicate(timeout=60)[0], "0\n")
+
+    def test_long_calls_that_never_block_are_finished(self):
+        self.assert_counts_stay("copy")
+
+    def test_a_write_that_meets_the_file_size_limit_stays_short(self):
+        self.assert_counts_stay("limit")
+
+    @unittest.skipIf(KERNEL_VERSION < (5, 12), "sendfile waits for room in the pipe")
+    def test_a_sendfile_that_fills_a_pipe_stays_short(self):
+        self.assert_counts_stay("pipe")
 
     def test_a_timeout_does_not_begin_again(self):
         target = self.start_awkward("timeout")
