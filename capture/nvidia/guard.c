@@ -91,7 +91,7 @@ static void serve(const struct guard *guard, int socket)
 	uint64_t function;
 
 	while (read(socket, &function, sizeof(function)) == sizeof(function)) {
-		struct error *error = inject_call(guard->target, function);
+		struct error *error = inject_call(guard->target, guard->maps, function);
 		bool is_done = !error;
 
 		guard->report->may_be_attached |= is_done;
@@ -197,7 +197,7 @@ static void run_guard(const struct guard *guard)
 	flock(turn, LOCK_EX);
 
 	/* With no function, this finds another debugger before we overwrite its variables. */
-	struct error *obstacle = inject_call(guard->target, 0);
+	struct error *obstacle = inject_call(guard->target, guard->maps, 0);
 
 	if (obstacle)
 		report_error(guard, obstacle);
