@@ -22,7 +22,8 @@
 
 /* Gives the name of an `enum judgement`. */
 static const char judgement_query[] =
-	"SELECT CASE WHEN outcome = 'none' THEN 'moving' "
+	"SELECT CASE WHEN outcome = 'none' OR outcome = 'cannot tell' "
+	"AND round_id IN (SELECT round_id FROM round_states WHERE is_moving) THEN 'moving' "
 	/* Trials do not read NVIDIA's GPUs, so a thread that waits for one is the only sign. */
 	"WHEN EXISTS (SELECT 1 FROM activities JOIN snapshots USING (snapshot_id) "
 	"WHERE gpu_status = 'unread' AND awaits_gpu) THEN 'still' "

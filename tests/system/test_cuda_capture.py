@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 import unittest
 from pathlib import Path
 
@@ -59,6 +60,13 @@ class Default(CudaCase):
             rows("SELECT DISTINCT gpu_status FROM snapshots", self.dump), [("unread",)]
         )
         self.assertEqual(only_report(self.dump)["verdict"]["outcome"], "cannot tell")
+        self.assertIn("--attach-cuda", run(SHMEMANALYZE, self.dump).stdout.split("===")[0])
+
+    def test_a_host_that_polls_an_unread_gpu_is_not_called_healthy(self):
+        self.capture(self.start_job(core_of("flag"), "copy"))
+        verdict = only_report(self.dump)["verdict"]
+        self.assertEqual(verdict["outcome"], "cannot tell")
+        self.assertIn("activity on the host", verdict["summary"])
         self.assertIn("--attach-cuda", run(SHMEMANALYZE, self.dump).stdout.split("===")[0])
 
     def test_nvidias_core_fills_the_gap(self):
@@ -119,6 +127,12 @@ class Attach(CudaCase):
             self.capture(job, ATTACH, name=f"{mode}.zst")
             self.assertEqual({int(mask, 16) for mask in statuses(job.pid, "SigBlk")}, {0})
             self.assert_unharmed(job)
+
+    def test_the_borrowed_thread_is_not_in_malloc_and_keeps_its_errno(self):
+        job = self.start_job(core_of("flag"), "allocate")
+        for number in range(5):
+            self.capture(job, ATTACH, ONE_LOOK, "--timeout=60", name=f"{number}.zst")
+        self.assert_unharmed(job)
 
     def test_captures_take_turns(self):
         job = self.start_job(core_of("flag"))
@@ -227,6 +241,12 @@ class Run(CudaCase):
         self.assert_unharmed(job)
         self.assertEqual(self.state()["attaches"], 2)
         self.assertEqual(rows(ANSWERS[1], self.dump), rows(ANSWERS[1], core_of("flag")))
+
+    def test_a_host_whose_gpu_calls_return_has_not_stalled(self):
+        job = self.start_job(core_of("flag"), "copy", prefix=self.watcher("--stall=0.4"))
+        time.sleep(4)
+        self.assert_unharmed(job)
+        self.assertFalse(self.dump.exists())
 
     def test_termination(self):
         job = self.start_job(core_of("flag"), prefix=self.watcher(ATTACH))

@@ -54,6 +54,11 @@ WITH situations AS (
   SELECT r.*, repeated_pes, missing_pes, a.snapshot_id, a.label, a.fault_key, c.name, o.victims,
     coalesce(o.story, sentence(a.label || ' ' || a.description)) AS story,
     CASE
+      -- A host that polls a hung kernel by copies returns from its calls too.
+      WHEN r.is_moving AND r.unseen IS NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM activities p WHERE p.round_id = r.round_id AND p.is_moving
+          AND (p.state <> 'unseen' OR EXISTS (SELECT 1 FROM movements v
+            WHERE v.snapshot_id = p.snapshot_id AND v.moved AND v.subject <> 'host calls'))) THEN 'host moves'
       WHEN r.is_moving THEN 'moving'
       WHEN NOT r.has_waits AND coalesce(r.unseen, missing_pes) IS NULL THEN 'no waits'
       WHEN r.has_satisfied THEN 'satisfied'
@@ -77,7 +82,7 @@ WITH situations AS (
     SELECT min(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id))
 INSERT INTO verdicts (round_id, outcome, advice, summary, detail, signed)
 SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 'cannot tell' END,
-  CASE coalesce(situation, 'word')
+  CASE coalesce(replace(situation, 'host moves', 'unseen'), 'word')
     WHEN 'unseen' THEN (SELECT 'shmemcap reads an NVIDIA GPU only with --attach-cuda.'
       FROM snapshots JOIN round_members m USING (snapshot_id) WHERE m.round_id = s.round_id AND gpu_status = 'unread')
     WHEN 'missing' THEN 'If those PEs had exited, their logs should say why. Otherwise their dumps are needed too.'
@@ -87,6 +92,8 @@ SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 
   CASE situation
     WHEN 'moving' THEN printf('No hang is shown: there is activity in %s.', movers)
     WHEN 'no waits' THEN 'No hang is shown: nothing in the dumps is seen to wait.'
+    WHEN 'host moves' THEN printf('This may not be a hang, because there is activity on the host in %s. '
+      || 'But the GPU state of %s is not in the dumps.', movers, unseen)
     WHEN 'satisfied' THEN 'This may not be a hang, because a condition that waves wait for already holds.'
     WHEN 'polling work' THEN printf('This may not be a hang, because %s may be at work in a loop that also polls.', label)
     WHEN 'computing' THEN printf('%s holds up %s. It is computing, so it may only be slow.', sentence(label), victims)
@@ -125,7 +132,8 @@ SELECT round_id, pe FROM verdicts JOIN findings USING (round_id, kind) WHERE exp
 UNION ALL SELECT round_id, pe FROM verdicts JOIN suspects USING (round_id, kind)
 UNION ALL
 SELECT round_id, pe FROM verdicts JOIN roots USING (round_id)
-WHERE outcome = 'cannot tell' AND state = 'running' AND victims IS NOT NULL AND snapshot_id NOT IN gpu_gaps;
+WHERE outcome = 'cannot tell' AND state = 'running' AND victims IS NOT NULL AND snapshot_id NOT IN gpu_gaps
+  AND round_id NOT IN (SELECT round_id FROM round_states WHERE is_moving);
 
 -- Each process has been still since the last look that showed progress, or else since its first.
 WITH RECURSIVE looks(latest_id, snapshot_id) AS (
