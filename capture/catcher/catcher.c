@@ -45,8 +45,10 @@ static struct kernel_action wrapped[STANDARD_SIGNALS];
 /* SIGINT and SIGTERM, while the thread that took one runs on and the watcher looks. */
 static struct put_off_signal {
 	pid_t pid; /* 0 if there is none. A forked child has another */
+	pid_t tid;
 	int timer;
 	siginfo_t info;
+	greg_t retried_call; /* the `syscall` that it failed, which is made again; or 0 */
 } put_off[2];
 
 /* The compiler may call these two. They must not take the place of the C library's. */
@@ -176,7 +178,7 @@ static bool is_own(const siginfo_t *info)
 }
 
 /* True if the signal will come again. The timer sends it if the watcher dies. */
-static bool put_off_termination(siginfo_t *info, ucontext_t *context, bool is_handled)
+static bool put_off_termination(siginfo_t *info, ucontext_t *context)
 {
 	struct put_off_signal *earlier = &put_off[info->si_signo == SIGINT];
 	struct notice notice = notice_of(NOTICE_TERMINATION, info, context);
@@ -187,12 +189,18 @@ static bool put_off_termination(siginfo_t *info, ucontext_t *context, bool is_ha
 	int timer = -1;
 
 	if (__atomic_exchange_n(&earlier->pid, 0, __ATOMIC_SEQ_CST) == KERNEL(getpid)) {
+		greg_t *registers = context->uc_mcontext.gregs;
+
 		KERNEL(timer_delete, earlier->timer);
 		*info = earlier->info;
+		/* If it is back before the call has been made again, the call fails after all. */
+		if (earlier->tid == KERNEL(gettid) && registers[REG_RIP] == earlier->retried_call) {
+			registers[REG_RIP] += SYSCALL_SIZE;
+			registers[REG_RAX] = -EINTR;
+		}
 		return false;
 	}
 	memcpy(resumed, notice.registers, sizeof(resumed));
-	notice.is_handled = is_handled;
 	notice.can_run_on = !is_own(info) && hide_interruption(resumed) &&
 			    !KERNEL(timer_create, CLOCK_MONOTONIC, &event, &timer);
 	tell_watcher(&notice, &runs_on);
@@ -202,6 +210,9 @@ static bool put_off_termination(siginfo_t *info, ucontext_t *context, bool is_ha
 	}
 	earlier->timer = timer;
 	earlier->info = *info;
+	earlier->tid = notice.tid;
+	earlier->retried_call =
+		resumed[REG_RIP] == notice.registers[REG_RIP] ? 0 : resumed[REG_RIP];
 	__atomic_store_n(&earlier->pid, notice.pid, __ATOMIC_SEQ_CST);
 	KERNEL(timer_settime, timer, 0, &patience);
 	memcpy(context->uc_mcontext.gregs, resumed, sizeof(resumed));
@@ -287,7 +298,7 @@ static void instead_of_default(int signal, siginfo_t *info, void *context)
 	if (held.flags && !(held.flags & SA_SIGINFO))
 		make_up_info(signal, info);
 	if (is_termination(signal)) {
-		if (put_off_termination(info, context, false))
+		if (put_off_termination(info, context))
 			return;
 	} else if (signal == SIGUSR1 && groups & ON_USR1 && !is_own(info)) {
 		if (ask_for_dump(info, context))
@@ -314,7 +325,7 @@ static void around_handler(int signal, siginfo_t *info, void *context)
 {
 	struct kernel_action own = wrapped[signal];
 
-	if (is_termination(signal) && put_off_termination(info, context, true)) {
+	if (is_termination(signal) && put_off_termination(info, context)) {
 		/* The kernel has just spent a handler that is for one use. */
 		if (own.flags & SA_RESETHAND) {
 			KERNEL(rt_sigaction, signal, &own, NULL, sizeof(uint64_t));

@@ -31,8 +31,7 @@ enum notice_kind {
 
 struct notice {
 	enum notice_kind kind;
-	pid_t pid, tid;	 /* as the process sees them */
-	bool is_handled; /* the program has a handler of its own */
+	pid_t pid, tid; /* as the process sees them */
 	bool can_run_on;
 	siginfo_t info;
 	gregset_t registers; /* as the signal found them */

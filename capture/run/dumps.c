@@ -234,8 +234,6 @@ static struct error *take_looks(struct pending_dump *dump)
 {
 	struct error *error = look_once(dump);
 
-	dump->incident->first_looks++;
-	tasks_wake(dump->dumper->tasks);
 	if (!error && snapshot_wait_for_second_look(dump->snapshot))
 		error = look_once(dump);
 	if (is_to_pause(dump)) {

@@ -35,8 +35,8 @@ struct incident {
 	uint64_t interval_ns; /* between the two looks; 0 for one look */
 	bool is_trial; /* for the watchdog: its dumps stay in memory, and nothing is printed */
 	atomic_bool is_cut_short; /* set this to do without the second look */
-	/* How many subjects have had their first look, and their last. */
-	atomic_size_t first_looks, last_looks;
+	/* How many subjects have had their last look. */
+	atomic_size_t last_looks;
 	VEC(char *) paths; /* of the dumps, once they are written */
 };
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/target/disposition.h"
 #include "schema/base/bits.h"
 #include "schema/base/clock.h"
 #include "schema/host/proc.h"
@@ -213,7 +214,7 @@ void relay_forward(const struct relay *relay, const struct signal_tally *due)
 		if (due->has_value)
 			sigqueue(relay->root, due->signal, due->value);
 		else
-			kill(relay->root, due->signal);
+			send_to_main_thread(relay->root, due->signal, false);
 	}
 }
 

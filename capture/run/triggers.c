@@ -18,10 +18,8 @@
 #define REQUEST_REPEAT_NS (2000 * NS_PER_MS)
 /* Short, since Open MPI sends SIGKILL a second after SIGTERM. */
 #define TERMINATION_INTERVAL_NS (250 * NS_PER_MS)
-/* How long a termination signal waits for the looks. One that no handler awaits, and that would
- * only end the process, waits longer for the first look. */
+/* How long a termination signal waits for the looks. */
 #define TERMINATION_WAIT_NS (900 * NS_PER_MS)
-#define FIRST_LOOK_WAIT_NS (2500 * NS_PER_MS)
 
 /* A signal that a catcher is holding back until we have looked. */
 struct held_signal {
@@ -253,17 +251,10 @@ static void pass_signals(struct triggers *triggers, struct open_incident *curren
 	ignore_repeats(triggers, current);
 	vec_each(held, &current->held)
 		if (held->connection < 0 && current->incident.trigger == TRIGGER_TERMINATION)
-			kill(held->pid, held->notice.info.si_signo);
+			send_to_main_thread(held->pid, held->notice.info.si_signo,
+					    held->notice.tid == held->notice.pid);
 	vec_each(held, &current->held)
 		close_at(&held->connection);
-}
-
-static bool has_handler(const struct open_incident *current)
-{
-	vec_each(held, &current->held)
-		if (held->notice.is_handled)
-			return true;
-	return false;
 }
 
 /* A job that is to be killed or paused does not get the signal before that. */
@@ -278,12 +269,7 @@ static uint64_t time_to_pass_signals(const struct open_incident *current)
 		return UINT64_MAX;
 	if (incident->last_looks >= incident->subjects.count)
 		return 0;
-	if (then == THEN_PAUSE)
-		return UINT64_MAX;
-	return current->begin_ns +
-	       (incident->first_looks >= incident->subjects.count || has_handler(current) ?
-			TERMINATION_WAIT_NS :
-			FIRST_LOOK_WAIT_NS);
+	return then == THEN_PAUSE ? UINT64_MAX : current->begin_ns + TERMINATION_WAIT_NS;
 }
 
 /* Starts the dumps, or passes the signals on, if that is due. Returns when to call again. */
@@ -333,8 +319,6 @@ uint64_t triggers_poll(struct triggers *triggers)
 	return next_ns;
 }
 
-/* Only the command's catcher knows whether it has a handler. If not, that holds the signal further.
- */
 uint64_t triggers_hold_signals_until(const struct triggers *triggers)
 {
 	const struct open_incident *current =

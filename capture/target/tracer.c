@@ -26,6 +26,7 @@ enum {
 	REFUSAL_LIMIT = 3,
 	TURN_NAP_US = 1000,
 	WAKING_WAIT_NS = 20000000,
+	MAIN_THREAD_WAIT_NS = 200000000,
 	FIRST_REAPING_NS = 5000000,
 	LONGEST_REAPING_GAP_NS = 200000000,
 };
@@ -352,16 +353,30 @@ static bool is_runnable(pid_t tid)
 	return proc_read_status(tid, &status) && status.state == 'R';
 }
 
-/* The first thread goes last, since it is the lock. A signal that came in the pause may have woken
- * a thread that was left blocked, so those are looked at after all the others. */
+/* A signal that came in the pause goes to the first thread that runs. That should be the main
+ * thread, as it would have been; see send_to_main_thread(). */
+static void resume_main_thread(const struct traced_thread *thread)
+{
+	uint64_t patience_ns = monotonic_ns() + MAIN_THREAD_WAIT_NS;
+
+	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+	while (has_signal_to_take(thread->tid) && is_runnable(thread->tid) &&
+	       monotonic_ns() < patience_ns)
+		usleep(FIRST_NAP_US);
+}
+
+/* A signal that came in the pause may have woken a thread that was left blocked, so those are
+ * looked at after all the others. */
 static void attachment_resume(struct tracer *tracer)
 {
 	struct attachment *attachment = CONTAINER_OF(tracer, struct attachment, tracer);
 
-	for (size_t i = attachment->threads.count; i-- > 0;) {
-		const struct traced_thread *thread = &attachment->threads.items[i].traced;
+	vec_each(seized, &attachment->threads) {
+		const struct traced_thread *thread = &seized->traced;
 
-		if (thread->stopped)
+		if (thread->stopped && thread->tid == attachment->pid)
+			resume_main_thread(thread);
+		else if (thread->stopped)
 			ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
 	}
 	end_reaper(attachment);

@@ -4,11 +4,13 @@ import os
 import re
 import select
 import subprocess
+import sys
 import unittest
 
 from host_frames import compile_program, functions, gdb_stacks, our_stacks, thread_states
 from support import ONE_LOOK, SHMEMCAP, needs, query, run, tuples, wait_for
 from targets import TargetCase
+from watching import THREADED_PYTHON
 
 KERNEL_VERSION = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
@@ -51,6 +53,17 @@ class Calls(TargetCase):
     @unittest.skipIf(KERNEL_VERSION < (5, 12), "sendfile waits for room in the pipe")
     def test_a_sendfile_that_fills_a_pipe_stays_short(self):
         self.assert_counts_stay("pipe")
+
+    def test_a_signal_that_comes_in_the_pause_goes_to_the_main_thread(self):
+        """A pipe that nobody reads draws the pause out."""
+        target = self.start(sys.executable, "-c", THREADED_PYTHON, stdout=subprocess.PIPE)
+        target.stdout.readline()
+        wait_for(lambda: thread_states(target.pid) == {"S"}, "the threads to wait")
+        words = SHMEMCAP, ONE_LOOK, "--memory=all", "-o", "-", target.pid
+        self.start(*words, stdout=subprocess.PIPE)
+        wait_for(lambda: thread_states(target.pid) == {"t"}, "the pause")
+        target.terminate()
+        self.assertEqual(target.wait(timeout=30), 7)
 
     def test_a_timeout_does_not_begin_again(self):
         target = self.start_awkward("timeout")

@@ -72,7 +72,7 @@ class SimulatedGpu(WatchTestCase):
         wait_for(lambda: all(driver_state(pid)["session_open"] for pid in pids), "all", seconds=50)
 
     def test_a_handler_does_not_wait_for_a_slow_first_look(self):
-        """A signal with no handler waits 2.5 s for it. On a loaded machine any try may be slow."""
+        """On a loaded machine any try may be slow."""
         script = 'trap "echo saved" TERM; "$@" & wait'
         command = ("sh", "-c", script, "sh", *NO_PRELOAD, SHMEMDEMO, "loop-flat")
 

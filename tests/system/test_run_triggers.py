@@ -8,9 +8,9 @@ import signal
 import sys
 from signal import SIGABRT, SIGINT, SIGSEGV, SIGTERM, SIGUSR1
 
-from host_frames import compile_program, functions, gdb_stacks, our_stacks
+from host_frames import compile_program, functions, gdb_stacks, our_stacks, thread_states
 from support import needs, query, run, wait_for
-from watching import MPIRUN, WatchTestCase, status_field
+from watching import MPIRUN, THREADED_PYTHON, WatchTestCase, status_field
 
 MPI_CRASH = """#include <mpi.h>
 int main(int argc, char **argv) { MPI_Init(&argc, &argv); return *(volatile int *)8; }
@@ -179,6 +179,30 @@ class Signals(WatchTestCase):
         self.wait_for_count(watcher, "term", 1)
         self.finish(watcher)
         self.assertEqual(functions(our_stacks(self.out)[pid])[:2], ["epoll_wait", "answer"])
+
+    def test_a_python_handler_runs_although_other_threads_could_take_the_signal(self):
+        for send in os.killpg, os.kill, os.killpg, os.kill:
+            watcher = self.start_watched(sys.executable, "-c", THREADED_PYTHON)
+            pid = self.read_pid(watcher)
+            wait_for(lambda pid=pid: thread_states(pid) == {"S"}, "the threads to wait")
+            send(watcher.pid, SIGTERM)
+            self.assertEqual(watcher.wait(timeout=30), 7)
+
+    def test_a_signal_that_comes_again_at_once_still_interrupts_the_call(self):
+        """On a loaded machine the signals may merge, or miss the call."""
+
+        def interrupts_twice():
+            shutil.rmtree(self.out, ignore_errors=True)
+            watcher, pid = self.start_target("handle")
+            watcher.send_signal(signal.SIGSTOP)
+            os.kill(pid, SIGTERM)
+            wait_for(lambda: int(status_field(pid, "SigBlk"), 16), "the catcher")
+            os.kill(pid, SIGTERM)
+            watcher.send_signal(signal.SIGCONT)
+            self.wait_for_dumps(1)
+            return self.counts(watcher)["eintr"] == 2
+
+        wait_for(interrupts_twice, "two failed calls", seconds=30)
 
     def test_a_time_limit_dumps_the_ranks_and_not_their_script(self):
         script = 'exec 3<&0; for r in 0 1; do PMI_RANK=$r PMI_SIZE=2 "$0" wait <&3 & done; wait'

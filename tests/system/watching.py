@@ -12,6 +12,18 @@ from support import BUILD, SHMEMCAP, TestCase, query, run, tuples, wait_for
 
 MPIRUN = ("mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.getuid() == 0 else []))
 
+# Python runs a handler only in its main thread, which sleeps on if another takes the signal.
+THREADED_PYTHON = """
+import ctypes, os, signal, threading, time
+PR_SET_PTRACER = 0x59616D61
+ctypes.CDLL(None).prctl(PR_SET_PTRACER, ctypes.c_long(-1))
+signal.signal(signal.SIGTERM, lambda *_: os._exit(7))
+for _ in range(1000):
+    threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
+print("ready", os.getpid(), flush=True)
+time.sleep(600)
+"""
+
 # Where the watcher unpacks its library.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
