@@ -53,11 +53,7 @@ static void publish_memory(struct cuda_loader *loader, struct dump_memory *reade
 	loader->memory = dump_memory_use(reader, dump);
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return COMPARE(((const struct code_address *)left)->address,
-		       ((const struct code_address *)right)->address);
-}
+DEFINE_ORDER(compare_addresses, struct code_address, address)
 
 static void list_code_in_use(struct cuda_loader *loader)
 {
@@ -215,11 +211,7 @@ static struct error *load_module(struct cuda_loader *loader, size_t index)
 	return NULL;
 }
 
-static int compare_objects(const void *left, const void *right)
-{
-	return COMPARE(((const struct loaded_code *)left)->range.start,
-		       ((const struct loaded_code *)right)->range.start);
-}
+DEFINE_ORDER(compare_objects, struct loaded_code, range.start)
 
 static void load_modules(struct cuda_loader *loader)
 {

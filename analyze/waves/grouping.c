@@ -104,11 +104,7 @@ static size_t count_wave(struct wave_grouping *grouping, struct numberings *numb
 	return number;
 }
 
-static int compare_members(const void *a, const void *b)
-{
-	return COMPARE(((const struct shape_member *)a)->class,
-		       ((const struct shape_member *)b)->class);
-}
+DEFINE_ORDER(compare_members, struct shape_member, class)
 
 /* Returns how many are left. */
 static size_t combine_members(struct shape_member *members, size_t count)

@@ -34,6 +34,12 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 
 /* For sorting: -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+/* Defines NAME, a qsort() comparison that orders items of TYPE by FIELD. */
+#define DEFINE_ORDER(name, type, field)                                             \
+	static int name(const void *a, const void *b)                               \
+	{                                                                           \
+		return COMPARE(((const type *)a)->field, ((const type *)b)->field); \
+	}
 
 #define each_lane(lane, mask)                                                   \
 	for (uint64_t left_##lane = (mask), lane;                               \

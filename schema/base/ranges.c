@@ -52,11 +52,7 @@ void ranges_add(struct ranges *ranges, struct address_range range)
 		vec_push(&ranges->list, range);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct address_range *)a)->start,
-		       ((const struct address_range *)b)->start);
-}
+DEFINE_ORDER(compare_starts, struct address_range, start)
 
 void ranges_merge(struct ranges *ranges)
 {

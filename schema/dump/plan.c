@@ -319,11 +319,7 @@ static void fill_image_list(struct core_planner *planner)
 		memcpy(planner->image_list, list.bytes.items, list.bytes.count);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	return COMPARE(((const struct large_image *)a)->offset,
-		       ((const struct large_image *)b)->offset);
-}
+DEFINE_ORDER(compare_offsets, struct large_image, offset)
 
 static void list_large_images(struct core_planner *planner)
 {

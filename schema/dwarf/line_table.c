@@ -232,11 +232,7 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(a->first, b->first);
 }
 
-static int by_address(const void *left, const void *right)
-{
-	return COMPARE(((const struct prologue_end *)left)->address,
-		       ((const struct prologue_end *)right)->address);
-}
+DEFINE_ORDER(by_address, struct prologue_end, address)
 
 size_t line_table_read(const struct line_sections *sections, uint64_t offset,
 		       const char *unit_folder, struct line_table *table)

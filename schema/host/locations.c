@@ -91,11 +91,7 @@ void host_locations_add(struct host_locations *locations, uint64_t address)
 	vec_push(&locations->list, { .address = address });
 }
 
-static int compare_locations(const void *a, const void *b)
-{
-	return COMPARE(((const struct host_location *)a)->address,
-		       ((const struct host_location *)b)->address);
-}
+DEFINE_ORDER(compare_locations, struct host_location, address)
 
 static void sort_distinct(struct host_locations *locations)
 {

@@ -135,10 +135,7 @@ struct error *host_maps_read(pid_t pid, struct host_maps *maps)
 	return error_wrap(host_maps_parse(text, maps), "/proc/%d/maps", pid);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
-}
+DEFINE_ORDER(compare_starts, struct mapping, start)
 
 bool host_maps_sort(struct host_maps *maps)
 {

@@ -144,11 +144,7 @@ static void copy_thread(struct copier *copier, const struct host_threads *thread
 		copy_from(copier, pointer, own, true);
 }
 
-static int compare_copies(const void *a, const void *b)
-{
-	return COMPARE(((const struct stack_copy *)a)->range.start,
-		       ((const struct stack_copy *)b)->range.start);
-}
+DEFINE_ORDER(compare_copies, struct stack_copy, range.start)
 
 void stack_copies_take(struct stack_copies *copies, const struct host_threads *threads,
 		       uint64_t first_stack_end, const struct host_maps *maps,

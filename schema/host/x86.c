@@ -95,7 +95,6 @@ static unsigned take_vex(struct cursor *code, unsigned escape, struct x86_instru
 
 	instruction->vector_size = (uint8_t)(16 << length);
 	instruction->vex_register = ~last >> 3 & 15;
-	instruction->has_repeat = (last & 3) >= 2;
 	instruction->opcode = (escape == TWO_BYTES ? 1 : first & 7) << 8 | cursor_u8(code);
 	return escape == TWO_BYTES ? ~first >> 5 & REX_R : (~first >> 5 & 7) | (last >> 4 & REX_W);
 }
@@ -103,14 +102,14 @@ static unsigned take_vex(struct cursor *code, unsigned escape, struct x86_instru
 /* Returns the REX prefix, or 0. */
 static unsigned take_opcode(struct cursor *code, struct x86_instruction *instruction)
 {
+	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+					    0x66, 0x67, 0xf0, 0xf2, 0xf3 };
 	unsigned rex = 0, byte = cursor_u8(code);
 
 	for (unsigned i = 0; i < PREFIX_LIMIT; i++, byte = cursor_u8(code)) {
-		if (byte >> 4 != 4 &&
-		    !memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", (int)byte, 11))
+		if (byte >> 4 != 4 && !memchr(prefixes, (int)byte, sizeof(prefixes)))
 			break;
 		rex = byte >> 4 == 4 ? byte : 0;
-		instruction->has_repeat |= byte == 0xf2 || byte == 0xf3;
 		instruction->has_segment |= byte == 0x64 || byte == 0x65;
 		if (byte == 0x66)
 			instruction->operand_size = 2;

@@ -16,7 +16,7 @@ struct x86_instruction {
 	unsigned opcode;
 	uint8_t operand_size; /* 2, 4 or 8, by its prefixes; byte forms have their own opcodes */
 	uint8_t vector_size;  /* 0 unless it has a VEX or EVEX prefix */
-	bool has_rex, has_repeat, has_segment;
+	bool has_rex, has_segment;
 	uint8_t reg;	      /* from ModRM, or else from the opcode's low bits */
 	uint8_t vex_register; /* X86_NONE without such a prefix */
 	bool has_memory;

@@ -174,11 +174,7 @@ void cubin_add_relocations(const struct cubin *cubin, struct map *relocations)
 	}
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	return COMPARE(((const struct kernel_argument *)left)->offset,
-		       ((const struct kernel_argument *)right)->offset);
-}
+DEFINE_ORDER(compare_offsets, struct kernel_argument, offset)
 
 const Elf64_Shdr *cubin_find_kernel_section(const struct cubin *cubin, uint64_t entry,
 					    const char *prefix)

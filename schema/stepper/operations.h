@@ -141,11 +141,6 @@ enum operation {
 };
 /* clang-format on */
 
-static inline bool is_word_operation(enum operation operation)
-{
-	return operation >= OP_MOVE && operation < OP_SHL_64;
-}
-
 static inline bool is_wide_operation(enum operation operation)
 {
 	return operation >= OP_SHL_64 && operation < OP_FIRST_OWN;

@@ -64,10 +64,7 @@ static bool decode_at(const struct flow *flow, size_t offset, struct effect *eff
 	       effect_decode(&flow->target, flow->code + offset, flow->code_size - offset, effect);
 }
 
-static int by_offset(const void *left, const void *right)
-{
-	return COMPARE(((const struct label *)left)->offset, ((const struct label *)right)->offset);
-}
+DEFINE_ORDER(by_offset, struct label, offset)
 
 static void find_labels(struct flow *flow)
 {
