@@ -25,7 +25,9 @@ struct packer {
 
 static void packer_deinit(struct packer *packer)
 {
-	archive_write_fail(packer->tar);
+	/* libarchive frees its buffer only on closing. The error keeps that from writing more. */
+	packer->error = packer->error ?: error_new("abandoned");
+	archive_write_close(packer->tar);
 	archive_write_free(packer->tar);
 	ZSTD_freeCCtx(packer->zstd);
 	outfile_close(&packer->spool);
