@@ -210,14 +210,15 @@ bool descriptor_describe(struct descriptor_finder *finder, int fd, bool is_writi
 }
 
 /* /proc/locks has "1: POSIX ADVISORY WRITE 77 08:02:1234 0 EOF" for a lock, and after it the same
- * with "->" as its second word for each waiter. */
+ * with "->" as its second word for each waiter. A waiter that was just resumed may not be listed
+ * yet. Then the holder is known only if no third process has a lock on the file. */
 pid_t descriptor_lock_holder(const struct descriptor_finder *finder, int fd)
 {
 	enum { PID = 4, FILE_ID };
 	AUTO_FREE char *text = proc_read(finder->pid, "../locks", NULL);
 	const char *row[FILE_ID + 2];
 	struct statx status;
-	long holder = 0;
+	long holder = 0, sole_holder = 0;
 
 	if (!read_status(finder, fd, &status))
 		return 0;
@@ -225,13 +226,17 @@ pid_t descriptor_lock_holder(const struct descriptor_finder *finder, int fd)
 	AUTO_FREE char *inode = xasprintf(":%llu", status.stx_ino);
 
 	for (char *rest = text; next_row(&rest, row, COUNT_OF(row)) == COUNT_OF(row);) {
-		if (strcmp(row[1], "->") != 0)
+		if (strcmp(row[1], "->") != 0) {
 			holder = strtol(row[PID], NULL, 10);
-		else if (strtol(row[PID + 1], NULL, 10) == finder->pid &&
-			 text_ends_with(row[FILE_ID + 1], inode))
+			if (text_ends_with(row[FILE_ID], inode))
+				sole_holder = !sole_holder || sole_holder == holder ? holder : -1;
+		} else if (strtol(row[PID + 1], NULL, 10) == finder->pid &&
+			   text_ends_with(row[FILE_ID + 1], inode)) {
 			return holder > 0 ? (pid_t)holder : 0;
+		}
 	}
-	return 0;
+	/* If that is the process itself, it has got the lock meanwhile. */
+	return sole_holder > 0 && sole_holder != finder->pid ? (pid_t)sole_holder : 0;
 }
 
 void descriptor_finder_deinit(struct descriptor_finder *finder)
