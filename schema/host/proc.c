@@ -209,6 +209,8 @@ bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters)
 {
 	AUTO_FREE char *stat = xasprintf("task/%d/stat", tid);
 	AUTO_FREE char *text = proc_read(tid, "status", NULL);
+	AUTO_FREE char *io_name = xasprintf("task/%d/io", tid);
+	AUTO_FREE char *io = proc_read(pid, io_name, NULL);
 	const char *switches = text ? status_field(text, "voluntary_ctxt_switches") : "";
 	uint64_t fields[ENV_END + 1];
 
@@ -220,6 +222,9 @@ bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters)
 		.voluntary_switches = strtoull(switches, NULL, 10),
 		.involuntary_switches =
 			strtoull(status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10),
+		.bytes_read = io && text_starts_with(io, "rchar:") ?
+				      strtoll(io + strlen("rchar:"), NULL, 10) :
+				      -1,
 	};
 	/* Sandboxes such as gVisor report zeros. A thread that was ever stopped has switched. */
 	return counters->voluntary_switches;

@@ -48,10 +48,11 @@ struct proc_stat {
 
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);
 
-/* What the scheduler has counted for one thread since it began. */
+/* What the kernel has counted for one thread since it began. */
 struct proc_counters {
 	bool is_runnable;
 	uint64_t cpu_ms, voluntary_switches, involuntary_switches;
+	int64_t bytes_read; /* negative if the kernel does not count them */
 };
 
 bool proc_read_counters(pid_t pid, pid_t tid, struct proc_counters *counters);

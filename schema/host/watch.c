@@ -337,6 +337,8 @@ static void add_fact(const struct host_watch *watch, const struct thread_watch *
 	     FACT_INT_IF(counted, "wakeups", count_wakeups(watched)),
 	     FACT_INT_IF(counted, "preemptions",
 			 last->involuntary_switches - first->involuntary_switches),
+	     FACT_INT_IF(counted && first->bytes_read >= 0 && last->bytes_read >= 0, "bytes_read",
+			 last->bytes_read - first->bytes_read),
 	     FACT_INT_IF(levels.evidence, "new_depth",
 			 levels.evidence ? depth_at(stack, levels.new_level) : 0),
 	     FACT_TEXT("evidence", levels.evidence),

@@ -42,7 +42,8 @@ static void try_library(struct mpi_library *library, const struct header *header
 	}
 	if (library->read_queues)
 		library->read_queues(library, &queued);
-	if (queued.list.count > MPI_MESSAGE_LIMIT)
+	/* The program's own messages, and those of collectives in each of three directions. */
+	if (queued.list.count > (size_t)4 * MPI_MESSAGE_LIMIT)
 		abort();
 	free(queued.list.items);
 	library->destroy(library);

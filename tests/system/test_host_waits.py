@@ -5,11 +5,14 @@ import re
 import shutil
 import sys
 import tempfile
+import unittest
 from pathlib import Path
 
+from demo import SHMEMDEMO, driver
 from host_jobs import JOBS, JobCase, family, line_of, verdict_of
 from support import PROGRAMS, SHMEMCAP, needs, query, run, tuples, wait_for
 from targets import statuses
+from watching import WatchTestCase
 
 WITHOUT_PERF = [PROGRAMS / "without_perf"]
 
@@ -68,6 +71,7 @@ class Waits(WaitsCase):
         relocked = self.assert_verdict(
             self.blocked("relock"), "thread_deadlock", None, "which this very thread holds"
         )
+        self.assertIn("it waits for itself", relocked["text"])
         self.assertNotEqual(abandoned["signature"], relocked["signature"])
 
     def test_a_parent_that_awaits_a_child_whose_pipe_is_full(self):
@@ -117,6 +121,14 @@ class Waits(WaitsCase):
         self.assertIn("is polling in usleep, called from wait_for_file", verdict("poll")["text"])
         for way in "count", "delegate", "naps":
             self.assertEqual(verdict(way)["outcome"], "none")
+
+
+class Watched(WatchTestCase):
+    def test_the_wait_for_the_watcher_is_not_the_programs(self):
+        command = ("sh", "-c", 'ulimit -c 0; LD_PRELOAD=${LD_PRELOAD##*:} exec "$0" gpu-fault')
+        self.watch(*command, SHMEMDEMO, env=driver(), status=1)
+        [thread] = query("SELECT description FROM actors WHERE is_lead", self.out)
+        self.assertEqual(thread["description"], "is in exit.")
 
 
 @needs("py-spy")
@@ -172,6 +184,14 @@ class Progress(WaitsCase):
         self.assertEqual((naps["is_new"], naps["evidence"]), (1, "watchpoint"))
         self.assertGreater(naps["wakeups"], 0)
         self.assertEqual((spin["is_new"], spin["stayed"], spin["wakeups"]), (None, 1, 0))
+
+    @unittest.skipUnless(Path("/proc/self/io").exists(), "the kernel does not count bytes")
+    def test_a_timed_wait_that_gets_data_is_at_work(self):
+        self.need_watchpoints()
+        for way, outcome in ("fed-pipe", "none"), ("dry-pipe", "cannot tell"):
+            with self.running(self.program, way) as job:
+                verdict = verdict_of(self.capture(job, interval=0.5))
+            self.assertEqual(verdict["outcome"], outcome, verdict)
 
     def test_without_watchpoints_what_is_not_proved_is_unknown(self):
         spin = self.call("spin", WITHOUT_PERF)

@@ -28,11 +28,11 @@ class MpiCases:
         cls.built = Path(tempfile.mkdtemp(prefix="shmem-test-"))
         cls.addClassCleanup(shutil.rmtree, cls.built)
 
-    def job(self, fault, flags=("-g", "-O2"), ranks=4):
+    def job(self, fault, flags=("-g", "-O2"), ranks=4, niceness=10):
         program = self.built / "".join(("job", *flags))
         if not program.exists():
             run(self.compiler, *flags, JOBS / SOURCE, "-o", program)
-        command = (*self.launcher, "-n", ranks, "nice", program, fault)
+        command = (*self.launcher, "-n", ranks, "nice", "-n", niceness, program, fault)
         return self.running(*command, ranks=ranks, env=ENVIRONMENT)
 
     def hang(self, fault, **options):
@@ -96,6 +96,15 @@ class MpiCases:
         dumps = self.hang("close-on-error", ranks=3)
         self.assert_verdict(dumps, "collective_mismatch", "PE 0", close, "MPI_Bcast")
 
+    def test_a_skipped_gather_does_not_blame_the_root(self):
+        for fault, expected in self.gathers.items():
+            with self.subTest(fault):
+                self.assert_verdict(self.hang(fault), "collective_mismatch", *expected)
+
+    def test_what_a_rank_starts_through_a_shell_is_part_of_it(self):
+        dumps = self.hang("shell-command", ranks=2)
+        self.assert_verdict(dumps, "absent_pe", "PE 1", "is in system", "a helper of PE 1")
+
     def test_different_bugs_have_different_signatures(self):
         early = self.assert_verdict(
             self.hang("early-finalize", ranks=3), "collective_mismatch", "PE 1", "MPI_Finalize"
@@ -110,6 +119,11 @@ class MpiCases:
         self.assertIn("receive tag 42", verdict_of(dumps)["text"])
         for dump in dumps.iterdir():
             self.assertNotIn(b"swordfishswordfish", plain_core(dump))
+
+    def test_ranks_that_poll_for_a_slow_one_are_not_hung(self):
+        with self.job("uneven-polling", ranks=2) as job:
+            verdict = verdict_of(self.capture(job, interval=1))
+        self.assertIsNone(verdict["kind"], verdict)
 
     def test_an_uneven_job_is_not_hung(self):
         with self.job("uneven", ranks=3) as job:
@@ -127,10 +141,30 @@ class OpenMpi(MpiCases, JobCase):
     wrong_tag, uneven = "unmatched_message", ["none"]
     halo_wait = "is in MPI_Waitall, .* waiting to receive tag 9 from PE 1"
     all_wait = "wait_cycle", "PEs 0-1"
+    gathers = {
+        "skipped-gather": ("PE 1", "PE 1 has skipped MPI_Gather"),
+        "lone-gather": ("PE 0", "PE 0 is in MPI_Gather"),
+    }
 
     def test_a_skipped_nonblocking_collective(self):
         dumps = self.hang("skipped-nonblocking", ranks=3)
         self.assert_verdict(dumps, "collective_mismatch", "PE 1", "in a nonblocking collective")
+
+    def test_a_rank_that_keeps_waking_is_only_suspected(self):
+        dumps = self.hang("naps", ranks=2)
+        verdict = self.assert_verdict(dumps, "absent_pe", "PE 1", "It keeps waking")
+        self.assertEqual(verdict["outcome"], "suspected")
+
+    def test_a_rank_that_works_between_sleeps_is_not_hung(self):
+        asleep = """SELECT 1 FROM thread_waits JOIN thread_progress USING (snapshot_id, tid)
+            WHERE kind = 'sleep' AND cpu_ms * 10 > watched_ms"""
+
+        with self.job("throttled", ranks=2, niceness=0) as job:
+            captures = (self.capture(job, interval=0.5) for _ in range(10))
+            dumps = next((each for each in captures if query(asleep, each)), None)
+        if not dumps:
+            self.skipTest("the rank gets too little processor time here")
+        self.assertIsNone(verdict_of(dumps)["kind"], verdict_of(dumps))
 
     def test_a_suspended_rank(self):
         self.assert_verdict(self.hang("suspended", ranks=2), "absent_pe", "PE 1", "SIGSTOP")
@@ -157,16 +191,23 @@ class Mpich(MpiCases, JobCase):
     wrong_tag, uneven = "wait_cycle", ["none", "cannot tell"]
     halo_wait = "is in MPI_Waitall, called from halo"
     all_wait = "unanswered_wait", None
+    gathers = {"skipped-gather": (None, "either one of the others skipped it, or PE 0")}
 
 
 @needs("oshcc", "oshrun")
 class OpenShmem(JobCase):
-    def test_a_wait_names_its_variable(self):
+    def hang(self, *fault):
         program = self.folder / "job"
         run("oshcc", "-g", "-O2", JOBS / "shmem_job.c", "-o", program)
-        command = ("oshrun", *OPEN_MPI, "-n", 3, "nice", program)
+        command = ("oshrun", *OPEN_MPI, "-n", 3, "nice", program, *fault)
         with self.running(*command, ranks=3, env=ENVIRONMENT) as job:
-            dumps = self.capture_stuck(job)
+            return self.capture_stuck(job)
+
+    def test_the_holder_of_a_lock_is_blamed_and_not_its_waiters(self):
+        self.assert_verdict(self.hang("lock"), "held_lock", "PE 1", "PEs 0,2 cannot get the lock")
+
+    def test_a_wait_names_its_variable(self):
+        dumps = self.hang()
         self.assertEqual(query("SELECT * FROM mpi_messages", dumps), [])
         wait = "waiting for arrivals == 3. It holds 2."
         self.assert_verdict(dumps, "absent_pe", "PE 1", "not joined shmem_barrier_all", wait)

@@ -30,6 +30,12 @@ struct mpi_messages {
 	VEC(struct mpi_message) list;
 };
 
+/* The library's own messages, by which it carries out collectives, have negative tags. */
+static inline bool mpi_is_internal(const struct mpi_message *message)
+{
+	return message->tag < 0 && message->tag > MPI_VALUE_ANY;
+}
+
 /* Embedded in each implementation's own state. Any address may be invalid. */
 struct mpi_library {
 	const char *name;

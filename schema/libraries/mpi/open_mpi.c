@@ -22,6 +22,7 @@ struct open_mpi {
 	uint64_t object_size, list_item_size, pool_item_size, list_size, mutex_size, convertor_size;
 	VEC(uint64_t) communicators; /* by id; 0 where there is none */
 	size_t peers_read;
+	size_t own_count, internal_counts[MPI_COLLECTIVE]; /* of the messages listed so far */
 };
 
 static struct open_mpi *open_mpi_of(struct mpi_library *library)
@@ -189,22 +190,29 @@ static bool read_fragment(const struct open_mpi *mpi, uint64_t address, struct m
 	       type <= LAST_MATCH_TYPE;
 }
 
-/* A list's header is followed by a sentinel item, and an item's header by its `next`. Negative
- * tags are those of collectives. */
+/* A list's header is followed by a sentinel item, and an item's header by its `next`. The
+ * messages of collectives are counted apart, so that they do not crowd out the program's. */
 static void read_list(struct open_mpi *mpi, uint64_t list, uint64_t communicator,
 		      struct mpi_messages *messages)
 {
 	uint64_t sentinel = list + mpi->object_size, item = sentinel;
 
-	for (size_t i = 0; i < MPI_MESSAGE_LIMIT && messages->list.count < MPI_MESSAGE_LIMIT; i++) {
+	for (size_t i = 0; i < MPI_MESSAGE_LIMIT && mpi->own_count < MPI_MESSAGE_LIMIT; i++) {
 		struct mpi_message message = { .communicator = communicator, .is_pending = true };
 
 		item = mpi_word(mpi->memory, item + mpi->object_size);
 		if (!item || item == sentinel)
 			return;
-		if ((read_fragment(mpi, item, &message) ||
-		     read_request(&mpi->library, item, &message)) &&
-		    (message.tag >= 0 || message.tag == MPI_VALUE_ANY))
+		if ((!read_fragment(mpi, item, &message) &&
+		     !read_request(&mpi->library, item, &message)) ||
+		    message.tag == MPI_VALUE_UNKNOWN)
+			continue;
+
+		size_t *count = mpi_is_internal(&message) ?
+					&mpi->internal_counts[message.direction] :
+					&mpi->own_count;
+
+		if ((*count)++ < MPI_MESSAGE_LIMIT)
 			vec_push(&messages->list, message);
 	}
 }

@@ -156,6 +156,14 @@ static void add_message(struct mpi_reading *reading, pid_t tid, const struct mpi
 		find_communicator(reading, message->communicator);
 	int32_t peer = world_rank(communicator, message->peer);
 
+	if (!tid && mpi_is_internal(message)) {
+		if (peer >= 0)
+			FACT(reading->facts, "mpi_collective_messages",
+			     FACT_TEXT("direction", directions[message->direction]),
+			     FACT_INT("communicator", communicator->id),
+			     FACT_INT("world_peer", peer), FACT_INT("tag", message->tag));
+		return;
+	}
 	FACT(reading->facts, "mpi_messages", FACT_INT_IF(tid, "tid", tid),
 	     FACT_TEXT("direction", directions[message->direction]),
 	     FACT_INT_IF(communicator, "communicator", communicator ? communicator->id : 0),
@@ -216,6 +224,19 @@ static void complete_from_request(struct mpi_reading *reading, struct mpi_messag
 	}
 	if (matches == 1)
 		*message = match;
+}
+
+/* A collective's receives are in the queues, but only its frames lead to its sends. */
+static void add_collective_sends(struct mpi_reading *reading, uint64_t communicator)
+{
+	struct mpi_message found;
+
+	vec_each(pointer, &reading->pointers)
+		if (reading->library->read_request &&
+		    reading->library->read_request(reading->library, *pointer, &found) &&
+		    found.direction == MPI_SENDS && found.communicator == communicator &&
+		    mpi_is_internal(&found))
+			add_message(reading, 0, &found);
 }
 
 static int32_t argument_or(const struct host_arguments *arguments, unsigned position, int32_t any)
@@ -385,6 +406,8 @@ static void read_call(struct mpi_reading *reading, const struct host_thread *thr
 	     FACT_TEXT("call", entry->function), FACT_INT("depth", entry->depth),
 	     FACT_INT_IF(communicator, "communicator", communicator ? communicator->id : 0),
 	     FACT_INT_IF(root >= 0, "world_root", root));
+	if (root >= 0)
+		add_collective_sends(reading, message.communicator);
 	add_transfer(reading, thread->tid, message, &arguments, signature->destination);
 	message.direction = MPI_RECEIVES;
 	add_transfer(reading, thread->tid, message, &arguments, signature->source);

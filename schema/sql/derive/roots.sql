@@ -42,10 +42,13 @@ CREATE TABLE cycles (
   fault_key     TEXT NOT NULL, -- those of its first and last actor, in alphabetical order
   story         TEXT NOT NULL  -- what its first few actors are doing, in sentences
 );
-WITH RECURSIVE walk(root_id, actor_id, step) AS (
-  SELECT root_id, actor_id, 0 FROM actors WHERE role = 'cycle' AND actor_id = root_id
+-- The story names a collective after a PE that waits in it, so it cannot begin with one.
+WITH RECURSIVE walk(root_id, first_id, actor_id, step) AS (
+  SELECT root_id, first_id, first_id, 0 FROM (
+    SELECT root_id, CASE kind WHEN 'collective' THEN next_id ELSE actor_id END AS first_id
+    FROM actors WHERE role = 'cycle' AND actor_id = root_id)
   UNION ALL
-  SELECT w.root_id, a.next_id, step + 1 FROM walk w JOIN actors a USING (actor_id) WHERE a.next_id <> w.root_id)
+  SELECT w.root_id, first_id, a.next_id, step + 1 FROM walk w JOIN actors a USING (actor_id) WHERE a.next_id <> first_id)
 INSERT INTO cycles
 SELECT w.root_id, a.round_id,
   CASE WHEN min(a.snapshot_id) = max(a.snapshot_id) THEN a.snapshot_id END,

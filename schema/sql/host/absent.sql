@@ -21,6 +21,25 @@ DELETE FROM absent WHERE (collective_id, pe) IN (
   SELECT e.collective_id, p.pe FROM elsewhere e JOIN present p ON p.collective_id = e.other_id
   WHERE e.count > (SELECT max(count) FROM elsewhere k WHERE k.collective_id = e.collective_id AND k.other_id <> e.other_id));
 
+UPDATE absent SET certainty = 'suspected', evidence = 'It keeps waking, so it may be polling for something, or only slow.'
+WHERE collective_id IN (SELECT collective_id FROM collectives WHERE side = 'host') AND snapshot_id IN (
+  SELECT snapshot_id FROM thread_states JOIN thread_changes USING (snapshot_id, tid)
+  WHERE is_lead AND wait_kind = 'sleep' AND has_left AND thread_states.activity IS earlier_activity
+  EXCEPT SELECT snapshot_id FROM mpi_waits);
+
+-- Collectives with a root. If one member skips such a call, most others pass through it and only a few are left
+-- inside, so their number does not say who is at fault. A library may know more, and change or delete the row.
+CREATE TABLE rooted_calls (
+  collective_id INTEGER PRIMARY KEY, -- the collective
+  is_skipped    INTEGER NOT NULL     -- 1 if `absent` has been narrowed to the members that skipped it
+);
+INSERT INTO rooted_calls
+SELECT collective_id, 0 FROM collectives
+WHERE side = 'host' AND collective_id NOT IN (
+    SELECT collective_id FROM present JOIN collective_calls USING (actor_id) WHERE holds_all)
+  AND (operation IN ('gather', 'reduce', 'scatter') OR operation GLOB 'MPI_Gather*' OR operation GLOB 'MPI_Scatter*'
+    OR operation GLOB 'MPI_Reduce*' OR operation GLOB 'MPI_Bcast*');
+
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM blind_waits);
 
 -- They most likely wait for the ranks that are outside the library: those at work if there are any, or else those

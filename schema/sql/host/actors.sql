@@ -21,11 +21,13 @@ LEFT JOIN host_calls USING (stack_hash) WHERE is_latest ORDER BY is_collective I
 CREATE TEMP TABLE polling_names (pattern);
 INSERT INTO polling_names VALUES ('*wait*'), ('*poll*'), ('*acquire*'), ('*retry*'), ('*barrier*');
 
--- A timed wait also ends when it expires, so it shows work only with CPU time. Dumps of older releases, and of
--- other processors, do not say whether a thread in the C library is blocked.
+-- A timed wait also ends when it expires, so it shows work only with CPU time, or with data from its pipe or socket.
+-- Between sleeps, work takes milliseconds, and a poll far less.
+-- Dumps of older releases, and of other processors, do not say whether a thread in the C library is blocked.
 WITH seen AS (
   SELECT p.*, t.tid = l.tid AS is_lead, w.kind, t.in_system_call, t.stopped,
-    c.has_left AND w.kind <> 'sleep' AND (NOT w.is_timed OR w.kind = 'gil' OR g.cpu_ms * 10 > g.watched_ms) AS works,
+    c.has_left AND (w.kind <> 'sleep' OR g.cpu_ms > 2 * g.wakeups) AND (NOT w.is_timed OR w.kind = 'gil' OR g.cpu_ms * 10 > g.watched_ms
+      OR w.kind IN ('pipe', 'socket') AND g.bytes_read > 0) AS works,
     w.kind IS NULL AND p.activity IS NULL AND NOT t.in_system_call AND (g.same_registers AND c.has_left IS NOT 1
       OR p.call = c.earlier_call AND p.call IN ('sched_yield', 'pthread_spin_lock'))
     OR (w.kind = 'sleep' OR p.activity = 'sleep') AND c.has_left AND p.call = c.earlier_call AND g.cpu_ms * 10 <= g.watched_ms AND EXISTS (
@@ -63,15 +65,17 @@ WHERE is_spinning AND snapshot_id NOT IN (SELECT snapshot_id FROM round_members 
   UNION SELECT round_id FROM snapshot_groups JOIN round_members USING (snapshot_id)));
 
 -- If nothing proves that the waiters stayed in their calls, a rank that sleeps and wakes may be keeping step with them.
+-- A poll is always leaving its call, so only a count of messages proves anything of it.
 UPDATE thread_states SET state = 'running'
 WHERE wait_kind = 'sleep' AND is_lead AND NOT EXISTS (
     SELECT 1 FROM thread_changes c
     WHERE c.snapshot_id = thread_states.snapshot_id AND c.tid = thread_states.tid AND c.has_left = 0)
   AND snapshot_id IN (SELECT snapshot_id FROM round_members WHERE round_id IN (
     SELECT round_id FROM thread_states s JOIN round_members USING (snapshot_id)
-    LEFT JOIN thread_changes c USING (snapshot_id, tid)
-    WHERE s.is_lead AND s.state = 'waiting' AND s.activity IS NOT NULL GROUP BY round_id
-    HAVING count(c.has_left) = 0 AND NOT max(snapshot_id IN (SELECT snapshot_id FROM snapshot_groups))));
+    LEFT JOIN thread_changes c USING (snapshot_id, tid) LEFT JOIN mpi_processes m USING (snapshot_id)
+    WHERE s.is_lead AND (s.state = 'waiting' AND s.activity IS NOT NULL OR s.activity = 'mpi_poll') GROUP BY round_id
+    HAVING count(CASE s.activity WHEN 'mpi_poll' THEN m.sequence ELSE c.has_left END) = 0
+      AND NOT max(snapshot_id IN (SELECT snapshot_id FROM snapshot_groups))));
 
 -- The thread that each waiting thread waits for, in its own process or another. Where any of several could end
 -- the wait, the likeliest is chosen: one at work, or else one that is stuck in the user's code.
@@ -121,6 +125,15 @@ WHERE c.snapshot_id <> w.snapshot_id AND NOT (w.is_timed AND c.choice = 4 AND c.
   -- A launcher holds its ranks' pipes only to pass their output on.
   AND (w.kind NOT IN ('pipe', 'socket') OR c.wait_kind IS NOT 'poll')
 ORDER BY c.choice, c.snapshot_id;
+
+-- A child without a dump is usually a shell, which waits for its own children.
+INSERT OR IGNORE INTO thread_edges
+SELECT w.snapshot_id, w.tid, c.snapshot_id, c.tid, 'suspected'
+FROM waiters w CROSS JOIN wait_holders h USING (snapshot_id, tid) CROSS JOIN pids own ON own.snapshot_id = w.snapshot_id
+CROSS JOIN pids other ON other.round_id = own.round_id AND other.host = own.host
+CROSS JOIN snapshots s ON s.snapshot_id = other.snapshot_id AND s.parent_pid = h.holder_pid
+CROSS JOIN candidates c ON c.snapshot_id = s.snapshot_id AND c.is_lead
+WHERE w.kind = 'child' ORDER BY c.choice, c.snapshot_id;
 
 -- A condition variable or a semaphore has no owner, so any thread that has something to do could signal it.
 INSERT OR IGNORE INTO thread_edges

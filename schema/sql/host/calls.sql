@@ -13,6 +13,11 @@ CREATE TABLE host_calls (
   priority      INTEGER NOT NULL  -- as in `host_activities`; a library replaces a row with a higher one
 );
 
+-- Under `shmemcap run`, a thread that waits for the watcher to finish this very dump is in no wait of the program's.
+DELETE FROM thread_waits WHERE kind = 'socket' AND EXISTS (
+  SELECT 1 FROM thread_frames f WHERE f.snapshot_id = thread_waits.snapshot_id AND f.tid = thread_waits.tid
+    AND f.depth = 0 AND f.module GLOB 'catcher-*.so');
+
 CREATE TEMP TABLE known_names AS
 SELECT n.*, a.activity, a.operation, a.is_collective, a.priority FROM frame_names n
 CROSS JOIN host_activities a ON n.side = 'host' AND n.base_name GLOB a.base_name AND n.scope GLOB a.scope;

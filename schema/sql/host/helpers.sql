@@ -27,7 +27,10 @@ WITH RECURSIVE links AS (
   WHERE CASE WHEN parent.rank IS NULL THEN child.rank IS NULL AND child.program = parent.program
     ELSE child.rank IS NULL OR child.rank = parent.rank AND child.launcher = parent.launcher END),
 descent(snapshot_id, family, generation) AS (
-  SELECT DISTINCT parent_id, parent_id, 0 FROM links WHERE parent_id NOT IN (SELECT snapshot_id FROM links)
+  SELECT parent_id, parent_id, 0 FROM (
+    SELECT parent_id FROM links
+    UNION SELECT snapshot_id FROM looks WHERE (look, rank) IN (SELECT look, rank FROM looks GROUP BY 1, 2 HAVING count(*) > 1))
+  WHERE parent_id NOT IN (SELECT snapshot_id FROM links)
   UNION ALL
   SELECT l.snapshot_id, family, generation + 1 FROM descent d JOIN links l ON l.parent_id = d.snapshot_id
   WHERE generation < 16)
@@ -42,6 +45,18 @@ SELECT d.*,
     ELSE EXISTS (SELECT 1 FROM modules m WHERE m.snapshot_id = d.snapshot_id
                  AND (m.name GLOB 'lib*mpi*' OR m.name GLOB 'lib*shmem*' OR m.name GLOB 'libtorch*')) END AS involvement
 FROM descent d CROSS JOIN snapshots s USING (snapshot_id);
+
+-- Shells have no dumps, so what a rank starts with `system`, or the `tee` of `app | tee`, is not linked to it. A family
+-- that uses no library joins the one family of its rank that does.
+CREATE TEMP TABLE kin AS
+SELECT family, max(involvement) AS involvement, printf('%s/%s/%s/%d', look, job, l.launcher, l.rank) AS rank_key
+FROM families f JOIN looks l ON l.snapshot_id = f.family JOIN snapshots s ON s.snapshot_id = f.family
+WHERE l.rank IS NOT NULL GROUP BY family;
+CREATE INDEX temp.kin_by_rank ON kin (rank_key);
+CREATE INDEX temp.kin_by_family ON kin (family);
+UPDATE families SET family = coalesce((
+  SELECT CASE count(*) WHEN 1 THEN min(other.family) END FROM kin own JOIN kin other USING (rank_key)
+  WHERE own.family = families.family AND own.involvement = 0 AND other.involvement > 0), family);
 
 INSERT OR IGNORE INTO helpers
 SELECT snapshot_id, owner_id FROM (

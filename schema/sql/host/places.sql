@@ -73,8 +73,10 @@ SELECT *, coalesce(nullif(scope, '') || '::', '') || substr(base_name, 1, instr(
 FROM owned_frames;
 
 -- Calls of the C library that end in a jump, and so appear under the name of an inner function.
+-- After a return from `main` under `shmemcap run`, the innermost function is the preloaded library's.
 CREATE TEMP TABLE public_names (pattern, name);
-INSERT INTO public_names VALUES ('*sem_wait*', 'sem_wait'), ('*pthread_clockjoin_ex', 'pthread_join'), ('*fopen*', 'fopen');
+INSERT INTO public_names VALUES ('*sem_wait*', 'sem_wait'), ('*pthread_clockjoin_ex', 'pthread_join'), ('*fopen*', 'fopen'),
+  ('do_system', 'system'), ('tell_watcher', 'exit');
 
 -- Frames below a known call are its library's, even if that is linked into the program.
 CREATE TEMP TABLE stack_depths (stack_hash INTEGER PRIMARY KEY, entry_depth, own_depth, is_python, activity, call, outer_hash);
@@ -98,7 +100,8 @@ INSERT INTO stack_depths
 SELECT stack_hash, entry_depth, own_depth, is_python, activity,
   coalesce(CASE WHEN activity NOT IN ('sleep', 'background') THEN call END, (
     SELECT CASE WHEN owner = 'libc'
-      THEN coalesce((SELECT name FROM public_names WHERE base_name GLOB pattern), ltrim(replace(base_name, '__GI_', ''), '_'))
+      THEN coalesce((SELECT name FROM public_names WHERE base_name GLOB pattern),
+        ltrim(replace(replace(base_name, '__GI_', ''), '_IO_f', 'f'), '_'))
       ELSE short_name END
     FROM named_host_frames f WHERE f.snapshot_id = e.snapshot_id AND f.tid = e.tid AND f.depth <= coalesce(entry_depth, 0)
       AND function IS NOT NULL ORDER BY depth DESC), (

@@ -73,6 +73,7 @@ CREATE TABLE thread_progress (
   evidence     TEXT,    -- what showed that: `watchpoint`, `sampling`, `stack` or `registers`; NULL likewise
   stayed_depth INTEGER, -- the calls at this depth and above never returned; NULL if that is known of none
   same_registers INTEGER, -- 1 if all its general registers but the PC were the same at both looks; NULL if unknown
+  bytes_read   INTEGER, -- what its calls of `read` and the like returned; NULL if unknown
   PRIMARY KEY (snapshot_id, tid)
 ) WITHOUT ROWID;
 

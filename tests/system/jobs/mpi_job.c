@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noinline))
@@ -216,6 +217,32 @@ static void close_on_error(void)
 	exit(1);
 }
 
+static void gather(int is_wanted)
+{
+	ready();
+	if (is_wanted)
+		MPI_Gather(cells, 1, MPI_DOUBLE, sums, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+	add_up(MPI_COMM_WORLD);
+}
+
+/* These two leave the same stacks: the root is in the gather, and all others are past it. */
+static void skipped_gather(void)
+{
+	gather(rank != ODD_RANK);
+}
+
+static void lone_gather(void)
+{
+	gather(rank == 0);
+}
+
+/* The shell gets no dump, and its children inherit the rank. */
+static void shell_command(void)
+{
+	if (rank == ODD_RANK)
+		exit(system("sleep 3600 | { echo ready; exec cat; }"));
+}
+
 /* No fault. There is no loop counter, so every look finds the same stacks and registers. */
 static void uneven(void)
 {
@@ -225,6 +252,42 @@ static void uneven(void)
 			usleep(100000);
 		add_up(MPI_COMM_WORLD);
 	}
+}
+
+/* No fault. */
+static void uneven_polling(void)
+{
+	MPI_Request request;
+
+	ready();
+	for (;;) {
+		if (rank == ODD_RANK)
+			usleep(200000);
+		MPI_Ibarrier(MPI_COMM_WORLD, &request);
+		for (int is_done = 0; !is_done;)
+			MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+	}
+}
+
+static void nap_and_work(clock_t work)
+{
+	ready();
+	while (rank == ODD_RANK) {
+		for (clock_t end = clock() + work; clock() < end;)
+			continue;
+		usleep(20000);
+	}
+}
+
+static void naps(void)
+{
+	nap_and_work(0);
+}
+
+/* No fault. */
+static void throttled(void)
+{
+	nap_and_work(CLOCKS_PER_SEC / 50);
 }
 
 int main(int argc, char **argv)
@@ -250,7 +313,13 @@ int main(int argc, char **argv)
 		{ "forked-helper", forked_helper },
 		{ "secret", secret },
 		{ "close-on-error", close_on_error },
+		{ "skipped-gather", skipped_gather },
+		{ "lone-gather", lone_gather },
+		{ "shell-command", shell_command },
+		{ "naps", naps },
+		{ "throttled", throttled },
 		{ "uneven", uneven },
+		{ "uneven-polling", uneven_polling },
 	};
 
 	MPI_Init(&argc, &argv);

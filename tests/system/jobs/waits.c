@@ -2,7 +2,9 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +110,30 @@ static void file_lock(void)
 	}
 	ready();
 	flock(open(file, O_RDWR), LOCK_EX);
+}
+
+/* As a DataLoader does, it polls a worker's pipe with a timeout. */
+static void take_batches(bool is_fed)
+{
+	int ends[2];
+	pid_t child = pipe(ends) ? -1 : start_child();
+
+	while (!child && usleep(20000) == 0 && write(ends[1], bytes, is_fed) >= 0)
+		continue;
+	ready();
+	for (;;)
+		if (poll(&(struct pollfd){ ends[0], POLLIN }, 1, 50) && read(ends[0], bytes, 1) < 1)
+			return;
+}
+
+static void fed_pipe(void)
+{
+	take_batches(true);
+}
+
+static void dry_pipe(void)
+{
+	take_batches(false);
 }
 
 static void connection(void)
@@ -232,6 +258,8 @@ int main(int argc, char **argv)
 		{ "relock", relock },
 		{ "full-pipe", full_pipe },
 		{ "file-lock", file_lock },
+		{ "fed-pipe", fed_pipe },
+		{ "dry-pipe", dry_pipe },
 		{ "connection", connection },
 		{ "open-fifo", open_fifo },
 		{ "naps", naps },

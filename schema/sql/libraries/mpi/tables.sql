@@ -34,6 +34,16 @@ CREATE TABLE mpi_messages (
 );
 CREATE INDEX mpi_messages_by_thread ON mpi_messages (snapshot_id, tid);
 
+-- The unfinished messages by which Open MPI's ob1 PML carries out collectives.
+CREATE TABLE mpi_collective_messages (
+  snapshot_id  INTEGER NOT NULL, -- the process
+  direction    TEXT NOT NULL,    -- `send`, `receive` or `unexpected`, as in `mpi_messages`
+  communicator INTEGER NOT NULL, -- as in `mpi_communicators`
+  world_peer   INTEGER NOT NULL, -- the other rank, in MPI_COMM_WORLD
+  tag          INTEGER NOT NULL, -- negative, and different for each kind of collective
+  PRIMARY KEY (snapshot_id, direction, communicator, tag, world_peer) ON CONFLICT IGNORE
+) WITHOUT ROWID;
+
 -- MPI_COMM_WORLD, and the communicators that those calls and messages use.
 CREATE TABLE mpi_communicators (
   snapshot_id  INTEGER NOT NULL, -- the process

@@ -16,3 +16,7 @@ WITH calls(base_name, activity, operation, is_collective) AS (VALUES
 INSERT INTO host_activities
 SELECT '', prefix || base_name, activity, operation, is_collective, 70
 FROM calls, (SELECT 'shmem_' AS prefix UNION ALL SELECT 'nvshmem_');
+
+-- In Open MPI, these two end in a jump, and so appear under the name of an inner function.
+INSERT INTO host_activities VALUES
+  ('', '_shmem_set_lock', 'shmem', NULL, 0, 70), ('', 'oshmem_shmem_finalize', 'shmem_collective', 'finalize', 1, 70);
