@@ -387,16 +387,12 @@ struct error *driver_end(struct driver *driver)
 	return error_errno("ending the GPU debug session, which lasts until shmemcap exits");
 }
 
-/* The `syscall` file of a blocked thread starts with the call's number and its arguments. */
 static bool is_in_runtime_call(pid_t tid)
 {
-	AUTO_FREE char *text = proc_read(tid, "syscall", NULL);
-	char *rest;
+	struct proc_call call;
 
-	if (!text || strtol(text, &rest, 10) != SYS_ioctl)
-		return false;
-	strtoull(rest, &rest, 16);
-	return (uint32_t)strtoull(rest, NULL, 16) == KFD_IOCTL_RUNTIME;
+	return proc_read_call(tid, &call) && call.number == SYS_ioctl &&
+	       (uint32_t)call.arguments[1] == KFD_IOCTL_RUNTIME;
 }
 
 /* The wait for an answer is that call's only interruptible sleep. */

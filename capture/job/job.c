@@ -93,13 +93,10 @@ static void wait_until(struct round *round, struct pollfd *fds, size_t count, ui
 static uint64_t available_memory(void)
 {
 	static const char label[] = "MemAvailable:";
-	AUTO_FCLOSE FILE *file = fopen("/proc/meminfo", "re");
-	uint64_t bytes = 0;
+	AUTO_FREE char *text = proc_read(getpid(), "../meminfo", NULL);
+	const char *line = text ? strstr(text, label) : NULL;
 
-	for (char line[256]; file && fgets(line, sizeof(line), file);)
-		if (strncmp(line, label, strlen(label)) == 0)
-			bytes = 1024 * strtoull(line + strlen(label), NULL, 10);
-	return bytes;
+	return line ? 1024 * strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
 static size_t workers_for(size_t task_count)

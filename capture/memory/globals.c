@@ -37,8 +37,7 @@ static void add_written_pages(int pagemap, struct address_range range, struct ra
 void list_changed_globals(const struct live_memory *live, const struct host_modules *modules,
 			  struct ranges *changed)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", proc_live_thread(live->pid));
-	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int pagemap = proc_open(proc_live_thread(live->pid), "pagemap", O_RDONLY);
 
 	vec_each(module, &modules->list) {
 		CLEANUP(ranges_deinit) struct ranges written = { 0 };

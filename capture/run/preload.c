@@ -238,8 +238,7 @@ static void copy_catcher_in(pid_t pid)
 {
 	const Elf64_Ehdr *header = (const void *)catcher_bytes;
 	const Elf64_Phdr *segments = (const void *)(catcher_bytes + header->e_phoff);
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", pid);
-	AUTO_CLOSE int memory = open(path, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int memory = proc_open(pid, "mem", O_WRONLY);
 	struct user_regs_struct start;
 	uint64_t size = 0;
 

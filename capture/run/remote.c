@@ -6,23 +6,12 @@
 #include <unistd.h>
 
 #include "capture/run/protocol.h"
-#include "schema/base/text.h"
 #include "schema/host/proc.h"
 
 /* The watcher's descriptor for its socket, or -1. */
 static int find_socket(pid_t watcher)
 {
-	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", watcher);
-	CLEANUP(pids_deinit) struct pids descriptors = proc_numbers_in(folder);
-
-	vec_each(fd, &descriptors.list) {
-		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
-		AUTO_FREE char *target = proc_link(watcher, name);
-
-		if (target && text_ends_with(target, "/" SOCKET_NAME " (deleted)"))
-			return *fd;
-	}
-	return -1;
+	return proc_find_descriptor(watcher, "/" SOCKET_NAME " (deleted)");
 }
 
 pid_t run_find_watcher(pid_t pid)

@@ -111,15 +111,12 @@ static struct open_incident *fire(struct triggers *triggers, enum trigger trigge
 static pid_t outer_tid(const struct held_signal *held)
 {
 	CLEANUP(pids_deinit) struct pids tids = proc_threads(held->pid);
-	AUTO_FREE char *line_end = xasprintf("\t%d\nNSpgid:", held->notice.tid);
+	struct proc_status status;
 
-	vec_each(tid, &tids.list) {
-		AUTO_FREE char *status =
-			held->notice.pid == held->pid ? NULL : proc_read(*tid, "status", NULL);
-
-		if (status && strstr(status, line_end))
+	vec_each(tid, &tids.list)
+		if (held->notice.pid != held->pid && proc_read_status(*tid, &status) &&
+		    status.inner_tid == held->notice.tid)
 			return *tid;
-	}
 	return held->notice.tid;
 }
 

@@ -39,10 +39,7 @@ static const unsigned long long fragile_calls[] = {
 
 static char *descriptor_target(pid_t tid, unsigned long long fd)
 {
-	AUTO_FREE char *name = xasprintf("fd/%d", (int)fd);
-	char *target = proc_link(tid, name);
-
-	return target ? target : xstrdup("");
+	return proc_descriptor_target(tid, (int)fd) ?: xstrdup("");
 }
 
 static bool is_fragile(pid_t tid, const struct user_regs_struct *call)

@@ -7,39 +7,32 @@
 
 #include "schema/host/proc.h"
 
-static uint64_t mask_of(const char *status, const char *label)
+static struct proc_status status_of(pid_t tid)
 {
-	const char *line = status ? strstr(status, label) : NULL;
+	struct proc_status status;
 
-	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
-}
-
-static bool mask_holds(const char *status, const char *label, int signal)
-{
-	return mask_of(status, label) >> (signal - 1) & 1;
+	return proc_read_status(tid, &status) ? status : (struct proc_status){ 0 };
 }
 
 enum disposition disposition_of(pid_t tid, int signal)
 {
-	AUTO_FREE char *status = proc_read(tid, "status", NULL);
+	struct proc_status status = status_of(tid);
 
-	if (mask_holds(status, "\nSigCgt:", signal))
+	if (status.caught >> (signal - 1) & 1)
 		return SIGNAL_CAUGHT;
-	return mask_holds(status, "\nSigIgn:", signal) ? SIGNAL_IGNORED : SIGNAL_DEFAULT;
+	return status.ignored >> (signal - 1) & 1 ? SIGNAL_IGNORED : SIGNAL_DEFAULT;
 }
 
 bool signal_is_blocked(pid_t tid, int signal)
 {
-	AUTO_FREE char *status = proc_read(tid, "status", NULL);
-
-	return mask_holds(status, "\nSigBlk:", signal);
+	return status_of(tid).blocked >> (signal - 1) & 1;
 }
 
 bool has_signal_to_take(pid_t tid)
 {
-	AUTO_FREE char *status = proc_read(tid, "status", NULL);
+	struct proc_status status = status_of(tid);
 
-	return mask_of(status, "\nShdPnd:") & ~mask_of(status, "\nSigBlk:");
+	return status.pending & ~status.blocked;
 }
 
 void send_to_main_thread(pid_t pid, int signal, bool even_if_blocked)

@@ -25,9 +25,8 @@ static void list_open_files(struct descriptor_finder *finder, pid_t pid)
 		if (finder->open_files.count == OPEN_FILE_LIMIT)
 			return;
 
-		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
 		AUTO_FREE char *path = xasprintf("%s/%d", folder, *fd);
-		AUTO_FREE char *link = proc_link(pid, name);
+		AUTO_FREE char *link = proc_descriptor_target(pid, *fd);
 		struct stat status;
 
 		if (link && lstat(path, &status) == 0)
@@ -190,8 +189,7 @@ static const char *kind_of_link(const char *link)
 bool descriptor_describe(struct descriptor_finder *finder, int fd, bool is_writing,
 			 struct descriptor *descriptor, struct pids *peers)
 {
-	AUTO_FREE char *name = xasprintf("fd/%d", fd);
-	AUTO_FREE char *link = proc_link(finder->pid, name);
+	AUTO_FREE char *link = proc_descriptor_target(finder->pid, fd);
 	struct statx status;
 
 	if (!link || !read_status(finder, fd, &status))

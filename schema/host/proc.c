@@ -14,10 +14,16 @@ enum { READ_SIZE = 16384, ANCESTRY_LIMIT = 4096 };
 
 DEFINE_CLEANUP(DIR, closedir)
 
-char *proc_read(pid_t pid, const char *name, size_t *size)
+int proc_open(pid_t pid, const char *name, int flags)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return open(path, flags | O_CLOEXEC);
+}
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+	AUTO_CLOSE int fd = proc_open(pid, name, O_RDONLY);
 	VEC(char) text = { 0 };
 	ssize_t got;
 
@@ -44,6 +50,13 @@ char *proc_link(pid_t pid, const char *name)
 	ssize_t length = readlink(path, target, sizeof(target));
 
 	return length < 0 ? NULL : xasprintf("%.*s", (int)length, target);
+}
+
+char *proc_descriptor_target(pid_t pid, int fd)
+{
+	AUTO_FREE char *name = xasprintf("fd/%d", fd);
+
+	return proc_link(pid, name);
 }
 
 struct pids proc_numbers_in(const char *folder)
@@ -116,6 +129,10 @@ bool proc_read_status(pid_t tid, struct proc_status *status)
 		.parent_pid = status_pid(text, "PPid"),
 		.tracer_tid = status_pid(text, "TracerPid"),
 		.capabilities = strtoull(status_field(text, "CapEff"), NULL, 16),
+		.blocked = strtoull(status_field(text, "SigBlk"), NULL, 16),
+		.ignored = strtoull(status_field(text, "SigIgn"), NULL, 16),
+		.caught = strtoull(status_field(text, "SigCgt"), NULL, 16),
+		.pending = strtoull(status_field(text, "ShdPnd"), NULL, 16),
 		.has_seccomp_filter = *status_field(text, "Seccomp") == '2',
 	};
 	status->real_uid = (uid_t)strtoul(status_field(text, "Uid"), &next, 10);
@@ -254,19 +271,31 @@ char *proc_program(pid_t pid)
 	return xstrdup(basename(path));
 }
 
-bool proc_has_open(pid_t pid, const char *path)
+int proc_find_descriptor(pid_t pid, const char *ending)
 {
 	AUTO_FREE char *folder = xasprintf("/proc/%d/fd", pid);
 	CLEANUP(pids_deinit) struct pids descriptors = proc_numbers_in(folder);
 
 	vec_each(fd, &descriptors.list) {
-		AUTO_FREE char *name = xasprintf("fd/%d", *fd);
-		AUTO_FREE char *target = proc_link(pid, name);
+		AUTO_FREE char *target = proc_descriptor_target(pid, *fd);
 
-		if (target && strcmp(target, path) == 0)
-			return true;
+		if (target && text_ends_with(target, ending))
+			return *fd;
 	}
-	return false;
+	return -1;
+}
+
+bool proc_read_call(pid_t tid, struct proc_call *call)
+{
+	AUTO_FREE char *text = proc_read(tid, "syscall", NULL);
+	char *rest;
+
+	*call = (struct proc_call){ .number = strtoll(text ?: "", &rest, 10) };
+	for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
+		call->arguments[i] = strtoull(rest, &rest, 16);
+	call->stack_pointer = strtoull(rest, &rest, 16);
+	call->pc = strtoull(rest, NULL, 16);
+	return call->pc;
 }
 
 struct error *proc_gone(void)

@@ -7,10 +7,13 @@
 
 #include "schema/base/error.h"
 
+/* A descriptor, or -1 with errno set. */
+int proc_open(pid_t pid, const char *name, int flags);
 /* The whole file, with a terminator after it, or NULL with errno set. SIZE may be NULL. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
 /* Where a link leads, or NULL. */
 char *proc_link(pid_t pid, const char *name);
+char *proc_descriptor_target(pid_t pid, int fd);
 
 struct pids {
 	VEC(pid_t) list;
@@ -31,6 +34,7 @@ struct proc_status {
 	pid_t inner_pid, inner_tid, parent_pid, tracer_tid;
 	uid_t real_uid, effective_uid;
 	uint64_t capabilities;
+	uint64_t blocked, ignored, caught, pending; /* signal N is bit N - 1 */
 	bool has_seccomp_filter;
 };
 
@@ -61,7 +65,16 @@ uint64_t proc_age_ns(pid_t pid);
 
 /* The last part of the executable's path, or else the main thread's name. Never NULL. */
 char *proc_program(pid_t pid);
-bool proc_has_open(pid_t pid, const char *path);
+/* The first descriptor whose target has this ending, or -1. */
+int proc_find_descriptor(pid_t pid, const char *ending);
+
+struct proc_call {
+	int64_t number; /* negative if the thread is blocked outside any call */
+	uint64_t arguments[6], stack_pointer, pc;
+};
+
+/* False if the thread is running, or has gone. */
+bool proc_read_call(pid_t tid, struct proc_call *call);
 
 /* The error for a process that is not there. Its code is ESRCH. */
 struct error *proc_gone(void);

@@ -110,35 +110,16 @@ static void read_stopped_thread(const struct host_arch *arch, struct host_thread
 		ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &thread->signal_info);
 }
 
-/* For a blocked thread, the `syscall` file has the call's number and its arguments, if it is in a
- * call, and then the stack pointer and the PC. */
 static void read_blocked_thread(const struct host_threads *threads, struct host_thread *thread)
 {
-	const struct host_arch *arch = threads->arch;
-	const unsigned slots[] = { arch->pc_slot, host_arch_slot(arch, arch->stack_pointer) };
-	char call[256];
+	struct proc_call call;
 
 	read_line(threads->pid, thread->tid, "wchan", thread->kernel_wait,
 		  sizeof(thread->kernel_wait));
 	if (strcmp(thread->kernel_wait, "0") == 0)
 		thread->kernel_wait[0] = '\0';
-	read_line(threads->pid, thread->tid, "syscall", call, sizeof(call));
-	for (size_t i = 0; i < COUNT_OF(slots); i++) {
-		char *last = strrchr(call, ' ');
-
-		if (!last)
-			return;
-		thread->slots[slots[i]] = strtoull(last, NULL, 16);
-		thread->known_slots |= UINT64_C(1) << slots[i];
-		*last = '\0';
-	}
-
-	char *rest;
-	struct system_call blocked = { .number = strtoull(call, &rest, 10) };
-
-	for (size_t i = 0; i < SYSTEM_CALL_ARGUMENT_COUNT; i++)
-		blocked.arguments[i] = strtoull(rest, &rest, 16);
-	host_thread_set_system_call(thread, &blocked);
+	if (proc_read_call(thread->tid, &call))
+		host_thread_set_call(threads->arch, thread, &call);
 }
 
 void host_process_add_thread(struct host_process *process, pid_t tid, bool stopped, int signal)

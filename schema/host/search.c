@@ -10,6 +10,7 @@
 #include "schema/base/map.h"
 #include "schema/base/regular_file.h"
 #include "schema/dump/format.h"
+#include "schema/host/proc.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -30,10 +31,9 @@ struct search_roots *search_roots_of_core(const struct file_search *search, stru
 struct search_roots *search_roots_of_process(pid_t pid)
 {
 	struct search_roots *roots = search_roots_of_core(NULL, NULL);
-	AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
 
 	roots->is_live = true;
-	roots->root_fd = open(root, O_PATH | O_CLOEXEC);
+	roots->root_fd = proc_open(pid, "root", O_PATH);
 	if (roots->root_fd >= 0)
 		roots->root = xasprintf("/proc/self/fd/%d", roots->root_fd);
 	return roots;

@@ -7,6 +7,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/ranges.h"
 #include "schema/base/search.h"
+#include "schema/host/proc.h"
 
 /* How far a stack pointer can have run past the end of its stack. */
 enum { OVERFLOW_LIMIT = 16 << 20 };
@@ -108,8 +109,7 @@ static uint64_t skip_unwritten_pages(const struct copier *copier, pid_t tid, uin
 				     struct address_range stack)
 {
 	const uint64_t present_or_swapped = UINT64_C(3) << 62;
-	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", tid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open(tid, "pagemap", O_RDONLY);
 	uint64_t entries[PAGE_BYTES / sizeof(uint64_t)];
 
 	if (stack_mapping_at(copier, stack.start)->kind != MAPPING_ANONYMOUS)

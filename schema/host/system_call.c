@@ -34,9 +34,14 @@ static void set_slot(struct host_thread *thread, unsigned slot, uint64_t value)
 	thread->known_slots |= UINT64_C(1) << slot;
 }
 
-void host_thread_set_system_call(struct host_thread *thread, const struct system_call *call)
+void host_thread_set_call(const struct host_arch *arch, struct host_thread *thread,
+			  const struct proc_call *call)
 {
-	set_slot(thread, NUMBER_SLOT, call->number);
+	set_slot(thread, arch->pc_slot, call->pc);
+	set_slot(thread, host_arch_slot(arch, arch->stack_pointer), call->stack_pointer);
+	if (call->number < 0)
+		return;
+	set_slot(thread, NUMBER_SLOT, (uint64_t)call->number);
 	for (size_t i = 0; i < COUNT_OF(argument_slots); i++)
 		set_slot(thread, argument_slots[i], call->arguments[i]);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/base/memory.h"
+#include "schema/host/proc.h"
 #include "schema/host/thread.h"
 
 enum { SYSTEM_CALL_ARGUMENT_COUNT = 6 };
@@ -15,8 +16,9 @@ struct system_call {
  * state. */
 bool host_thread_system_call(const struct host_arch *arch, const struct host_thread *thread,
 			     struct system_call *call);
-/* Sets the registers of a thread that was not stopped from its /proc/PID/task/TID/syscall. */
-void host_thread_set_system_call(struct host_thread *thread, const struct system_call *call);
+/* Sets the registers of a thread that was not stopped. */
+void host_thread_set_call(const struct host_arch *arch, struct host_thread *thread,
+			  const struct proc_call *call);
 /* Fills `futex_words`. A lock's owner changes as soon as the process runs, so this is for the
  * pause. */
 void host_threads_copy_futexes(struct host_threads *threads, struct memory *memory);

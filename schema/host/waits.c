@@ -240,15 +240,12 @@ static void decode_select(struct wait_decoder *decoder, struct host_wait *wait)
 	add_polled(decoder, wait, polled, count);
 }
 
-/* /proc/PID/task/TID/syscall has the call's number, and then its arguments in hex. */
-static bool is_still_in_call(const struct wait_decoder *decoder, const struct host_wait *wait)
+static bool is_still_in_call(const struct host_wait *wait)
 {
-	AUTO_FREE char *name = xasprintf("task/%d/syscall", wait->thread->tid);
-	AUTO_FREE char *now = proc_read(decoder->finder.pid, name, NULL);
-	AUTO_FREE char *then = xasprintf("%" PRIu64 " 0x%" PRIx64 " 0x%" PRIx64 " ", wait->number,
-					 wait->arguments[0], wait->arguments[1]);
+	struct proc_call now;
 
-	return now && text_starts_with(now, then);
+	return proc_read_call(wait->thread->tid, &now) && (uint64_t)now.number == wait->number &&
+	       now.arguments[0] == wait->arguments[0] && now.arguments[1] == wait->arguments[1];
 }
 
 /* The process has run on since the pause. Once its call has returned, the path's buffer may hold
@@ -258,8 +255,7 @@ static void read_path(struct wait_decoder *decoder, struct host_wait *wait, uint
 	char path[PATH_MAX];
 	size_t size = decoder->memory->read(decoder->memory, address, path, sizeof(path));
 
-	if (memchr(path, '\0', size) && *path &&
-	    (!decoder->is_live || is_still_in_call(decoder, wait)))
+	if (memchr(path, '\0', size) && *path && (!decoder->is_live || is_still_in_call(wait)))
 		wait->object = xstrdup(path);
 }
 

@@ -13,6 +13,7 @@
 #include "schema/base/bits.h"
 #include "schema/base/map.h"
 #include "schema/host/modules.h"
+#include "schema/host/proc.h"
 #include "schema/libraries/nccl/parts.h"
 
 enum {
@@ -200,8 +201,7 @@ void nccl_host_search(void *context, const struct library_process *process, pid_
 		return;
 
 	AUTO_FREE uint64_t *block = xmalloc(BLOCK_SIZE);
-	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", pid);
-	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int pagemap = proc_open(pid, "pagemap", O_RDONLY);
 
 	host->has_searched = true;
 	host->memory = process->memory;

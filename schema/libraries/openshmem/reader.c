@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "schema/base/bits.h"
 #include "schema/base/text.h"
 #include "schema/host/arguments.h"
 
@@ -24,10 +25,7 @@ static unsigned size_in_name(const char *name)
 
 static int64_t extend(uint64_t bits, unsigned size, bool is_unsigned)
 {
-	unsigned unused = 64 - 8 * size;
-
-	return is_unsigned ? (int64_t)(bits << unused >> unused) :
-			     (int64_t)(bits << unused) >> unused;
+	return is_unsigned ? (int64_t)(bits & low_bits(8 * size)) : sign_extend(bits, 8 * size);
 }
 
 static void read_threads(const struct host_backtraces *backtraces, struct memory *memory,
