@@ -17,13 +17,9 @@ struct diff_request {
 	unsigned is_json;
 };
 
-static struct error *set_format(void *request, const char *name)
-{
-	static const char *const names[] = { "text", "json", NULL };
+static const char *const formats[] = { "text", "json", NULL };
 
-	return parse_choice(name, names, &((struct diff_request *)request)->is_json);
-}
-
+PARSED_OPTION(set_format, struct diff_request, parse_choice(value, formats, &settings->is_json))
 FLAG_OPTION(set_all, struct diff_request, all)
 
 static const struct option_spec options[] = {

@@ -1,8 +1,6 @@
 /* shmemanalyze load */
 #include "analyze/commands/command.h"
 
-#include <unistd.h>
-
 #include "analyze/commands/output_file.h"
 #include "analyze/db/saved.h"
 
@@ -33,10 +31,7 @@ static struct error *run(struct invocation *call)
 	command_parse(call, options, &settings);
 	if (!settings.path)
 		command_bad_usage(call, "name the database with -o FILE");
-	TRY(output_file_check_not_dump(settings.path, false));
-	TRY(output_file_open(settings.path, PRIVATE_FILE_MODE, settings.force, &file));
-	if (isatty(file.fd))
-		return error_new("a database is not for a terminal; name a file with -o");
+	TRY(output_file_open_binary(settings.path, "a database", false, settings.force, &file));
 	TRY(command_open_job(call));
 	return saved_write(call->job->db, &file);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyze/input/archives.h"
 #include "schema/base/text.h"
@@ -17,7 +18,7 @@ struct error *output_file_open(const char *path, mode_t mode, bool force, struct
 	return error_new("%s exists; pass --force to replace it", path);
 }
 
-struct error *output_file_check_not_dump(const char *path, bool may_be_zip)
+static struct error *check_not_dump(const char *path, bool may_be_zip)
 {
 	CLEANUP(inputs_deinit) struct inputs held = { 0 };
 	AUTO_FREE char *name = xstrdup(path);
@@ -28,4 +29,14 @@ struct error *output_file_check_not_dump(const char *path, bool may_be_zip)
 	if (may_be_zip && inputs_have_archives(&held) && text_ends_with(path, ".zip"))
 		return NULL;
 	return held.dumps.count ? error_new("%s holds a dump, and is never replaced", path) : NULL;
+}
+
+struct error *output_file_open_binary(const char *path, const char *what, bool may_be_zip,
+				      bool force, struct outfile *file)
+{
+	TRY(check_not_dump(path, may_be_zip));
+	TRY(output_file_open(path, PRIVATE_FILE_MODE, force, file));
+	if (isatty(file->fd))
+		return error_new("%s is not for a terminal; name a file with -o", what);
+	return NULL;
 }

@@ -99,17 +99,14 @@ static struct error *set_color(void *context, const char *when)
 		       NULL;
 }
 
-static struct error *add_source_folder(void *request, const char *folder)
-{
-	return source_search_add(&((struct report_request *)request)->content.sources, folder);
-}
-
 TEXT_OPTION(set_output, struct report_request, path)
 FLAG_OPTION(set_force, struct report_request, force)
 FLAG_OPTION(set_all, struct report_request, all)
 FLAG_OPTION(set_stats, struct report_request, content.stats)
 OPTION_SETTER(set_cull, struct report_request, content.cull, value ?: "")
 OPTION_SETTER(set_no_color, struct report_request, color, ANSWER_NO)
+PARSED_OPTION(add_source_folder, struct report_request,
+	      source_search_add(&settings->content.sources, value))
 
 static const struct option_spec options[] = {
 	{ "format", 0, "FORMAT", set_format,
@@ -129,14 +126,6 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-	struct stat other;
-
-	return stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-	       other.st_ino == file->st_ino;
-}
-
 /* Any dump, core, log or database counts, since a folder may have made it an input. */
 static bool is_an_input(const struct invocation *call, const char *output)
 {
@@ -147,10 +136,10 @@ static bool is_an_input(const struct invocation *call, const char *output)
 	if (strcmp(path, "-") == 0 || stat(path, &file) || !S_ISREG(file.st_mode))
 		return false;
 	for (size_t i = 0; i < call->argument_count; i++)
-		if (is_same_file(&file, call->arguments[i]))
+		if (file_identity(call->arguments[i]) == file_identity(path))
 			return true;
 	vec_each(rules, &call->options.rule_files)
-		if (is_same_file(&file, rules->path))
+		if (file_identity(rules->path) == file_identity(path))
 			return true;
 	inputs_find(&path, 1, &held);
 	return held.dumps.count || held.databases.count || text_ends_with(path, ".zst");

@@ -1,5 +1,6 @@
 #include "analyze/input/host_rename.h"
 
+#include "analyze/input/offers.h"
 #include "schema/host/describe.h"
 #include "schema/host/files.h"
 
@@ -142,8 +143,7 @@ static size_t copy_renaming(struct cursor facts, const struct file_search *searc
 void host_rename_frames(struct cursor facts, const struct file_search *search,
 			struct facts *renamed)
 {
-	bool is_offered = search->sysroot || search->debug_dirs.count || search->use_debuginfod;
-	size_t done = is_offered ? copy_renaming(facts, search, renamed) : 0;
+	size_t done = search_has_offers(search) ? copy_renaming(facts, search, renamed) : 0;
 
 	if (done < facts.size)
 		memcpy(vec_extend(&renamed->bytes, facts.size - done), facts.data + done,

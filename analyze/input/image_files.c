@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/input/offers.h"
 #include "schema/base/bits.h"
 #include "schema/base/regular_file.h"
 #include "schema/dump/format.h"
@@ -174,9 +175,7 @@ static bool adopt_from_folder(const struct file_search *search, struct code_imag
 void image_file_add_debug(const struct file_search *search, const struct code_uri *uri,
 			  struct code_image *image)
 {
-	bool offered = search->sysroot || search->debug_dirs.count || search->use_debuginfod;
-
-	if (!offered || code_image_has_debug_info(image))
+	if (!search_has_offers(search) || code_image_has_debug_info(image))
 		return;
 	if (adopt(image, find_by_build_id(search, uri->path ? uri->path : "", image))) {
 		vec_each(folder, &search->debug_dirs)

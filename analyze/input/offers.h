@@ -19,6 +19,12 @@ struct offers {
 	struct map numbers; /* from the hash of a path to 1 + its index */
 };
 
+/* Whether the user gave any place to look for files. */
+static inline bool search_has_offers(const struct file_search *search)
+{
+	return search->debug_dirs.count || search->sysroot || search->use_debuginfod;
+}
+
 /* OFFERS must not move. */
 void offers_init(struct offers *offers, const struct file_search *search);
 void offers_warn(struct offers *offers, void (*warn)(struct error *));

@@ -24,6 +24,16 @@ struct option_spec {
 	}
 #define FLAG_OPTION(function, type, member) OPTION_SETTER(function, type, member, true)
 #define TEXT_OPTION(function, type, member) OPTION_SETTER(function, type, member, value)
+/* Its `apply` returns CALL, which may use `settings` and `value`. */
+#define PARSED_OPTION(function, type, call)                             \
+	static struct error *function(void *context, const char *value) \
+	{                                                               \
+		type *settings = context;                               \
+		return call;                                            \
+	}
+/* Its `apply` appends an item to a VEC. */
+#define LIST_OPTION(function, type, member, ...) \
+	PARSED_OPTION(function, type, (vec_push(&settings->member, __VA_ARGS__), NULL))
 
 struct option_table {
 	const struct option_spec *specs;

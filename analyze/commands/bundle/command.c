@@ -38,16 +38,9 @@ static void settings_deinit(struct bundle_settings *settings)
 TEXT_OPTION(set_output, struct bundle_settings, path)
 FLAG_OPTION(set_force, struct bundle_settings, force)
 FLAG_OPTION(set_no_dumps, struct bundle_settings, no_dumps)
-
-static struct error *set_size(void *settings, const char *value)
-{
-	return parse_count(value, MB, &((struct bundle_settings *)settings)->megabytes);
-}
-
-static struct error *add_source_folder(void *settings, const char *folder)
-{
-	return source_search_add(&((struct bundle_settings *)settings)->content.sources, folder);
-}
+PARSED_OPTION(set_size, struct bundle_settings, parse_count(value, MB, &settings->megabytes))
+PARSED_OPTION(add_source_folder, struct bundle_settings,
+	      source_search_add(&settings->content.sources, value))
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", set_output, "where to write it; - is stdout" },
@@ -130,9 +123,8 @@ static void tell_sender(const struct bundle_settings *settings, const struct bun
 }
 
 static struct error *write_bundle(const struct bundle_settings *settings, struct bundle_zip *zip,
-				  const struct invocation *call, const struct node *document)
+				  struct job *job, const struct node *document)
 {
-	struct job *job = call->job;
 	CLEANUP(bundle_contents_deinit)
 	struct bundle_contents contents = { .quotes_source =
 						    settings->content.sources.folders.count };
@@ -145,8 +137,7 @@ static struct error *write_bundle(const struct bundle_settings *settings, struct
 
 	int64_t room = (int64_t)settings->megabytes * MB - (int64_t)zip->size - TRAILER_SIZE;
 
-	TRY(bundle_contents_pack(job, &call->options.search,
-				 settings->no_dumps ? 0 : (uint64_t)MAX(room, 1), &contents));
+	TRY(bundle_contents_pack(job, settings->no_dumps ? 0 : (uint64_t)MAX(room, 1), &contents));
 	TRY(add_readme(zip, job, &contents));
 	archive_write_zip_set_compression_store(zip->archive);
 	TRY(pack_member(zip->archive, BUNDLED_DUMPS, contents.archive.bytes,
@@ -172,15 +163,12 @@ static struct error *run(struct invocation *call)
 	if (is_named_like_an_archive(settings.path) &&
 	    strcasecmp(strrchr(settings.path, '.'), ".zip") != 0)
 		command_bad_usage(call, "a bundle is a zip file, so name it FILE.zip");
-	TRY(output_file_check_not_dump(settings.path, true));
-	TRY(output_file_open(settings.path, PRIVATE_FILE_MODE, settings.force, &zip.file));
-	if (isatty(zip.file.fd))
-		return error_new("a bundle is not for a terminal; name a file with -o");
+	TRY(output_file_open_binary(settings.path, "a bundle", true, settings.force, &zip.file));
 	TRY(command_load_job(call, call->arguments, call->argument_count, &call->job));
 	supervisor_end(gather(call->job->db, &settings.content, &document));
 	if (!zip.file.is_stream && job_reads_file(call->job, settings.path))
 		return error_new("%s is an input, and a bundle never replaces one", settings.path);
-	return write_bundle(&settings, &zip, call, document);
+	return write_bundle(&settings, &zip, call->job, document);
 }
 
 const struct command bundle_command = {

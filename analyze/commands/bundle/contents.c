@@ -2,6 +2,7 @@
 
 #include "analyze/commands/bundle/pack.h"
 #include "analyze/db/saved.h"
+#include "analyze/input/offers.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 
@@ -37,9 +38,9 @@ static struct error *list_dumps(struct job *job, struct bundle_contents *content
 }
 
 /* Other tools' cores hold no host code, and perhaps no GPU code. */
-static bool used_local_files(struct job *job, const struct file_search *search)
+static bool used_local_files(struct job *job)
 {
-	return search->debug_dirs.count || search->sysroot || search->use_debuginfod ||
+	return search_has_offers(job->search) ||
 	       db_int(job->db,
 		      "SELECT 1 FROM snapshots JOIN threads USING (snapshot_id) WHERE memory_level IS NULL "
 		      "UNION ALL SELECT 1 FROM code_objects "
@@ -71,13 +72,13 @@ static struct error *pack_with_database(struct bundle_contents *contents, struct
 	return NULL;
 }
 
-struct error *bundle_contents_pack(struct job *job, const struct file_search *search,
-				   uint64_t size_limit, struct bundle_contents *contents)
+struct error *bundle_contents_pack(struct job *job, uint64_t size_limit,
+				   struct bundle_contents *contents)
 {
 	CLEANUP(spooled_deinit) struct spooled saved = { 0 };
 	size_t *kept = &contents->kept_count;
 
-	contents->used_local_files = used_local_files(job, search);
+	contents->used_local_files = used_local_files(job);
 	contents->has_database = contents->used_local_files;
 	TRY(list_dumps(job, contents));
 	*kept = size_limit ? contents->dumps.count : 0;

@@ -16,8 +16,7 @@ struct bundle_contents {
 
 /* Keeps every dump if all fit in SIZE_LIMIT bytes. Otherwise it keeps the telling ones that fit,
  * and always the first. A limit of 0 keeps none. */
-MUST_CHECK struct error *bundle_contents_pack(struct job *job, const struct file_search *search,
-					      uint64_t size_limit,
+MUST_CHECK struct error *bundle_contents_pack(struct job *job, uint64_t size_limit,
 					      struct bundle_contents *contents);
 /* Says what is in the bundle, and what that reveals. */
 void bundle_contents_describe(struct job *job, const struct bundle_contents *contents, FILE *out);

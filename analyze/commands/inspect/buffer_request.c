@@ -58,12 +58,6 @@ static struct error *check_no_count(const struct buffer_request *request)
 	return request->count ? error_new("give only one --count or --shape") : NULL;
 }
 
-static struct error *set_count(void *request, const char *text)
-{
-	return check_no_count(request) ?:
-		       parse_positive(text, &((struct buffer_request *)request)->count);
-}
-
 static struct error *set_shape(void *context, const char *text)
 {
 	struct buffer_request *request = context;
@@ -75,10 +69,10 @@ static struct error *set_shape(void *context, const char *text)
 			 text, SHAPE_RANK_LIMIT);
 }
 
-static struct error *set_wave(void *request, const char *text)
-{
-	return parse_positive(text, (uint64_t *)&((struct buffer_request *)request)->wave_id);
-}
+PARSED_OPTION(set_count, struct buffer_request,
+	      check_no_count(settings) ?: parse_positive(value, &settings->count))
+PARSED_OPTION(set_wave, struct buffer_request,
+	      parse_positive(value, (uint64_t *)&settings->wave_id))
 
 const struct option_spec buffer_options[] = {
 	{ "type", 't', "TYPE", set_type, ELEMENT_TYPE_NAMES },

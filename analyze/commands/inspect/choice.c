@@ -84,15 +84,8 @@ struct error *choice_take_list(struct choice *choice, const char *column, const 
 			 CHOICE_RANGE_LIMIT);
 }
 
-static struct error *choose_pes(void *choice, const char *list)
-{
-	return choice_take_list(choice, "pe", list);
-}
-
-static struct error *choose_snapshot_ids(void *choice, const char *list)
-{
-	return choice_take_list(choice, "snapshot_id", list);
-}
+PARSED_OPTION(choose_pes, struct choice, choice_take_list(settings, "pe", value))
+PARSED_OPTION(choose_snapshot_ids, struct choice, choice_take_list(settings, "snapshot_id", value))
 
 const struct option_spec choice_options[] = {
 	{ "pe", 0, "LIST", choose_pes, "only these PEs, such as 0-3,7" },
@@ -100,7 +93,7 @@ const struct option_spec choice_options[] = {
 	{ 0 },
 };
 
-struct error *choice_narrow_to_wave(struct choice *choice, struct job *job, int64_t wave_id)
+static struct error *narrow_to_wave(struct choice *choice, struct job *job, int64_t wave_id)
 {
 	if (!wave_id)
 		return NULL;
@@ -133,9 +126,11 @@ char *label_snapshot(struct job *job, int64_t snapshot_id)
 	return xasprintf("snapshot %" PRId64, snapshot_id);
 }
 
-struct error *choose_snapshots(struct job *job, const struct choice *choice,
+struct error *choose_snapshots(struct job *job, struct choice *choice, int64_t wave_id,
 			       struct chosen_snapshots *chosen)
 {
+	TRY(narrow_to_wave(choice, job, wave_id));
+
 	AUTO_FREE char *condition = choice_condition(choice);
 	AUTO_FREE char *sql = xasprintf("SELECT snapshot_id, coalesce(pe, -1) FROM snapshots "
 					"WHERE %s ORDER BY pe IS NULL, pe, snapshot_id",

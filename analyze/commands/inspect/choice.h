@@ -28,10 +28,6 @@ MUST_CHECK struct error *choice_take_list(struct choice *choice, const char *col
 /* --pe and --snapshot, whose settings are a choice. */
 extern const struct option_spec choice_options[];
 
-/* Leaves only the snapshot that has this wave, unless WAVE_ID is 0. */
-MUST_CHECK struct error *choice_narrow_to_wave(struct choice *choice, struct job *job,
-					       int64_t wave_id);
-
 struct chosen_snapshot {
 	int64_t id;
 	int64_t pe;  /* -1 if unknown */
@@ -44,8 +40,9 @@ struct chosen_snapshots {
 	size_t count, capacity;
 };
 
-/* In the order of their PEs. Fails if there is none, or if one has no raw state. */
-MUST_CHECK struct error *choose_snapshots(struct job *job, const struct choice *choice,
+/* In the order of their PEs. Fails if there is none, or if one has no raw state. Unless
+ * WAVE_ID is 0, only the snapshot that has that wave is chosen. */
+MUST_CHECK struct error *choose_snapshots(struct job *job, struct choice *choice, int64_t wave_id,
 					  struct chosen_snapshots *chosen);
 /* Fails unless exactly one snapshot is chosen. The message says that WHAT needs one. */
 MUST_CHECK struct error *require_one_snapshot(const struct chosen_snapshots *chosen,

@@ -16,7 +16,6 @@ static const char usage[] =
 	"some elements are unknown; 1 is for errors, and 2 for bad usage.\n" PLACE_HELP;
 
 struct compare_settings {
-	const struct job_options *job;
 	struct choice *choice;
 	struct buffer_request request;
 	struct tolerance tolerance;
@@ -91,7 +90,7 @@ static struct error *set_side(struct job *job, const struct compare_settings *se
 	free(sides->labels[side]);
 	sides->labels[side] = settings->other_place ? xasprintf("%s's %s", snapshot->label, text) :
 						      xstrdup(snapshot->label);
-	TRY(place_find(job, settings->job, snapshot, request.wave_id, text, &place));
+	TRY(place_find(job, snapshot, request.wave_id, text, &place));
 	if (side) {
 		request.type = sides->buffers[0].type;
 		if (!place.size)
@@ -131,8 +130,7 @@ static struct error *compare_all(struct job *job, struct compare_settings *setti
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 	CLEANUP(sides_deinit) struct sides sides = { 0 };
 
-	TRY(choice_narrow_to_wave(settings->choice, job, settings->request.wave_id));
-	TRY(choose_snapshots(job, settings->choice, &chosen));
+	TRY(choose_snapshots(job, settings->choice, settings->request.wave_id, &chosen));
 
 	const struct chosen_snapshot *reference = find_reference(&chosen, settings->reference_pe);
 
@@ -172,16 +170,6 @@ static struct error *parse_amount(const char *text, double *amount)
 	return NULL;
 }
 
-static struct error *set_tolerance(void *settings, const char *text)
-{
-	return parse_amount(text, &((struct compare_settings *)settings)->tolerance.limit);
-}
-
-static struct error *set_floor(void *settings, const char *text)
-{
-	return parse_amount(text, &((struct compare_settings *)settings)->tolerance.floor);
-}
-
 static struct error *set_reference(void *settings, const char *text)
 {
 	uint64_t pe;
@@ -192,6 +180,9 @@ static struct error *set_reference(void *settings, const char *text)
 	return NULL;
 }
 
+PARSED_OPTION(set_tolerance, struct compare_settings,
+	      parse_amount(value, &settings->tolerance.limit))
+PARSED_OPTION(set_floor, struct compare_settings, parse_amount(value, &settings->tolerance.floor))
 TEXT_OPTION(set_other_place, struct compare_settings, other_place)
 FLAG_OPTION(set_equal_nan, struct compare_settings, tolerance.equal_nonfinite)
 
@@ -209,8 +200,9 @@ static const struct option_spec options[] = {
 static struct error *run(struct invocation *call)
 {
 	CLEANUP(choice_deinit) struct choice choice = { 0 };
-	struct compare_settings settings = { &call->options, .tolerance.floor = 1,
-					     .reference_pe = -1, .choice = &choice };
+	struct compare_settings settings = { .tolerance.floor = 1,
+					     .reference_pe = -1,
+					     .choice = &choice };
 
 	options_add_table(&call->parser, buffer_options, &settings.request);
 	options_add_table(&call->parser, choice_options, settings.choice);

@@ -18,7 +18,6 @@ static const char usage[] = "Usage: shmemanalyze extract -o FOLDER [options] INP
 			    "Write out the GPU code objects, each distinct one once.\n";
 
 struct extract_settings {
-	const char *sysroot;
 	struct choice *choice;
 	const char *folder;
 	bool core, force;
@@ -134,7 +133,7 @@ static struct error *write_core(const struct extract_settings *settings, const s
 static struct error *extract_core(struct job *job, const struct extract_settings *settings,
 				  const struct chosen_snapshot *snapshot)
 {
-	const char *originals = settings->sysroot ?: "";
+	const char *originals = job->search->sysroot ?: "";
 	CLEANUP(sysroot_deinit) struct sysroot sysroot;
 	AUTO_FREE char *folder = NULL;
 
@@ -169,7 +168,7 @@ static struct error *extract(struct job *job, const struct extract_settings *set
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
-	TRY(choose_snapshots(job, settings->choice, &chosen));
+	TRY(choose_snapshots(job, settings->choice, 0, &chosen));
 	if (settings->core)
 		TRY(require_one_snapshot(&chosen, "--core"));
 	TRY(folder_make(settings->folder));
@@ -201,7 +200,6 @@ static struct error *run(struct invocation *call)
 	command_parse(call, options, &settings);
 	if (!settings.folder || strcmp(settings.folder, "-") == 0)
 		command_bad_usage(call, "name a folder with -o FOLDER");
-	settings.sysroot = call->options.search.sysroot;
 	TRY(command_open_job(call));
 	return extract(call->job, &settings);
 }

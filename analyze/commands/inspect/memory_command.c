@@ -1,7 +1,6 @@
 /* shmemanalyze memory */
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analyze/commands/inspect/export.h"
 #include "analyze/commands/inspect/memory_list.h"
@@ -17,7 +16,6 @@ static const char usage[] =
 	"Show memory as typed values, 16 at most by default, or export it.\n" PLACE_HELP;
 
 struct memory_settings {
-	const struct job_options *job;
 	struct choice *choice;
 	struct buffer_request request;
 	const char *place, *output, *format;
@@ -109,7 +107,7 @@ static struct error *find_buffer(struct job *job, const struct memory_settings *
 	struct buffer_request request = settings->request;
 	struct memory_place place;
 
-	TRY(place_find(job, settings->job, snapshot, request.wave_id, settings->place, &place));
+	TRY(place_find(job, snapshot, request.wave_id, settings->place, &place));
 	if (!request.type && !settings->output)
 		request.type = polled_type(job, snapshot->id, settings->place);
 	return error_wrap(buffer_at(snapshot->raw, place, &request,
@@ -148,10 +146,7 @@ static struct error *export(struct job *job, const struct memory_settings *setti
 	struct buffer buffer;
 
 	TRY(find_buffer(job, settings, snapshot, &buffer));
-	TRY(output_file_check_not_dump(settings->output, false));
-	TRY(output_file_open(settings->output, PRIVATE_FILE_MODE, settings->force, &file));
-	if (isatty(file.fd))
-		return error_new("an export is not for a terminal; name a file with -o");
+	TRY(output_file_open_binary(settings->output, "an export", false, settings->force, &file));
 	TRY(strcasecmp(format, "npy") == 0 ? export_npy(&buffer, &settings->request.shape, &file) :
 					     export_raw(&buffer, &file));
 	return outfile_publish(&file);
@@ -161,8 +156,7 @@ static struct error *visit_snapshots(struct job *job, struct memory_settings *se
 {
 	CLEANUP(chosen_snapshots_deinit) struct chosen_snapshots chosen = { 0 };
 
-	TRY(choice_narrow_to_wave(settings->choice, job, settings->request.wave_id));
-	TRY(choose_snapshots(job, settings->choice, &chosen));
+	TRY(choose_snapshots(job, settings->choice, settings->request.wave_id, &chosen));
 	if (settings->output)
 		TRY(require_one_snapshot(&chosen, "an export"));
 	vec_each(snapshot, &chosen) {
@@ -206,7 +200,7 @@ static const struct option_spec options[] = {
 static struct error *run(struct invocation *call)
 {
 	CLEANUP(choice_deinit) struct choice choice = { 0 };
-	struct memory_settings settings = { .job = &call->options, .choice = &choice };
+	struct memory_settings settings = { .choice = &choice };
 
 	options_add_table(&call->parser, buffer_options, &settings.request);
 	options_add_table(&call->parser, choice_options, settings.choice);

@@ -16,7 +16,6 @@ enum { MATCH_LIMIT = 256 };
 
 struct lookup {
 	struct job *job;
-	const struct job_options *options;
 	const struct chosen_snapshot *snapshot;
 	int64_t wave_id;
 	const char *name;
@@ -158,7 +157,7 @@ static void find_host_symbols(struct lookup *lookup)
 	CLEANUP(dump_memory_destroy_at) struct dump_memory *reader = dump_memory_create();
 	CLEANUP(host_core_close_at)
 	struct host_core *core = host_core_open(
-		snapshot->dump, dump_memory_use(reader, snapshot->dump), &lookup->options->search);
+		snapshot->dump, dump_memory_use(reader, snapshot->dump), lookup->job->search);
 	struct host_modules *modules = &core->modules;
 
 	/* The program goes first: after a copy relocation, it holds the live copy of a library's
@@ -282,14 +281,11 @@ static struct error *find_named(struct lookup *lookup, char *name, struct memory
 	return take_slot(place, name, slot);
 }
 
-struct error *place_find(struct job *job, const struct job_options *options,
-			 const struct chosen_snapshot *snapshot, int64_t wave_id, const char *text,
-			 struct memory_place *result)
+struct error *place_find(struct job *job, const struct chosen_snapshot *snapshot, int64_t wave_id,
+			 const char *text, struct memory_place *result)
 {
 	CLEANUP(lookup_deinit)
-	struct lookup lookup = {
-		.job = job, .options = options, .snapshot = snapshot, .wave_id = wave_id
-	};
+	struct lookup lookup = { .job = job, .snapshot = snapshot, .wave_id = wave_id };
 	AUTO_FREE char *base = xstrdup(text);
 	struct memory_place place = { 0 };
 	uint64_t offset = 0;

@@ -12,6 +12,5 @@ struct memory_place {
 
 /* TEXT is ADDRESS, NAME or NAME[SLOT], and then perhaps +OFFSET. WAVE_ID may be 0; otherwise
  * it says whose LDS and kernel arguments are meant. */
-MUST_CHECK struct error *place_find(struct job *job, const struct job_options *options,
-				    const struct chosen_snapshot *snapshot, int64_t wave_id,
-				    const char *text, struct memory_place *place);
+MUST_CHECK struct error *place_find(struct job *job, const struct chosen_snapshot *snapshot,
+				    int64_t wave_id, const char *text, struct memory_place *place);

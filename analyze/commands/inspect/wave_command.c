@@ -190,21 +190,6 @@ static struct error *choose_waves(void *viewer, const char *list)
 	return choice_take_list(choice_of(viewer), "wave_id", list);
 }
 
-static struct error *choose_groups(void *viewer, const char *list)
-{
-	return choice_take_list(choice_of(viewer), "group_id", list);
-}
-
-static struct error *choose_workgroups(void *viewer, const char *list)
-{
-	return choice_take_list(choice_of(viewer), "workgroup_id", list);
-}
-
-static struct error *choose_parts(void *viewer, const char *list)
-{
-	return parse_names(list, part_names, &((struct viewer *)viewer)->parts);
-}
-
 static struct error *set_context(void *viewer, const char *text)
 {
 	uint64_t count;
@@ -215,12 +200,11 @@ static struct error *set_context(void *viewer, const char *text)
 	return NULL;
 }
 
-static struct error *add_source_folder(void *viewer, const char *path)
-{
-	vec_push(&((struct viewer *)viewer)->source_folders, path);
-	return NULL;
-}
-
+PARSED_OPTION(choose_groups, struct viewer, choice_take_list(&settings->choice, "group_id", value))
+PARSED_OPTION(choose_workgroups, struct viewer,
+	      choice_take_list(&settings->choice, "workgroup_id", value))
+PARSED_OPTION(choose_parts, struct viewer, parse_names(value, part_names, &settings->parts))
+LIST_OPTION(add_source_folder, struct viewer, source_folders, value)
 FLAG_OPTION(set_all, struct viewer, all)
 TEXT_OPTION(set_disassembler, struct viewer, library)
 

@@ -31,17 +31,8 @@ static void request_deinit(struct sql_request *request)
 	free(request->scripts.items);
 }
 
-static struct error *add_query(void *request, const char *text)
-{
-	vec_push(&((struct sql_request *)request)->scripts, { .text = xstrdup(text) });
-	return NULL;
-}
-
-static struct error *add_file(void *request, const char *path)
-{
-	vec_push(&((struct sql_request *)request)->scripts, { .path = path });
-	return NULL;
-}
+LIST_OPTION(add_query, struct sql_request, scripts, { .text = xstrdup(value) })
+LIST_OPTION(add_file, struct sql_request, scripts, { .path = value })
 
 static struct error *set_format(void *context, const char *name)
 {

@@ -10,6 +10,7 @@ enum { READ_SIZE_LIMIT = 1 << 24 };
 /* A call's first argument, resolved. A function that sets no result gives NULL. */
 struct function_call {
 	sqlite3_context *context;
+	const struct raw_function *function;
 	sqlite3_value **arguments;
 	struct snapshot *snapshot;
 	struct memory *memory;
@@ -21,6 +22,7 @@ struct raw_function {
 	int argument_count;
 	bool takes_wave; /* or else a snapshot */
 	void (*run)(const struct function_call *call);
+	bool (*read)(const struct function_call *call, void *out, size_t size); /* for read_bytes */
 };
 
 struct binding {
@@ -69,22 +71,21 @@ static void system_register(const struct function_call *call)
 			sqlite3_result_int64(call->context, (int64_t)registers[i].value);
 }
 
-typedef bool byte_reader(const struct function_call *call, void *out, size_t size);
-
-/* Up to 8 bytes are an unsigned integer, and more are a blob. */
-static void read_bytes(const struct function_call *call, uint64_t size, byte_reader *read)
+/* The last argument is the size. Up to 8 bytes are an unsigned integer, and more are a blob. */
+static void read_bytes(const struct function_call *call)
 {
+	uint64_t size = number(call, call->function->argument_count - 1);
 	int64_t word = 0;
 
 	if (size < 1 || size > READ_SIZE_LIMIT) {
 		sqlite3_result_error(call->context, "a size must be from 1 byte to 16 MiB", -1);
 	} else if (size <= sizeof(word)) {
-		if (read(call, &word, size))
+		if (call->function->read(call, &word, size))
 			sqlite3_result_int64(call->context, word);
 	} else {
 		AUTO_FREE void *bytes = xmalloc(size);
 
-		if (read(call, bytes, size))
+		if (call->function->read(call, bytes, size))
 			sqlite3_result_blob64(call->context, TAKE(bytes), size, free);
 	}
 }
@@ -94,11 +95,6 @@ static bool read_lds(const struct function_call *call, void *out, size_t size)
 	return wave_read_lds(&call->wave, call->memory, number(call, 1), out, size);
 }
 
-static void lds(const struct function_call *call)
-{
-	read_bytes(call, number(call, 2), read_lds);
-}
-
 static bool read_scratch(const struct function_call *call, void *out, size_t size)
 {
 	return number(call, 1) < call->wave.slot->lane_count &&
@@ -106,32 +102,25 @@ static bool read_scratch(const struct function_call *call, void *out, size_t siz
 				 number(call, 2), out, size);
 }
 
-static void scratch(const struct function_call *call)
-{
-	read_bytes(call, number(call, 3), read_scratch);
-}
-
 static bool read_memory(const struct function_call *call, void *out, size_t size)
 {
 	return memory_read(call->memory, number(call, 1), out, size);
 }
 
-static void memory(const struct function_call *call)
-{
-	read_bytes(call, number(call, 2), read_memory);
-}
-
 static const struct raw_function functions[] = {
-	{ "sgpr", 2, true, sgpr },	{ "vgpr", 3, true, vgpr },
-	{ "agpr", 3, true, agpr },	{ "system_register", 2, true, system_register },
-	{ "lds", 3, true, lds },	{ "scratch", 4, true, scratch },
-	{ "memory", 3, false, memory },
+	{ "sgpr", 2, true, sgpr, NULL },
+	{ "vgpr", 3, true, vgpr, NULL },
+	{ "agpr", 3, true, agpr, NULL },
+	{ "system_register", 2, true, system_register, NULL },
+	{ "lds", 3, true, read_bytes, read_lds },
+	{ "scratch", 4, true, read_bytes, read_scratch },
+	{ "memory", 3, false, read_bytes, read_memory },
 };
 
 static void dispatch(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	const struct binding *binding = sqlite3_user_data(context);
-	struct function_call call = { context, .arguments = arguments };
+	struct function_call call = { context, binding->function, .arguments = arguments };
 
 	for (int i = 0; i < count; i++)
 		if (sqlite3_value_type(arguments[i]) == SQLITE_NULL)

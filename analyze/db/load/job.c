@@ -85,8 +85,7 @@ static void warn_of_unused_search(const struct inputs *inputs, const struct file
 			     search->sysroot	      ? "--sysroot" :
 							"--debuginfod";
 
-	if (inputs->databases.count &&
-	    (search->debug_dirs.count || search->sysroot || search->use_debuginfod))
+	if (inputs->databases.count && search_has_offers(search))
 		warn(error_new(
 			"%s: %s cannot apply to a database, which keeps the stacks that it was saved with; give it with the dumps",
 			inputs->databases.items->path, option));
@@ -114,6 +113,7 @@ struct error *job_open(struct inputs *inputs, const struct job_options *options,
 	offers_warn(&sources->offers, warn);
 	warn_of_unused_search(&sources->inputs, &options->search, warn);
 	job->db = loader->db;
+	job->search = &options->search;
 	job->incomplete = loader->incomplete;
 	*result = TAKE(job);
 	return NULL;

@@ -9,6 +9,7 @@ struct snapshot; /* see analyze/input/snapshot.h */
 
 struct job {
 	struct db *db;
+	const struct file_search *search;
 	/* Some input was refused or damaged. It has been warned of; finish, then exit 1. */
 	bool incomplete;
 	struct job_sources *sources;

@@ -6,34 +6,12 @@
 
 TEXT_OPTION(set_sysroot, struct job_options, search.sysroot)
 FLAG_OPTION(set_debuginfod, struct job_options, search.use_debuginfod)
-
-static struct error *add_rules(void *options, const char *path)
-{
-	vec_push(&((struct job_options *)options)->rule_files, { .path = path });
-	return NULL;
-}
-
-static struct error *add_checks(void *options, const char *path)
-{
-	vec_push(&((struct job_options *)options)->rule_files, { .path = path, .is_check = true });
-	return NULL;
-}
-
-static struct error *add_debug_dir(void *options, const char *path)
-{
-	vec_push(&((struct job_options *)options)->search.debug_dirs, path);
-	return NULL;
-}
-
-static struct error *set_memory_limit(void *options, const char *value)
-{
-	return parse_count(value, INT32_MAX, &((struct job_options *)options)->memory_limit_mib);
-}
-
-static struct error *set_cpu_limit(void *options, const char *value)
-{
-	return parse_duration(value, &((struct job_options *)options)->cpu_limit_ns);
-}
+LIST_OPTION(add_rules, struct job_options, rule_files, { .path = value })
+LIST_OPTION(add_checks, struct job_options, rule_files, { .path = value, .is_check = true })
+LIST_OPTION(add_debug_dir, struct job_options, search.debug_dirs, value)
+PARSED_OPTION(set_memory_limit, struct job_options,
+	      parse_count(value, INT32_MAX, &settings->memory_limit_mib))
+PARSED_OPTION(set_cpu_limit, struct job_options, parse_duration(value, &settings->cpu_limit_ns))
 
 const struct option_spec job_option_specs[] = {
 	{ "rules", 0, "FILE", add_rules, "add a site's own hint rules, written as SQL" },
