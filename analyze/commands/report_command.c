@@ -16,7 +16,7 @@ static const char usage[] =
 
 struct format {
 	const char *name, *extension;
-	void (*write)(const struct page *page, const struct node *document);
+	page_writer *write;
 	bool lists_processes, lists_workgroups;
 };
 
@@ -148,17 +148,12 @@ static bool is_an_input(const struct invocation *call, const char *output)
 static struct error *write_report(const struct report_request *request, const struct node *document,
 				  struct outfile *file)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	struct page page = { .out = must_exist(open_memstream(&text, &size)),
-			     .color = request->color == ANSWER_YES ||
+	struct page page = { .color = request->color == ANSWER_YES ||
 				      (request->color != ANSWER_NO && wants_color(file->fd)),
 			     .all = request->all };
+	AUTO_FREE char *text = page_text(page, request->format->write, document);
 
-	request->format->write(&page, document);
-	if (fclose(page.out))
-		return error_errno("laying out the report");
-	TRY(outfile_write(file, text, size));
+	TRY(outfile_write(file, text, strlen(text)));
 	return outfile_publish(file);
 }
 

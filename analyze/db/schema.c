@@ -11,22 +11,18 @@
 
 #define SQL_FOLDER "schema/sql/"
 
-#define each_file(file)                                                             \
-	for (const struct embedded_file *file = embedded_files; file->path; file++) \
-		if (text_starts_with(file->path, SQL_FOLDER))
-
 int64_t schema_hash(void)
 {
 	uint64_t hash = 0;
 
-	each_file(file)
+	each_file(file, SQL_FOLDER)
 		hash = hash_string(hash, file->text);
 	return (int64_t)hash;
 }
 
 bool schema_declares(const char *sql)
 {
-	each_file(file)
+	each_file(file, SQL_FOLDER)
 		for (const char *at = file->text; (at = strstr(at, sql)); at++)
 			if ((at == file->text || at[-1] == '\n') && at[strlen(sql)] == ';')
 				return true;
@@ -156,12 +152,9 @@ static void run_step(struct db *db, const char *name)
 static void run_stage(struct db *db, const char *stage)
 {
 	CLEANUP(map_deinit) struct map listed = { 0 };
-	AUTO_FREE char *order = NULL;
+	AUTO_FREE char *order = xstrdup(embedded_text(SQL_FOLDER "order.txt"));
 	bool is_in_stage = false;
 
-	each_file(file)
-		if (strcmp(file->path, SQL_FOLDER "order.txt") == 0)
-			order = xstrdup(file->text);
 	for (char *rest = order, *line; (line = strsep(&rest, "\n"));) {
 		if (*line == '[')
 			is_in_stage = strcmp(line, stage) == 0;
@@ -169,7 +162,7 @@ static void run_stage(struct db *db, const char *stage)
 			run_step(db, line);
 		if (!text_ends_with(line, ".sql"))
 			continue;
-		each_file(file) {
+		each_file(file, SQL_FOLDER) {
 			if (map_get(&listed, (uintptr_t)file) ||
 			    fnmatch(line, file->path + strlen(SQL_FOLDER), FNM_PATHNAME))
 				continue;

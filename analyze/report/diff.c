@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/db/embedded.h"
 #include "analyze/report/functions.h"
 #include "analyze/report/gather.h"
 #include "analyze/report/template.h"
@@ -14,7 +15,7 @@ struct db *hangs_create(void)
 	struct db *hangs = db_create();
 
 	add_functions(hangs->handle, report_functions);
-	db_exec(hangs, "%s", report_asset("diff/tables.sql"));
+	db_exec(hangs, "%s", embedded_text(ASSETS "diff/tables.sql"));
 	return hangs;
 }
 
@@ -48,7 +49,7 @@ struct error *hangs_add(struct db *hangs, size_t position, const char *input, st
 		db_int(hangs, "SELECT count(*) < 2 FROM traits WHERE aspect = 'verdict'");
 
 	gather_selection(job_db);
-	each_row(row, job_db, report_asset("traits.sql"), SQL_INT(with_stacks))
+	each_row(row, job_db, embedded_text(ASSETS "traits.sql"), SQL_INT(with_stacks))
 		db_int(hangs, "INSERT INTO traits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		       SQL_INT(position), SQL_TEXT(input), SQL_INT(row_int(&row, 0)),
 		       SQL_TEXT(row_text(&row, 1)), SQL_TEXT(row_text(&row, 2)),
@@ -62,7 +63,7 @@ struct error *hangs_compare(struct db *hangs, struct node **document)
 {
 	CLEANUP(document_destroy_at) struct node *root = document_create();
 
-	TRY(gather_queries(hangs, "diff/", root));
+	TRY(gather_queries(hangs, ASSETS "diff/", root));
 	if (!field(root, "signatures")->count)
 		return error_new("no hang could be loaded");
 	*document = TAKE(root);
@@ -146,29 +147,19 @@ static void put_pair(const struct page *page, const struct node *comparison)
 
 static void put_listing(const struct page *page, const struct node *document)
 {
-	size_t count;
-
 	each_item(signature, document, "signatures") {
 		put(page, signature,
 		    field_is_set(signature, "signature") ?
 			    "<bold>--- {count} hang(s): {signature} ({signed}) ---</>\n  {summary}\n" :
 			    "<bold>--- {count} job(s) with no signature ---</>\n");
-		count = 0;
-		each_item(hang, signature, "hangs")
-			if (within_limit(page, &count, LINE_LIMIT))
-				put(page, hang,
-				    "    {input}«, job {job}»«, {time}»«: {culprit}»« on {culprit_hosts}»\n");
-		put_rest(page, count, LINE_LIMIT);
+		put_list(page, field(signature, "hangs"), LINE_LIMIT,
+			 "    {input}«, job {job}»«, {time}»«: {culprit}»« on {culprit_hosts}»\n");
 		putc('\n', page->out);
 	}
 	put(page, document, "<cyan>=== Recurring Hosts ===</>\n");
-	count = 0;
-	each_item(host, document, "recurring_hosts")
-		if (within_limit(page, &count, LINE_LIMIT))
-			put(page, host,
-			    "  {host}: in {hang_count} hangs, with a culprit in {culprit_count}\n");
-	put_rest(page, count, LINE_LIMIT);
-	if (!count)
+	put_list(page, field(document, "recurring_hosts"), LINE_LIMIT,
+		 "  {host}: in {hang_count} hangs, with a culprit in {culprit_count}\n");
+	if (!field(document, "recurring_hosts")->count)
 		fputs("  No host is in two of the hangs.\n", page->out);
 }
 

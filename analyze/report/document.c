@@ -2,16 +2,11 @@
 
 #include <string.h>
 
-#include "schema/base/bits.h"
 #include "schema/base/text.h"
 
-enum { CHUNK_SIZE = 64 << 10 };
-
-/* A large report has 100,000 nodes, which are made and freed together. */
 struct document {
 	struct node root;
-	VEC(char *) chunks;
-	size_t bytes_left; /* at the start of the last chunk */
+	VEC(void *) allocations; /* its other nodes, and their text */
 };
 
 struct node *document_create(void)
@@ -26,40 +21,25 @@ void document_destroy(struct node *root)
 {
 	if (!root)
 		return;
-	vec_free_all(&root->document->chunks);
+	vec_free_all(&root->document->allocations);
 	free(root->document);
-}
-
-static void *allocate(struct document *document, size_t size)
-{
-	size = align_up(size, _Alignof(struct node));
-	if (size > document->bytes_left) {
-		document->bytes_left = MAX(size, CHUNK_SIZE);
-		vec_push(&document->chunks, xmalloc(document->bytes_left));
-	}
-	document->bytes_left -= size;
-	return document->chunks.items[document->chunks.count - 1] + document->bytes_left;
 }
 
 const char *document_keep(struct node *node, const char *text)
 {
-	AUTO_FREE char *escaped = text_is_plain(text) ? NULL : text_printable(text);
-	const char *printable = escaped ?: text;
-	size_t size = strlen(printable) + 1;
-
-	return memcpy(allocate(node->document, size), printable, size);
+	return *vec_push(&node->document->allocations, text_printable(text));
 }
 
 struct node *node_add(struct node *parent, const char *name, enum node_kind kind)
 {
-	struct node *node = allocate(parent->document, sizeof(*node));
+	struct node *node = *vec_push(&parent->document->allocations, xmalloc(sizeof(*node)));
 
 	*node = (struct node){
 		.kind = kind, .name = name, .document = parent->document, .parent = parent
 	};
 	*(parent->last ? &parent->last->next : &parent->first) = node;
 	parent->last = node;
-	parent->count++;
+	node->index = parent->count++;
 	return node;
 }
 

@@ -18,6 +18,7 @@ struct node {
 	struct document *document;
 	struct node *parent, *first, *last, *next;
 	size_t count; /* of children */
+	size_t index; /* among its parent's, from 0 */
 };
 
 /* Gives the root, an empty record. */

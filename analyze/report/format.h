@@ -13,6 +13,10 @@ struct page {
 /* Whether FD is a terminal whose user has not turned colour off. */
 bool wants_color(int fd);
 
+typedef void page_writer(const struct page *page, const struct node *node);
+/* What WRITE would put on PAGE, as text for the caller to free. */
+char *page_text(struct page page, page_writer *write, const struct node *node);
+
 void write_text(const struct page *page, const struct node *document);
 void write_markdown(const struct page *page, const struct node *document);
 void write_json(const struct page *page, const struct node *document);

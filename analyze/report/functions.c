@@ -6,6 +6,7 @@
 #include "analyze/db/database.h"
 #include "analyze/db/spans.h"
 #include "analyze/waves/argument_text.h"
+#include "schema/stepper/numbers.h"
 
 enum { NAME_LIMIT = 8, NAME_SIZE = 256 };
 
@@ -84,24 +85,16 @@ SQL_FUNCTION(argument_text)
 {
 	const char *kind = value_text(arguments[1]), *type = value_text(arguments[2]);
 	sqlite3_int64 bits = sqlite3_value_int64(arguments[0]);
-	union {
-		uint32_t bits;
-		float value;
-	} narrow = { (uint32_t)bits };
-	union {
-		sqlite3_int64 bits;
-		double value;
-	} wide = { bits };
+	unsigned float_size = argument_float_size(kind, type);
 	char *text;
 
 	if (strcmp(kind, "signed") == 0)
 		text = sqlite3_mprintf("%lld", bits);
 	else if (strcmp(kind, "unsigned") == 0)
 		text = sqlite3_mprintf("%llu", bits);
-	else if (argument_float_size(kind, type) == sizeof(double))
-		text = sqlite3_mprintf("%.15g", wide.value);
-	else if (argument_float_size(kind, type) == sizeof(float))
-		text = sqlite3_mprintf("%.7g", (double)narrow.value);
+	else if (float_size)
+		text = sqlite3_mprintf("%.*g", float_size == sizeof(double) ? 15 : 7,
+				       float_value((uint64_t)bits, float_size, false));
 	else
 		text = sqlite3_mprintf("0x%llx", bits);
 	sqlite3_result_text(context, text, -1, sqlite3_free);

@@ -6,7 +6,6 @@
 #include "analyze/report/functions.h"
 #include "schema/base/text.h"
 
-#define ASSETS "analyze/report/assets/"
 #define DIRECTIVE "\n-- @"
 #define DOCUMENT_VERSION "1"
 
@@ -20,7 +19,6 @@ struct query {
 	char path[64];
 	const char *name; /* the last part of PATH */
 	char *sql;
-	VEC(struct query *) children;
 	/* Set when it first runs. */
 	struct row row;
 	VEC(struct column) columns;
@@ -31,16 +29,6 @@ struct gatherer {
 	struct node *root;
 	VEC(struct query *) queries;
 };
-
-const char *report_asset(const char *name)
-{
-	const struct embedded_file *file = embedded_files;
-
-	while (!text_starts_with(file->path, ASSETS) ||
-	       strcmp(file->path + strlen(ASSETS), name) != 0)
-		file++;
-	return file->text;
-}
 
 static struct query *parse_query(struct node *root, const char *start, size_t length)
 {
@@ -70,20 +58,11 @@ static void parse_file(struct gatherer *gatherer, const char *text)
 	}
 }
 
-static void find_children(struct gatherer *gatherer)
-{
-	vec_each(query, &gatherer->queries)
-		vec_each(other, &gatherer->queries)
-			if (strcmp((*other)->parent, (*query)->path) == 0)
-				vec_push(&(*query)->children, *other);
-}
-
 static void gatherer_deinit(struct gatherer *gatherer)
 {
 	vec_each(query, &gatherer->queries) {
 		row_end(&(*query)->row);
 		free((*query)->columns.items);
-		free((*query)->children.items);
 		free((*query)->sql);
 		free(*query);
 	}
@@ -124,6 +103,8 @@ static void prepare(const struct gatherer *gatherer, struct query *query)
 	}
 }
 
+static void run_children(const struct gatherer *gatherer, const char *path, struct node *record);
+
 static void run_query(const struct gatherer *gatherer, struct query *query, struct node *parent)
 {
 	bool is_list = strcmp(query->kind, "one") != 0;
@@ -153,10 +134,16 @@ static void run_query(const struct gatherer *gatherer, struct query *query, stru
 		for (size_t i = 0; i < query->columns.count; i++)
 			add_column(record, &query->columns.items[i],
 				   sqlite3_column_value(statement, (int)i));
-		vec_each(child, &query->children)
-			run_query(gatherer, *child, record);
+		run_children(gatherer, query->path, record);
 	}
 	sqlite3_reset(statement);
+}
+
+static void run_children(const struct gatherer *gatherer, const char *path, struct node *record)
+{
+	vec_each(query, &gatherer->queries)
+		if (strcmp((*query)->parent, path) == 0)
+			run_query(gatherer, *query, record);
 }
 
 /* The built-in patterns spare rocSHMEM's own barriers; a user's patterns spare nothing. */
@@ -171,29 +158,24 @@ static void cull(struct db *db, const char *list)
 	for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
 		db_int(db, "INSERT INTO report_patterns VALUES (nullif(trim(?), ''), 0)",
 		       SQL_TEXT(word));
-	db_exec(db, "%s", report_asset("cull.sql"));
+	db_exec(db, "%s", embedded_text(ASSETS "cull.sql"));
 }
 
 void gather_selection(struct db *db)
 {
 	add_functions(db->handle, report_functions);
-	db_exec(db, "%s", report_asset("selection.sql"));
+	db_exec(db, "%s", embedded_text(ASSETS "selection.sql"));
 }
 
 struct error *gather_queries(struct db *db, const char *folder, struct node *root)
 {
 	CLEANUP(gatherer_deinit) struct gatherer gatherer = { db, .root = root };
 
-	for (const struct embedded_file *file = embedded_files; file->path; file++)
-		if (text_starts_with(file->path, ASSETS) &&
-		    text_starts_with(file->path + strlen(ASSETS), folder))
-			parse_file(&gatherer, file->text);
-	find_children(&gatherer);
+	each_file(file, folder)
+		parse_file(&gatherer, file->text);
 	node_add_number(root, "version", DOCUMENT_VERSION);
 	node_add_text(root, "generator", "shmemanalyze " SHMEM_VERSION);
-	vec_each(query, &gatherer.queries)
-		if (!*(*query)->parent)
-			run_query(&gatherer, *query, root);
+	run_children(&gatherer, "", root);
 	return error_wrap(db_check(db), "gathering the report");
 }
 
@@ -211,7 +193,7 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	gather_selection(db);
 	if (options->cull)
 		cull(db, options->cull);
-	TRY(gather_queries(db, "document/", root));
+	TRY(gather_queries(db, ASSETS "document/", root));
 	if (!field(root, "reports")->count)
 		return error_new("the database holds no process to report on");
 	add_excerpts(root, &options->sources);

@@ -29,7 +29,7 @@ struct gather_options {
 MUST_CHECK struct error *gather(struct db *db, const struct gather_options *options,
 				struct node **document);
 
-/* The parts of gather(), for `diff`. NAME and FOLDER are within assets/. */
-const char *report_asset(const char *name);
+/* The parts of gather(), for `diff`. */
+#define ASSETS "analyze/report/assets/"
 void gather_selection(struct db *db);
 MUST_CHECK struct error *gather_queries(struct db *db, const char *folder, struct node *root);

@@ -19,22 +19,17 @@ static const char head[] =
 
 static void put_files(FILE *out, const char *extension)
 {
-	for (const struct embedded_file *file = embedded_files; file->path; file++)
-		if (text_starts_with(file->path, PAGE) && text_ends_with(file->path, extension))
+	each_file(file, PAGE)
+		if (text_ends_with(file->path, extension))
 			fputs(file->text, out);
 }
 
 /* Embeds another format, with LESS and AMPERSAND in place of `<` and `&`. */
-static void put_escaped(const struct page *page, const struct node *document,
-			void (*write)(const struct page *, const struct node *), const char *less,
-			const char *ampersand)
+static void put_escaped(const struct page *page, const struct node *document, page_writer *write,
+			const char *less, const char *ampersand)
 {
-	AUTO_FREE char *text = NULL;
-	size_t length;
-	struct page inner = { .out = must_exist(open_memstream(&text, &length)), .all = page->all };
+	AUTO_FREE char *text = page_text((struct page){ .all = page->all }, write, document);
 
-	write(&inner, document);
-	fclose(inner.out);
 	for (const char *c = text; *c; c++) {
 		if (*c == '<' || *c == '&')
 			fputs(*c == '<' ? less : ampersand, page->out);

@@ -63,23 +63,13 @@ static void put_prose(FILE *out, const char *before, const struct node *text)
 	fputs("\n\n", out);
 }
 
-static void put_first_screen(const struct page *page, const struct node *report)
-{
-	put_gaps(page, report);
-	put_culprit(page, report);
-	put_overview(page, report);
-}
-
 /* Quotes a part of the text report. With a SUMMARY, it goes in a closed <details> element. */
 static void put_block(const struct page *page, const struct node *record, const char *summary,
-		      void (*put_content)(const struct page *, const struct node *))
+		      page_writer *put_content)
 {
-	AUTO_FREE char *text = NULL;
-	size_t length;
-	struct page inner = { .out = must_exist(open_memstream(&text, &length)), .all = page->all };
+	AUTO_FREE char *text = page_text((struct page){ .all = page->all }, put_content, record);
+	size_t length = strlen(text);
 
-	put_content(&inner, record);
-	fclose(inner.out);
 	while (length && text[length - 1] == '\n')
 		text[--length] = '\0';
 	if (!length)
@@ -108,7 +98,7 @@ void write_markdown(const struct page *page, const struct node *document)
 		put_prose(page->out, "**Evidence:** ", field(verdict, "detail"));
 		put_prose(page->out, "**Next:** ", field(verdict, "advice"));
 		put_prose(page->out, "**Signature:** ", field(verdict, "signature"));
-		put_block(page, report, NULL, put_first_screen);
+		put_block(page, report, NULL, put_overview);
 		put_block(page, report, "GPU waves", put_wave_groups);
 		put_block(page, report, "Host threads", put_thread_groups);
 		put_block(page, report, "Queues, checks and totals", put_details);

@@ -16,6 +16,16 @@ bool wants_color(int fd)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+char *page_text(struct page page, page_writer *write, const struct node *node)
+{
+	char *text = NULL;
+	size_t size;
+
+	page.out = must_exist(open_memstream(&text, &size));
+	write(&page, node);
+	return must_exist(fclose(page.out) ? NULL : text);
+}
+
 /* The field that is named after the brace at START. */
 static const struct node *named_field(const struct node *record, const char *start)
 {
@@ -92,4 +102,14 @@ void put_rest(const struct page *page, size_t count, size_t limit)
 {
 	if (count > limit && !page->all)
 		fprintf(page->out, "  ... and %zu more; --all lists them\n", count - limit);
+}
+
+void put_list(const struct page *page, const struct node *list, size_t limit, const char *template)
+{
+	size_t count = 0;
+
+	for (const struct node *item = list->first; item; item = item->next)
+		if (within_limit(page, &count, limit))
+			put(page, item, template);
+	put_rest(page, count, limit);
 }

@@ -14,3 +14,5 @@ void put(const struct page *page, const struct node *record, const char *templat
 bool within_limit(const struct page *page, size_t *count, size_t limit);
 /* After that loop, says how many were left out, if any were. */
 void put_rest(const struct page *page, size_t count, size_t limit);
+/* That whole loop, for items that all have one template. */
+void put_list(const struct page *page, const struct node *list, size_t limit, const char *template);

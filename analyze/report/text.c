@@ -11,12 +11,7 @@ static void put_summary(const struct page *page, const struct node *verdict)
 
 bool is_listed_in_full(const struct page *page, const struct node *report)
 {
-	size_t count = 0;
-
-	for (const struct node *other = report->parent->first; other != report; other = other->next)
-		if (!within_limit(page, &count, REPORT_LIMIT - 1))
-			return false;
-	return true;
+	return page->all || report->index < REPORT_LIMIT;
 }
 
 void put_other_reports(const struct page *page, const struct node *document)
@@ -43,13 +38,11 @@ void write_text(const struct page *page, const struct node *document)
 
 		if (!is_listed_in_full(page, report))
 			break;
-		if (report != report->parent->first)
+		if (report->index)
 			put(page, report,
 			    "\n<bold>=================== Next Report ===================</>\n\n");
 		put_summary(page, verdict);
 		put(page, verdict, "{detail}\n\n«<green>Next:</> {advice}\n\n»");
-		put_gaps(page, report);
-		put_culprit(page, report);
 		put_overview(page, report);
 		put_wave_groups(page, report);
 		put_thread_groups(page, report);

@@ -8,11 +8,10 @@
 bool is_listed_in_full(const struct page *page, const struct node *report);
 void put_other_reports(const struct page *page, const struct node *document);
 
-/* What the inputs lack. */
-void put_gaps(const struct page *page, const struct node *report);
 /* The groups that the verdict leads to. The sections below leave them out. */
 void put_culprit(const struct page *page, const struct node *report);
-/* Other findings, the graph, the classes of PEs and what has moved. */
+/* What the inputs lack, those groups, other findings, the graph, the classes of PEs and what has
+ * moved. */
 void put_overview(const struct page *page, const struct node *report);
 void put_wave_groups(const struct page *page, const struct node *report);
 void put_thread_groups(const struct page *page, const struct node *report);

@@ -12,16 +12,11 @@ enum { LIST_LIMIT = 8 };
 static void put_section(const struct page *page, const struct node *list, const char *title,
 			const char *template)
 {
-	size_t count = 0;
-
 	if (!list->first)
 		return;
 	put(page, list, title);
-	for (const struct node *item = list->first; item; item = item->next)
-		if (within_limit(page, &count, LIST_LIMIT))
-			put(page, item, template);
-	put_rest(page, count, LIST_LIMIT);
-	if (field_number(list->first, "total") > (int64_t)count)
+	put_list(page, list, LIST_LIMIT, template);
+	if (field_number(list->first, "total") > (int64_t)list->count)
 		put(page, list->first, "  ({total} in all; SQL has the rest)\n");
 	putc('\n', page->out);
 }

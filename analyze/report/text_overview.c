@@ -7,25 +7,17 @@
 
 enum { FINDING_LIMIT = 3, EDGE_LIMIT = 8, CLASS_LIMIT = 6, LABEL_WIDTH_LIMIT = 24 };
 
-static void put_place_in_input(const struct page *page, const struct node *report)
-{
-	size_t position = 1;
-
-	for (const struct node *before = report->parent->first; before != report;
-	     before = before->next)
-		position++;
-	fprintf(page->out, "This is report %zu of %zu", position, report->parent->count);
-	put(page, report, ", of {process_count} process(es)« of job {job}»« at {time}».\n");
-}
-
-void put_gaps(const struct page *page, const struct node *report)
+static void put_gaps(const struct page *page, const struct node *report)
 {
 	size_t failed = field(report->parent->parent, "failed_inputs")->count;
 	size_t problems = field(report, "problems")->count;
 	long before = ftell(page->out);
 
-	if (report->parent->count > 1)
-		put_place_in_input(page, report);
+	if (report->parent->count > 1) {
+		fprintf(page->out, "This is report %zu of %zu", report->index + 1,
+			report->parent->count);
+		put(page, report, ", of {process_count} process(es)« of job {job}»« at {time}».\n");
+	}
 	put(page, report,
 	    "«<yellow>No dump of {missing_pes}.</>\n»"
 	    "«<yellow>Several processes claim to be {repeated_pes}.</>\n»");
@@ -206,6 +198,8 @@ static void put_movements(const struct page *page, const struct node *report)
 
 void put_overview(const struct page *page, const struct node *report)
 {
+	put_gaps(page, report);
+	put_culprit(page, report);
 	put_findings(page, report, "shown", "<cyan>=== Also Shown ===</>\n");
 	put_findings(page, report, "suspected", "<cyan>=== Also Suspected ===</>\n");
 	put_graph(page, report);

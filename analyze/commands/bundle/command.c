@@ -77,18 +77,12 @@ static la_ssize_t write_zip(struct archive *archive, void *context, const void *
 	return error ? -1 : (la_ssize_t)size;
 }
 
-static struct error *add_report(struct bundle_zip *zip, const char *name,
-				void (*write)(const struct page *, const struct node *),
+static struct error *add_report(struct bundle_zip *zip, const char *name, page_writer *write,
 				const struct node *document)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	struct page page = { .out = must_exist(open_memstream(&text, &size)) };
+	AUTO_FREE char *text = page_text((struct page){ 0 }, write, document);
 
-	write(&page, document);
-	if (fclose(page.out))
-		return error_errno("laying out the report");
-	return pack_member(zip->archive, name, text, size);
+	return pack_member(zip->archive, name, text, strlen(text));
 }
 
 static struct error *add_readme(struct bundle_zip *zip, struct job *job,
