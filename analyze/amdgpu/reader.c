@@ -86,7 +86,7 @@ static void load_code(struct snapshot *snapshot, struct image_finder *finder,
 		const struct gpu_code_object *object = &snapshot->gpu.code_objects.items[i];
 		struct found_image *found = &snapshot->images[i];
 		bool search =
-			in_use[i] || (!snapshot->dump->format_version && count <= FEW_CODE_OBJECTS);
+			in_use[i] || (!snapshot->dump->header.version && count <= FEW_CODE_OBJECTS);
 
 		if (search || dump_find_image(snapshot->dump, object->uri))
 			snapshot_add_error(snapshot, "code",

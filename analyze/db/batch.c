@@ -34,32 +34,31 @@ static struct row_batch *find_batch(struct db *db, const char *table, size_t col
 }
 
 /* With OR FAIL, SQLite keeps no statement journal. */
-static void prepare_insert(struct db *db, const struct row_batch *batch, size_t rows,
-			   sqlite3_stmt **statement)
+char *insert_statement(const char *table, size_t columns, size_t rows)
 {
-	sqlite3_str *text = sqlite3_str_new(db->handle);
+	sqlite3_str *text = sqlite3_str_new(NULL);
 
-	sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s VALUES ", batch->table);
+	sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s VALUES ", table);
 	for (size_t row = 0; row < rows; row++) {
 		sqlite3_str_appendall(text, row ? ",(?" : "(?");
-		for (size_t column = 1; column < batch->columns; column++)
+		for (size_t column = 1; column < columns; column++)
 			sqlite3_str_appendall(text, ",?");
 		sqlite3_str_appendall(text, ")");
 	}
-
-	char *sql = must_exist(sqlite3_str_finish(text));
-
-	if (sqlite3_prepare_v2(db->handle, sql, -1, statement, NULL))
-		db_fail(db);
-	sqlite3_free(sql);
+	return must_exist(sqlite3_str_finish(text));
 }
 
 static void insert_rows(struct db *db, struct row_batch *batch, size_t first, size_t rows)
 {
 	sqlite3_stmt **statement = rows == 1 ? &batch->one : &batch->many;
 
-	if (!*statement)
-		prepare_insert(db, batch, rows, statement);
+	if (!*statement) {
+		char *sql = insert_statement(batch->table, batch->columns, rows);
+
+		if (sqlite3_prepare_v2(db->handle, sql, -1, statement, NULL))
+			db_fail(db);
+		sqlite3_free(sql);
+	}
 	if (db->failure)
 		return;
 	statement_bind(*statement, &batch->values[first * batch->columns], rows * batch->columns,

@@ -10,3 +10,6 @@ void db_insert_values(struct db *db, const char *table, const struct sql_value *
 		      size_t count);
 void db_flush(struct db *db);
 void db_drop_batches(struct db *db);
+
+/* An INSERT with a parameter for each value. Free it with sqlite3_free(). */
+char *insert_statement(const char *table, size_t columns, size_t rows);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/db/names.h"
 #include "schema/base/text.h"
 
 #define EARLIER "SELECT snapshot_id FROM main.snapshots WHERE sample = 0"
@@ -32,8 +33,7 @@ static const struct {
 static void write_filter(struct db *db, const char *table, sqlite3_str *script)
 {
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		if (!db_int(db, "SELECT 1 FROM pragma_table_info(?) WHERE name = ?",
-			    SQL_TEXT(table), SQL_TEXT(keys[i].column)))
+		if (!has_column(db, table, keys[i].column))
 			continue;
 		sqlite3_str_appendf(script,
 				    "CREATE TEMP VIEW IF NOT EXISTS \"%w\" AS SELECT * FROM "

@@ -36,7 +36,7 @@ static const struct implied_column {
 	  "kernel FROM main.dispatches d WHERE d.dispatch_id = r.dispatch_id" },
 };
 
-static bool has_column(struct db *db, const char *relation, const char *column)
+bool has_column(struct db *db, const char *relation, const char *column)
 {
 	return db_int(db, "SELECT 1 FROM pragma_table_info(?) WHERE name = ? COLLATE NOCASE",
 		      SQL_TEXT(relation), SQL_TEXT(column));

@@ -9,6 +9,7 @@
  * The error for an unknown name suggests another. */
 MUST_CHECK struct error *prepare_query(struct db *db, const char **sql, sqlite3_stmt **statement);
 
+bool has_column(struct db *db, const char *relation, const char *column);
 /* Prints a comment for each implied column of RELATION. */
 void print_implied_columns(struct db *db, const char *relation, FILE *out);
 /* For a table or view that does not exist. */

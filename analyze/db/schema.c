@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analyze/db/batch.h"
 #include "analyze/db/embedded.h"
 #include "analyze/db/ids.h"
 #include "analyze/db/roots.h"
@@ -66,19 +67,15 @@ static struct table describe_table(struct db *db, const char *name)
 	AUTO_FREE char *select = xasprintf("SELECT * FROM %s", name);
 	CLEANUP(row_end) struct row row = row_begin(db, select, NULL, 0);
 	struct table table = { .name = xstrdup(name) };
-	sqlite3_str *insert = sqlite3_str_new(db->handle);
 
-	sqlite3_str_appendf(insert, "INSERT OR FAIL INTO %s VALUES (", name);
 	for (int i = 0; i < sqlite3_column_count(row.statement); i++) {
 		const char *column = sqlite3_column_name(row.statement, i);
 		const char *type = sqlite3_column_decltype(row.statement, i);
 
 		vec_push(&table.columns, xstrdup(column));
 		vec_push(&table.ranges, column_range_of(name, column, type ?: ""));
-		sqlite3_str_appendall(insert, i ? ",?" : "?");
 	}
-	sqlite3_str_appendall(insert, ")");
-	table.insert = must_exist(sqlite3_str_finish(insert));
+	table.insert = insert_statement(name, table.columns.count, 1);
 	return table;
 }
 

@@ -169,9 +169,9 @@ static struct error *read_segments(struct core_parser *parser, uint64_t offset, 
 	return NULL;
 }
 
-struct error *elf_core_read(struct dump *dump, struct core_cache *cache, struct dump_header *header)
+struct error *elf_core_read(struct dump *dump, struct core_cache *cache)
 {
-	struct core_parser parser = { .dump = dump, .cache = cache, .header = header };
+	struct core_parser parser = { .dump = dump, .cache = cache, .header = &dump->header };
 	Elf64_Ehdr elf;
 	uint64_t count = 0;
 

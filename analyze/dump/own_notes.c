@@ -147,13 +147,12 @@ static void remove_holes(struct dump *dump, struct core_cache *cache,
 	dump->segments = parts;
 }
 
-void own_notes_read(struct dump *dump, struct core_cache *cache, const struct dump_header *header)
+void own_notes_read(struct dump *dump, struct core_cache *cache)
 {
-	dump->format_version = header->version;
 	dump->facts = intact_facts(note_cursor(dump, DUMP_NOTE_FACTS), cache->file);
-	if (header->late_facts_offset)
-		add_late_facts(dump, cache, header->late_facts_offset);
+	if (dump->header.late_facts_offset)
+		add_late_facts(dump, cache, dump->header.late_facts_offset);
 	read_images(dump, cache->file);
-	if (header->stream_size)
-		remove_holes(dump, cache, header);
+	if (dump->header.stream_size)
+		remove_holes(dump, cache, &dump->header);
 }

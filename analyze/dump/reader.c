@@ -23,18 +23,16 @@ static struct error *read_dump(const char *name, struct core_file *file, struct 
 {
 	CLEANUP(dump_close_at) struct dump *opened = xcalloc(1, sizeof(*opened));
 	CLEANUP(core_cache_deinit) struct core_cache cache = { 0 };
-	struct dump_header header = { 0 };
 
 	opened->name = xstrdup(name);
 	opened->files[0] = file;
 	opened->file_size = file->file_size;
 	core_cache_use(&cache, file);
-	TRY(elf_core_read(opened, &cache, &header));
-	if (header.version)
-		own_notes_read(opened, &cache, &header);
-	opened->header = header;
-	if (header.earlier_look_offset)
-		core_file_verify_only(file, 0, header.earlier_look_offset);
+	TRY(elf_core_read(opened, &cache));
+	if (opened->header.version)
+		own_notes_read(opened, &cache);
+	if (opened->header.earlier_look_offset)
+		core_file_verify_only(file, 0, opened->header.earlier_look_offset);
 	*dump = TAKE(opened);
 	return NULL;
 }
@@ -65,7 +63,7 @@ struct error *dump_turn_to_earlier_look(struct dump *dump)
 	core_cache_use(&cache, dump->files[0]);
 	TRY(error_wrap(elf_core_read_earlier_look(dump, &cache, &later), "%s: its earlier look",
 		       dump->name));
-	own_notes_read(dump, &cache, &dump->header);
+	own_notes_read(dump, &cache);
 	return NULL;
 }
 

@@ -19,8 +19,7 @@ enum { DUMP_FILE_LIMIT = 2 };
 struct dump {
 	char *name;
 	uint16_t machine;	   /* a GPU's, for a GPU-only core */
-	uint32_t format_version;   /* 0 for a core that another program wrote */
-	struct dump_header header; /* all zeros in such a core */
+	struct dump_header header; /* all zeros in a core that another program wrote */
 	uint64_t file_size;
 	VEC(struct dump_note) notes;
 	struct dump_segments segments; /* the bytes that it holds, sorted and disjoint */

@@ -65,7 +65,7 @@ struct error *dump_write_core(struct dump_memory *memory, struct sink *sink)
 	struct facts facts = { { (uint8_t *)dump->facts.data, dump->facts.size, 0 } };
 	CLEANUP(dump_contents_deinit)
 	struct dump_contents contents = { .machine = dump->machine,
-					  .facts = dump->format_version ? &facts : NULL,
+					  .facts = dump->header.version ? &facts : NULL,
 					  .source = &memory->memory,
 					  .source_is_whole = true,
 					  .plain = true };

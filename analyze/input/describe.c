@@ -174,7 +174,7 @@ void snapshot_describe(struct snapshot *snapshot, struct dump_memory *reader,
 	CLEANUP(library_state_deinit) struct library_state libraries = LIBRARY_STATE_EMPTY;
 
 	host_rename_frames(snapshot->dump->facts, search, &description->facts);
-	if (!snapshot->dump->format_version)
+	if (!snapshot->dump->header.version)
 		describe_core(snapshot, &memory, search, &libraries, description);
 	else if (segments_find(&snapshot->dump->segments, DUMP_SECTIONS_ADDRESS))
 		describe_gpu_half(snapshot, &process, &libraries, description);

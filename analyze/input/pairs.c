@@ -36,7 +36,7 @@ static struct half half_of(const struct dump *dump)
 {
 	const struct gpu_reader *reader = gpu_reader_of(dump);
 
-	if (dump->format_version)
+	if (dump->header.version)
 		return (struct half){ reader ? NO_HALF : HOST_HALF, .pairs_by_name = true };
 	if (machine_is_gpu(dump->machine) && reader && !reader->host_address)
 		return (struct half){ GPU_HALF, .pairs_by_name = true };

@@ -1,9 +1,9 @@
 #include <limits.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "schema/base/bits.h"
+#include "schema/base/clock.h"
 #include "schema/base/map.h"
 #include "schema/dump/log_line.h"
 #include "schema/dump/log_writer.h"
@@ -61,10 +61,7 @@ static struct error *write_data(struct sink *sink, const void *data, size_t size
 /* The name differs between processes, and the pid and time between captures of one. */
 static uint64_t make_id(const char *name)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return hash_string(hash_bytes((uint64_t)getpid(), &now, sizeof(now)), name);
+	return hash_string(hash_mix((uint64_t)getpid(), clock_ns(CLOCK_REALTIME)), name);
 }
 
 struct log_writer *log_writer_create(struct sink *out, const char *name)

@@ -57,17 +57,12 @@ static void wake(struct runner *runner)
 	runner->epoch++;
 }
 
-#define each_runner(item, run)                                                                  \
-	for (struct runner *item = (run)->runners; item < (run)->runners + (run)->runner_count; \
-	     item++)
-
 /* False if none could move. */
 static bool run_ready_waves(struct workgroup_run *run)
 {
 	bool moved = false;
 
-	each_runner(runner, run)
-	{
+	each_runner(runner, run) {
 		if (runner->status == RUNNER_STUCK && runner->stuck_state != run->state)
 			wake(runner);
 		for (size_t i = 0; i < TIME_SLICE && runner->status == RUNNER_READY; i++) {
@@ -84,9 +79,10 @@ static struct runner *choose_stuck(struct workgroup_run *run)
 {
 	struct runner *chosen = NULL;
 
-	each_runner(runner, run) if (runner->status == RUNNER_STUCK &&
-				     (!chosen || runner->polls_global > chosen->polls_global))
-		chosen = runner;
+	each_runner(runner, run)
+		if (runner->status == RUNNER_STUCK &&
+		    (!chosen || runner->polls_global > chosen->polls_global))
+			chosen = runner;
 	return chosen;
 }
 
@@ -113,8 +109,7 @@ static bool pass_barrier(struct workgroup_run *run)
 {
 	bool any = false;
 
-	each_runner(runner, run)
-	{
+	each_runner(runner, run) {
 		if (runner->status == RUNNER_AT_BARRIER) {
 			runner->status = RUNNER_READY;
 			any = true;

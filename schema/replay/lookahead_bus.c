@@ -338,6 +338,6 @@ void release_begin(struct workgroup_run *run, struct runner *runner)
 		.spared = runner->attempt,
 	};
 	/* One lane often polls for the whole workgroup, so the others' tests are flipped too. */
-	for (struct runner *each = run->runners; each < run->runners + run->runner_count; each++)
+	each_runner(each, run)
 		each->flips_until = each->sandbox->steps + 3 * runner->turn_steps;
 }

@@ -62,3 +62,7 @@ void runner_list_store(struct runner *runner, const struct access *access, uint6
 
 /* Marks a polled value: once the wait had really ended, the word would hold something else. */
 enum { TAINT_STALE = 1 << TAINT_FIRST_FREE_BIT };
+
+#define each_runner(item, run)                                                                  \
+	for (struct runner *item = (run)->runners; item < (run)->runners + (run)->runner_count; \
+	     item++)

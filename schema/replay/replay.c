@@ -158,6 +158,11 @@ static bool loop_holds_pc(const struct trace *trace, uint64_t pc)
 	return false;
 }
 
+static bool loop_is_far(const struct trace *trace)
+{
+	return trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2;
+}
+
 static const struct ways_out *find_ways_out(struct replayer *replayer, const struct loop *loop)
 {
 	uint64_t shape = loop_shape(loop);
@@ -288,8 +293,7 @@ static bool is_on_side_path(struct replayer *replayer, const struct loop *loop)
 {
 	const struct trace *trace = loop->trace;
 
-	if (trace->ending != ENDED_LOOPING ||
-	    trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2)
+	if (trace->ending != ENDED_LOOPING || loop_is_far(trace))
 		return false;
 
 	const struct map *side_paths = &find_ways_out(replayer, loop)->side_paths;
@@ -333,8 +337,7 @@ static enum wave_state follow(struct replayer *replayer, const struct wave *wave
 		return WAVE_RUNNING;
 	/* A wave that is far from the loop is still running. One that is near may be on one of the
 	 * loop's rare paths. */
-	if (!inside && (trace->skipped_delay ||
-			trace_loop_start(trace) > APPROACH_LIMIT + trace->pcs.count / 2))
+	if (!inside && (trace->skipped_delay || loop_is_far(trace)))
 		return WAVE_RUNNING;
 	return list_waits(replayer, &loop);
 }

@@ -50,7 +50,7 @@ static void check_sample(const struct dump *dump)
 	struct fact fact;
 	AUTO_FREE void *file_image = NULL, *memory_image = NULL;
 
-	assert_int_equal(dump->format_version, 1);
+	assert_int_equal(dump->header.version, 1);
 	assert_int_equal(dump_host_pid(dump), 7);
 	assert_true(facts_next_in(&facts, "early", &fact));
 	assert_true(facts_next_in(&facts, "late", &fact));
@@ -335,7 +335,7 @@ TEST(a_host_core_joins_its_gpu_half)
 	DUMP merged = open_written(merged_core);
 	struct memory *memory = dump_memory_use(reader, merged);
 
-	assert_int_equal(merged->format_version, 0);
+	assert_int_equal(merged->header.version, 0);
 	assert_int_equal(merged->segments.items[0].flags, PF_R | PF_W);
 	assert_true(dump_find_note(merged, "CORE", 33) && dump_find_note(merged, "AMDGPU", 33));
 	assert_int_equal(memory->read(memory, 0x1000, text, 7), 6);

@@ -153,8 +153,7 @@ const struct fde *cfi_find(const struct cfi *cfi, uint64_t address)
 	return fde && range_holds(fde->range, address) ? fde : NULL;
 }
 
-void cfi_deinit(struct cfi *cfi)
+void cfi_deinit(void *cfi)
 {
-	free(cfi->fdes.items);
-	*cfi = (struct cfi){ 0 };
+	free(((struct cfi *)cfi)->fdes.items);
 }

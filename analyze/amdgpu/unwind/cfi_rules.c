@@ -247,7 +247,6 @@ static bool locate(struct compiler *compiler, struct cfi_rule rule, uint32_t exe
 		   struct location *saved)
 {
 	struct location cfa = { .kind = LOCATION_MEMORY, .space = DWARF_SPACE_WAVE };
-	struct register_span span;
 
 	switch (rule.kind) {
 	case RULE_OFFSET:
@@ -255,11 +254,7 @@ static bool locate(struct compiler *compiler, struct cfi_rule rule, uint32_t exe
 		saved->offset = rule.number;
 		return false;
 	case RULE_REGISTER:
-		span = reg_from_dwarf(rule.number, compiler->lane_count);
-		*saved = (struct location){ .kind = span.count ? LOCATION_REGISTER :
-								 LOCATION_UNDEFINED,
-					    .reg = (uint16_t)span.first,
-					    .words = (uint8_t)span.count };
+		*saved = location_of_register(rule.number, compiler->lane_count);
 		return false;
 	default:
 		if (rule.kind == RULE_EXPRESSION &&

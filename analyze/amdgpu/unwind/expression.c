@@ -73,13 +73,7 @@ static struct location pop(struct evaluator *m)
 
 static struct location register_location(struct evaluator *m, uint64_t number)
 {
-	struct register_span span = reg_from_dwarf(number, m->evaluation->lane_count);
-
-	if (!span.count)
-		return undefined;
-	return (struct location){ .kind = LOCATION_REGISTER,
-				  .reg = (uint16_t)span.first,
-				  .words = (uint8_t)span.count };
+	return location_of_register(number, m->evaluation->lane_count);
 }
 
 static uint64_t load(struct evaluator *m, struct location location, unsigned size)

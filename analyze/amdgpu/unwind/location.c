@@ -4,6 +4,17 @@
 
 #include "schema/base/bits.h"
 
+struct location location_of_register(uint64_t number, unsigned lane_count)
+{
+	struct register_span span = reg_from_dwarf(number, lane_count);
+
+	if (!span.count)
+		return (struct location){ .kind = LOCATION_UNDEFINED };
+	return (struct location){ .kind = LOCATION_REGISTER,
+				  .reg = (uint16_t)span.first,
+				  .words = (uint8_t)span.count };
+}
+
 struct piece location_piece(const struct pieces *pieces, const struct location *location,
 			    uint64_t offset)
 {

@@ -38,6 +38,9 @@ struct location {
 	uint16_t first_piece, piece_count;
 };
 
+/* Undefined unless the wave has a register with that DWARF number. */
+struct location location_of_register(uint64_t number, unsigned lane_count);
+
 enum { PIECE_LIMIT = 192 };
 
 /* The pieces of composites. None is itself a composite. */

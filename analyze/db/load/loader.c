@@ -88,7 +88,7 @@ static uint64_t identify(const struct load_item *item)
 {
 	uint64_t hash = item->notes_hash;
 
-	if (item->snapshot->dump->format_version)
+	if (item->snapshot->dump->header.version)
 		return hash;
 	hash = hash_mix(hash + item->description.has_pe, (uint64_t)item->description.pe);
 	for (size_t i = 0; i < item->snapshot->gpu.waves.count; i++)

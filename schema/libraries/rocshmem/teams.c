@@ -28,15 +28,6 @@ struct team_reader {
 	uint64_t team_count, array_count, row_count;
 };
 
-static void add_slots(struct team_reader *reader, const uint64_t *slots, uint64_t count)
-{
-	for (uint64_t i = 0; i < count; i++)
-		if (slots[i])
-			FACT(reader->library->facts, "sync_slots",
-			     FACT_INT("array_id", reader->array_count), FACT_INT("slot", i),
-			     FACT_INT("value", slots[i]));
-}
-
 /* False if the slots are unknown, or too many are set to list. */
 static bool read_slots(struct team_reader *reader, const struct sync_array *array)
 {
@@ -51,7 +42,11 @@ static bool read_slots(struct team_reader *reader, const struct sync_array *arra
 	if (used > SYNC_ROW_LIMIT - reader->row_count)
 		return false;
 	reader->row_count += used;
-	add_slots(reader, slots, array->slot_count);
+	for (uint64_t i = 0; i < array->slot_count; i++)
+		if (slots[i])
+			FACT(reader->library->facts, "sync_slots",
+			     FACT_INT("array_id", reader->array_count), FACT_INT("slot", i),
+			     FACT_INT("value", slots[i]));
 	return true;
 }
 
