@@ -224,14 +224,12 @@ bool core_file_justifies(const struct core_file *file, uint64_t size)
 void core_file_add_damage(struct core_file *file, const char *format, ...)
 {
 	va_list arguments;
-	char message[256];
 
 	if (file->damage)
 		return;
 	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
+	file->damage = xvasprintf(format, arguments);
 	va_end(arguments);
-	file->damage = xstrdup(message);
 }
 
 char *core_file_damage(const struct core_file *file)

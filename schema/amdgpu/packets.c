@@ -73,7 +73,6 @@ static void decode_packet(struct gpu_decoder *decoder, const struct packet *pack
 			  struct gpu_dispatch *dispatch)
 {
 	dispatch->packet_type = (uint8_t)bit_field(packet->header, 7, 0);
-	dispatch->has_barrier_bit = bit_field(packet->header, 8, 8);
 	if (dispatch->packet_type == PACKET_VENDOR && is_extended_dispatch(packet))
 		dispatch->packet_type = PACKET_DISPATCH;
 	switch (dispatch->packet_type) {

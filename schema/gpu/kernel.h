@@ -6,10 +6,10 @@
 #define KERNEL_SUFFIX ".kd"
 
 struct kernel_argument {
-	const char *name, *type; /* NULL unless the compiler recorded them */
-	const char *kind;	 /* such as "global_buffer" or "by_value" */
-	uint32_t offset, size;	 /* in the kernarg segment */
-	bool is_hidden;		 /* the runtime adds it */
+	const char *name;      /* NULL unless the compiler recorded it */
+	const char *kind;      /* such as "global_buffer" or "by_value" */
+	uint32_t offset, size; /* in the kernarg segment */
+	bool is_hidden;	       /* the runtime adds it */
 };
 
 struct kernel_info {

@@ -67,7 +67,6 @@ struct gpu_dispatch {
 	uint64_t kernel_entry;		  /* 0 if unknown */
 	uint32_t kernarg_size;		  /* 0 if unknown */
 	const struct kernel_info *kernel; /* NULL if unknown */
-	bool has_barrier_bit;		  /* it starts only after the packets before it end */
 	bool asks_for_wgp_mode;		  /* on a Radeon, a workgroup may span two compute units */
 	uint64_t dependencies[PACKET_DEPENDENCIES]; /* a barrier packet's signals, or 0 */
 };

@@ -66,7 +66,7 @@ struct error *code_uri_parse(const char *text, struct code_uri *uri)
 		return error_new("%s: not a file:// or memory:// URI", text);
 	if (!parse_parameters(end, &parsed))
 		return error_new("%s: bad offset or size", text);
-	if (pid && !(parse_number(pid, end, &parsed.pid) && parsed.offset && parsed.size))
+	if (pid && !(parse_number(pid, end, &(uint64_t){ 0 }) && parsed.offset && parsed.size))
 		return error_new("%s: a process id, an address and a size are needed", text);
 	if (path) {
 		parsed.path = decode_path(path, end);

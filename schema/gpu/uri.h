@@ -8,7 +8,6 @@
 
 struct code_uri {
 	char *path;	 /* the caller frees it; NULL for an image in memory */
-	uint64_t pid;	 /* of an image in memory, as the process itself saw it */
 	uint64_t offset; /* in the file, or the image's address */
 	uint64_t size;	 /* 0 means the rest of the file */
 };

@@ -334,7 +334,7 @@ void release_begin(struct workgroup_run *run, struct runner *runner)
 	run->release = (struct release){
 		.runner = runner,
 		.of_global = runner->polls_global,
-		.taint = TAINT_STALE << (1 + run->releases++ % RELEASE_TAINTS),
+		.taint = (taint_t)TAINT_STALE << (1 + run->releases++ % RELEASE_TAINTS),
 		.spared = runner->attempt,
 	};
 	/* One lane often polls for the whole workgroup, so the others' tests are flipped too. */

@@ -237,7 +237,6 @@ TEST(a_full_ring_that_has_wrapped_is_read)
 	assert_int_equal(gpu.state.problems.count, 0);
 	assert_int_equal(gpu.state.dispatches.count, CORE_BUILDER_RING_SLOTS);
 	assert_int_equal(decoded_gpu_wave(&gpu, 0).dispatch->packet_id, SAMPLE_PACKET_ID);
-	assert_true(last->has_barrier_bit);
 	assert_int_equal(last->dependencies[1], 0x9000 + 64 * 63);
 	assert_true(is_kept(&gpu.state, GPU_RANGE_QUEUE, last->dependencies[1], 64));
 }
@@ -334,7 +333,6 @@ static void check_uri(const char *text, const char *path, uint64_t offset, uint6
 
 	assert_ok(code_uri_parse(text, &uri));
 	assert_string_equal(uri.path ?: "(memory)", path);
-	assert_int_equal(uri.pid, uri.path ? 0 : 77);
 	assert_int_equal(uri.offset, offset);
 	assert_int_equal(uri.size, size);
 	free(uri.path);

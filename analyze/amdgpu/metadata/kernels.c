@@ -34,8 +34,6 @@ static void read_argument(struct kernels *kernels, struct cursor *c, struct kern
 
 		if (key_is(key, ".name"))
 			argument.name = read_text(kernels, c);
-		else if (key_is(key, ".type_name"))
-			argument.type = read_text(kernels, c);
 		else if (key_is(key, ".value_kind"))
 			argument.kind = read_text(kernels, c);
 		else if (key_is(key, ".offset"))

@@ -23,7 +23,7 @@ struct cfi {
 void cfi_add_section(struct cfi *cfi, struct cursor bytes, uint64_t address, bool is_eh_frame);
 /* NULL if no FDE covers ADDRESS. */
 const struct fde *cfi_find(const struct cfi *cfi, uint64_t address);
-void cfi_deinit(void *cfi);
+void cfi_deinit(struct cfi *cfi);
 
 enum cfi_result {
 	CFI_NONE, /* the FDE is empty, damaged or unsupported */

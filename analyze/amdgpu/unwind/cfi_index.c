@@ -153,7 +153,8 @@ const struct fde *cfi_find(const struct cfi *cfi, uint64_t address)
 	return fde && range_holds(fde->range, address) ? fde : NULL;
 }
 
-void cfi_deinit(void *cfi)
+void cfi_deinit(struct cfi *cfi)
 {
-	free(((struct cfi *)cfi)->fdes.items);
+	free(cfi->fdes.items);
+	*cfi = (struct cfi){ 0 };
 }

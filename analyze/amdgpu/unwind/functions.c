@@ -22,9 +22,14 @@ static void cfi_init(void *cfi, struct code_image *image)
 	cfi_add_section(cfi, eh.bytes, eh.address, true);
 }
 
+static void free_cfi(void *cfi)
+{
+	cfi_deinit(cfi);
+}
+
 const struct fde *image_fde(struct code_image *image, uint64_t address)
 {
-	return cfi_find(image_part(image, &image->cfi, sizeof(struct cfi), cfi_init, cfi_deinit),
+	return cfi_find(image_part(image, &image->cfi, sizeof(struct cfi), cfi_init, free_cfi),
 			address);
 }
 
