@@ -164,6 +164,12 @@ class Python(JobCase):
         self.assertEqual(verdict["outcome"], "cannot tell", verdict)
         self.assertIn("long_task", verdict["text"])
 
+    def test_a_parent_whose_worker_computes_may_not_be_hung(self):
+        with self.running(sys.executable, JOBS / self.source, "computing_pool") as job:
+            wait_for(lambda: set(statuses(job.pid, "State")) == {"S"}, "the parent to block")
+            verdict = verdict_of(self.capture(job, interval=0.3))
+        self.assertIn("the waits lead to a thread that is computing", verdict["text"])
+
 
 class Progress(WaitsCase):
     def call(self, way, prefix=()):

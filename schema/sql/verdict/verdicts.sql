@@ -74,7 +74,7 @@ WITH situations AS (
       WHEN r.all_in_calls THEN 'slow calls'
       WHEN c.pe_count >= coalesce(c.size, rounds.pe_count) THEN 'all joined'
       WHEN c.name IS NOT NULL THEN 'not all joined'
-      WHEN a.state = 'host' AND a.queued_id IS NULL THEN 'host'
+      WHEN a.state = 'host' AND a.queued_id IS NULL THEN CASE o.state WHEN 'running' THEN 'host computes' ELSE 'host' END
       WHEN a.state = 'host' THEN 'queued' END AS situation
   FROM telling t JOIN round_states r USING (round_id) JOIN rounds USING (round_id)
   JOIN activities a ON a.snapshot_id = t.snapshot_id LEFT JOIN roots o ON o.actor_id = t.root_id
@@ -82,7 +82,7 @@ WITH situations AS (
     SELECT min(collective_id) FROM present p WHERE p.snapshot_id = a.snapshot_id))
 INSERT INTO verdicts (round_id, outcome, advice, summary, detail, signed)
 SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 'cannot tell' END,
-  CASE coalesce(replace(situation, 'host moves', 'unseen'), 'word')
+  CASE coalesce(replace(replace(situation, 'host moves', 'unseen'), 'host computes', 'computing'), 'word')
     WHEN 'unseen' THEN (SELECT 'shmemcap reads an NVIDIA GPU only with --attach-cuda.'
       FROM snapshots JOIN round_members m USING (snapshot_id) WHERE m.round_id = s.round_id AND gpu_status = 'unread')
     WHEN 'missing' THEN 'If those PEs had exited, their logs should say why. Otherwise their dumps are needed too.'
@@ -94,6 +94,7 @@ SELECT round_id, CASE WHEN situation IN ('moving', 'no waits') THEN 'none' ELSE 
     WHEN 'no waits' THEN 'No hang is shown: nothing in the dumps is seen to wait.'
     WHEN 'host moves' THEN printf('This may not be a hang, because there is activity on the host in %s. '
       || 'But the GPU state of %s is not in the dumps.', movers, unseen)
+    WHEN 'host computes' THEN 'This may not be a hang, because the waits lead to a thread that is computing.'
     WHEN 'satisfied' THEN 'This may not be a hang, because a condition that waves wait for already holds.'
     WHEN 'polling work' THEN printf('This may not be a hang, because %s may be at work in a loop that also polls.', label)
     WHEN 'computing' THEN printf('%s holds up %s. It is computing, so it may only be slow.', sentence(label), victims)

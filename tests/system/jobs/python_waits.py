@@ -60,4 +60,15 @@ def long_task(_):
     time.sleep(3600)
 
 
+def computing_pool():
+    with forking.Pool(1) as pool:
+        pool.map(count, [0])
+
+
+def count(number):
+    ready()
+    while True:
+        number += 1
+
+
 globals()[sys.argv[1]]()
