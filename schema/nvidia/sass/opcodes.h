@@ -23,7 +23,7 @@ enum { SASS_OPCODE_BITS = 9, SASS_FORM_BITS = 3 };
  *   R       the predicates as one register
  *   v       a 64-bit immediate
  *   B N S   the operands of BAR; of BSYNC; of SHFL */
-struct sass_opcode {
+struct sass_opcode {   /* NOLINT(*.Padding): the fields are in the order of the table's columns */
 	uint16_t code; /* with a form, it matches only that form */
 	const char *name;
 	enum sass_operation operation;
