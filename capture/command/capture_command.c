@@ -65,15 +65,9 @@ static struct error *parse_pid(const char *text, pid_t *pid)
 	return NULL;
 }
 
-static struct error *set_ancestor(void *command, const char *value)
-{
-	return parse_pid(value, &((struct capture_command *)command)->selection.ancestor);
-}
-
-static struct error *set_samples(void *command, const char *value)
-{
-	return parse_count(value, SAMPLE_LIMIT, &((struct capture_command *)command)->job.samples);
-}
+PARSED_OPTION(set_ancestor, struct capture_command, parse_pid(value, &settings->selection.ancestor))
+PARSED_OPTION(set_samples, struct capture_command,
+	      parse_count(value, SAMPLE_LIMIT, &settings->job.samples))
 
 static struct error *set_interval(void *context, const char *value)
 {

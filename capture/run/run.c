@@ -1,11 +1,9 @@
 #include "capture/run/run.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "capture/run/launch.h"
-#include "capture/run/remote.h"
 #include "capture/run/watcher.h"
 
 /* Without it, gfx90a and gfx11 do not record which workgroup and dispatch a wave belongs to. */
@@ -16,27 +14,6 @@ static int usage_error(struct error *error)
 	error_print(error);
 	fputs("Usage: shmemcap run [OPTIONS] -- COMMAND...\nSee `shmemcap run --help`.\n", stderr);
 	return EXIT_USAGE;
-}
-
-/* --release is kept for old scripts. Nothing traces the job, so there is nothing to release. */
-static int release_all(char *const *pids)
-{
-	int status = EXIT_SUCCESS;
-
-	if (!*pids)
-		return usage_error(error_new("--release needs a PID"));
-	for (; *pids; pids++) {
-		unsigned pid;
-		struct error *error = parse_count(*pids, INT_MAX, &pid);
-
-		if (error)
-			return usage_error(error);
-		if (!run_find_watcher((pid_t)pid)) {
-			error_print(error_new("pid %u: nothing is watching it", pid));
-			status = EXIT_FAILURE;
-		}
-	}
-	return status;
 }
 
 static void prepare_environment(const struct run_settings *settings, char *const *command)
@@ -107,8 +84,6 @@ int run_main(int argc, char **argv)
 	switch (settings.action) {
 	case RUN_COMMAND:
 		return run_command(&settings, argv);
-	case RUN_RELEASE:
-		return release_all(settings.operands);
 	case RUN_HELP:
 		run_print_help();
 		break;

@@ -61,16 +61,6 @@ static struct error *set_signals(void *context, const char *value)
 	return NULL;
 }
 
-static struct error *set_after(void *context, const char *value)
-{
-	return parse_duration(value, &of(context)->after_ns);
-}
-
-static struct error *set_stall(void *context, const char *value)
-{
-	return parse_duration(value, &of(context)->stall_ns);
-}
-
 static struct error *set_then(void *context, const char *value)
 {
 	unsigned index;
@@ -78,11 +68,6 @@ static struct error *set_then(void *context, const char *value)
 	TRY(parse_choice(value, then_names, &index));
 	of(context)->then = index;
 	return NULL;
-}
-
-static struct error *set_max_dumps(void *context, const char *value)
-{
-	return parse_count(value, MAX_DUMPS_LIMIT, &of(context)->max_dumps);
 }
 
 static struct error *set_adopted(void *context, const char *value)
@@ -94,6 +79,10 @@ static struct error *set_adopted(void *context, const char *value)
 	return NULL;
 }
 
+PARSED_OPTION(set_after, struct run_settings, parse_duration(value, &settings->after_ns))
+PARSED_OPTION(set_stall, struct run_settings, parse_duration(value, &settings->stall_ns))
+PARSED_OPTION(set_max_dumps, struct run_settings,
+	      parse_count(value, MAX_DUMPS_LIMIT, &settings->max_dumps))
 TEXT_OPTION(set_launcher, struct run_settings, launcher)
 TEXT_OPTION(set_dump_list, struct run_settings, dump_list)
 FLAG_OPTION(set_report, struct run_settings, report)
@@ -104,7 +93,6 @@ OPTION_SETTER(ask_version, struct run_settings, action, RUN_VERSION)
 OPTION_SETTER(ask_presets, struct run_settings, action, RUN_LIST_PRESETS)
 OPTION_SETTER(ask_explanation, struct run_settings, action, RUN_EXPLAIN)
 OPTION_SETTER(ask_export, struct run_settings, action, RUN_EXPORT)
-OPTION_SETTER(ask_release, struct run_settings, action, RUN_RELEASE)
 
 static struct error *read_preset(const char *name, char **text)
 {
@@ -168,7 +156,6 @@ static const struct option_spec command_options[] = {
 	{ "explain", 0, NULL, ask_explanation,
 	  "say what these options, or a preset named next, would do" },
 	{ "export-config", 0, NULL, ask_export, "print these options as a file for --preset" },
-	{ "release", 0, NULL, ask_release, NULL },
 	{ "help", 'h', NULL, ask_help, "print this help" },
 	{ "version", 0, NULL, ask_version, "print the version" },
 	{ "dump-list", 0, "FILE", set_dump_list, NULL },

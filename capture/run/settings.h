@@ -5,15 +5,7 @@
 #include "capture/snapshot/settings.h"
 
 enum afterwards { THEN_CONTINUE, THEN_KILL, THEN_KILL_HUNG, THEN_PAUSE };
-enum run_action {
-	RUN_COMMAND,
-	RUN_HELP,
-	RUN_VERSION,
-	RUN_LIST_PRESETS,
-	RUN_EXPLAIN,
-	RUN_EXPORT,
-	RUN_RELEASE
-};
+enum run_action { RUN_COMMAND, RUN_HELP, RUN_VERSION, RUN_LIST_PRESETS, RUN_EXPLAIN, RUN_EXPORT };
 
 struct run_settings {
 	struct capture_settings capture;

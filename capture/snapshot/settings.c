@@ -25,12 +25,7 @@ static struct error *set_memory(void *context, const char *value)
 	return NULL;
 }
 
-static struct error *set_timeout(void *context, const char *value)
-{
-	struct capture_settings *settings = context;
-
-	return parse_duration(value, &settings->timeout_ns);
-}
+PARSED_OPTION(set_timeout, struct capture_settings, parse_duration(value, &settings->timeout_ns))
 
 /* A number that may end in K, M or G. */
 static bool parse_size(char *text, uint64_t *size)

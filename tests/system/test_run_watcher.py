@@ -393,13 +393,10 @@ class Serving(WatchTestCase):
         os.kill(pid, signal.SIGHUP)
         self.wait_for_count(watcher, "hup", 1)
 
-    def test_release(self):
+    def test_the_job_is_free_for_a_debugger(self):
         watcher, pid = self.start_target("wait")
-        run(SHMEMCAP, "run", "--release", pid)
         self.assertEqual(status_field(pid, "TracerPid"), "0")
         self.finish(watcher)
-        refusal = run(SHMEMCAP, "run", "--release", pid, status=1)
-        self.assertIn("nothing is watching", refusal.stderr)
 
     @unittest.skipUnless(os.getuid() == 0, "needs two users")
     def test_only_its_own_user_is_served(self):
@@ -410,7 +407,6 @@ class Serving(WatchTestCase):
         tool = shutil.copy(SHMEMCAP, self.folder)
         watcher, pid = self.start_target("wait", tool=tool, **as_user(65534, None))
         run(tool, "-o", "other.zst", pid, status=1, **as_user(65533))
-        run(tool, "run", "--release", pid, status=1, **as_user(65533))
         run(tool, "-o", "own.zst", pid, **as_user(65534))
         self.assertEqual([path.name for path in self.folder.glob("*.zst")], ["own.zst"])
         self.finish(watcher)
