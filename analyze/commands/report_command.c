@@ -40,7 +40,7 @@ struct report_request {
 
 static void request_deinit(struct report_request *request)
 {
-	free(request->content.sources.folders.items);
+	sources_deinit(&request->content.sources);
 }
 
 static enum answer parse_answer(const char *text)
@@ -106,7 +106,7 @@ FLAG_OPTION(set_stats, struct report_request, content.stats)
 OPTION_SETTER(set_cull, struct report_request, content.cull, value ?: "")
 OPTION_SETTER(set_no_color, struct report_request, color, ANSWER_NO)
 PARSED_OPTION(add_source_folder, struct report_request,
-	      source_search_add(&settings->content.sources, value))
+	      sources_add_folder(&settings->content.sources, value))
 
 static const struct option_spec options[] = {
 	{ "format", 0, "FORMAT", set_format,
@@ -172,7 +172,7 @@ static struct error *run(struct invocation *call)
 	request.content.workgroups = request.format->lists_workgroups;
 	request.content.all_stacks = request.all || request.format->write == write_json;
 	/* Only text reads source files unasked, since the other formats get sent on. */
-	request.content.sources.at_hand = request.format->write == write_text;
+	request.content.searches_sources = request.format->write == write_text;
 	if (is_an_input(call, request.path))
 		return error_new("%s is an input, and a report never replaces one", request.path);
 	TRY(output_file_open(request.path, 0666, request.force, &file));

@@ -51,11 +51,12 @@ void node_add_flag(struct node *parent, const char *name, bool is_set)
 	node->text = is_set ? "true" : "false";
 }
 
-void node_add_number(struct node *parent, const char *name, const char *digits)
+void node_add_number(struct node *parent, const char *name, int64_t number)
 {
 	struct node *node = node_add(parent, name, NODE_NUMBER);
+	AUTO_FREE char *digits = xasprintf("%jd", (intmax_t)number);
 
-	node->number = strtoll(digits, NULL, 10);
+	node->number = number;
 	node->text = document_keep(parent, digits);
 }
 

@@ -31,7 +31,7 @@ const char *document_keep(struct node *node, const char *text);
 /* NAME must last as long as the document. */
 struct node *node_add(struct node *parent, const char *name, enum node_kind kind);
 void node_add_flag(struct node *parent, const char *name, bool is_set);
-void node_add_number(struct node *parent, const char *name, const char *digits);
+void node_add_number(struct node *parent, const char *name, int64_t number);
 void node_add_text(struct node *parent, const char *name, const char *text);
 
 /* A field that is absent reads as a null one, which has no children. */

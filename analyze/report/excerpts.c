@@ -5,21 +5,10 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "analyze/input/sources.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
 
 enum { LINES_BEFORE = 3, LINES_AFTER = 2, WIDTH_LIMIT = 160 };
-
-struct excerpter {
-	struct sources offered, at_hand;
-};
-
-static void excerpter_deinit(struct excerpter *excerpter)
-{
-	sources_deinit(&excerpter->offered);
-	sources_deinit(&excerpter->at_hand);
-}
 
 /* A dump may name any file, but only a program's text is ever shown. */
 static bool is_source_name(const char *path)
@@ -117,13 +106,6 @@ static bool path_identifies(const struct source_file *file, const struct node *s
 		(*field_text(site, "file") == '/' && field_is_set(site, "function")));
 }
 
-static void add_number(struct node *record, const char *name, size_t number)
-{
-	AUTO_FREE char *digits = xasprintf("%zu", number);
-
-	node_add_number(record, name, digits);
-}
-
 static void add_lines(struct node *source, const struct source_file *file, const struct node *site)
 {
 	size_t current = (size_t)field_number(site, "line");
@@ -131,7 +113,7 @@ static void add_lines(struct node *source, const struct source_file *file, const
 
 	source->kind = NODE_RECORD;
 	node_add_text(source, "file", field_text(site, "file"));
-	add_number(source, "line", current);
+	node_add_number(source, "line", (int64_t)current);
 	node_add_flag(source, "is_newer", age_of(file, site) == AGE_NEWER);
 
 	struct node *lines = node_add(source, "lines", NODE_LIST);
@@ -142,24 +124,24 @@ static void add_lines(struct node *source, const struct source_file *file, const
 		AUTO_FREE char *text = xasprintf("%.*s%s", WIDTH_LIMIT, whole,
 						 strlen(whole) > WIDTH_LIMIT ? "..." : "");
 
-		add_number(line, "line", i);
+		node_add_number(line, "line", (int64_t)i);
 		node_add_text(line, "text", text);
 	}
 }
 
-static void add_excerpt(struct excerpter *excerpter, struct node *group)
+static void add_excerpt(struct sources *offered, struct sources *at_hand, struct node *group)
 {
 	struct node *source = node_add(group, "source", NODE_NULL);
 
 	each_item(site, group, "_sites") {
 		const char *name = field_text(site, "file");
-		const struct source_file *file = sources_find(&excerpter->offered, name);
+		const struct source_file *file = sources_find(offered, name);
 		bool is_offered = file->path;
 
 		/* The compiler's and ROCm's own headers are not where the user's bug is. */
 		if (!is_offered && is_source_name(name) && !strstr(name, "/include/hip/") &&
 		    !text_starts_with(name, "/usr/include/"))
-			file = sources_find(&excerpter->at_hand, name);
+			file = sources_find(at_hand, name);
 		if (!file->path || !is_source_name(file->path))
 			continue;
 
@@ -178,28 +160,18 @@ static void add_excerpt(struct excerpter *excerpter, struct node *group)
 	}
 }
 
-struct error *source_search_add(struct source_search *search, const char *folder)
+void add_excerpts(struct node *document, struct sources *offered, bool searches_unasked)
 {
-	CLEANUP(sources_deinit) struct sources trial = { 0 };
-
-	vec_push(&search->folders, folder);
-	return sources_add_folder(&trial, folder);
-}
-
-void add_excerpts(struct node *document, const struct source_search *search)
-{
-	CLEANUP(excerpter_deinit) struct excerpter excerpter = { 0 };
+	CLEANUP(sources_deinit) struct sources at_hand = { 0 };
 	static const char *const lists[] = { "groups", "thread_groups" };
 
-	vec_each(folder, &search->folders)
-		error_destroy(sources_add_folder(&excerpter.offered, *folder));
-	if (search->at_hand) {
-		error_destroy(sources_add_folder(&excerpter.at_hand, "."));
-		error_destroy(sources_add_folder(&excerpter.at_hand, "/"));
+	if (searches_unasked) {
+		error_destroy(sources_add_folder(&at_hand, "."));
+		error_destroy(sources_add_folder(&at_hand, "/"));
 	}
 	each_item(report, document, "reports")
 		for (size_t i = 0; i < COUNT_OF(lists); i++)
 			for (struct node *group = field(report, lists[i])->first; group;
 			     group = group->next)
-				add_excerpt(&excerpter, group);
+				add_excerpt(offered, &at_hand, group);
 }

@@ -6,20 +6,12 @@
  * one whose line does not name the call must lie at its recorded path. */
 #pragma once
 
+#include "analyze/input/sources.h"
 #include "analyze/report/document.h"
-#include "schema/base/error.h"
-
-/* All zeros reads no file. */
-struct source_search {
-	VEC(const char *) folders; /* the owner frees the list */
-	bool at_hand;		   /* also under the current folder, and at the recorded path */
-};
-
-/* Fails unless FOLDER is one. It must outlast SEARCH. */
-MUST_CHECK struct error *source_search_add(struct source_search *search, const char *folder);
 
 /* Gives each group of waves or threads a `source`, from the first of its `_sites` that matches. A
  * site has a `file`, `line`, `function` and `callee`, and the `host` and `start_time_ms` of its
  * process. A compiled one has the `program`, which must be newer than its source. Python's has the
- * `call` that it made, since its callee may be a decorator. */
-void add_excerpts(struct node *document, const struct source_search *search);
+ * `call` that it made, since its callee may be a decorator. SEARCHES_UNASKED also looks under the
+ * current folder, and at the recorded path. */
+void add_excerpts(struct node *document, struct sources *offered, bool searches_unasked);

@@ -7,7 +7,7 @@
 #include "schema/base/text.h"
 
 #define DIRECTIVE "\n-- @"
-#define DOCUMENT_VERSION "1"
+#define DOCUMENT_VERSION 1
 
 struct column {
 	const char *name;
@@ -86,7 +86,7 @@ static void add_column(struct node *record, const struct column *column, sqlite3
 	else if (column->is_flag)
 		node_add_flag(record, column->name, sqlite3_value_int64(value) != 0);
 	else if (type == SQLITE_INTEGER)
-		node_add_number(record, column->name, value_text(value));
+		node_add_number(record, column->name, sqlite3_value_int64(value));
 	else
 		node_add_text(record, column->name, value_text(value));
 }
@@ -179,7 +179,7 @@ struct error *gather_queries(struct db *db, const char *folder, struct node *roo
 	return error_wrap(db_check(db), "gathering the report");
 }
 
-struct error *gather(struct db *db, const struct gather_options *options, struct node **document)
+struct error *gather(struct db *db, struct gather_options *options, struct node **document)
 {
 	CLEANUP(document_destroy_at) struct node *root = document_create();
 
@@ -188,7 +188,7 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	node_add_flag(root, "_wants_workgroups", options->workgroups);
 	node_add_flag(root, "_wants_all_stacks", options->all_stacks);
 	node_add_flag(root, "_wants_sources",
-		      options->sources.folders.count || options->sources.at_hand);
+		      options->sources.folders.count || options->searches_sources);
 	node_add_flag(root, "_has_patterns", options->cull && *options->cull);
 	gather_selection(db);
 	if (options->cull)
@@ -196,7 +196,7 @@ struct error *gather(struct db *db, const struct gather_options *options, struct
 	TRY(gather_queries(db, ASSETS "document/", root));
 	if (!field(root, "reports")->count)
 		return error_new("the database holds no process to report on");
-	add_excerpts(root, &options->sources);
+	add_excerpts(root, &options->sources, options->searches_sources);
 	*document = TAKE(root);
 	return NULL;
 }

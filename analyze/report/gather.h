@@ -16,17 +16,18 @@
 
 struct gather_options {
 	bool stats;
-	bool processes;	 /* list each process */
-	bool workgroups; /* and its workgroups and words */
-	bool all_stacks; /* every group of host threads, not only the first 200 */
-	struct source_search sources;
+	bool processes;		/* list each process */
+	bool workgroups;	/* and its workgroups and words */
+	bool all_stacks;	/* every group of host threads, not only the first 200 */
+	bool searches_sources;	/* as add_excerpts() does unasked */
+	struct sources sources; /* the owner frees them */
 	/* Comma-separated parts of function or file names; "" for the built-in ones; NULL for none.
 	 */
 	const char *cull;
 };
 
 /* Call it once for a database. */
-MUST_CHECK struct error *gather(struct db *db, const struct gather_options *options,
+MUST_CHECK struct error *gather(struct db *db, struct gather_options *options,
 				struct node **document);
 
 /* The parts of gather(), for `diff`. */

@@ -30,9 +30,7 @@ static void lay_out(const struct node *document)
 static struct error *report(char *path)
 {
 	static const struct job_options options;
-	static const struct gather_options everything = { .stats = true,
-							  .processes = true,
-							  .workgroups = true };
+	struct gather_options everything = { .stats = true, .processes = true, .workgroups = true };
 	CLEANUP(job_close_at) struct job *job = NULL;
 	CLEANUP(document_destroy_at) struct node *document = NULL;
 	struct inputs inputs = { 0 };

@@ -32,7 +32,7 @@ struct bundle_settings {
 
 static void settings_deinit(struct bundle_settings *settings)
 {
-	free(settings->content.sources.folders.items);
+	sources_deinit(&settings->content.sources);
 }
 
 TEXT_OPTION(set_output, struct bundle_settings, path)
@@ -40,7 +40,7 @@ FLAG_OPTION(set_force, struct bundle_settings, force)
 FLAG_OPTION(set_no_dumps, struct bundle_settings, no_dumps)
 PARSED_OPTION(set_size, struct bundle_settings, parse_count(value, MB, &settings->megabytes))
 PARSED_OPTION(add_source_folder, struct bundle_settings,
-	      source_search_add(&settings->content.sources, value))
+	      sources_add_folder(&settings->content.sources, value))
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", set_output, "where to write it; - is stdout" },
