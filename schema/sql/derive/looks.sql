@@ -1,7 +1,13 @@
+-- The looks that caught every wave at a barrier, from where replay could not follow them.
+CREATE VIEW barrier_looks AS SELECT
+  snapshot_id -- the look
+FROM snapshot_groups g GROUP BY snapshot_id
+HAVING sum(barrier) = sum(wave_count)
+  AND EXISTS (SELECT 1 FROM lookaheads l WHERE l.snapshot_id = g.snapshot_id AND ending = 'unknown');
+
 -- Findings rest on a process's last look. If an older shmemcap caught every wave at a barrier inside a polling
 -- loop, it lacks the polled word. The sample before it then takes its place, provided that no wave has ended since.
-SELECT 'done' WHERE NOT EXISTS (
-  SELECT 1 FROM snapshot_groups GROUP BY snapshot_id HAVING sum(barrier) = sum(wave_count));
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM barrier_looks);
 
 CREATE TEMP TABLE looks AS
 SELECT *, lag(snapshot_id) OVER in_order AS earlier_id, lead(snapshot_id) OVER in_order IS NULL AS is_last,
@@ -10,9 +16,7 @@ FROM processes p WINDOW in_order AS (PARTITION BY process ORDER BY sweep, look);
 
 WITH pairs AS (
   SELECT last.snapshot_id, last.earlier_id FROM looks last JOIN looks before ON before.snapshot_id = last.earlier_id
-  WHERE last.is_last AND before.look > 0 AND last.work = before.work
-    AND (SELECT sum(barrier) = sum(wave_count) FROM snapshot_groups g WHERE g.snapshot_id = last.snapshot_id)
-    AND EXISTS (SELECT 1 FROM lookaheads l WHERE l.snapshot_id = last.snapshot_id AND ending = 'unknown')
+  WHERE last.is_last AND before.look > 0 AND last.work = before.work AND last.snapshot_id IN barrier_looks
     AND NOT EXISTS (SELECT 1 FROM wave_classes c
       WHERE c.snapshot_id = last.earlier_id AND c.state <> 'barrier' AND c.wait_set_id IS NULL)
     AND last.earlier_id IN (SELECT snapshot_id FROM wait_runs)),

@@ -15,6 +15,7 @@ CREATE INDEX open_waits_by_snapshot ON open_waits (snapshot_id, group_id);
 CREATE TABLE unset_slots (
   actor_id INTEGER NOT NULL, -- the waves
   pe       INTEGER NOT NULL, -- the rank whose slot they poll
+  round_id INTEGER NOT NULL, -- the round
   PRIMARY KEY (actor_id, pe)
 ) WITHOUT ROWID;
 
@@ -71,7 +72,7 @@ WHERE a.state = 'waiting' AND wait_set_id IS NOT NULL
 -- In such an array lane k polls slot k, for k below the number of ranks. Either several lanes show that
 -- pattern, or the slots beside a lone one have been set, and end where the array would.
 CREATE TEMP TABLE lane_words AS
-SELECT o.actor_id, o.pe, r.pe_count, w.wait_set_id, w.run, w.address, w.size, w.op, w.awaited,
+SELECT o.actor_id, o.round_id, o.pe, r.pe_count, w.wait_set_id, w.run, w.address, w.size, w.op, w.awaited,
   (SELECT n FROM numbers WHERE w.lanes = 1 << n) AS lane
 FROM open_waits o JOIN rounds r USING (round_id) CROSS JOIN wait_words w USING (wait_set_id)
 WHERE r.pe_count BETWEEN 2 AND 64;
@@ -82,7 +83,7 @@ WITH arrays AS (
   HAVING count(DISTINCT lane) = count(*) AND max(lane) < pe_count AND NOT max(lane IS pe)
     AND min(address - lane * size) = max(address - lane * size))
 INSERT INTO unset_slots
-SELECT actor_id, w.lane FROM arrays a CROSS JOIN lane_words w USING (actor_id)
+SELECT actor_id, w.lane, w.round_id FROM arrays a CROSS JOIN lane_words w USING (actor_id)
 WHERE words > 1 OR (
   SELECT max(is_set) AND min(is_set = is_slot) FROM (
     SELECT compare(n.value, a.op, a.awaited) AS is_set, a.lane + distance BETWEEN 0 AND a.pe_count - 1 AS is_slot
@@ -94,7 +95,7 @@ CREATE TEMP TABLE candidates AS
 SELECT a.snapshot_id, a.round_id, a.pe,
   a.host_state IN ('running', 'blocked') OR a.queued_id IS NOT NULL AS is_held_up,
   coalesce(t.call GLOB '*sleep*', 0) AS will_wake,
-  (a.round_id, a.pe) IN (SELECT round_id, s.pe FROM unset_slots s JOIN open_waits USING (actor_id)) AS has_unset_slot
+  (a.round_id, a.pe) IN (SELECT round_id, pe FROM unset_slots) AS has_unset_slot
 FROM activities a JOIN rounds r USING (round_id) LEFT JOIN actors t ON t.actor_id = a.thread_id
 WHERE a.state = 'host' AND a.pe IS NOT NULL AND r.repeated_pes IS NULL
   AND a.round_id IN (SELECT round_id FROM open_waits WHERE pe IS NOT NULL)
@@ -103,8 +104,7 @@ WHERE a.state = 'host' AND a.pe IS NOT NULL AND r.repeated_pes IS NULL
     UNION ALL SELECT round_id FROM undelivered);
 
 -- A PE whose slot is set has done its part.
-DELETE FROM candidates
-WHERE NOT has_unset_slot AND round_id IN (SELECT round_id FROM unset_slots JOIN open_waits USING (actor_id));
+DELETE FROM candidates WHERE NOT has_unset_slot AND round_id IN (SELECT round_id FROM unset_slots);
 
 -- Dumps do not show whether a PE without a kernel has finished it or has yet to launch it. One whose host is
 -- held up is late. Otherwise the fewer PEs are the odd ones: if most have no kernel, they have passed.
@@ -167,8 +167,8 @@ WITH waiters AS (
   WHERE actor_id NOT IN (SELECT actor_id FROM unset_slots UNION ALL SELECT actor_id FROM held_writers WHERE certainty = 'shown')),
 awaited AS (SELECT round_id, pe FROM idle_peers WHERE reading = 'awaited')
 INSERT INTO awaits (actor_id, awaited_pe, certainty, reason)
-SELECT actor_id, s.pe, 'suspected', 'its slot is not set' FROM unset_slots s JOIN open_waits o USING (actor_id)
-WHERE (round_id, s.pe) NOT IN (SELECT round_id, pe FROM idle_peers WHERE reading <> 'awaited')
+SELECT actor_id, pe, 'suspected', 'its slot is not set' FROM unset_slots
+WHERE (round_id, pe) NOT IN (SELECT round_id, pe FROM idle_peers WHERE reading <> 'awaited')
 UNION
 SELECT actor_id, first.pe, 'suspected', 'has no kernel'
 FROM (SELECT round_id, min(pe) AS pe FROM awaited GROUP BY round_id) first JOIN waiters USING (round_id)

@@ -6,11 +6,11 @@ SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM roots WHERE is_blamed AND pe IS NO
 
 -- A PE with no dump is named only by its unset slot.
 WITH found AS (
-  SELECT r.*, min(w.actor_id) AS waiter_id, w.label, w.description, w.fault_key AS waiter_key,
+  SELECT r.*, min(w.actor_id), w.label, w.description, w.fault_key AS waiter_key,
     CASE WHEN r.state IN ('idle', 'blocked') THEN e.certainty ELSE 'suspected' END AS certainty
   FROM awaits e CROSS JOIN actors w USING (actor_id) CROSS JOIN actors awaited ON awaited.actor_id = e.awaited_id
   CROSS JOIN roots r ON r.actor_id = awaited.root_id AND r.pe = awaited.pe
-  WHERE r.is_blamed AND w.pe <> r.pe AND CASE WHEN r.snapshot_id IS NULL THEN (w.actor_id, r.pe) IN unset_slots
+  WHERE r.is_blamed AND w.pe <> r.pe AND CASE WHEN r.snapshot_id IS NULL THEN (w.actor_id, r.pe) IN (SELECT actor_id, pe FROM unset_slots)
     ELSE r.snapshot_id NOT IN gpu_gaps END
   GROUP BY r.round_id, r.pe)
 INSERT INTO findings (kind, round_id, pe, snapshot_id, certainty, fault_key, message, evidence)

@@ -16,8 +16,7 @@ found AS (
     WHERE k.snapshot_id = m.earlier_id AND k.group_id = s.group_id AND k.state = 'running'
       AND before.address = now.address)
     -- Or the other look caught the same loop at its barrier, and replay could not follow it from there.
-    OR (SELECT sum(barrier) = sum(wave_count) FROM snapshot_groups g WHERE g.snapshot_id = m.earlier_id)
-      AND m.earlier_id IN (SELECT snapshot_id FROM lookaheads WHERE ending = 'unknown')) AS has_stayed
+    OR m.earlier_id IN barrier_looks) AS has_stayed
   FROM satisfied s JOIN activities a USING (snapshot_id) JOIN round_members m USING (snapshot_id))
 INSERT INTO findings (kind, snapshot_id, group_id, explains_hang, certainty, fault_key, message, evidence)
 SELECT 'condition_holds', snapshot_id, group_id, has_stayed, 'suspected', fault_key,

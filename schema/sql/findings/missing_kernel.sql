@@ -13,7 +13,7 @@ WITH found AS (
   WHERE i.reading = 'awaited' AND (r.is_blamed OR t.role = 'cycle' AND t.root_id NOT IN (SELECT root_id FROM cycles WHERE is_deadlock))),
 waiters AS (
   SELECT o.round_id, pe_list(o.pe) AS pes, count(DISTINCT o.pe) AS count, min(actor_id), a.label, a.description,
-    a.fault_key, g.routine, o.round_id IN (SELECT round_id FROM unset_slots JOIN open_waits USING (actor_id)) AS has_slots,
+    a.fault_key, g.routine, o.round_id IN (SELECT round_id FROM unset_slots) AS has_slots,
     (SELECT nullif(d.grid_workgroups - d.resident_workgroups, 0) || ' of its ' || d.grid_workgroups
      FROM wave_classes c JOIN dispatches d USING (dispatch_id)
      WHERE c.snapshot_id = o.snapshot_id AND c.group_id = o.group_id AND d.last_workgroup + 1 = d.grid_workgroups) AS ended
