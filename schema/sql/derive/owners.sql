@@ -1,8 +1,10 @@
--- Gives each actor its round, rank and label.
+-- Gives each actor its round, rank and label. Python does not pass its threads' names on to the kernel.
 UPDATE actors SET (round_id, pe, label) = (
   SELECT m.round_id, coalesce(m.pe, owner.pe),
     CASE WHEN actors.kind = 'thread' AND NOT t.is_main AND NOT actors.is_lead
-      THEN printf('thread %d%s of ', t.tid, ' (' || t.name || ')') ELSE '' END
+      THEN printf('thread %d%s of ', t.tid, ' (' || coalesce((
+        SELECT thread_name FROM python_frames y WHERE y.snapshot_id = t.snapshot_id AND y.tid = t.tid AND thread_name NOT NULL),
+        t.name) || ')') ELSE '' END
     || m.label || coalesce(', a helper of ' || owner.label || ',', '')
   FROM round_members m LEFT JOIN helpers h USING (snapshot_id)
   LEFT JOIN round_members owner ON owner.snapshot_id = h.owner_id

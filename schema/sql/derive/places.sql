@@ -117,13 +117,6 @@ CREATE VIEW class_launches AS SELECT
   ) AS dispatch_id -- the first kernel of its queue, if the hardware did not record it; NULL if there is none
 FROM wave_classes c;
 
--- How messages name the first word of each run. Select from it with `LIMIT 1`, or as a scalar.
-CREATE VIEW run_names AS SELECT
-  wait_set_id, -- with `run`, the row of `wait_runs`
-  run,         -- see `wait_set_id`
-  coalesce(name, printf('0x%x', address)) AS name -- such as `heap+0x28`
-FROM wait_words;
-
 -- How messages name each workgroup.
 CREATE VIEW workgroup_names AS SELECT
   workgroup_id, -- the workgroup

@@ -31,7 +31,7 @@ found AS (
 INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message, evidence)
 SELECT 'leaked_lock', snapshot_id, group_id, CASE WHEN is_library THEN 'shown' ELSE 'suspected' END, fault_key,
   printf('In %s, the lock %s is held, but no wave is in a place to release it.', label,
-    (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)),
+    (SELECT coalesce(w.name, hex64(w.address)) FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)),
   printf('It holds %s. %s to take it in %s, and no other wave of the process is past that point.',
     (SELECT holds FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run),
     CASE waves WHEN 1 THEN 'One wave tries' ELSE waves || ' waves try' END, place)

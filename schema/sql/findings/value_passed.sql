@@ -12,7 +12,7 @@ INSERT INTO findings (kind, snapshot_id, group_id, certainty, fault_key, message
 SELECT 'value_passed', snapshot_id, group_id, CASE region_kind WHEN 'sync' THEN 'shown' ELSE 'suspected' END,
   fault_key,
   printf('In %s, the word at %s has gone past the value that %s waits for.', label,
-    (SELECT name FROM run_names w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run), place),
+    (SELECT coalesce(w.name, hex64(w.address)) FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run), place),
   (SELECT printf('It holds %s, and the wait is for %s.', holds, condition)
    FROM wait_words w WHERE w.wait_set_id = found.wait_set_id AND w.run = found.run)
 FROM found JOIN group_places USING (group_id) JOIN round_members USING (snapshot_id);

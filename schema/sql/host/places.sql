@@ -92,12 +92,10 @@ SELECT *, (SELECT CASE WHEN own_depth IS NULL OR max(base_name GLOB '*PyEval_Eva
     AND depth > coalesce(call_depth, -1) AND depth < coalesce(own_depth, 1 << 32) AND owner = 'CPython') AS python_depth
 FROM owners s;
 WITH entries AS (
-  SELECT *, coalesce(python_depth < coalesce(own_depth, python_depth + 1), 0) AS is_python,
-    CASE WHEN activity <> 'sleep' THEN call_depth
-      ELSE nullif(min(coalesce(own_depth, python_depth), coalesce(python_depth, own_depth)), 0) - 1 END AS entry_depth
+  SELECT *, CASE WHEN activity <> 'sleep' THEN call_depth ELSE nullif(coalesce(python_depth, own_depth), 0) - 1 END AS entry_depth
   FROM depths)
 INSERT INTO stack_depths
-SELECT stack_hash, entry_depth, own_depth, is_python, activity,
+SELECT stack_hash, entry_depth, own_depth, python_depth IS NOT NULL, activity,
   coalesce(CASE WHEN activity NOT IN ('sleep', 'background') THEN call END, (
     SELECT CASE WHEN owner = 'libc'
       THEN coalesce((SELECT name FROM public_names WHERE base_name GLOB pattern),

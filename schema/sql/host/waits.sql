@@ -1,9 +1,3 @@
--- Python does not pass its threads' names on to the kernel.
-UPDATE actors SET label = coalesce((
-  SELECT printf('thread %d (%s)%s', y.tid, y.thread_name, substr(actors.label, instr(actors.label, ') of ') + 1))
-  FROM python_frames y WHERE y.snapshot_id = actors.snapshot_id AND y.tid = actors.tid AND y.thread_name IS NOT NULL), label)
-WHERE label GLOB 'thread *) of *';
-
 INSERT INTO awaits (actor_id, awaited_id, certainty, reason)
 SELECT a.actor_id, awaited.actor_id, e.certainty, replace(replace(w.kind, '_', ' '), 'gil', 'GIL')
 FROM thread_edges e CROSS JOIN actors a USING (snapshot_id, tid) CROSS JOIN thread_waits w USING (snapshot_id, tid)

@@ -4,7 +4,7 @@ INSERT INTO finding_kinds (kind, rank, area, when_moving, advice) VALUES ('aband
 
 INSERT INTO findings (kind, snapshot_id, pe, certainty, fault_key, message, evidence)
 SELECT 'abandoned_lock', snapshot_id, pe, 'shown', fault_key,
-  sentence(printf('%s waits for a lock that nobody can release.', label)), sentence(label || ' ' || description)
+  printf('%s waits for a lock that nobody can release.', label), sentence(label || ' ' || description)
 FROM thread_waits w CROSS JOIN actors USING (snapshot_id, tid)
 WHERE holder_has_exited AND NOT is_timed AND EXISTS (
   SELECT 1 FROM thread_changes c WHERE c.snapshot_id = w.snapshot_id AND c.tid = w.tid AND c.has_left = 0);

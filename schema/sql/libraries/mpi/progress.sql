@@ -1,8 +1,8 @@
 -- Without a watchpoint, a call that returns and is made again at once may go unseen. Its messages do not.
-UPDATE thread_changes SET has_left = coalesce((
+UPDATE thread_changes SET has_left = (
   SELECT now.sequence <> before.sequence FROM round_members m
   JOIN mpi_processes now USING (snapshot_id) JOIN mpi_processes before ON before.snapshot_id = m.earlier_id
-  WHERE m.snapshot_id = thread_changes.snapshot_id), has_left)
+  WHERE m.snapshot_id = thread_changes.snapshot_id)
 WHERE has_left IS NULL AND activity GLOB 'mpi*';
 
 -- A loop that polls is always leaving its calls. It makes progress only if messages move.

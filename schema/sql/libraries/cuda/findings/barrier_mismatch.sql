@@ -6,9 +6,8 @@ SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM blocked_barriers);
 
 CREATE TEMP TABLE arrivals AS
 SELECT b.*, w.workgroup_id, c.group_id, c.dispatch_id
-FROM blocked_barriers b CROSS JOIN wave_rows w ON w.wave_id = b.wave_index + (
-  SELECT min(first_wave_id) FROM snapshot_groups g WHERE g.snapshot_id = b.snapshot_id)
-CROSS JOIN wave_classes c ON c.class_id = w.class_id
+FROM blocked_barriers b CROSS JOIN snapshots s USING (snapshot_id)
+CROSS JOIN wave_rows w ON w.wave_id = s.first_wave_id + b.wave_index CROSS JOIN wave_classes c ON c.class_id = w.class_id
 WHERE b.snapshot_id IN (SELECT snapshot_id FROM places);
 CREATE INDEX temp.arrivals_by_workgroup ON arrivals (workgroup_id);
 

@@ -7,7 +7,7 @@ SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM troubled_pairs);
 WITH found AS (
   SELECT *, min(pair_id), pe_list(peer) AS peers FROM troubled_pairs WHERE trouble = 'not rung' GROUP BY snapshot_id),
 alike AS (
-  SELECT round_id, fault_key, pe_list(pe) AS senders, pe_list(peer) AS receivers, count(*) AS pairs
+  SELECT round_id, fault_key, pe_list(pe) AS senders, pe_list(peer) AS receivers
   FROM troubled_pairs WHERE trouble = 'not rung' AND peer IS NOT NULL
   GROUP BY round_id, fault_key HAVING count(DISTINCT pe) > 1)
 INSERT INTO findings (kind, snapshot_id, certainty, fault_key, message, evidence, headline)
