@@ -44,37 +44,36 @@ CROSS JOIN round_members a ON a.snapshot_id = one.snapshot_id CROSS JOIN round_m
 WHERE s.direction = 'send' AND r.direction = 'receive' AND s.has_proxy = r.has_proxy
   AND (one.operation IS 'SendRecv') = (other.operation IS 'SendRecv');
 
+-- Each wait for data on a relayed link whose two ends run the same function on the same count.
+CREATE TEMP VIEW starved AS
+SELECT l.*, w.steps, s.algorithm, s.root IS r.root AS has_same_root, a.label AS sender, b.label AS receiver
+FROM nccl_links l JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
+CROSS JOIN nccl_waits w ON w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
+CROSS JOIN round_members a ON a.snapshot_id = s.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = r.snapshot_id
+WHERE l.has_proxy AND s.function_id = r.function_id AND s.elements IS r.elements;
+
 -- A proxy delivers only what the receiver has asked for, and stalls on a message that is larger than that.
 INSERT INTO nccl_broken_links
-SELECT l.communicator_id, sender_id, receiver_id, has_proxy, min(l.channel) AS channel, discrepancy
-FROM nccl_links l
-WHERE discrepancy IS NOT NULL AND (NOT has_proxy OR EXISTS (
-  SELECT 1 FROM nccl_waits w JOIN nccl_operations r USING (operation_id) JOIN nccl_operations s ON s.operation_id = sender_id
-  WHERE w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
-    AND s.function_id = r.function_id AND s.elements IS r.elements AND s.root IS r.root AND lead = 0))
+SELECT communicator_id, sender_id, receiver_id, has_proxy, min(channel), discrepancy FROM nccl_links
+WHERE discrepancy IS NOT NULL AND (NOT has_proxy OR (sender_id, receiver_id, channel) IN (
+  SELECT sender_id, receiver_id, channel FROM starved WHERE has_same_root AND lead = 0))
 GROUP BY sender_id, receiver_id;
 
 -- A sender may finish its part, or the whole operation, while its data is still with a proxy.
 INSERT INTO nccl_broken_links
-SELECT l.communicator_id, sender_id, receiver_id, has_proxy, min(l.channel),
-  printf('%s has sent %d steps of the operation, and %s still waits for step %d.', a.label, lead, b.label, w.steps)
-FROM nccl_links l JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
-CROSS JOIN nccl_waits w ON w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
-CROSS JOIN round_members a ON a.snapshot_id = s.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = r.snapshot_id
-WHERE has_proxy AND w.steps BETWEEN 1 AND lead AND s.function_id = r.function_id AND s.elements IS r.elements AND s.root IS r.root
+SELECT communicator_id, sender_id, receiver_id, has_proxy, min(channel),
+  printf('%s has sent %d steps of the operation, and %s still waits for step %d.', sender, lead, receiver, steps)
+FROM starved WHERE has_same_root AND steps BETWEEN 1 AND lead
   AND (sender_id, receiver_id) NOT IN (SELECT sender_id, receiver_id FROM nccl_broken_links)
 GROUP BY sender_id, receiver_id;
 
 -- LL keeps no count of what was sent. But in a ring that all have joined, each rank waits for a later step
 -- than the one before it, except behind the link that is stalled.
 INSERT INTO nccl_broken_links
-SELECT l.communicator_id, sender_id, receiver_id, has_proxy, min(l.channel),
+SELECT communicator_id, sender_id, receiver_id, has_proxy, min(l.channel),
   printf('%s waits for step %d of the operation, though %s has gone on to wait for step %d.',
-    b.label, w.steps, a.label, x.steps)
-FROM nccl_links l JOIN nccl_operations s ON s.operation_id = sender_id JOIN nccl_operations r ON r.operation_id = receiver_id
-CROSS JOIN nccl_waits w ON w.operation_id = receiver_id AND w.channel = l.channel AND w.peer = s.rank AND w.awaits = 'data'
-CROSS JOIN nccl_waits x ON x.operation_id = sender_id AND x.channel = l.channel AND x.awaits = 'data' AND x.steps > w.steps
-CROSS JOIN round_members a ON a.snapshot_id = s.snapshot_id CROSS JOIN round_members b ON b.snapshot_id = r.snapshot_id
-WHERE has_proxy AND lead = 0 AND s.algorithm = 'ring' AND s.function_id = r.function_id AND s.elements IS r.elements
-  AND l.communicator_id NOT IN (SELECT communicator_id FROM nccl_broken_links)
+    receiver, l.steps, sender, x.steps)
+FROM starved l
+CROSS JOIN nccl_waits x ON x.operation_id = sender_id AND x.channel = l.channel AND x.awaits = 'data' AND x.steps > l.steps
+WHERE lead = 0 AND algorithm = 'ring' AND communicator_id NOT IN (SELECT communicator_id FROM nccl_broken_links)
 GROUP BY sender_id, receiver_id;

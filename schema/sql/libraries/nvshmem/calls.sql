@@ -51,13 +51,6 @@ WHERE side = 'gpu' AND is_kernel AND scope = '';
 
 -- A call on a stream only queues a kernel, so it does not block.
 INSERT OR REPLACE INTO host_calls (stack_hash, activity, depth, call, operation, is_collective, priority)
-SELECT stack,
-  CASE
-    WHEN operation IN ('init', 'finalize', 'malloc') THEN operation
-    WHEN operation = 'free' THEN 'malloc'
-    WHEN operation = 'team_split' THEN 'team'
-    WHEN operation GLOB 'barrier*' OR operation GLOB 'sync*' THEN 'barrier'
-    ELSE 'collective' END,
-  depth, call, operation, 1, 80
-FROM entries JOIN meanings USING (words)
-WHERE side = 'host' AND is_collective AND words NOT GLOB '*_on_stream_';
+SELECT stack, activity, depth, call, operation, 1, 80
+FROM entries JOIN meanings USING (words) JOIN blocking_operations USING (operation)
+WHERE side = 'host' AND words NOT GLOB '*_on_stream_';

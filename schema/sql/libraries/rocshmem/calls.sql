@@ -72,16 +72,7 @@ FROM entries e WHERE side = 'gpu';
 
 -- A call on a stream only queues a kernel, so it does not block.
 INSERT OR REPLACE INTO host_calls
-SELECT stack,
-  CASE
-    WHEN NOT blocks THEN 'rocshmem'
-    WHEN operation IN ('init', 'finalize', 'malloc') THEN operation
-    WHEN operation = 'free' THEN 'malloc'
-    WHEN operation = 'team_split' THEN 'team'
-    WHEN operation GLOB 'barrier*' OR operation GLOB 'sync*' THEN 'barrier'
-    ELSE 'collective' END,
-  depth, base_name, operation, blocks, priority
-FROM (SELECT *, coalesce(is_collective, 0) AND words NOT GLOB '*_on_stream_' AS blocks,
-        CASE WHEN operation IS NULL THEN 40 ELSE 80 END AS priority
-      FROM entries WHERE side = 'host') e
+SELECT stack, coalesce(b.activity, 'rocshmem'), depth, base_name, e.operation, b.activity IS NOT NULL, priority
+FROM (SELECT *, CASE WHEN operation IS NULL THEN 40 ELSE 80 END AS priority FROM entries WHERE side = 'host') e
+LEFT JOIN blocking_operations b ON b.operation = e.operation AND words NOT GLOB '*_on_stream_'
 WHERE NOT EXISTS (SELECT 1 FROM host_calls h WHERE h.stack_hash = e.stack AND h.priority > e.priority);

@@ -23,6 +23,18 @@ INSERT INTO operations VALUES
   ('malloc', 'malloc', 1), ('calloc', 'malloc', 1), ('align', 'malloc', 1), ('free', 'free', 1),
   ('team_split*', 'team_split', 1), ('team_destroy', 'team_destroy', 0);
 
+-- What a host thread is doing while it blocks in each collective of `operations`.
+CREATE VIEW blocking_operations AS SELECT DISTINCT
+  operation, -- as in `operations`
+  CASE
+    WHEN operation IN ('init', 'finalize', 'malloc') THEN operation
+    WHEN operation = 'free' THEN 'malloc'
+    WHEN operation = 'team_split' THEN 'team'
+    WHEN operation GLOB 'barrier*' OR operation GLOB 'sync*' THEN 'barrier'
+    ELSE 'collective'
+  END AS activity -- as in `host_calls`
+FROM operations WHERE is_collective;
+
 -- The words in the names of rocSHMEM's functions that do not change the operation.
 CREATE TABLE name_modifiers (
   word TEXT PRIMARY KEY -- such as `ctx`, `long`, `nbi` or `wg`
