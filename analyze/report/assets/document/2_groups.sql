@@ -17,9 +17,9 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
   (SELECT c.reason FROM activities a
    CROSS JOIN wave_classes c ON c.snapshot_id = a.snapshot_id AND c.group_id = r.group_id
    WHERE r.has_reason AND a.round_id = r.round_id AND c.reason IS NOT NULL LIMIT 1) AS reason,
-  p.place, p.kernel, r.in_library AS is_in_library, l.name AS library, coalesce(k.call, k.function) AS call,
+  p.place, p.kernel, r.in_library AS is_in_library, k.name AS library, coalesce(k.call, k.function) AS call,
   CASE WHEN k.call IS NOT NULL THEN k.depth END AS entry_depth,
-  CASE WHEN r.hold IN (2, 3) THEN replace(h.hint, 'RCCL', CASE l.name WHEN 'NCCL' THEN l.name ELSE 'RCCL' END) END
+  CASE WHEN r.hold IN (2, 3) THEN replace(h.hint, 'RCCL', CASE k.name WHEN 'NCCL' THEN k.name ELSE 'RCCL' END) END
     AS hint,
   CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
   s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
@@ -29,8 +29,7 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
     AS box_count
 FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
-LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN group_calls k ON k.group_id = r.group_id
-LEFT JOIN report_libraries l ON l.group_id = r.group_id
+LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN report_libraries k ON k.group_id = r.group_id
 LEFT JOIN group_hints h ON h.group_id = r.group_id
 WHERE r.round_id = :_round AND NOT r.is_culled
 ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC,

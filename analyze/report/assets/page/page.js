@@ -277,8 +277,8 @@ function showPage() {
   document.body.append(
     make("header", "top", make("b", "", "shmemanalyze"), job, themeButton()),
     main,
+    make("footer", "note", whole.generator),
   );
-  document.body.append(make("footer", "note", whole.generator));
   followView(show);
   unfoldForPrinting();
   if (viewValue("q")) document.getElementById("search")?.scrollIntoView({ block: "center" });
