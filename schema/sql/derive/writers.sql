@@ -11,6 +11,11 @@ CREATE TABLE open_waits (
 );
 CREATE INDEX open_waits_by_snapshot ON open_waits (snapshot_id, group_id);
 
+-- The rows of `activities` for PEs in an open wait, in rounds where the waves of every PE wait.
+CREATE VIEW waiting_pes AS SELECT * FROM activities
+WHERE pe IS NOT NULL AND waves_id IN (SELECT actor_id FROM open_waits)
+  AND round_id NOT IN (SELECT round_id FROM activities WHERE pe IS NOT NULL AND state <> 'waiting');
+
 -- Waits on an array with a slot for each rank, and the ranks whose slots are not set.
 CREATE TABLE unset_slots (
   actor_id INTEGER NOT NULL, -- the waves

@@ -7,9 +7,8 @@ SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits GROUP BY round_id HAVIN
 
 WITH launches AS (
   SELECT a.*, d.kernel, d.grid_workgroups AS grid
-  FROM activities a JOIN open_waits o ON o.actor_id = a.waves_id JOIN dispatches d ON d.dispatch_id = (
-    SELECT min(dispatch_id) FROM class_launches l WHERE l.snapshot_id = a.snapshot_id AND l.group_id = a.group_id)
-  WHERE a.pe IS NOT NULL AND a.round_id NOT IN (SELECT round_id FROM activities WHERE pe NOT NULL AND state <> 'waiting')),
+  FROM waiting_pes a JOIN dispatches d ON d.dispatch_id = (
+    SELECT min(dispatch_id) FROM class_launches l WHERE l.snapshot_id = a.snapshot_id AND l.group_id = a.group_id)),
 usual AS (
   SELECT round_id, kernel, grid, pe_list(pe) AS pes FROM launches JOIN rounds USING (round_id)
   GROUP BY round_id, kernel, grid HAVING 2 * count(*) > pe_count)

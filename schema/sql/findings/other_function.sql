@@ -5,9 +5,7 @@ INSERT INTO finding_kinds (kind, rank, area, needs_two_looks, is_last_resort, su
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits GROUP BY round_id HAVING min(pe) <> max(pe));
 
 CREATE TEMP TABLE positions AS
-SELECT a.*, g.kernel, g.routine FROM activities a JOIN group_places g USING (group_id)
-WHERE a.pe IS NOT NULL AND a.waves_id IN (SELECT actor_id FROM open_waits)
-  AND a.round_id NOT IN (SELECT round_id FROM activities WHERE pe IS NOT NULL AND state <> 'waiting');
+SELECT a.*, g.kernel, g.routine FROM waiting_pes a JOIN group_places g USING (group_id);
 
 -- With no majority, two PEs differ in their order if each has queued the kernel that the other runs.
 WITH camps AS (
