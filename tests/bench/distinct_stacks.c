@@ -26,12 +26,12 @@ static __attribute__((noinline)) int block(void)
 
 static __attribute__((noinline)) int left(uintptr_t number, int level)
 {
-	return level ? steps[number & 1](number >> 1, level - 1) + 1 : block();
+	return (level ? steps[number & 1](number >> 1, level - 1) : block()) + 1;
 }
 
 static __attribute__((noinline)) int right(uintptr_t number, int level)
 {
-	return level ? steps[number & 1](number >> 1, level - 1) + 2 : block();
+	return (level ? steps[number & 1](number >> 1, level - 1) : block()) + 2;
 }
 
 static void *work(void *number)
