@@ -53,7 +53,7 @@ TEST(kernels_are_known_even_without_sections)
 		code_image_kernel(image, code_image_symbol_named(image, "exchange")->range.start);
 	const uint32_t segment[] = { 0x1000, 0x7f00, 5 };
 	struct test_memory memory = { 0 };
-	uint64_t value;
+	uint64_t value = 0;
 
 	assert_ptr_equal(code_image_kernel(
 				 image, code_image_symbol_named(image, "exchange.kd")->range.start),
