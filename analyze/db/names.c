@@ -45,12 +45,10 @@ bool has_column(struct db *db, const char *relation, const char *column)
 static const struct implied_column *find_implied(struct db *db, const char *relation,
 						 const char *column)
 {
-	for (size_t i = 0; i < COUNT_OF(implied_columns); i++)
-		if (strcasecmp(implied_columns[i].name, column) == 0 &&
-		    has_column(db, relation, implied_columns[i].key) &&
-		    !has_column(db, relation, column))
-			return &implied_columns[i];
-	return NULL;
+	return array_find(implied, implied_columns,
+			  strcasecmp(implied->name, column) == 0 &&
+				  has_column(db, relation, implied->key) &&
+				  !has_column(db, relation, column));
 }
 
 void print_implied_columns(struct db *db, const char *relation, FILE *out)

@@ -48,10 +48,7 @@ int table_column(const struct table *table, const char *name)
 
 const struct table *schema_find(const struct schema *schema, const char *name)
 {
-	vec_each(table, &schema->tables)
-		if (strcmp(table->name, name) == 0)
-			return table;
-	return NULL;
+	return vec_find(table, &schema->tables, strcmp(table->name, name) == 0);
 }
 
 static void table_deinit(struct table *table)

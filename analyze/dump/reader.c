@@ -104,10 +104,7 @@ void dump_close(struct dump *dump)
 
 const struct dump_note *dump_find_note(const struct dump *dump, const char *owner, uint32_t type)
 {
-	vec_each(note, &dump->notes)
-		if (note->type == type && strcmp(note->owner, owner) == 0)
-			return note;
-	return NULL;
+	return vec_find(note, &dump->notes, note->type == type && strcmp(note->owner, owner) == 0);
 }
 
 const struct dump_image *dump_find_image(const struct dump *dump, const char *uri)

@@ -197,10 +197,7 @@ static void unpack(struct inputs *inputs, const struct input *file, struct progr
 
 bool inputs_have_archives(const struct inputs *inputs)
 {
-	vec_each(input, &inputs->dumps)
-		if (is_archive(input->kind))
-			return true;
-	return false;
+	return vec_find(input, &inputs->dumps, is_archive(input->kind));
 }
 
 void inputs_unpack(struct inputs *inputs)

@@ -26,11 +26,10 @@ static bool has_archive_magic(const char *head, size_t size)
 		{ 0, "Rar!\032\007" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (size >= formats[i].offset + strlen(formats[i].magic) &&
-		    !memcmp(head + formats[i].offset, formats[i].magic, strlen(formats[i].magic)))
-			return true;
-	return false;
+	return array_find(
+		format, formats,
+		size >= format->offset + strlen(format->magic) &&
+			!memcmp(head + format->offset, format->magic, strlen(format->magic)));
 }
 
 /* Dumps are zstd files too. */
@@ -75,10 +74,7 @@ bool is_named_like_an_archive(const char *path)
 	static const char *const endings[] = { ".zip", ".tar",	".gz", ".tgz", ".xz",
 					       ".bz2", ".tzst", ".7z", ".rar" };
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (strcasecmp(strrchr(path, '.') ?: "", endings[i]) == 0)
-			return true;
-	return false;
+	return array_find(ending, endings, strcasecmp(strrchr(path, '.') ?: "", *ending) == 0);
 }
 
 bool is_passed_over(const char *name)

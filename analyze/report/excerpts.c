@@ -18,10 +18,7 @@ static bool is_source_name(const char *path)
 					       ".cuh", ".cl",  ".py",  ".f",   ".f90",
 					       ".f03", ".f08", ".rs",  ".inl", ".jl" };
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (strcasecmp(strrchr(path, '.') ?: "", endings[i]) == 0)
-			return true;
-	return false;
+	return array_find(ending, endings, strcasecmp(strrchr(path, '.') ?: "", *ending) == 0);
 }
 
 /* -1 if there is no such file. */

@@ -33,10 +33,7 @@ static struct error *probe(struct gpu_session *session, const struct host_maps *
 
 static bool has_queues(const struct gpu_note *note, uint32_t gpu_id)
 {
-	vec_each(queue, &note->queues)
-		if (queue->gpu_id == gpu_id)
-			return true;
-	return false;
+	return vec_find(queue, &note->queues, queue->gpu_id == gpu_id);
 }
 
 static void check_firmware(const struct gpu_note *note, struct gpu_session *session)

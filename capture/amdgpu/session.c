@@ -401,9 +401,7 @@ bool driver_holds_runtime(pid_t pid)
 	CLEANUP(pids_deinit) struct pids tids = proc_threads(pid);
 	struct proc_status status;
 
-	vec_each(tid, &tids.list)
-		if (is_in_runtime_call(*tid) && proc_read_status(*tid, &status) &&
-		    status.state == 'S' && is_in_runtime_call(*tid))
-			return true;
-	return false;
+	return vec_find(tid, &tids.list,
+			is_in_runtime_call(*tid) && proc_read_status(*tid, &status) &&
+				status.state == 'S' && is_in_runtime_call(*tid));
 }

@@ -258,10 +258,7 @@ static void run_tasks(struct round *round, enum task_state from, size_t at_once)
 
 static bool any_left(const struct round *round)
 {
-	vec_each(task, &round->tasks)
-		if (task->state != TASK_GONE)
-			return true;
-	return false;
+	return vec_find(task, &round->tasks, task->state != TASK_GONE);
 }
 
 void job_capture(struct capture_job *job)

@@ -54,10 +54,9 @@ static struct error *put_both(const struct cuda_attachment *self, const char *na
 /* The mapping that starts it, or NULL. */
 static const struct mapping *find_library(const struct host_maps *maps)
 {
-	vec_each(mapping, &maps->list)
-		if (!mapping->offset && text_starts_with(basename(mapping->path), "libcuda.so"))
-			return mapping;
-	return NULL;
+	return vec_find(mapping, &maps->list,
+			!mapping->offset &&
+				text_starts_with(basename(mapping->path), "libcuda.so"));
 }
 
 /* The target chose the file, whose code will run with our rights. */

@@ -62,10 +62,7 @@ static bool is_passed_on(const char *option)
 {
 	static const char *const ours[] = { "launcher", "preset", "output", "verbose", "adopt" };
 
-	for (size_t i = 0; i < COUNT_OF(ours); i++)
-		if (strcmp(option, ours[i]) == 0)
-			return false;
-	return true;
+	return !array_find(own, ours, strcmp(option, *own) == 0);
 }
 
 /* Options go by argument, since launchers differ in which variables they pass on. */
@@ -105,10 +102,7 @@ static bool is_option_value(char *const *word)
 	static const char *const options[] = { "-J",	"--job-name", "-D", "--chdir", "-wd",
 					       "-wdir", "--wdir",     "-o", "--output" };
 
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		if (strcmp(word[-1], options[i]) == 0)
-			return true;
-	return **word == '-';
+	return array_find(option, options, strcmp(word[-1], *option) == 0) || **word == '-';
 }
 
 /* Python and its launchers. The watcher goes in front of them, not of their script. */

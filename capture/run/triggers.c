@@ -62,10 +62,7 @@ void triggers_deinit(struct triggers *triggers)
 
 static bool is_about(const struct open_incident *current, pid_t pid)
 {
-	vec_each(held, &current->held)
-		if (held->pid == pid)
-			return true;
-	return current->is_of_job;
+	return vec_find(held, &current->held, held->pid == pid) || current->is_of_job;
 }
 
 /* Whether its signal is often sent to many processes at once. */
@@ -153,10 +150,7 @@ static struct traced_thread signalled_thread(const struct held_signal *held)
 
 static struct subject *subject_for(const struct open_incident *current, pid_t pid)
 {
-	vec_each(subject, &current->incident.subjects)
-		if (subject->pid == pid)
-			return subject;
-	return NULL;
+	return vec_find(subject, &current->incident.subjects, subject->pid == pid);
 }
 
 static bool is_shell_or_launcher(pid_t pid)

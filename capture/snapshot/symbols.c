@@ -70,10 +70,7 @@ void symbols_preload_code(struct symbols *symbols, struct host_modules *modules,
 
 static bool includes_symbols(const struct capture_settings *settings)
 {
-	vec_each(inclusion, &settings->inclusions)
-		if (inclusion->symbol)
-			return true;
-	return false;
+	return vec_find(inclusion, &settings->inclusions, inclusion->symbol);
 }
 
 /* HIP gives a device variable a host twin of the same name, so every match is included. */

@@ -72,10 +72,7 @@ static const char *const helpers[] = {
 
 bool program_is_shell_or_launcher(const char *program)
 {
-	for (size_t i = 0; i < COUNT_OF(helpers); i++)
-		if (strcmp(program, helpers[i]) == 0)
-			return true;
-	return false;
+	return array_find(helper, helpers, strcmp(program, *helper) == 0);
 }
 
 uid_t invoking_user(void)

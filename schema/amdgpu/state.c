@@ -48,10 +48,7 @@ static void add_device(struct gpu_state *state, const struct kfd_device_entry *e
 
 static const struct gpu_device *find_device(const struct gpu_state *state, uint32_t gpu_id)
 {
-	vec_each(device, &state->devices)
-		if (device->gpu_id == gpu_id)
-			return device;
-	return NULL;
+	return vec_find(device, &state->devices, device->gpu_id == gpu_id);
 }
 
 static bool read_word(struct gpu_decoder *decoder, uint64_t address, uint64_t *word)

@@ -70,6 +70,18 @@ char *xvasprintf(const char *format, va_list arguments)
 #define vec_each(item, vec)                                  \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
+/* The first ITEM, a pointer, that meets CONDITION; or NULL. */
+#define vec_find(item, vec, condition) find_first(item, (vec)->items, (vec)->count, condition)
+#define array_find(item, array, condition) find_first(item, array, COUNT_OF(array), condition)
+#define find_first(item, items, count, condition)      \
+	({                                             \
+		__typeof__(&*(items)) item = (items);  \
+		size_t left_ = (count);                \
+		for (; left_ && !(condition); left_--) \
+			item++;                        \
+		left_ ? item : NULL;                   \
+	})
+
 #define vec_sort(vec, compare)                                                                  \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
 			    (void)0)

@@ -50,10 +50,7 @@ static const struct host_arch archs[] = {
 
 const struct host_arch *host_arch_of(uint16_t machine)
 {
-	for (size_t i = 0; i < COUNT_OF(archs); i++)
-		if (archs[i].machine == machine)
-			return &archs[i];
-	return NULL;
+	return array_find(arch, archs, arch->machine == machine);
 }
 
 const struct host_arch *host_arch_native(void)

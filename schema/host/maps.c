@@ -168,8 +168,6 @@ const struct mapping *host_maps_find(const struct host_maps *maps, uint64_t addr
 
 bool host_maps_use_gpu(const struct host_maps *maps)
 {
-	vec_each(mapping, &maps->list)
-		if (mapping->kind == MAPPING_GPU || mapping->kind == MAPPING_GPU_CONTROL)
-			return true;
-	return false;
+	return vec_find(mapping, &maps->list,
+			mapping->kind == MAPPING_GPU || mapping->kind == MAPPING_GPU_CONTROL);
 }

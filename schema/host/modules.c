@@ -158,10 +158,8 @@ bool host_find_symbol(const struct host_modules *modules, const char *name,
 
 	if (program && host_module_find_symbol(program, name, symbol))
 		return true;
-	vec_each(module, &modules->list)
-		if (module != program && host_module_find_symbol(module, name, symbol))
-			return true;
-	return false;
+	return vec_find(module, &modules->list,
+			module != program && host_module_find_symbol(module, name, symbol));
 }
 
 char *host_variable_name(const struct host_modules *modules, uint64_t address)

@@ -80,10 +80,7 @@ struct pids proc_threads(pid_t pid)
 
 bool pids_hold(const struct pids *pids, pid_t pid)
 {
-	vec_each(each, &pids->list)
-		if (*each == pid)
-			return true;
-	return false;
+	return vec_find(each, &pids->list, *each == pid);
 }
 
 void pids_deinit(struct pids *pids)

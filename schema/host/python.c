@@ -6,11 +6,9 @@
 
 bool python_is_loaded(const struct host_modules *modules)
 {
-	vec_each(module, &modules->list)
-		if (text_starts_with(module->name, "python") ||
-		    text_starts_with(module->name, "libpython"))
-			return true;
-	return false;
+	return vec_find(module, &modules->list,
+			text_starts_with(module->name, "python") ||
+				text_starts_with(module->name, "libpython"));
 }
 
 struct error *python_read_stacks(pid_t pid, char **json)

@@ -374,10 +374,7 @@ static const struct blocking_call *find_call(uint64_t number, const struct host_
 		number = host_stack_find(wait->stack, "*poll", 4)	? POLL :
 			 host_stack_find(wait->stack, "*nanosleep*", 4) ? SLEEP :
 									  FUTEX;
-	for (size_t i = 0; i < COUNT_OF(blocking_calls); i++)
-		if (blocking_calls[i].number == number)
-			return &blocking_calls[i];
-	return NULL;
+	return array_find(call, blocking_calls, call->number == number);
 }
 
 static void add_facts(const struct host_wait *wait, const char *call, struct facts *facts)

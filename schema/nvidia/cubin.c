@@ -112,10 +112,8 @@ const char *cubin_section_name(const struct cubin *cubin, const Elf64_Shdr *sect
 
 const Elf64_Shdr *cubin_find_section(const struct cubin *cubin, const char *name)
 {
-	vec_each(section, &cubin->sections)
-		if (!strcmp(cubin_section_name(cubin, section), name))
-			return section;
-	return NULL;
+	return vec_find(section, &cubin->sections,
+			!strcmp(cubin_section_name(cubin, section), name));
 }
 
 uint64_t cubin_identity(const struct cubin *cubin)

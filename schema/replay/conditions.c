@@ -303,10 +303,8 @@ static bool is_impossible(const struct wait *wait)
 	uint64_t awaited = wait->awaited << (wait->mask ? __builtin_ctzll(wait->mask) : 0);
 	const uint64_t values[] = { 0, UINT64_MAX, top_bit, top_bit - 1, awaited };
 
-	for (size_t i = 0; i < COUNT_OF(values); i++)
-		if (wait_ends_at(wait, extend(values[i], wait->size, wait->is_signed)))
-			return false;
-	return true;
+	return !array_find(value, values,
+			   wait_ends_at(wait, extend(*value, wait->size, wait->is_signed)));
 }
 
 void samples_give_condition(const struct samples *samples, const struct trace *trace,

@@ -69,10 +69,7 @@ static bool leaves(struct count_search *search, const struct steering *steering)
 
 static bool was_tried(const struct count_search *search, uint64_t pc)
 {
-	vec_each(tried, &search->tried)
-		if (*tried == pc)
-			return true;
-	return false;
+	return vec_find(tried, &search->tried, *tried == pc);
 }
 
 /* Forces both outcomes of each test of a counter that the last probe, under STEERING, revealed. */

@@ -38,10 +38,7 @@ static bool is_padding(const uint8_t *code)
 	static const uint32_t fillers[] = { 0, 0xbf800000 /* s_nop */,
 					    0xbf9f0000 /* s_code_end */ };
 
-	for (size_t i = 0; i < COUNT_OF(fillers); i++)
-		if (!memcmp(code, &fillers[i], WORD))
-			return true;
-	return false;
+	return array_find(filler, fillers, !memcmp(code, filler, WORD));
 }
 
 /* A function ends at a return or a jump that no earlier branch leads past. Every function starts

@@ -48,10 +48,9 @@ void choice_allow_word(struct choice *choice, const char *column, const char *wo
  */
 static bool names_ids(const struct choice *choice)
 {
-	vec_each(demand, &choice->demands)
-		if (!strcmp(demand->column, "snapshot_id") || !strcmp(demand->column, "wave_id"))
-			return true;
-	return false;
+	return vec_find(demand, &choice->demands,
+			!strcmp(demand->column, "snapshot_id") ||
+				!strcmp(demand->column, "wave_id"));
 }
 
 char *choice_condition(const struct choice *choice)

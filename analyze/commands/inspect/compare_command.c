@@ -119,10 +119,7 @@ static int compare_sides(const struct compare_settings *settings, const struct s
 static const struct chosen_snapshot *find_reference(const struct chosen_snapshots *chosen,
 						    int64_t pe)
 {
-	vec_each(snapshot, chosen)
-		if (pe < 0 || snapshot->pe == pe)
-			return snapshot;
-	return NULL;
+	return vec_find(snapshot, chosen, pe < 0 || snapshot->pe == pe);
 }
 
 static struct error *compare_all(struct job *job, struct compare_settings *settings, int *verdict)

@@ -75,10 +75,8 @@ static const struct element_type types[] = {
 
 const struct element_type *element_type_named(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(types); i++)
-		if (!strcasecmp(name, types[i].name) || !strcasecmp(name, types[i].numpy_name))
-			return &types[i];
-	return NULL;
+	return array_find(type, types,
+			  !strcasecmp(name, type->name) || !strcasecmp(name, type->numpy_name));
 }
 
 const struct element_type *element_type_of_signed(unsigned size)

@@ -69,10 +69,7 @@ static bool reads_best_in_hex(const char *column)
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (text_ends_with(column, endings[i]))
 			return true;
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strcasecmp(column, names[i]) == 0)
-			return true;
-	return false;
+	return array_find(name, names, strcasecmp(column, *name) == 0);
 }
 
 static struct cell table_cell(sqlite3_stmt *statement, int column, bool in_hex)
@@ -244,8 +241,5 @@ const struct output_format *output_format_find(const char *name)
 		{ "json", print_json },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (strcasecmp(formats[i].name, name) == 0)
-			return &formats[i];
-	return NULL;
+	return array_find(format, formats, strcasecmp(format->name, name) == 0);
 }

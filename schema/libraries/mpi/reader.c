@@ -289,10 +289,7 @@ static const struct mpi_signature *signature_of(const char *function)
 
 	if (text_ends_with(name, "_c"))
 		name[strlen(name) - 2] = '\0';
-	for (size_t i = 0; i < COUNT_OF(signatures); i++)
-		if (fnmatch(signatures[i].pattern, name, 0) == 0)
-			return &signatures[i];
-	return NULL;
+	return array_find(signature, signatures, fnmatch(signature->pattern, name, 0) == 0);
 }
 
 /* The call that the program made, under any wrappers of the same name that a profiler adds. */
