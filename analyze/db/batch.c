@@ -13,6 +13,7 @@ enum {
 
 struct row_batch {
 	const char *table;
+	bool may_refuse;
 	size_t columns, capacity, rows, total_rows;
 	sqlite3_stmt *one, *many;
 	struct sql_value values[];
@@ -33,12 +34,13 @@ static struct row_batch *find_batch(struct db *db, const char *table, size_t col
 	return batch;
 }
 
-/* With OR FAIL, SQLite keeps no statement journal. */
-char *insert_statement(const char *table, size_t columns, size_t rows)
+/* With OR FAIL or OR IGNORE, SQLite keeps no statement journal. */
+char *insert_statement(const char *table, size_t columns, size_t rows, bool may_refuse)
 {
 	sqlite3_str *text = sqlite3_str_new(NULL);
 
-	sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s VALUES ", table);
+	sqlite3_str_appendf(text, "INSERT OR %s INTO %s VALUES ", may_refuse ? "IGNORE" : "FAIL",
+			    table);
 	for (size_t row = 0; row < rows; row++) {
 		sqlite3_str_appendall(text, row ? ",(?" : "(?");
 		for (size_t column = 1; column < columns; column++)
@@ -53,7 +55,7 @@ static void insert_rows(struct db *db, struct row_batch *batch, size_t first, si
 	sqlite3_stmt **statement = rows == 1 ? &batch->one : &batch->many;
 
 	if (!*statement) {
-		char *sql = insert_statement(batch->table, batch->columns, rows);
+		char *sql = insert_statement(batch->table, batch->columns, rows, batch->may_refuse);
 
 		if (sqlite3_prepare_v2(db->handle, sql, -1, statement, NULL))
 			db_fail(db);
@@ -65,6 +67,7 @@ static void insert_rows(struct db *db, struct row_batch *batch, size_t first, si
 		       false);
 	if (sqlite3_step(*statement) != SQLITE_DONE)
 		db_fail(db);
+	db->refused_rows += rows - (size_t)sqlite3_changes(db->handle);
 	sqlite3_reset(*statement);
 }
 
@@ -78,11 +81,12 @@ static void flush(struct db *db, struct row_batch *batch)
 	batch->rows = 0;
 }
 
-void db_insert_values(struct db *db, const char *table, const struct sql_value *values,
-		      size_t count)
+void db_insert_values(struct db *db, const char *table, bool may_refuse,
+		      const struct sql_value *values, size_t count)
 {
 	struct row_batch *batch = find_batch(db, table, count);
 
+	batch->may_refuse = may_refuse;
 	memcpy(&batch->values[batch->rows++ * count], values, count * sizeof(*values));
 	batch->total_rows++;
 	if (batch->rows == batch->capacity)

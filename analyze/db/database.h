@@ -15,6 +15,7 @@ struct db {
 	struct error *failure;
 	struct map statements; /* by the hash of their text */
 	VEC(struct row_batch *) batches;
+	size_t refused_rows; /* see db_insert_values() */
 };
 
 /* An empty one, in memory. */

@@ -72,7 +72,7 @@ static struct table describe_table(struct db *db, const char *name)
 		vec_push(&table.columns, xstrdup(column));
 		vec_push(&table.ranges, column_range_of(name, column, type ?: ""));
 	}
-	table.insert = insert_statement(name, table.columns.count, 1);
+	table.insert = insert_statement(name, table.columns.count, 1, false);
 	return table;
 }
 

@@ -74,6 +74,8 @@ WHERE a.state = 'waiting' AND wait_set_id IS NOT NULL
   AND actor_id NOT IN (SELECT actor_id FROM awaits UNION ALL SELECT actor_id FROM collective_calls)
   AND (p.round_id, p.pe) NOT IN (SELECT round_id, receiver FROM undelivered);
 
+SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits);
+
 -- In such an array lane k polls slot k, for k below the number of ranks. Either several lanes show that
 -- pattern, or the slots beside a lone one have been set, and end where the array would.
 CREATE TEMP TABLE lane_words AS
