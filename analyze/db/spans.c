@@ -19,13 +19,7 @@ static int compare_numbers(const void *a, const void *b)
 
 size_t spans_finish(struct spans *spans)
 {
-	size_t kept = 0;
-
-	vec_sort(&spans->list, compare_numbers);
-	vec_each(number, &spans->list)
-		if (!kept || spans->list.items[kept - 1] != *number)
-			spans->list.items[kept++] = *number;
-	return spans->list.count = kept;
+	return vec_sort_distinct(&spans->list, compare_numbers);
 }
 
 bool spans_write(const struct spans *spans, int64_t limit, sqlite3_str *text)

@@ -76,15 +76,6 @@ static struct error *carry_out(const struct assignment *assignment,
 						   summary));
 }
 
-/* If the host runs out of memory, we go before the job does. */
-static void volunteer_for_oom_killer(void)
-{
-	AUTO_FCLOSE FILE *score = fopen("/proc/self/oom_score_adj", "we");
-
-	if (score)
-		fputs("1000", score);
-}
-
 static void detach_from_parent(pid_t parent, uint64_t timeout_ns)
 {
 	uint64_t timeout_us = (timeout_ns + 999) / 1000;
@@ -102,7 +93,7 @@ static void detach_from_parent(pid_t parent, uint64_t timeout_ns)
 	if (getppid() != parent)
 		_exit(EXIT_FAILURE);
 	setitimer(ITIMER_REAL, &limit, NULL);
-	volunteer_for_oom_killer();
+	proc_set_oom_score(1000); /* if the host runs out of memory, we go before the job does */
 }
 
 static int work(const struct assignment *assignment, int out)

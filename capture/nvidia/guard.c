@@ -126,15 +126,6 @@ static void *await_worker(void *context)
 			NULL;
 }
 
-/* A capture offers itself to the OOM killer first. That suits the worker, but not its guard. */
-static void withdraw_from_oom_killer(void)
-{
-	AUTO_FCLOSE FILE *score = fopen("/proc/self/oom_score_adj", "we");
-
-	if (score)
-		fputs("0", score);
-}
-
 static void run_worker(const struct guard *guard, bool only_resumes)
 {
 	int sockets[2];
@@ -152,7 +143,7 @@ static void run_worker(const struct guard *guard, bool only_resumes)
 		_exit(0);
 	}
 	close(sockets[1]);
-	withdraw_from_oom_killer();
+	proc_set_oom_score(0); /* the OOM killer may take the worker first, but not its guard */
 
 	struct watched_worker watched = { worker, sockets[0] };
 	pthread_t thread;

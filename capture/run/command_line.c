@@ -12,21 +12,6 @@ void command_line_deinit(struct command_line *line)
 	vec_free_all(&line->words);
 }
 
-static void print_quoted(FILE *out, const char *word)
-{
-	if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!")) {
-		fputs(word, out);
-		return;
-	}
-	fputc('\'', out);
-	for (; *word; word++) {
-		if (*word == '\'')
-			fputs("'\\'", out);
-		fputc(*word, out);
-	}
-	fputc('\'', out);
-}
-
 char *command_line_text(char *const *words)
 {
 	char *text = NULL;
@@ -34,7 +19,7 @@ char *command_line_text(char *const *words)
 	FILE *out = must_exist(open_memstream(&text, &size));
 
 	for (; *words; words++) {
-		print_quoted(out, *words);
+		text_put_shell_word(out, *words);
 		fputs(words[1] ? " " : "", out);
 	}
 	fclose(out);

@@ -86,6 +86,17 @@ char *xvasprintf(const char *format, va_list arguments)
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
 			    (void)0)
 
+/* Sorts a VEC, and keeps one of each run of equal items. */
+#define vec_sort_distinct(vec, compare)                                         \
+	({                                                                      \
+		size_t kept_ = 0;                                               \
+		vec_sort(vec, compare);                                         \
+		vec_each(item_, vec)                                            \
+			if (!kept_ || compare(&(vec)->items[kept_ - 1], item_)) \
+				(vec)->items[kept_++] = *item_;                 \
+		(vec)->count = kept_;                                           \
+	})
+
 /* Frees a VEC and the allocations that it holds. */
 #define vec_free_all(vec)              \
 	({                             \

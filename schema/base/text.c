@@ -67,6 +67,16 @@ bool text_is_plain(const char *text)
 	return !*text;
 }
 
+void text_put_shell_word(FILE *out, const char *word)
+{
+	const char *quote = !*word || strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!") ? "'" : "";
+
+	fputs(quote, out);
+	for (; *word; word++)
+		fprintf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+	fputs(quote, out);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "schema/base/error.h"
 
@@ -16,6 +17,9 @@ size_t text_printable_length(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* Writes WORD so that a shell reads it as one argument. */
+void text_put_shell_word(FILE *out, const char *word);
 
 /* Decimal, or hex after 0x. False unless all of TEXT is the number. */
 bool text_to_u64(const char *text, uint64_t *value);

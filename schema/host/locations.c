@@ -93,22 +93,11 @@ void host_locations_add(struct host_locations *locations, uint64_t address)
 
 DEFINE_ORDER(compare_locations, struct host_location, address)
 
-static void sort_distinct(struct host_locations *locations)
-{
-	size_t kept = 0;
-
-	vec_sort(&locations->list, compare_locations);
-	vec_each(location, &locations->list)
-		if (!kept || locations->list.items[kept - 1].address != location->address)
-			locations->list.items[kept++] = *location;
-	locations->list.count = kept;
-}
-
 void host_locations_resolve(struct host_locations *locations, const struct host_modules *modules)
 {
 	VEC(struct address_batch) batches = { 0 };
 
-	sort_distinct(locations);
+	vec_sort_distinct(&locations->list, compare_locations);
 	vec_each(location, &locations->list) {
 		location->module = host_module_at(modules, location->address);
 		if (!location->module)

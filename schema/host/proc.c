@@ -295,6 +295,14 @@ bool proc_read_call(pid_t tid, struct proc_call *call)
 	return call->pc;
 }
 
+void proc_set_oom_score(int score)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/oom_score_adj", "we");
+
+	if (file)
+		fprintf(file, "%d", score);
+}
+
 struct error *proc_gone(void)
 {
 	return error_coded(ESRCH, "the process has exited, or is not on this host");

@@ -76,5 +76,8 @@ struct proc_call {
 /* False if the thread is running, or has gone. */
 bool proc_read_call(pid_t tid, struct proc_call *call);
 
+/* How readily the OOM killer picks the calling process, from 0 (as usual) to 1000 (first). */
+void proc_set_oom_score(int score);
+
 /* The error for a process that is not there. Its code is ESRCH. */
 struct error *proc_gone(void);

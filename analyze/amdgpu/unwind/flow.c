@@ -70,7 +70,7 @@ static void find_labels(struct flow *flow)
 {
 	struct branch_finder finder = { 0 };
 	struct effect effect;
-	size_t next_mark = 0, kept = 0;
+	size_t next_mark = 0;
 	int64_t target;
 
 	for (size_t offset = 0; decode_at(flow, offset, &effect); offset += effect.size) {
@@ -87,11 +87,8 @@ static void find_labels(struct flow *flow)
 		if (effect.kind == EFFECT_JUMP)
 			vec_push(&flow->far_branches, { offset, (size_t)target });
 	}
-	vec_sort(&flow->labels, by_offset);
-	vec_each(label, &flow->labels)
-		if (!kept || flow->labels.items[kept - 1].offset != label->offset)
-			flow->labels.items[kept++] = *label;
-	flow->labels.count = kept <= FLOW_LABEL_LIMIT ? kept : 0;
+	if (vec_sort_distinct(&flow->labels, by_offset) > FLOW_LABEL_LIMIT)
+		flow->labels.count = 0;
 }
 
 /* Merges STATE into the label at OFFSET. Returns the label if that changed it. */

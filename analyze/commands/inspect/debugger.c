@@ -59,19 +59,14 @@ static struct host_files find_host_files(struct db *db, int64_t snapshot_id, con
 	return files;
 }
 
-/* Prints a space, then FIRST and SECOND joined and quoted as one shell word. */
+/* Prints a space, then the three parts as one shell word. */
 static void print_word(const char *first, const char *second, const char *third)
 {
 	AUTO_FREE char *word = xasprintf("%s%s%s", first, second, third);
 	AUTO_FREE char *printable = text_printable(word);
 
-	fputs(" '", stdout);
-	for (const char *c = printable; *c; c++)
-		if (*c == '\'')
-			fputs("'\\''", stdout);
-		else
-			putchar(*c);
-	putchar('\'');
+	putchar(' ');
+	text_put_shell_word(stdout, printable);
 }
 
 /* With a sysroot set, gdb finds any other library only by its file name, in the search path. That
