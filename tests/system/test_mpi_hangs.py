@@ -1,11 +1,13 @@
 """Verdicts on real Open MPI, MPICH and OpenSHMEM jobs. None of the libraries is a debug build."""
 
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from host_jobs import JOBS, JobCase, line_of, verdict_of
-from support import PROGRAMS, needs, query, run, tuples
+from support import PROGRAMS, SHMEMANALYZE, needs, query, run, tuples
 from targets import plain_core
 
 # Ranks talk through shared memory, and launchers through the loopback interface.
@@ -18,6 +20,11 @@ ENVIRONMENT = {
 }
 OPEN_MPI = ("--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader")
 SOURCE = "mpi_job.c"
+WOKEN = """
+    UPDATE threads SET in_system_call = 0
+    WHERE (snapshot_id, tid) IN (SELECT snapshot_id, tid FROM thread_waits WHERE kind = 'sleep');
+    DELETE FROM thread_waits WHERE kind = 'sleep';
+"""
 
 
 class MpiCases:
@@ -154,6 +161,18 @@ class OpenMpi(MpiCases, JobCase):
         dumps = self.hang("naps", ranks=2)
         verdict = self.assert_verdict(dumps, "absent_pe", "PE 1", "It keeps waking")
         self.assertEqual(verdict["outcome"], "suspected")
+
+        # The same, had each look found it woken but not yet scheduled.
+        saved = self.folder / "saved"
+        saved.mkdir()
+        for dump in dumps.iterdir():
+            path = saved / f"{dump.stem}.db"
+            run(SHMEMANALYZE, "load", "-o", path, dump)
+            with closing(sqlite3.connect(path)) as database:
+                database.executescript(WOKEN)
+        self.assertEqual(
+            query("SELECT outcome FROM verdicts", *saved.iterdir()), [{"outcome": "suspected"}]
+        )
 
     def test_a_rank_that_works_between_sleeps_is_not_hung(self):
         asleep = """SELECT 1 FROM thread_waits JOIN thread_progress USING (snapshot_id, tid)

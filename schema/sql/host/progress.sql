@@ -1,3 +1,8 @@
+-- On a busy host, a look often finds a thread whose sleep has ended but which has not run since. It is judged as asleep.
+INSERT OR IGNORE INTO thread_waits (snapshot_id, tid, kind, is_timed, is_writing, holder_has_exited)
+SELECT snapshot_id, tid, 'sleep', 1, 0, 0 FROM thread_places JOIN threads USING (snapshot_id, tid)
+WHERE activity = 'sleep' AND NOT in_system_call;
+
 -- Whether each thread left its call since the earlier snapshot of its process. A library that has more evidence
 -- may fill in `has_left`.
 CREATE TABLE thread_changes (
