@@ -126,7 +126,8 @@ static void run_file(struct db *db, const struct embedded_file *file)
 
 	if (status != SQLITE_OK && status != SQLITE_ABORT)
 		db_fail(db);
-	schema_drop_temporaries(db);
+	if (strstr(file->text, "CREATE TEMP"))
+		schema_drop_temporaries(db);
 	db->failure = error_wrap(db->failure, "%s", file->path);
 }
 

@@ -98,7 +98,7 @@ SELECT s.snapshot_id AS process, w.* FROM snapshots s CROSS JOIN workgroups w ON
   AND (SELECT workgroup_id FROM wave_rows WHERE wave_id = s.last_wave_id);
 
 -- Each group's waves in its first process, as boxes of workgroups that have the same waves in it.
-CREATE TEMP TABLE report_boxes (snapshot_id, group_id, position, queue_id, x, y, z, mask, wave_count,
+CREATE TEMP TABLE report_boxes (snapshot_id INTEGER, group_id INTEGER, position INTEGER, queue_id, x, y, z, mask, wave_count,
   PRIMARY KEY (snapshot_id, group_id, position)) WITHOUT ROWID;
 INSERT INTO report_boxes
 SELECT snapshot_id, group_id, min(position), queue_id, x, y, ranges(wg_z), mask, sum(wave_count) FROM (

@@ -23,6 +23,6 @@ DELETE FROM movements WHERE subject IN ('waves', 'polled words') AND snapshot_id
   SELECT snapshot_id FROM round_members WHERE snapshot_id IN gpu_gaps OR earlier_id IN gpu_gaps);
 
 -- So is everything, if either file is damaged.
-DELETE FROM movements WHERE EXISTS (
-  SELECT 1 FROM round_members m JOIN problems p ON p.snapshot_id IN (m.snapshot_id, m.earlier_id)
-  WHERE m.snapshot_id = movements.snapshot_id AND p.part = 'file');
+WITH damaged AS (SELECT snapshot_id FROM problems WHERE part = 'file')
+DELETE FROM movements
+WHERE snapshot_id IN (SELECT snapshot_id FROM round_members WHERE snapshot_id IN damaged OR earlier_id IN damaged);

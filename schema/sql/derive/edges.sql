@@ -38,7 +38,7 @@ WHERE e.awaited_id IS NULL AND (a.thread_id IS NULL OR a.state = 'unseen');
 -- A PE's host and its GPU go on apart. Waves wait for a PE's waves, or for its host to launch some. A
 -- thread waits for a PE's host.
 CREATE TEMP TABLE stand_ins (
-  round_id INTEGER, pe INTEGER, side, actor_id INTEGER, PRIMARY KEY (round_id, pe, side)) WITHOUT ROWID;
+  round_id INTEGER, pe INTEGER, side TEXT, actor_id INTEGER, PRIMARY KEY (round_id, pe, side)) WITHOUT ROWID;
 INSERT OR IGNORE INTO stand_ins
 SELECT * FROM (
   SELECT round_id, pe, 'gpu', coalesce(waves_id, CASE state WHEN 'host' THEN thread_id END) AS actor_id

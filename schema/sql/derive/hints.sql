@@ -22,7 +22,7 @@ CROSS JOIN hint_rules r ON r.side = n.side AND n.base_name GLOB r.base_name AND 
 CREATE INDEX temp.matching_rules_by_name ON matching_rules (base_name, scope, side);
 
 -- The first row for a stack is the one that stays.
-CREATE TEMP TABLE chosen_rules (side, stack, depth, rule_id, PRIMARY KEY (side, stack)) WITHOUT ROWID;
+CREATE TEMP TABLE chosen_rules (side TEXT, stack INTEGER, depth, rule_id, PRIMARY KEY (side, stack)) WITHOUT ROWID;
 INSERT OR IGNORE INTO chosen_rules
 SELECT f.side, f.stack, f.depth, r.rule_id
 FROM known_frames f CROSS JOIN matching_rules m USING (base_name, scope, side)

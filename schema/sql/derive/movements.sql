@@ -40,7 +40,7 @@ FROM compared CROSS JOIN processes p USING (snapshot_id) CROSS JOIN snapshot_gro
 JOIN groups g USING (group_id) LEFT JOIN group_calls k USING (group_id)
 LEFT JOIN stack_frames f ON f.stack_id = g.stack_id AND f.level = 0;
 
-CREATE TEMP TABLE wanderers (process, call, PRIMARY KEY (process, call)) WITHOUT ROWID;
+CREATE TEMP TABLE wanderers (process TEXT, call TEXT, PRIMARY KEY (process, call)) WITHOUT ROWID;
 INSERT OR IGNORE INTO wanderers
 SELECT process, call FROM counted_groups GROUP BY snapshot_id, call HAVING max(may_wander) OR sum(barrier) = sum(wave_count);
 

@@ -72,7 +72,7 @@ WHERE a.state = 'waiting' AND wait_set_id IS NOT NULL
   AND coalesce(region_kind, '') NOT IN ('lds', 'sync', 'queue_pair', 'ring', 'lock')
   AND group_id NOT IN (SELECT group_id FROM group_calls WHERE operation IN ('put', 'put_signal', 'get', 'quiet', 'fence'))
   AND actor_id NOT IN (SELECT actor_id FROM awaits UNION ALL SELECT actor_id FROM collective_calls)
-  AND (p.round_id, p.pe) NOT IN (SELECT round_id, receiver FROM undelivered);
+  AND (p.round_id, p.pe) IN (SELECT round_id, receiver FROM undelivered) IS NOT TRUE;
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM open_waits);
 
@@ -102,7 +102,7 @@ CREATE TEMP TABLE candidates AS
 SELECT a.snapshot_id, a.round_id, a.pe,
   a.host_state IN ('running', 'blocked') OR a.queued_id IS NOT NULL AS is_held_up,
   coalesce(t.call GLOB '*sleep*', 0) AS will_wake,
-  (a.round_id, a.pe) IN (SELECT round_id, pe FROM unset_slots) AS has_unset_slot
+  CASE WHEN (a.round_id, a.pe) IN (SELECT round_id, pe FROM unset_slots) THEN 1 ELSE 0 END AS has_unset_slot
 FROM activities a JOIN rounds r USING (round_id) LEFT JOIN actors t ON t.actor_id = a.thread_id
 WHERE a.state = 'host' AND a.pe IS NOT NULL AND r.repeated_pes IS NULL
   AND a.round_id IN (SELECT round_id FROM open_waits WHERE pe IS NOT NULL)
@@ -128,18 +128,18 @@ FROM candidates JOIN counts USING (round_id) WHERE is_held_up OR NOT any_held_up
 -- A store of an unknown value may as well be a reset, so it counts only if no peer is awaited. An atomic
 -- that compares is itself a poll.
 WITH stores AS (
-  SELECT a.actor_id, a.round_id, c.group_id, w.*, writer.group_id AS writer_group_id,
+  SELECT p.actor_id, p.round_id, c.group_id, w.*, writer.group_id AS writer_group_id,
     (SELECT dispatch_id FROM class_launches l WHERE l.class_id = c.class_id) AS dispatch_id,
     compare(CASE w.operation WHEN 'add' THEN r.value + w.value WHEN 'store' THEN w.value WHEN 'exchange' THEN w.value END,
       r.op, r.awaited) AS ends_wait
-  FROM places p CROSS JOIN actors a USING (snapshot_id, group_id)
-  CROSS JOIN wave_classes c ON c.class_id IN (
+  FROM open_waits p CROSS JOIN wave_classes c ON c.class_id IN (
     SELECT k.class_id FROM lookaheads l CROSS JOIN wave_classes k USING (class_id)
     WHERE l.snapshot_id = p.snapshot_id AND k.group_id = p.group_id AND k.state = 'waiting')
   CROSS JOIN local_writers w ON w.wait_set_id = c.wait_set_id
   CROSS JOIN wait_runs r ON r.wait_set_id = w.wait_set_id AND r.run = w.run
   LEFT JOIN wave_classes writer ON writer.class_id = w.writer_class_id
-  WHERE a.actor_id IN (SELECT actor_id FROM open_waits) AND NOT w.in_lds AND w.relation <> 'same lanes'
+  WHERE EXISTS (SELECT 1 FROM future_stores s WHERE s.snapshot_id = p.snapshot_id)
+    AND NOT w.in_lds AND w.relation <> 'same lanes'
     AND w.operation <> 'compare-and-swap' AND (w.relation <> 'other wave' OR writer.group_id <> c.group_id))
 INSERT INTO held_writers
 SELECT actor_id, snapshot_id, group_id, dispatch_id, relation, writer_dispatch_id, writer_group_id,
@@ -175,7 +175,7 @@ WITH waiters AS (
 awaited AS (SELECT round_id, pe FROM idle_peers WHERE reading = 'awaited')
 INSERT INTO awaits (actor_id, awaited_pe, certainty, reason)
 SELECT actor_id, pe, 'suspected', 'its slot is not set' FROM unset_slots
-WHERE (round_id, pe) NOT IN (SELECT round_id, pe FROM idle_peers WHERE reading <> 'awaited')
+WHERE (round_id, pe) IN (SELECT round_id, pe FROM idle_peers WHERE reading <> 'awaited') IS NOT TRUE
 UNION
 SELECT actor_id, first.pe, 'suspected', 'has no kernel'
 FROM (SELECT round_id, min(pe) AS pe FROM awaited GROUP BY round_id) first JOIN waiters USING (round_id)

@@ -100,7 +100,8 @@ FROM (SELECT *, coalesce(holder_tid, (
   FROM waiters w)
 WHERE holder IS NOT NULL;
 
-CREATE TEMP TABLE pids (round_id, host, pid, snapshot_id, PRIMARY KEY (round_id, host, pid)) WITHOUT ROWID;
+CREATE TEMP TABLE pids (round_id INTEGER, host TEXT, pid INTEGER, snapshot_id INTEGER UNIQUE,
+  PRIMARY KEY (round_id, host, pid)) WITHOUT ROWID;
 INSERT OR IGNORE INTO pids
 SELECT round_id, host, pid, snapshot_id FROM leads JOIN round_members USING (snapshot_id) JOIN snapshots USING (snapshot_id);
 
@@ -171,7 +172,7 @@ WITH RECURSIVE reached(snapshot_id, tid) AS (
   UNION
   SELECT awaited_snapshot_id, awaited_tid FROM reached JOIN thread_edges USING (snapshot_id, tid))
 INSERT INTO involved SELECT * FROM reached;
-DELETE FROM thread_edges WHERE (snapshot_id, tid) NOT IN involved;
+DELETE FROM thread_edges WHERE (snapshot_id, tid) IN involved IS NOT TRUE;
 
 -- The processes in which every thread waits, with no timeout, for something that only another of its threads could do.
 -- A library's background thread that polls its own descriptors is left out of account.
@@ -198,7 +199,7 @@ INSERT INTO wordings VALUES
 
 WITH described AS (
   SELECT s.*, p.call, p.place, p.own_function, w.object, w.address, w.is_writing, w.holder_has_exited, k.wording,
-    (s.snapshot_id, s.tid) IN (SELECT snapshot_id, tid FROM thread_edges) AS has_edge,
+    EXISTS (SELECT 1 FROM thread_edges e WHERE e.snapshot_id = s.snapshot_id AND e.tid = s.tid) AS has_edge,
     EXISTS (SELECT 1 FROM thread_edges e CROSS JOIN thread_waits g USING (snapshot_id, tid) WHERE e.snapshot_id = s.snapshot_id
             AND e.awaited_tid = s.tid AND g.kind = 'gil') AS holds_gil,
     coalesce(CASE w.holder_tid WHEN s.tid THEN 'this very thread' END,

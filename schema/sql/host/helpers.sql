@@ -6,13 +6,16 @@ CREATE TABLE helpers (
 );
 
 -- A launcher that passes no rank, such as torch.multiprocessing.spawn, leaves it to the library.
-WITH told(snapshot_id, rank, size, source) AS (
-  SELECT snapshot_id, rank, size, 'torch' FROM torch_groups WHERE name = '0'
-  UNION ALL SELECT DISTINCT snapshot_id, world_rank, world_size, 'mpi' FROM mpi_processes WHERE world_size > 1
-  UNION ALL SELECT snapshot_id, rank, rank_count, 'nccl' FROM nccl_world_ranks)
+CREATE TEMP TABLE told (snapshot_id INTEGER PRIMARY KEY, rank, size, source);
+INSERT OR IGNORE INTO told
+SELECT snapshot_id, rank, size, 'torch' FROM torch_groups WHERE name = '0'
+UNION ALL SELECT snapshot_id, world_rank, world_size, 'mpi' FROM mpi_processes WHERE world_size > 1
+UNION ALL SELECT snapshot_id, rank, rank_count, 'nccl' FROM nccl_world_ranks;
 UPDATE snapshots SET (pe, rank, rank_count, pe_source, launcher) = (
   SELECT rank, rank, size, 'launcher', source FROM told WHERE told.snapshot_id = snapshots.snapshot_id)
 WHERE pe IS NULL AND snapshot_id IN (SELECT snapshot_id FROM told);
+
+SELECT 'done' WHERE (SELECT min(pid) IS max(pid) FROM snapshots);
 
 CREATE TEMP TABLE looks AS
 SELECT snapshot_id, printf('%s/%s/%s', host, capture_id, sample) AS look, pid, parent_pid, rank, launcher, program

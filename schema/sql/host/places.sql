@@ -113,7 +113,7 @@ FROM entries e;
 -- In Python, the caller is the innermost frame that is neither CPython's nor PyTorch's. That may be a
 -- framework's, and then the user's own is named too. Decorators' frames name no call. A forked child of
 -- `multiprocessing` begins at `_launch`: the frames beyond that are a copy of its parent's.
-CREATE TEMP TABLE python_places (snapshot_id, tid, own_depth, call, caller, own_function, lines,
+CREATE TEMP TABLE python_places (snapshot_id INTEGER, tid INTEGER, own_depth, call, caller, own_function, lines,
   PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
 CREATE TEMP TABLE forks (snapshot_id INTEGER, tid INTEGER, fork_depth, PRIMARY KEY (snapshot_id, tid)) WITHOUT ROWID;
 INSERT OR IGNORE INTO forks

@@ -48,6 +48,7 @@ CREATE TABLE mappings (
   address     INTEGER NOT NULL, -- the first byte
   size        INTEGER NOT NULL  -- of the whole mapping; in other tools' cores, of the segment
 );
+CREATE INDEX mappings_by_snapshot ON mappings (snapshot_id);
 
 -- What went wrong while a snapshot was captured or loaded.
 CREATE TABLE problems (

@@ -29,5 +29,6 @@ SELECT 'unanswered_wait', a.snapshot_id, 'suspected', s.fault_key || ' lacks ' |
   printf('%s has not reached %s, where the others that were started with it wait.', a.label, s.calls),
   sentence(a.label || ' ' || a.description) || ' ' || s.story
 FROM stories s CROSS JOIN activities a USING (round_id) CROSS JOIN snapshots own USING (snapshot_id)
-WHERE s.pe_count = 0 AND a.is_still AND a.host_state IN ('idle', 'blocked') AND (own.host, own.parent_pid, own.program) IN (
-  SELECT host, parent_pid, program FROM stuck JOIN snapshots USING (snapshot_id) WHERE stuck.round_id = s.round_id);
+WHERE s.pe_count = 0 AND a.is_still AND a.host_state IN ('idle', 'blocked')
+  AND (s.round_id, own.host, own.parent_pid, own.program) IN (
+    SELECT round_id, host, parent_pid, program FROM stuck JOIN snapshots USING (snapshot_id));

@@ -10,6 +10,7 @@ CREATE TABLE mbarrier_waits (
   missing_bytes     INTEGER NOT NULL, -- what copies have yet to deliver; negative if they delivered too much
   lack              TEXT -- those in words; NULL only until it is filled in
 );
+CREATE INDEX mbarrier_waits_by_group ON mbarrier_waits (snapshot_id, group_id);
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM devices WHERE vendor = 'nvidia');
 
 INSERT INTO mbarrier_waits

@@ -6,7 +6,7 @@ SELECT one.collective_id, p.pe FROM collectives one JOIN collectives other USING
 JOIN present p ON p.collective_id = other.collective_id
 WHERE one.operation GLOB 'MPI_* with root *' AND one.operation <> other.operation
   AND rtrim(one.operation, '0123456789') = rtrim(other.operation, '0123456789');
-DELETE FROM absent WHERE collective_id IN (SELECT collective_id FROM rivals) AND (collective_id, pe) NOT IN rivals;
+DELETE FROM absent WHERE collective_id IN (SELECT collective_id FROM rivals) AND (collective_id, pe) IN rivals IS NOT TRUE;
 DELETE FROM rooted_calls WHERE collective_id IN (SELECT collective_id FROM rivals);
 
 -- Open MPI shows which members a rooted call still exchanges messages with. These are the ones that wait elsewhere.
@@ -30,7 +30,7 @@ UPDATE rooted_calls SET is_skipped = 1 WHERE collective_id IN (
     SELECT 1 FROM members e CROSS JOIN mpi_collective_messages m USING (snapshot_id)
     WHERE e.collective_id = t.collective_id AND m.direction = 'unexpected' AND m.communicator = t.communicator AND m.tag = t.tag));
 DELETE FROM absent WHERE collective_id IN (SELECT collective_id FROM rooted_calls WHERE is_skipped)
-  AND snapshot_id IN (SELECT snapshot_id FROM present) AND (collective_id, pe) NOT IN (SELECT collective_id, pe FROM parts);
+  AND snapshot_id IN (SELECT snapshot_id FROM present) AND (collective_id, pe) IN (SELECT collective_id, pe FROM parts) IS NOT TRUE;
 UPDATE absent SET evidence = printf('The call still waits for PE %d.', pe)
 WHERE (collective_id, pe) IN (SELECT collective_id, pe FROM parts);
 

@@ -92,7 +92,7 @@ INSERT INTO words VALUES
   ('type', 'int32', NULL), ('type', 'uint32', NULL), ('type', 'i32', 'int32'), ('type', 'u32', '32-bit integers'),
   ('type', 'int64', NULL), ('type', 'uint64', NULL), ('type', 'i64', 'int64'), ('type', 'u64', '64-bit integers');
 
-CREATE TEMP TABLE meanings (function, kind, meaning, PRIMARY KEY (function, kind)) WITHOUT ROWID;
+CREATE TEMP TABLE meanings (function TEXT, kind TEXT, meaning, PRIMARY KEY (function, kind)) WITHOUT ROWID;
 INSERT OR IGNORE INTO meanings
 SELECT function, kind, coalesce(meaning, word)
 FROM (SELECT DISTINCT function FROM functions) JOIN words ON instr(function, '_' || word || '_')

@@ -64,7 +64,7 @@ INSERT INTO nccl_broken_links
 SELECT communicator_id, sender_id, receiver_id, has_proxy, min(channel),
   printf('%s has sent %d steps of the operation, and %s still waits for step %d.', sender, lead, receiver, steps)
 FROM starved WHERE has_same_root AND steps BETWEEN 1 AND lead
-  AND (sender_id, receiver_id) NOT IN (SELECT sender_id, receiver_id FROM nccl_broken_links)
+  AND (sender_id, receiver_id) IN (SELECT sender_id, receiver_id FROM nccl_broken_links) IS NOT TRUE
 GROUP BY sender_id, receiver_id;
 
 -- LL keeps no count of what was sent. But in a ring that all have joined, each rank waits for a later step

@@ -14,7 +14,7 @@ WHERE (base_name GLOB 'nvshmem_*' OR base_name GLOB 'nvshmem[xi]_*')
 GROUP BY side, stack;
 
 -- What each distinct name means, once its modifiers are dropped word by word.
-CREATE TEMP TABLE meanings (words PRIMARY KEY, operation, is_collective) WITHOUT ROWID;
+CREATE TEMP TABLE meanings (words TEXT PRIMARY KEY, operation, is_collective) WITHOUT ROWID;
 WITH RECURSIVE stems(words, rest, stem) AS (
   SELECT DISTINCT words, words, '' FROM entries WHERE call IS NOT NULL AND length(words) <= 128
   UNION ALL

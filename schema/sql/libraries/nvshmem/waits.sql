@@ -11,6 +11,7 @@ SELECT a.actor_id, a.snapshot_id, a.state, k.call, replace(k.operation, 'sync', 
 FROM actors a LEFT JOIN group_calls k ON k.group_id = a.group_id AND k.library = 'nvshmem'
 WHERE a.kind = 'waves' AND (k.group_id IS NOT NULL OR a.snapshot_id IN (
   SELECT snapshot_id FROM regions WHERE name = 'world_sync'));
+CREATE INDEX temp.visits_by_snapshot ON visits (snapshot_id);
 
 UPDATE visits SET operation = 'barrier_all', is_collective = 1
 WHERE polls_world AND (operation = 'barrier' OR NOT coalesce(is_collective, 0));

@@ -17,7 +17,7 @@ WHERE CASE WHEN is_kernel THEN scope = 'rocshmem' AND base_name GLOB 'rocshmem_*
   ELSE scope = 'rocshmem' OR scope GLOB 'rocshmem::*' OR scope = '' AND base_name GLOB 'rocshmem_*' END;
 
 -- What each distinct name means, once its modifiers are dropped word by word.
-CREATE TEMP TABLE meanings (words PRIMARY KEY, operation, is_collective) WITHOUT ROWID;
+CREATE TEMP TABLE meanings (words TEXT PRIMARY KEY, operation, is_collective) WITHOUT ROWID;
 WITH RECURSIVE stems(words, rest, stem) AS (
   SELECT DISTINCT words, words, '' FROM library_frames WHERE role <> 'other' AND length(words) <= 128
   UNION ALL
@@ -31,7 +31,7 @@ WHERE rest = '';
 
 -- A method names the operation only if no other operation is built on it, since its callers may have
 -- been inlined out of sight.
-CREATE TEMP TABLE call_frames (side, stack, depth, level, function, base_name, role, words, operation,
+CREATE TEMP TABLE call_frames (side TEXT, stack INTEGER, depth INTEGER, level, function, base_name, role, words, operation,
   is_collective, PRIMARY KEY (side, stack, depth)) WITHOUT ROWID;
 INSERT INTO call_frames
 SELECT side, stack, depth, level, function, base_name, role, f.words, operation, is_collective

@@ -7,4 +7,4 @@ SELECT x.collective_id, x.pe FROM absent x CROSS JOIN activities a USING (snapsh
 WHERE t.call = 'DDP''s backward pass' AND x.collective_id IN (
   SELECT p.collective_id FROM present p JOIN actors USING (actor_id) WHERE call = 'DDP''s forward pass');
 DELETE FROM absent WHERE (collective_id, pe) IN passed
-  AND collective_id IN (SELECT collective_id FROM absent WHERE (collective_id, pe) NOT IN passed);
+  AND collective_id IN (SELECT collective_id FROM absent WHERE (collective_id, pe) IN passed IS NOT TRUE);

@@ -32,7 +32,7 @@ CREATE TEMP TABLE works AS
 SELECT t.snapshot_id, t.tid, m.round_id, w.operation, w.holds_all, coalesce(p.team, '') AS team,
   w.operation || CASE WHEN p.team GLOB 'torch *' THEN printf(' on process group %s (%s)', p.name, p.pes) ELSE '' END
     AS name
-FROM working_stacks w CROSS JOIN threads t USING (stack_hash)
+FROM threads t CROSS JOIN working_stacks w USING (stack_hash)
 JOIN round_members m USING (snapshot_id) JOIN rounds r USING (round_id)
 LEFT JOIN torch_groups g USING (snapshot_id, tid)
 LEFT JOIN process_groups p ON p.round_id = m.round_id AND p.name = g.name AND p.size = g.size

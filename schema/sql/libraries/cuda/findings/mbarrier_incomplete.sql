@@ -9,6 +9,7 @@ WHERE m.snapshot_id NOT IN gpu_gaps AND c.dispatch_id NOT IN (
   SELECT dispatch_id FROM wave_classes
   WHERE snapshot_id IN (SELECT snapshot_id FROM mbarrier_waits) AND dispatch_id IS NOT NULL
     AND state <> 'barrier' AND class_id NOT IN (SELECT class_id FROM mbarrier_waits));
+CREATE INDEX temp.stalled_by_dispatch ON stalled (dispatch_id);
 
 WITH found AS (
   SELECT snapshot_id, dispatch_id, group_id, min(first_wave_id) AS wave_id, count(DISTINCT address) AS mbarriers

@@ -13,7 +13,7 @@ CROSS JOIN present p ON p.collective_id = x.collective_id AND p.snapshot_id = o.
 CROSS JOIN actors w ON w.actor_id = p.actor_id
 CROSS JOIN activities a ON a.round_id = c.round_id AND a.pe = x.pe
 WHERE (has_begun OR is_ahead) AND a.snapshot_id NOT IN gpu_gaps
-  AND (x.collective_id, x.pe) NOT IN (SELECT collective_id, pe FROM absent);
+  AND (x.collective_id, x.pe) IN (SELECT collective_id, pe FROM absent) IS NOT TRUE;
 
 -- If one rank alone is left, it is as likely to be the one whose call differs.
 INSERT INTO findings (kind, snapshot_id, certainty, fault_key, message, evidence)
