@@ -5,13 +5,21 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 
 from demo import KERNELS, Job
-from support import PROGRAMS, SHMEMCAP, end, run
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, end, run
 from timing import TIMEOUT
 
 CODE_BYTES = 30_000_000
 RANKS_AT_ONCE = 200
+PYTHON_RANK = """
+import threading, time
+for _ in range(15):
+    threading.Thread(target=time.sleep, args=[1e6]).start()
+print("ready", flush=True)
+time.sleep(1e6)
+"""
 
 
 def padded_code(folder):
@@ -35,6 +43,10 @@ def hang(folder, scenario, *options):
 def grown_job(folder, pes, workgroups):
     """A job in which PE 2 has not joined a barrier. Each workgroup has four waves."""
     dumps = hang(folder.with_suffix(".seed"), "absent-pe", "--workgroups", workgroups)
+    return grown(folder, pes, dumps)
+
+
+def grown(folder, pes, dumps):
     folder.mkdir()
     run(PROGRAMS / "grow_job", folder, pes, *dumps, timeout=TIMEOUT)
     return folder
@@ -72,6 +84,14 @@ def host_process(*words, env=None):
         yield process.pid
     finally:
         end(process)
+
+
+def python_rank(folder):
+    """Captures a job of one rank, with 16 threads."""
+    env = {**os.environ, "RANK": "0", "WORLD_SIZE": "1", "SLURM_JOB_ID": "1"}
+    with host_process(sys.executable, "-c", PYTHON_RANK, env=env) as pid:
+        run(SHMEMCAP, ONE_LOOK, "-o", folder / "python.zst", pid)
+    return [folder / "python.zst"]
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from ccl import SHMEMCCL
 from demo import Job, driver
 from inputs import (
     distinct_ranks,
+    grown,
     grown_job,
     hang,
     host_process,
@@ -15,6 +16,7 @@ from inputs import (
     named_ranks,
     padded_code,
     plain_core,
+    python_rank,
 )
 from support import ONE_LOOK, PROGRAMS, SHMEMANALYZE, SHMEMCAP, SOURCE, query, run
 from test_rccl import LIBRARY, extract, kernel
@@ -208,6 +210,21 @@ def ranks(options, folder):
         )
 
 
+def growth(options, folder):
+    def compare(name, dumps):
+        jobs = [grown(folder / f"{name} {count}", count, dumps) for count in (1000, 4000)]
+        few, many = side_by_side(*(lambda job=job: report(job) for job in jobs))
+        print_target(f"Report, 4,000 ranks of {name}", many, "1,000 ranks", few, 5)
+
+    (folder / "kernel").mkdir()
+    compare("a hand-written kernel", hang(folder / "kernel", "loop-global"))
+    dumps = python_rank(folder)
+    if query("SELECT 1 FROM python_frames", *dumps):
+        compare("Python", dumps)
+    else:
+        print_row("Python", "py-spy is not installed", "", "", "", "", "unknown")
+
+
 def rccl(options, folder):
     if not LIBRARY.exists():
         print_row("RCCL", "not fetched", "", "", "", "", "unknown")
@@ -241,4 +258,4 @@ def rccl(options, folder):
     print_row("Size, bundle of all 64 dumps", size_text(size), "", "", "", "25 MB", met)
 
 
-PARTS = full, deep, small, job, ranks, memory, host, unit, named, rccl
+PARTS = full, deep, small, job, ranks, growth, memory, host, unit, named, rccl
