@@ -8,7 +8,9 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "schema/base/clock.h"
 #include "schema/base/text.h"
 #include "schema/host/descriptors.h"
 #include "schema/host/system_call.h"
@@ -18,12 +20,14 @@ enum {
 	POLLED_LIMIT = 16,     /* descriptors of one call */
 	NAMED_LOCK_LIMIT = 64, /* each name takes a pass over a module's symbols */
 	NO_TIMEOUT = -1,
+	REENTRY_NS = 200000000,
 };
 
 struct wait_decoder {
 	const struct host_backtraces *backtraces;
 	struct memory *memory;
 	bool is_live;
+	uint64_t reentry_deadline_ns; /* for all threads together */
 	struct descriptor_finder finder;
 	struct map by_inner_tid, by_pthread;
 	unsigned named_locks;
@@ -240,12 +244,19 @@ static void decode_select(struct wait_decoder *decoder, struct host_wait *wait)
 	add_polled(decoder, wait, polled, count);
 }
 
-static bool is_still_in_call(const struct host_wait *wait)
+/* A resumed thread must be scheduled before it is back in its call, which takes a while on a busy
+ * host. */
+static bool is_still_in_call(const struct wait_decoder *decoder, const struct host_wait *wait)
 {
 	struct proc_call now;
 
-	return proc_read_call(wait->thread->tid, &now) && (uint64_t)now.number == wait->number &&
-	       now.arguments[0] == wait->arguments[0] && now.arguments[1] == wait->arguments[1];
+	while (!proc_read_call(wait->thread->tid, &now)) {
+		if (monotonic_ns() > decoder->reentry_deadline_ns)
+			return false;
+		usleep(1000);
+	}
+	return (uint64_t)now.number == wait->number && now.arguments[0] == wait->arguments[0] &&
+	       now.arguments[1] == wait->arguments[1];
 }
 
 /* The process has run on since the pause. Once its call has returned, the path's buffer may hold
@@ -255,7 +266,8 @@ static void read_path(struct wait_decoder *decoder, struct host_wait *wait, uint
 	char path[PATH_MAX];
 	size_t size = decoder->memory->read(decoder->memory, address, path, sizeof(path));
 
-	if (memchr(path, '\0', size) && *path && (!decoder->is_live || is_still_in_call(wait)))
+	if (memchr(path, '\0', size) && *path &&
+	    (!decoder->is_live || is_still_in_call(decoder, wait)))
 		wait->object = xstrdup(path);
 }
 
@@ -440,6 +452,7 @@ void host_waits_add_facts(const struct host_backtraces *backtraces, struct memor
 	struct wait_decoder decoder = { .backtraces = backtraces,
 					.memory = memory,
 					.is_live = is_live,
+					.reentry_deadline_ns = monotonic_ns() + REENTRY_NS,
 					.finder.pid = threads->pid };
 
 	vec_each(thread, &threads->list) {
