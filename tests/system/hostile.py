@@ -20,6 +20,8 @@ TIGHT_LIMITS = (
     if SANITIZED
     else ("--cpu-limit=1", "--memory-limit=300")
 )
+# ASan takes five times the memory, and three times the time.
+DEFAULT_LIMITS = ("--cpu-limit=100", "--memory-limit=8000") if SANITIZED else ()
 FACT_INTEGER, FACT_TEXT, FACT_BLOB = 1, 2, 3
 CODE = 0x7F0000100000
 ADD = struct.pack("<I", 0x68000101)  # v_add_u32 v0, v1, v0

@@ -4,7 +4,7 @@ import random
 import sqlite3
 from contextlib import closing
 
-from hostile import TIGHT_LIMITS, HostileTestCase, capped
+from hostile import DEFAULT_LIMITS, TIGHT_LIMITS, HostileTestCase, capped
 
 
 def copies(table, where, *numbered):
@@ -61,7 +61,7 @@ class Rows(HostileTestCase):
         """The root of the barrier then lacks a signal from each of them."""
         *good, last = self.demo_job()
         large = self.saved(last, changes="UPDATE snapshots SET pe_count = 1 << 18")
-        report = capped(large, *good, status=0).stdout
+        report = capped(*DEFAULT_LIMITS, large, *good, status=0).stdout
         self.assertIn("PE 2 has not joined", report)
         self.assertIn("PEs 4-262143", report)
 
