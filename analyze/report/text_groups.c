@@ -4,8 +4,7 @@
 #include <string.h>
 
 /* Without --all. The groups past their limit get a line each, up to BRIEF_LIMIT. */
-enum { WAVE_GROUP_LIMIT = 4, THREAD_GROUP_LIMIT = 3 };
-enum { BOX_LIMIT = 4, WORD_LIMIT = 4, BRIEF_LIMIT = 6 };
+enum { THREAD_GROUP_LIMIT = 3, BOX_LIMIT = 4, WORD_LIMIT = 4, BRIEF_LIMIT = 6 };
 
 static void put_spread(const struct page *page, const struct node *group)
 {
@@ -212,7 +211,7 @@ static void put_counts(const struct page *page, const struct node *report)
 void put_wave_groups(const struct page *page, const struct node *report)
 {
 	const struct node *previous = NULL;
-	size_t count = 0, brief = 0;
+	size_t brief = 0;
 
 	if (!field_number(report, "has_gpu") && !field_number(report, "has_rocshmem"))
 		return;
@@ -220,8 +219,7 @@ void put_wave_groups(const struct page *page, const struct node *report)
 	each_item(group, report, "groups") {
 		if (field_number(group, "is_culprit"))
 			continue;
-		if ((page->all || !field_number(group, "_only_follows")) &&
-		    within_limit(page, &count, WAVE_GROUP_LIMIT)) {
+		if (page->all || !field_number(group, "_is_brief")) {
 			if (brief && !previous)
 				putc('\n', page->out);
 			put_wave_group(page, group, previous);

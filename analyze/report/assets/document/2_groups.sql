@@ -1,15 +1,26 @@
 -- Groups of waves, merged across PEs. Nothing here visits every wave.
 
+-- Without --all, text gives a brief group one line, so its frames and words are not gathered.
 -- @list reports.groups if wave_count
+WITH ranked AS (
+  SELECT r.*, row_number() OVER (ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC,
+      r.barrier = r.wave_count, r.in_culprit DESC, CASE WHEN r.is_telling THEN r.process_count END, r.wave_count DESC,
+      r.hold DESC, r.waiting DESC, r.group_id) AS position,
+    r.barrier = r.wave_count AND NOT r.is_telling
+      AND (SELECT state FROM activities WHERE snapshot_id = r.first_id) <> 'barrier' AND NOT EXISTS (
+        SELECT 1 FROM findings f CROSS JOIN finding_kinds USING (kind)
+        WHERE f.round_id = :_round AND area = 'usage' AND f.snapshot_id = r.first_id) AS only_follows
+  FROM report_groups r WHERE r.round_id = :_round AND NOT r.is_culled),
+listed AS (
+  SELECT *, culprit_rank IS NULL
+    AND (only_follows OR sum(culprit_rank IS NULL AND NOT only_follows) OVER (ORDER BY position) > 4) AS is_brief
+  FROM ranked)
 SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, r.process_count, r.pes, r.who,
   CASE WHEN :_peers = 1 THEN NULL WHEN r.process_count = :_peers THEN 'common'
     WHEN r.process_count = 1 THEN 'unique' ELSE 'uncommon' END AS spread,
   2 * r.process_count > :_peers AS is_in_most, r.first_pes AS _first_pes,
   r.culprit_rank IS NOT NULL AS is_culprit, r.culprit_rank AS _rank,
-  r.barrier = r.wave_count AND NOT r.is_telling
-    AND (SELECT state FROM activities WHERE snapshot_id = r.first_id) <> 'barrier' AND NOT EXISTS (
-      SELECT 1 FROM findings f CROSS JOIN finding_kinds USING (kind)
-      WHERE f.round_id = :_round AND area = 'usage' AND f.snapshot_id = r.first_id) AS _only_follows,
+  r.only_follows AS _only_follows, r.is_brief AS _is_brief, :_wants_all_groups OR NOT r.is_brief AS _is_detailed,
   r.culprit_rank IS NOT NULL AND :_wants_sources AS _wants_source,
   CASE r.hold WHEN 4 THEN 'stopped' WHEN 3 THEN 'stuck' WHEN 2 THEN 'suspected' WHEN 1 THEN 'transient'
     ELSE 'running' END AS status,
@@ -23,18 +34,16 @@ SELECT r.group_id AS id, r.first_id AS _first, r.wave_count, r.workgroup_count, 
     AS hint,
   CASE WHEN r.hold IN (2, 3) THEN h.depth END AS hint_depth,
   s.end_reason, (SELECT label FROM activities WHERE snapshot_id = r.first_id) AS first_process,
-  sg.first_wave_id, hex64(sg.pc) AS pc, r.waiting + r.running AS _may_poll,
+  sg.first_wave_id, hex64(sg.pc) AS pc,
+  r.waiting + r.running AND (:_wants_all_groups OR NOT r.is_brief) AS _wants_waits,
   min(16, 1 + 63 / r.process_count) AS _sampled_classes,
   (SELECT count(*) FROM report_boxes b WHERE b.snapshot_id = r.first_id AND b.group_id = r.group_id)
     AS box_count
-FROM report_groups r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
+FROM listed r CROSS JOIN groups g USING (group_id) CROSS JOIN stacks s USING (stack_id)
 CROSS JOIN snapshot_groups sg ON sg.snapshot_id = r.first_id AND sg.group_id = r.group_id
 LEFT JOIN group_places p ON p.group_id = r.group_id LEFT JOIN report_libraries k ON k.group_id = r.group_id
 LEFT JOIN group_hints h ON h.group_id = r.group_id
-WHERE r.round_id = :_round AND NOT r.is_culled
-ORDER BY r.culprit_rank IS NULL, r.culprit_rank, r.stopped > 0 DESC, r.is_telling DESC,
-  r.barrier = r.wave_count, r.in_culprit DESC,
-  CASE WHEN r.is_telling THEN r.process_count END, r.wave_count DESC, r.hold DESC, r.waiting DESC, r.group_id;
+ORDER BY r.position;
 
 -- The frames whose source to look for, innermost first. excerpts.h explains the columns.
 -- @list reports.groups._sites if _wants_source
@@ -45,13 +54,13 @@ WHERE f.group_id = :id AND f.line > 0 AND f.base_name NOT GLOB '__*'
   AND f.depth > coalesce((SELECT depth FROM group_calls WHERE group_id = :id AND level > 0), -1)
 ORDER BY f.depth LIMIT 4;
 
--- @list reports.groups.boxes
+-- @list reports.groups.boxes if _is_detailed
 SELECT queue_id, x, y, z, bit_ranges(mask) AS waves, wave_count
 FROM report_boxes WHERE snapshot_id = :_first AND group_id = :id ORDER BY position LIMIT 32;
 
 -- An argument is shown only if every wave of the group has that value, in every process. A library's inner
 -- frames are folded, and so are those by which its own kernel dispatches to the call.
--- @list reports.groups.frames
+-- @list reports.groups.frames if _is_detailed
 SELECT f.depth, f.function, a.arguments, f.file, nullif(f.line, 0) AS line, f.inlined AS is_inlined,
   f.found_by, hex64(f.code_offset) AS offset,
   (SELECT name FROM report_libraries k WHERE k.group_id = :id AND k.level > 0
@@ -75,7 +84,7 @@ WHERE f.group_id = :id ORDER BY f.depth;
 
 -- A sample of up to 8 runs of words, from the first few classes of each process. They are picked
 -- round-robin, so that one process cannot fill the list. `is_sample` is set if any were left out.
--- @list reports.groups.waits if _may_poll
+-- @list reports.groups.waits if _wants_waits
 SELECT x.wait_set_id AS _set, x.run AS _run, w.name, hex64(r.address) AS address, r.size, r.word_count, r.stride,
   w.holds GLOB '0x*' AS _in_hex, w.holds AS value, r.op, word_text(r.awaited, r.is_signed) AS awaited,
   w.condition, r.is_impossible, r.is_signed, r.is_lock, r.in_lds AS is_in_lds, x.has_deadline,
