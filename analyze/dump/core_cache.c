@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/dump/decompressor.h"
 #include "schema/base/bits.h"
 #include "schema/base/parallel.h"
 
@@ -77,14 +78,11 @@ static bool decompress(struct core_cache *cache, const struct frame *frame, void
 {
 	atomic_uchar *state = &cache->file->frame_states[index_of(cache, frame)];
 
-	if (!cache->decompressor) {
-		cache->decompressor = must_exist(ZSTD_createDCtx());
-		cache->stored = xmalloc(STORED_FRAME_SIZE);
-	}
+	cache->stored = cache->stored ?: xmalloc(STORED_FRAME_SIZE);
 
 	bool intact = *state != FRAME_DAMAGED &&
 		      read_stored(cache, frame->stored_at, cache->stored, frame->stored_size) &&
-		      ZSTD_decompressDCtx(cache->decompressor, out, frame->size, cache->stored,
+		      ZSTD_decompressDCtx(thread_decompressor(), out, frame->size, cache->stored,
 					  frame->stored_size) == frame->size;
 
 	*state = intact ? FRAME_INTACT : FRAME_DAMAGED;
@@ -212,6 +210,5 @@ void core_cache_deinit(struct core_cache *cache)
 	free(cache->blocks.items);
 	free(cache->was_loaded.items);
 	free(cache->stored);
-	ZSTD_freeDCtx(cache->decompressor);
 	*cache = (struct core_cache){ 0 };
 }

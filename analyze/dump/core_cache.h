@@ -15,7 +15,6 @@ struct core_cache {
 	uint64_t serial;
 	int fd;
 	bool has_fd;
-	ZSTD_DCtx *decompressor;
 	uint8_t *stored;
 	VEC(struct cached_block) blocks; /* the most recently used first */
 	size_t block_limit;

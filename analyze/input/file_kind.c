@@ -1,9 +1,9 @@
 #include "analyze/input/file_kind.h"
 
 #include <elf.h>
-#include <zstd.h>
 
 #include "analyze/db/saved.h"
+#include "analyze/dump/decompressor.h"
 #include "analyze/dump/reader.h"
 #include "schema/base/bits.h"
 #include "schema/base/text.h"
@@ -36,14 +36,13 @@ static bool has_archive_magic(const char *head, size_t size)
 static bool holds_tar(const void *head, size_t size)
 {
 	char header[TAR_HEADER_SIZE];
-	ZSTD_DCtx *zstd = must_exist(ZSTD_createDCtx());
+	ZSTD_DCtx *zstd = thread_decompressor();
 	ZSTD_inBuffer input = { head, size, 0 };
 	ZSTD_outBuffer output = { header, sizeof(header), 0 };
 
 	/* Each call stops at the end of a frame, and pzstd starts with a skippable one. */
 	while (!ZSTD_decompressStream(zstd, &output, &input) && !output.pos && input.pos < size)
 		continue;
-	ZSTD_freeDCtx(zstd);
 	return has_archive_magic(header, output.pos);
 }
 
