@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from host_jobs import JOBS, JobCase, line_of, verdict_of
-from support import PROGRAMS, needs, query, run, tuples
+from support import PROGRAMS, SHMEMANALYZE, needs, query, run, tuples
 
 # Ranks meet through files, and talk through the loopback interface.
 ENVIRONMENT = {
@@ -61,6 +61,27 @@ class PyTorch(JobCase):
     def test_a_broadcast_that_no_rank_sends(self):
         call = f"broadcast, called from misbehave ({line_of(SOURCE, 'broadcast')})"
         self.assert_verdict(self.hang("no-source"), "unanswered_wait", None, call)
+
+    def test_a_skipped_broadcast_and_a_lone_one_leave_the_same_stacks(self):
+        """PE 0 is in the broadcast, and the others in the barrier after it."""
+        call = f"broadcast, called from misbehave ({line_of(SOURCE, 'share')})"
+        skipped = self.hang("skipped-broadcast")
+        phrases = "PE 1 has skipped", "PE 1 has begun", call
+        self.assert_verdict(skipped, "collective_mismatch", "PE 1", *phrases)
+        (self.folder / "store").unlink(missing_ok=True)
+        self.assert_verdict(self.hang("lone-broadcast"), "collective_mismatch", "PE 0", call)
+
+    def test_a_skipped_broadcast_before_another_groups_call(self):
+        dumps = self.hang("skipped-before-group")
+        self.assert_verdict(dumps, "collective_mismatch", "PE 1", "PE 1 has skipped broadcast")
+
+    def test_without_counts_of_calls_a_broadcast_blames_nobody(self):
+        saved = self.folder / "job.db"
+        run(SHMEMANALYZE, "load", "-o", saved, self.hang("skipped-broadcast"))
+        run("sqlite3", saved, "UPDATE torch_groups SET calls = NULL")
+        run(SHMEMANALYZE, "load", "--rules=/dev/null", "-o", self.folder / "again.db", saved)
+        both = "either one of the others skipped it, or PE 0"
+        self.assert_verdict(self.folder / "again.db", "collective_mismatch", None, both)
 
     def test_a_process_that_is_late_for_the_rendezvous(self):
         late = f"start_rank ({line_of(SOURCE, 'download')})"

@@ -27,10 +27,31 @@ static bool is_gloo_group(struct memory *memory, uint64_t vtable)
 	       memcmp(found, wanted, sizeof(wanted)) == 0;
 }
 
-static void add_group(struct memory *memory, uint64_t address, pid_t tid, struct facts *facts)
+/* The offset of a group's count of collectives, or 0 if unknown. It differs between releases, so it
+ * is taken from the x86-64 code of nextTag(), which increments that count:
+ * mov OFFSET(%reg),%eax; lea 1(%rax),%edx; mov %edx,OFFSET(%reg) */
+static uint32_t find_counter(struct host_module *module, struct memory *memory)
+{
+	struct host_symbol symbol;
+	uint8_t code[64];
+	uint32_t offset = 0;
+
+	if (!host_module_find_symbol(module, "_ZN4c10d16ProcessGroupGloo7nextTagEv", &symbol) ||
+	    symbol.size > sizeof(code) || !memory_read(memory, symbol.address, code, symbol.size))
+		return 0;
+	for (const uint8_t *at = code; at + 15 <= code + symbol.size; at++)
+		if (at[0] == 0x8b && !memcmp(at + 6, "\x8d\x50\x01\x89", 4) &&
+		    !memcmp(at + 2, at + 11, 4))
+			memcpy(&offset, at + 2, sizeof(offset));
+	return offset;
+}
+
+static void add_group(struct memory *memory, uint64_t address, uint32_t counter, pid_t tid,
+		      struct facts *facts)
 {
 	struct c10d_backend backend;
 	char name[GROUP_NAME_LIMIT + 1] = "";
+	uint32_t calls = 0;
 
 	if (!memory_read(memory, address, &backend, sizeof(backend)) ||
 	    !is_gloo_group(memory, backend.vtable) || backend.rank < 0 ||
@@ -41,27 +62,36 @@ static void add_group(struct memory *memory, uint64_t address, pid_t tid, struct
 	bool is_named = backend.name_length && backend.name_length <= GROUP_NAME_LIMIT &&
 			memory_read(memory, backend.name, name, backend.name_length) &&
 			strspn(name, "0123456789abcdef") == backend.name_length;
+	bool is_counted = counter && memory_read(memory, address + counter, &calls, sizeof(calls));
 
 	FACT(facts, "torch_groups", FACT_INT("tid", tid), FACT_TEXT("name", is_named ? name : NULL),
-	     FACT_INT("rank", backend.rank), FACT_INT("size", backend.size));
+	     FACT_INT("rank", backend.rank), FACT_INT("size", backend.size),
+	     FACT_INT_IF(is_counted, "calls", calls));
 }
 
 static void read_threads(const struct host_backtraces *backtraces, struct memory *memory,
 			 struct facts *facts)
 {
+	const struct host_module *searched = NULL;
+	uint32_t counter = 0;
+
 	vec_each(thread, &backtraces->threads->list) {
 		const struct host_stack *stack = host_backtrace_of(backtraces, thread);
 		const struct host_frame *loop = host_stack_find(stack, "runLoop", SIZE_MAX);
-		const struct host_module *module =
+		struct host_module *module =
 			loop ? host_module_at(backtraces->modules, loop->pc) : NULL;
 
 		if (!module || !text_starts_with(module->name, "libtorch"))
 			continue;
+		if (module != searched)
+			counter = find_counter(module, memory);
+		searched = module;
 
 		struct host_arguments arguments =
 			host_frame_arguments(backtraces, memory, stack, loop);
 
-		add_group(memory, host_argument_pointer(&arguments, 0), thread->tid, facts);
+		add_group(memory, host_argument_pointer(&arguments, 0), counter, thread->tid,
+			  facts);
 	}
 }
 

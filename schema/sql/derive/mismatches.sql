@@ -81,7 +81,9 @@ SELECT most.round_id, most.collective_id, few.collective_id,
   || coalesce((SELECT printf(' Members can leave %s before all have joined. So either one of the others skipped it, '
       || 'or %s should not be in it.%s', name, pes, (
         SELECT ' ' || min(evidence) FROM absent x WHERE x.collective_id = doubted_id))
-    FROM collectives WHERE collective_id = doubted_id), '')
+    FROM collectives WHERE collective_id = doubted_id), (
+    SELECT ' ' || x.evidence FROM rooted_calls k CROSS JOIN absent x USING (collective_id)
+    WHERE k.collective_id = f.collective_id AND k.is_skipped AND x.pe = f.pe), '')
 FROM wrong_calls f JOIN collectives most USING (collective_id) JOIN collectives few ON few.collective_id = f.other_id
 WHERE NOT is_level OR f.collective_id < f.other_id;
 

@@ -37,7 +37,7 @@ INSERT INTO rooted_calls
 SELECT collective_id, 0 FROM collectives
 WHERE side = 'host' AND collective_id NOT IN (
     SELECT collective_id FROM present JOIN collective_calls USING (actor_id) WHERE holds_all)
-  AND (operation IN ('gather', 'reduce', 'scatter') OR operation GLOB 'MPI_Gather*' OR operation GLOB 'MPI_Scatter*'
+  AND (operation IN ('broadcast', 'gather', 'reduce', 'scatter') OR operation GLOB 'MPI_Gather*' OR operation GLOB 'MPI_Scatter*'
     OR operation GLOB 'MPI_Reduce*' OR operation GLOB 'MPI_Bcast*');
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM blind_waits);

@@ -73,6 +73,15 @@ def misbehave(rank, pair, model):
         time.sleep(1)
     if FAULT == "skipped-group" and rank == 0:
         evaluate(pair)
+    if FAULT in ("skipped-broadcast", "lone-broadcast"):
+        if rank == 0 or (FAULT == "skipped-broadcast" and rank != ODD_RANK):
+            dist.broadcast(torch.ones(1), 0)  # share
+        dist.barrier()
+    if FAULT == "skipped-before-group":
+        everyone = dist.new_group()
+        if rank != ODD_RANK:
+            dist.broadcast(torch.ones(1), 0, everyone)
+        dist.barrier()
     if FAULT == "no-source":
         dist.broadcast(torch.ones(1), (rank + 1) % 3)  # broadcast
 
