@@ -36,6 +36,8 @@ endfunction()
 
 add_programs(programs/*.c)
 add_programs(bench/*.c)
+add_library(brief_refusals MODULE preloads/brief_refusals.c)
+set_target_properties(brief_refusals PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_programs(unit/test_*.c)
 foreach(name ${programs})

@@ -138,7 +138,7 @@ static size_t live_read(struct memory *memory, uint64_t address, void *out, size
 	return done;
 }
 
-struct error *live_memory_refresh(struct live_memory *live)
+static struct error *open_address_space(struct live_memory *live)
 {
 	pid_t tid = proc_live_thread(live->pid);
 	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tid);
@@ -153,6 +153,18 @@ struct error *live_memory_refresh(struct live_memory *live)
 	host_maps_deinit(&live->maps);
 	live->maps = (struct host_maps){ 0 };
 	return host_maps_read(live->pid, &live->maps);
+}
+
+struct error *live_memory_refresh(struct live_memory *live)
+{
+	for (unsigned tries = 1;; tries++) {
+		struct error *error = open_address_space(live);
+
+		if (!error || tries == REFUSAL_LIMIT || !proc_live_thread(live->pid))
+			return error;
+		error_destroy(error);
+		usleep(RETRY_NAP_US);
+	}
 }
 
 struct error *live_memory_open(pid_t pid, struct live_memory *live)

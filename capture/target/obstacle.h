@@ -3,6 +3,10 @@
 
 #include "schema/host/proc.h"
 
+/* An exec kills the main thread and gives its id to a live one. Until then ptrace and /proc refuse
+ * that id, so a refusal is believed only if it lasts for this many tries. */
+enum { REFUSAL_LIMIT = 20, RETRY_NAP_US = 1000 };
+
 /* What decides whether one process may trace another. */
 struct trace_conditions {
 	struct proc_status target, self;

@@ -23,8 +23,6 @@ enum {
 	LONGEST_NAP_US = 5000,
 	UNINTERRUPTIBLE_WAIT_MS = 1000,
 	RUNNABLE_WAIT_MS = 10000,
-	REFUSAL_LIMIT = 3,
-	TURN_NAP_US = 1000,
 	WAKING_WAIT_NS = 20000000,
 	MAIN_THREAD_WAIT_NS = 200000000,
 	FIRST_REAPING_NS = 5000000,
@@ -120,9 +118,7 @@ static bool is_shmemcap(pid_t tid)
 	return strcmp(program, own) == 0 || strcmp(program, "shmemcap") == 0;
 }
 
-/* Stops nothing. If another shmemcap has the thread, this waits for its turn.
- * One refusal proves nothing: a tracer may have just left, or an exec may have given the id of a
- * dead main thread to a live one. */
+/* Stops nothing. If another shmemcap has the thread, this waits for its turn. */
 static struct error *seize(pid_t tid)
 {
 	for (unsigned refusals = 0; ptrace(PTRACE_SEIZE, tid, NULL, NULL);) {
@@ -136,7 +132,7 @@ static struct error *seize(pid_t tid)
 		refusals = tracer && is_shmemcap(tracer) ? 0 : refusals + 1;
 		if (refusals == REFUSAL_LIMIT)
 			return obstacle_find(tid);
-		usleep(TURN_NAP_US);
+		usleep(RETRY_NAP_US);
 	}
 	return NULL;
 }

@@ -154,7 +154,8 @@ pid_t proc_live_thread(pid_t pid)
 	vec_each(tid, &threads.list)
 		if (!proc_has_exited(*tid))
 			return *tid;
-	return 0;
+	/* A thread that calls exec takes the main one's id. */
+	return proc_has_exited(pid) ? 0 : pid;
 }
 
 bool proc_descends_from(pid_t pid, pid_t ancestor)

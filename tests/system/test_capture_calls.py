@@ -8,7 +8,7 @@ import sys
 import unittest
 
 from host_frames import compile_program, functions, gdb_stacks, our_stacks, thread_states
-from support import ONE_LOOK, SHMEMCAP, needs, query, run, tuples, wait_for
+from support import ONE_LOOK, PROGRAMS, SHMEMCAP, needs, query, run, tuples, wait_for
 from targets import TargetCase
 from watching import THREADED_PYTHON
 
@@ -94,6 +94,14 @@ class Calls(TargetCase):
         target = self.start_awkward("exec")
         for _ in range(150):
             self.capture(target.pid, "--timeout=20")
+
+    def test_refusals_that_pass_are_not_called_denials(self):
+        """An exec causes them, but too seldom for the test above to be sure of meeting one."""
+        target = self.start_target()
+        for refused in "memory", "seize":
+            env = {"LD_PRELOAD": str(PROGRAMS / "libbrief_refusals.so"), "REFUSED": refused}
+            done = run(SHMEMCAP, ONE_LOOK, "-o", self.folder / refused, target.pid, env=env)
+            self.assertEqual(done.stderr, "refused\n" * 8)
 
     def test_two_captures_at_once_take_turns(self):
         target = self.start_target("calls", "blocked", "noise")
