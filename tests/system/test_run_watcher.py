@@ -185,6 +185,7 @@ class Transparency(WatchTestCase):
         undisturbed = run(program, "busy").stdout.splitlines()[-1]
         watcher = self.start_watched(program, "busy")
         watcher.stdout.readline()
+        wait_for(lambda: len(children(watcher.pid)) == 2, "the witness")
         pid, witness = children(watcher.pid)
         for number in range(10):
             words = (SHMEMCAP, ONE_LOOK, "-o", self.folder / f"{number}.zst", pid)
