@@ -187,6 +187,7 @@ struct error *gather(struct db *db, struct gather_options *options, struct node 
 	node_add_flag(root, "_wants_processes", options->processes);
 	node_add_flag(root, "_wants_workgroups", options->workgroups);
 	node_add_flag(root, "_wants_all_stacks", options->all_stacks);
+	/* The formats that list processes also show every group's frames. */
 	node_add_flag(root, "_wants_all_groups", options->all_stacks || options->processes);
 	node_add_flag(root, "_wants_sources",
 		      options->sources.folders.count || options->searches_sources);

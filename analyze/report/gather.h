@@ -16,7 +16,7 @@
 
 struct gather_options {
 	bool stats;
-	bool processes;		/* list each process, and the frames of every group of waves */
+	bool processes;		/* list each process */
 	bool workgroups;	/* and its workgroups and words */
 	bool all_stacks;	/* every group of host threads, not only the first 200 */
 	bool searches_sources;	/* as add_excerpts() does unasked */

@@ -4,7 +4,8 @@
 #include "schema/host/proc.h"
 
 /* An exec kills the main thread and gives its id to a live one. Until then ptrace and /proc refuse
- * that id, so a refusal is believed only if it lasts for this many tries. */
+ * that id. A tracer may also have just left. So a refusal is believed only if it lasts for this
+ * many tries. */
 enum { REFUSAL_LIMIT = 20, RETRY_NAP_US = 1000 };
 
 /* What decides whether one process may trace another. */

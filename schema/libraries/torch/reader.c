@@ -4,6 +4,7 @@
 
 #include "schema/base/text.h"
 #include "schema/host/arguments.h"
+#include "schema/host/x86.h"
 
 enum { GROUP_NAME_LIMIT = 64, GROUP_SIZE_LIMIT = 1 << 20 };
 
@@ -27,23 +28,39 @@ static bool is_gloo_group(struct memory *memory, uint64_t vtable)
 	       memcmp(found, wanted, sizeof(wanted)) == 0;
 }
 
+static bool is_word_access(const struct x86_instruction *instruction, unsigned opcode, uint8_t reg)
+{
+	return instruction->opcode == opcode && instruction->reg == reg &&
+	       instruction->operand_size == 4 && instruction->has_memory &&
+	       instruction->index == X86_NONE;
+}
+
+/* mov OFFSET(%base),%eax; lea 1(%rax),%edx; mov %edx,OFFSET(%base) */
+static bool is_increment(const struct x86_instruction *load, const struct x86_instruction *add,
+			 const struct x86_instruction *store)
+{
+	return is_word_access(load, 0x8b, X86_RAX) && is_word_access(add, 0x8d, X86_RDX) &&
+	       add->base == X86_RAX && add->displacement == 1 &&
+	       is_word_access(store, 0x89, X86_RDX) && store->base == load->base &&
+	       store->displacement == load->displacement;
+}
+
 /* The offset of a group's count of collectives, or 0 if unknown. It differs between releases, so it
- * is taken from the x86-64 code of nextTag(), which increments that count:
- * mov OFFSET(%reg),%eax; lea 1(%rax),%edx; mov %edx,OFFSET(%reg) */
+ * is taken from the x86-64 code of nextTag(), which increments that count. */
 static uint32_t find_counter(struct host_module *module, struct memory *memory)
 {
+	struct x86_instruction load = { 0 }, add = { 0 }, store;
 	struct host_symbol symbol;
-	uint8_t code[64];
-	uint32_t offset = 0;
+	uint8_t bytes[64];
 
 	if (!host_module_find_symbol(module, "_ZN4c10d16ProcessGroupGloo7nextTagEv", &symbol) ||
-	    symbol.size > sizeof(code) || !memory_read(memory, symbol.address, code, symbol.size))
+	    symbol.size > sizeof(bytes) || !memory_read(memory, symbol.address, bytes, symbol.size))
 		return 0;
-	for (const uint8_t *at = code; at + 15 <= code + symbol.size; at++)
-		if (at[0] == 0x8b && !memcmp(at + 6, "\x8d\x50\x01\x89", 4) &&
-		    !memcmp(at + 2, at + 11, 4))
-			memcpy(&offset, at + 2, sizeof(offset));
-	return offset;
+	for (struct cursor code = cursor_over(bytes, symbol.size); x86_decode(&code, &store);
+	     load = add, add = store)
+		if (is_increment(&load, &add, &store))
+			return (uint32_t)load.displacement;
+	return 0;
 }
 
 static void add_group(struct memory *memory, uint64_t address, uint32_t counter, pid_t tid,

@@ -29,7 +29,7 @@ UPDATE absent SET evidence = (
   FROM spans CROSS JOIN counts USING (collective_id) WHERE collective_id = absent.collective_id AND pe = absent.pe)
 WHERE collective_id IN (SELECT collective_id FROM skipped);
 
--- If those outside are level, none of them made the call.
+-- If those outside are level, they all did the same, so the ones inside are the exception.
 DELETE FROM rooted_calls WHERE collective_id IN (SELECT collective_id FROM spans WHERE fewest = most);
 
 SELECT 'done' WHERE NOT EXISTS (SELECT 1 FROM actors WHERE call = 'DDP''s forward pass');
